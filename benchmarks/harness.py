@@ -1,0 +1,117 @@
+"""What the benchmarks share: interleaved rounds, paired ratios, fresh processes and the table's rows."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+BENCHMARKS_DIR = Path(__file__).resolve().parent
+EXAMPLES_DIR = BENCHMARKS_DIR.parent / "examples"
+THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+RESULT_PREFIX = "benchmark result: "
+
+
+class BenchmarkError(Exception):
+    """The measurement did not take place as intended, so there is no figure."""
+
+
+class Row(NamedTuple):
+    measure: str
+    figure: str
+    spread: str = ""
+    control: str = ""
+    target: str = ""
+    verdict: str = ""
+
+
+class Estimate(NamedTuple):
+    """A median and its 95 % confidence interval. Below six samples the interval is just their range."""
+
+    median: float
+    low: float
+    high: float
+    samples: int
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Estimate":
+        ordered, count = sorted(values), len(values)
+        # Order statistics assume no distribution: timing noise has a long tail.
+        trimmed = 0
+        while sum(math.comb(count, below) for below in range(trimmed + 2)) / 2**count <= 0.025:
+            trimmed += 1
+        return cls(statistics.median(ordered), ordered[trimmed], ordered[-1 - trimmed], count)
+
+    def spread(self, spec: str) -> str:
+        return f"{self.low:{spec}} to {self.high:{spec}} (n={self.samples})"
+
+    def verdict(self, at_least: float = -math.inf, at_most: float = math.inf) -> str:
+        word = "met" if at_least <= self.median <= at_most else "missed"
+        close = any(self.low < limit < self.high for limit in (at_least, at_most))
+        return f"{word} (within noise)" if close else word
+
+
+def scaled(rounds: float, effort: float) -> int:
+    """Return an even number of rounds, so that both orders count equally."""
+    return 2 * max(1, round(rounds * effort / 2))
+
+
+def interleave(variants: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """Sample each variant once a round, reversing the order every round so that drift cancels.
+
+    Put the baseline next to whatever is compared with it: neighbours meet the most similar noise.
+    """
+    samples: dict[str, list[float]] = {name: [] for name in variants}
+    order = list(variants)
+    for _ in range(rounds):
+        for name in order:
+            samples[name].append(variants[name]())
+        order.reverse()
+    return samples
+
+
+def paired_ratio(samples: Mapping[str, list[float]], name: str, baseline: str = "baseline") -> Estimate:
+    return Estimate.of([a / b for a, b in zip(samples[name], samples[baseline], strict=True)])
+
+
+def ratio_row(
+    measure: str, ratio: Estimate, control: Estimate | None = None, target: str = "", verdict: str = ""
+) -> Row:
+    noise = f"{control.median:.3f} ({control.low:.3f} to {control.high:.3f})" if control else ""
+    return Row(measure, f"{ratio.median:.3f}×", ratio.spread(".3f"), noise, target, verdict)
+
+
+def format_ns(time_ns: float) -> str:
+    for unit, unit_ns in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if time_ns >= unit_ns:
+            return f"{time_ns / unit_ns:.1f} {unit}"
+    return f"{time_ns:.0f} ns"
+
+
+def run_python(code: str, launcher: Sequence[str] = ()) -> Any:
+    """Run `code` in a fresh interpreter, with default flags and one BLAS thread, and return its `result`."""
+    environment = {key: value for key, value in os.environ.items() if not key.upper().startswith("PROFILER_")}
+    environment |= dict.fromkeys(THREAD_VARIABLES, "1")
+    script = (
+        f"import sys; sys.path[:1] = {[str(BENCHMARKS_DIR), str(EXAMPLES_DIR)]!r}\n"
+        f"{code}\n"
+        f"import json; print({RESULT_PREFIX!r} + json.dumps(result), flush=True)"
+    )
+    child = subprocess.run(
+        [*launcher, sys.executable, "-c", script], capture_output=True, text=True, env=environment
+    )
+    # A launcher shares the child's output, and has an exit status of its own.
+    _, found, rest = child.stdout.rpartition(RESULT_PREFIX)
+    if not found or (child.returncode != 0 and not launcher):
+        raise BenchmarkError(f"exit status {child.returncode}\n{child.stderr.strip()}")
+    return json.loads(rest.splitlines()[0])
+
+
+def call_in_fresh_process(
+    module: str, function: str, *arguments: object, launcher: Sequence[str] = ()
+) -> Any:
+    return run_python(f"import {module}; result = {module}.{function}(*{arguments!r})", launcher)
