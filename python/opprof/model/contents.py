@@ -1,0 +1,61 @@
+"""Everything that a profile file holds, section by section."""
+
+from dataclasses import dataclass
+
+from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.record import Frame, Record
+
+FORMAT = "opprof"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Session:
+    wall_ns: float | None = None
+    clock_cost_ns: float | None = None
+    lost: tuple[str, ...] = ()
+    extra: FrozenDict = EMPTY
+
+
+@dataclass(frozen=True)
+class Thread:
+    """One thread, or `count` ended ones folded together."""
+
+    id: int
+    name: str | None = None
+    os_id: int | None = None
+    count: int = 1
+    wall_ns: float | None = None
+    extra_ns: float | None = None
+    labels: FrozenDict = EMPTY
+    extra: FrozenDict = EMPTY
+
+
+@dataclass(frozen=True)
+class PeekRate:
+    """How fast memcpy moves one size class's traffic, read and written bytes both counted."""
+
+    device: str
+    size_class: int
+    bytes_per_second: float | None = None
+    copy_bytes: float | None = None
+    extra: FrozenDict = EMPTY
+
+
+@dataclass(frozen=True)
+class Contents:
+    records: tuple[Record, ...]
+    meta: FrozenDict = EMPTY
+    flags: FrozenDict = EMPTY
+    session: Session = Session()
+    notes: tuple[str, ...] = ()
+    threads: tuple[Thread, ...] = ()
+    # Kept whole and in order, because a section that we do not know may hold indices into it.
+    frames: tuple[Frame, ...] = ()
+    peek: tuple[PeekRate, ...] = ()
+    group_by: str | None = None
+    extra: FrozenDict = EMPTY
+
+    @property
+    def has_peek(self) -> bool:
+        return bool(self.peek or self.flags.get("record_peek"))

@@ -1,0 +1,173 @@
+"""An `Op`: one row of the report, summed from records. `None` always means unknown."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from opprof.model import histogram
+from opprof.model.frozen import FrozenDict
+from opprof.model.record import Frame, Record, shape_text
+
+SHAPES_KEPT = 10
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class ShapeShare:
+    shape: tuple[int, ...]
+    kind: str | None
+    count: float
+    time_ns: float
+    share: float | None
+
+    def __str__(self) -> str:
+        return shape_text(self.shape, self.kind)
+
+
+@dataclass(frozen=True)
+class StackShare:
+    frames: tuple[Frame, ...]
+    count: float
+    time_ns: float
+    share: float | None
+
+
+@dataclass(frozen=True)
+class Op:
+    """docs/report.md describes each attribute. What no column needs is worked out on demand."""
+
+    name: str
+    dtypes: tuple[str, ...] | None
+    layout: str | None
+    device: str | None
+    category: str | None
+    relay: bool
+    source: str | None
+    calls: float
+    total_ns: float
+    self_ns: float | None
+    share_ns: float = field(repr=False)
+    avg_ns: float | None
+    min_ns: float | None
+    max_ns: float | None
+    bytes_in: float | None
+    bytes_out: float | None
+    flops: float | None
+    bytes_in_per_second: float | None = field(repr=False)
+    bytes_out_per_second: float | None = field(repr=False)
+    bytes_per_second: float | None = field(repr=False)
+    flops_per_second: float | None = field(repr=False)
+    peek_bytes_per_second: float | None = field(repr=False)
+    partial: frozenset[str] = field(repr=False)
+    is_group: bool = field(repr=False)
+    records: tuple[Record, ...] = field(repr=False)
+
+    @property
+    def runs(self) -> float | None:
+        return sum_if_known([record.runs for record in self.records])
+
+    @property
+    def warm_calls(self) -> float | None:
+        return sum_if_known([record.warm_calls for record in self.records])
+
+    @property
+    def program_ns(self) -> float | None:
+        return sum_if_known([record.program_ns for record in self.records])
+
+    @property
+    def first_ns(self) -> float | None:
+        if len(self.records) > 1 and any(record.first_at_ns is None for record in self.records):
+            return None
+        earliest = min(self.records, key=lambda record: record.first_at_ns or 0)
+        return earliest.first_ns if runs_describe((earliest,), self.is_group) else None
+
+    @property
+    def once(self) -> tuple[str, ...]:
+        """Why some calls ran once although extra runs were asked for."""
+        return tuple(dict.fromkeys(record.once for record in self.records if record.once))
+
+    @property
+    def counters(self) -> FrozenDict:
+        totals: dict[str, float] = {}
+        for record in self.records:
+            for name, value in record.counters.items():
+                totals[name] = totals.get(name, 0) + value
+        return FrozenDict(totals)
+
+    @property
+    def op_names(self) -> tuple[str, ...]:
+        """The ops in a group, costliest first."""
+        return tuple(part[0] for part in self._split(lambda record: record.name))
+
+    @property
+    def shapes(self) -> tuple[ShapeShare, ...]:
+        parts = self._split(lambda r: None if r.shape is None else (r.shape, r.shape_kind))
+        return tuple(ShapeShare(*key, calls, ns, share) for key, calls, ns, share in parts[:SHAPES_KEPT])
+
+    @property
+    def stacks(self) -> tuple[StackShare, ...]:
+        return tuple(StackShare(*part) for part in self._split(lambda record: record.stack or None))
+
+    @property
+    def median_ns(self) -> float | None:
+        return self.quantile_ns(0.5)
+
+    @property
+    def p99_ns(self) -> float | None:
+        return self.quantile_ns(0.99)
+
+    def quantile_ns(self, fraction: float) -> float | None:
+        histograms = [record.histogram for record in self.records if record.histogram is not None]
+        if len(histograms) < len(self.records) or not runs_describe(self.records, self.is_group):
+            return None
+        value_ns = histogram.quantile_ns(histogram.merge(histograms), fraction)
+        if value_ns is not None and self.min_ns is not None:
+            value_ns = max(value_ns, self.min_ns)
+        if value_ns is not None and self.max_ns is not None:
+            value_ns = min(value_ns, self.max_ns)
+        return value_ns
+
+    @property
+    def stddev_ns(self) -> float | None:
+        runs = self.runs
+        sum_ns = sum_if_known([record.run_sum_ns for record in self.records])
+        squares = sum_if_known([record.run_sum_squares for record in self.records])
+        if runs is None or runs < 2 or sum_ns is None or squares is None:
+            return None
+        if not runs_describe(self.records, self.is_group):
+            return None
+        return math.sqrt(max(0.0, squares - sum_ns * sum_ns / runs) / (runs - 1))
+
+    def _split(self, key_of: Callable[[Record], Key | None]) -> list[tuple[Key, float, float, float | None]]:
+        """(key, calls, time, share of this op's time) for each key, costliest first."""
+        parts: dict[Key, tuple[float, float]] = {}
+        for record in self.records:
+            key = key_of(record)
+            if key is not None:
+                calls, time_ns = parts.get(key, (0, 0))
+                parts[key] = calls + record.calls, time_ns + row_time_ns(record, self.is_group)
+        ranked = sorted(parts.items(), key=lambda part: -part[1][1])
+        return [
+            (key, calls, ns, ns / self.total_ns if self.total_ns else None) for key, (calls, ns) in ranked
+        ]
+
+
+def row_time_ns(record: Record, in_group: bool) -> float:
+    """What a record adds to its row's `total_ns`. A group would count a relay's children twice."""
+    return record.share_ns if in_group else record.total_ns
+
+
+def runs_describe(records: tuple[Record, ...], in_group: bool) -> bool:
+    """Whether the timed runs measure the row's time. A relay's include its children; a group's do not."""
+    return not in_group or all(record.share_ns == record.total_ns for record in records)
+
+
+def sum_if_known(values: list[float | None]) -> float | None:
+    total: float = 0
+    for value in values:
+        if value is None:
+            return None
+        total += value
+    return total

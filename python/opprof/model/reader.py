@@ -1,0 +1,122 @@
+"""Reads the versioned file. Live and saved profiles both come in through here."""
+
+from typing import Any
+
+from opprof.errors import ProfileFileError
+from opprof.model import checks
+from opprof.model.checks import BadValue, Check, list_of, number, object_of, open_object, text, whole
+from opprof.model.contents import FORMAT, VERSION, Contents, PeekRate, Session, Thread
+from opprof.model.decoding import parse_json
+from opprof.model.record import Frame, Record
+
+_texts = list_of(text)
+
+
+def _line(value: Any) -> int | None:
+    # CPython gives -1 for an instruction that has no line.
+    return None if value == -1 else whole(value)
+
+
+_frames = list_of(object_of(Frame, {"file": text, "line": _line, "function": text}, "file"))
+
+_session = object_of(Session, {"wall_ns": number, "clock_cost_ns": number, "lost": _texts})
+
+_THREAD: dict[str, Check] = {
+    "id": whole,
+    "name": text,
+    "os_id": whole,
+    "count": whole,
+    "wall_ns": number,
+    "extra_ns": number,
+    "labels": open_object,
+}
+
+_PEEK: dict[str, Check] = {
+    "device": text,
+    "size_class": whole,
+    "copy_bytes": number,
+    "bytes_per_second": number,
+}
+
+_RECORD: dict[str, Check] = {
+    **dict.fromkeys(("name", "category", "layout", "device", "shape_kind", "once"), text),
+    **dict.fromkeys(("dtypes", "scope"), _texts),
+    **dict.fromkeys(("thread", "size_class"), whole),
+    **dict.fromkeys(("calls", "runs", "warm_calls", "bytes_in", "bytes_out", "flops"), number),
+    **dict.fromkeys(("total_ns", "self_ns", "program_ns", "first_ns", "first_at_ns"), number),
+    **dict.fromkeys(("min_ns", "max_ns", "run_sum_ns"), number),
+    "run_sum_squares": checks.squares,
+    "shape": list_of(whole),
+    "relay": checks.boolean,
+    "histogram": checks.histogram,
+    "labels": open_object,
+    "counters": checks.counters,
+}
+
+
+def read_contents(data: str | bytes, origin: str) -> Contents:
+    """Checks everything now, so that no view fails later. `origin` names the data in errors."""
+    try:
+        document = parse_json(data, origin)
+        _check_format(document.pop("format", None), document.pop("version", None), origin)
+        return _contents(document)
+    except BadValue as error:
+        raise ProfileFileError(f"{origin}: {error}. The profile is damaged.") from None
+    except RecursionError:
+        raise ProfileFileError(f"{origin}: its JSON is nested more than {checks.MAX_DEPTH} deep.") from None
+    except MemoryError:
+        raise ProfileFileError(f"{origin}: there is not enough memory to read it.") from None
+
+
+def _check_format(name: Any, version: Any, origin: str) -> None:
+    if name != FORMAT:
+        raise ProfileFileError(
+            f'{origin}: it is JSON, but not an opprof profile: it lacks "format": "{FORMAT}".'
+        )
+    if version is None:
+        raise BadValue("is missing", "version")
+    if type(version) not in (int, float) or not 1 <= version <= checks.MAX_NUMBER:
+        raise checks.unexpected(version, "a version number").inside("version")
+    if version > VERSION:
+        raise ProfileFileError(
+            f"{origin}: its format is version {version}, newer than this opprof reads ({VERSION}). "
+            "Upgrade opprof."
+        )
+
+
+def _threads(value: Any) -> tuple[Thread, ...]:
+    threads = list_of(object_of(Thread, _THREAD, "id"))(value)
+    seen = set()
+    for index, thread in enumerate(threads):
+        if thread.id in seen:
+            raise BadValue(f"repeats the id {thread.id}").inside(index)
+        seen.add(thread.id)
+    return threads
+
+
+def _contents(document: dict[str, Any]) -> Contents:
+    # Records point into the frames, wherever in the file those are.
+    try:
+        frames = () if document.get("frames") is None else _frames(document["frames"])
+    except BadValue as error:
+        raise error.inside("frames") from None
+
+    def frame(value: Any) -> Frame:
+        index = whole(value)
+        if index >= len(frames):
+            raise checks.unexpected(value, f"an index into the file's {len(frames)} frames")
+        return frames[index]
+
+    record = object_of(Record, {**_RECORD, "stack": list_of(frame)}, "name", "calls", "total_ns")
+    sections: dict[str, Check] = {
+        "meta": open_object,
+        "flags": open_object,
+        "session": _session,
+        "notes": _texts,
+        "threads": _threads,
+        "frames": lambda _: frames,
+        "peek": list_of(object_of(PeekRate, _PEEK, "device", "size_class")),
+        "group_by": text,
+        "records": list_of(record),
+    }
+    return object_of(Contents, sections, "records")(document)

@@ -1,0 +1,81 @@
+"""A record: what was measured for one op at one place and size. `None` always means unknown."""
+
+from typing import NamedTuple
+
+from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.histogram import Histogram
+
+HOST_DEVICE = "cpu"
+
+
+class Frame(NamedTuple):
+    """One level of a call stack."""
+
+    file: str
+    line: int | None = None
+    function: str | None = None
+    extra: FrozenDict = EMPTY
+
+    @property
+    def source(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+class Record(NamedTuple):
+    """The fields are the file's keys, which docs/file-format.md describes.
+
+    It is a tuple because a profile holds tens of thousands, and a frozen dataclass is slow to build.
+    """
+
+    name: str
+    calls: float  # Whole, but for a profile that is an average over steps.
+    total_ns: float
+
+    category: str | None = None
+    dtypes: tuple[str, ...] | None = None
+    layout: str | None = None
+    device: str | None = None
+    stack: tuple[Frame, ...] = ()
+    scope: tuple[str, ...] = ()
+    thread: int | None = None
+    size_class: int | None = None
+    shape: tuple[int, ...] | None = None
+    shape_kind: str | None = None
+    relay: bool = False
+    once: str | None = None
+    labels: FrozenDict = EMPTY
+
+    runs: float | None = None
+    warm_calls: float | None = None
+    self_ns: float | None = None
+    program_ns: float | None = None
+    first_ns: float | None = None
+    first_at_ns: float | None = None
+    min_ns: float | None = None
+    max_ns: float | None = None
+    run_sum_ns: float | None = None
+    run_sum_squares: float | None = None
+    histogram: Histogram | None = None
+    bytes_in: float | None = None
+    bytes_out: float | None = None
+    flops: float | None = None
+    counters: FrozenDict = EMPTY
+
+    extra: FrozenDict = EMPTY  # Keys that this version does not know, kept for the next save.
+
+    @property
+    def share_ns(self) -> float:
+        """The time that enters shares and totals: self time, or all of it where that is unknown."""
+        return self.total_ns if self.self_ns is None else self.self_ns
+
+    @property
+    def source(self) -> str | None:
+        return self.stack[0].source if self.stack else None
+
+
+def shape_text(shape: tuple[int, ...], kind: str | None) -> str:
+    """A shape as NumPy prints it, or a matmul's sizes by name."""
+    if kind == "mnk" and len(shape) in (3, 4):
+        names = ("batch", "m", "n", "k")[-len(shape) :]
+        return " ".join(f"{name}={size}" for name, size in zip(names, shape, strict=True))
+    return str(shape)
