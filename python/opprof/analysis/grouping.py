@@ -1,0 +1,77 @@
+"""Groups records by line, shape, scope and the like, or by any label."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from opprof.errors import UsageError
+from opprof.model.contents import Contents, Thread
+from opprof.model.frozen import EMPTY
+from opprof.model.record import Record, shape_text
+
+GROUP_KEYS = ("op", "line", "shape", "scope", "category", "thread", "device")
+
+
+def grouped(contents: Contents, key: str) -> Contents:
+    """The same records, to be viewed by `key`. No detail is lost, so the result can be grouped again."""
+    labels = sorted(
+        {label for record in contents.records for label in record.labels}.union(
+            *(thread.labels for thread in contents.threads)
+        ).difference(GROUP_KEYS)
+    )
+    valid = [*GROUP_KEYS, *labels]
+    matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
+    if not matches:
+        raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(_printable, valid))}.")
+    if matches[0] == "shape" and _shapes_were_off(contents):
+        raise UsageError(
+            "cannot group by shape: this profile has no shapes. "
+            "Record it with record_shape=1, --record-shape or PROFILER_RECORD_SHAPE=1."
+        )
+    return replace(contents, group_by=matches[0])
+
+
+def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
+    """Gives each record the name of its group."""
+    names = thread_names(contents.threads)
+    thread_labels = {thread.id: thread.labels for thread in contents.threads}
+
+    def label(record: Record) -> str | None:
+        value = record.labels.get(key)
+        if value is None and record.thread is not None:
+            value = thread_labels.get(record.thread, EMPTY).get(key)
+        return value if value is None or isinstance(value, str) else json.dumps(value)
+
+    namers: dict[str, Callable[[Record], str | None]] = {
+        "op": lambda r: r.name,
+        "line": lambda r: r.source,
+        "shape": lambda r: None if r.shape is None else shape_text(r.shape, r.shape_kind),
+        "scope": lambda r: "/".join(r.scope),
+        "category": lambda r: r.category,
+        "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),
+        "device": lambda r: r.device,
+    }
+    name_of = namers.get(key, label)
+    return lambda record: name_of(record) or f"(no {key})"
+
+
+def thread_names(threads: tuple[Thread, ...]) -> dict[int, str]:
+    """A distinct name for each thread id. Python lets threads share one."""
+    uses = Counter(thread.name for thread in threads)
+    return {
+        thread.id: thread.name
+        if thread.name and uses[thread.name] == 1
+        else f"{thread.name or 'thread'} {thread.id}"
+        for thread in threads
+    }
+
+
+def _shapes_were_off(contents: Contents) -> bool:
+    if not contents.records or contents.flags.get("record_shape"):
+        return False
+    return all(record.shape is None for record in contents.records)
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)

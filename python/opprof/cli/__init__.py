@@ -1,0 +1,86 @@
+"""The `opprof` command. Each subcommand is a module; errors become messages and exit codes only here."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from opprof import __version__
+from opprof.cli import report
+from opprof.errors import OpprofError, UsageError
+from opprof.render.text import printable
+
+# Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
+COMMANDS = (report,)
+
+EXIT_FAILURE = 1
+EXIT_USAGE = 2
+# As a shell reports death by SIGINT and by SIGPIPE.
+EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(argv)
+        # A full disk or a closed pipe shows only when the buffer is written.
+        if sys.stdout is not None and not getattr(sys.stdout, "closed", False):
+            sys.stdout.flush()
+        return status
+    except UsageError as error:
+        return _fail(str(error), EXIT_USAGE)
+    except OpprofError as error:
+        return _fail(str(error), EXIT_FAILURE)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. That is worth no message.
+        _drop_unwritable_output()
+        return EXIT_BROKEN_PIPE
+    except OSError as error:
+        _drop_unwritable_output()
+        place = "" if error.filename is None else f"{error.filename}: "
+        return _fail(f"{place}{error.strerror or error}.", EXIT_FAILURE)
+    except KeyboardInterrupt:
+        return _fail("interrupted.", EXIT_INTERRUPTED)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See '{self.prog} --help'.")
+
+
+def _dispatch(argv: Sequence[str] | None) -> int:
+    parser = _Parser(prog="opprof", description="Find which array operation is slow, and on which line.")
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in COMMANDS:
+        command.add_parser(subparsers)
+    try:
+        args = parser.parse_args(argv)
+    except SystemExit:
+        # Errors are raised as UsageError, so this is --help.
+        return 0
+    if args.version:
+        print(f"opprof {__version__}")
+        return 0
+    if not hasattr(args, "handler"):
+        parser.error(f"give a command: {', '.join(subparsers.choices)}")
+    status: int = args.handler(args)
+    return status
+
+
+def _fail(message: str, status: int) -> int:
+    with contextlib.suppress(OSError, ValueError):
+        print(f"opprof: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries the buffer again at exit, and prints that error too."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        try:
+            sys.stdout.flush()
+        except OSError:
+            with open(os.devnull, "wb") as sink:
+                os.dup2(sink.fileno(), sys.stdout.fileno())

@@ -1,0 +1,174 @@
+"""`Profile`, the immutable result of a run, and `load`."""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TextIO
+
+from opprof.analysis.grouping import grouped
+from opprof.analysis.ops import ops_of
+from opprof.analysis.summary import Summary, ThreadCoverage, summarise
+from opprof.analysis.view import View, checked_top, make_view
+from opprof.errors import UsageError
+from opprof.files import check_writable, write_atomically
+from opprof.model.contents import Contents
+from opprof.model.decoding import read_bytes
+from opprof.model.frozen import FrozenDict
+from opprof.model.op import Op
+from opprof.model.reader import read_contents
+from opprof.model.record import Record
+from opprof.model.writer import write_contents
+from opprof.render import csv_table, frame, markdown
+from opprof.render.rows import to_rows
+from opprof.render.screen import screen_of
+from opprof.render.terminal import to_terminal
+
+__all__ = ["Op", "Profile", "check_output_path", "load"]
+
+EXTENSIONS = (".json", ".md", ".csv")
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """What a run recorded, and every view of it. docs/report.md is the reference."""
+
+    contents: Contents
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Profile":
+        return cls(read_contents(text, "the profile"))
+
+    def to_json(self) -> str:
+        return write_contents(self.contents)
+
+    @property
+    def records(self) -> tuple[Record, ...]:
+        return self.contents.records
+
+    @cached_property
+    def ops(self) -> tuple[Op, ...]:
+        """One for each op, dtypes, layout and device, or for each group; costliest first."""
+        return ops_of(self.contents)
+
+    @property
+    def meta(self) -> FrozenDict:
+        return self.contents.meta
+
+    @property
+    def flags(self) -> FrozenDict:
+        return self.contents.flags
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.contents.notes
+
+    @property
+    def total_ns(self) -> float:
+        """The ops' self time, summed."""
+        return self._summary.total_ns
+
+    @property
+    def traffic_bytes(self) -> float | None:
+        """Bytes read and written, as far as they are known."""
+        return self._summary.traffic_bytes
+
+    @property
+    def coverage(self) -> float | None:
+        """The part of the threads' wall time that was spent in recorded ops, from 0 to 1."""
+        return self._summary.coverage
+
+    @property
+    def threads(self) -> tuple[ThreadCoverage, ...]:
+        """Each thread, with its own coverage."""
+        return self._summary.threads
+
+    def group_by(self, key: str) -> "Profile":
+        """A profile whose ops are groups: by op, line, shape, scope, category, thread, device or a label."""
+        return Profile(grouped(self.contents, key))
+
+    def rows(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> list[list[str]]:
+        """The header, then every row, largest first. An unknown figure is the empty string."""
+        return to_rows(self._view(sort_key, hide_relay))
+
+    def report(
+        self,
+        sort_key: str = "TotalTime",
+        *,
+        by: str | None = None,
+        top: int | None = 20,
+        hide_relay: bool | None = None,
+        file: TextIO | None = None,
+    ) -> list[list[str]]:
+        """Prints the first `top` rows as a table, and returns all the rows."""
+        top = checked_top(top)
+        view = (self if by is None else self.group_by(by))._view(sort_key, hide_relay)
+        stream = sys.stdout if file is None else file
+        # A program started without a standard output has None there.
+        if stream is not None:
+            stream.write(to_terminal(view, top, screen_of(stream)))
+        return to_rows(view)
+
+    def to_markdown(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
+        return markdown.to_markdown(self._view(sort_key, hide_relay))
+
+    def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
+        return csv_table.to_csv(self._view(sort_key, hide_relay))
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with one row for each of `ops`."""
+        return frame.to_pandas(self.ops)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        sort_key: str = "TotalTime",
+        *,
+        by: str | None = None,
+        hide_relay: bool | None = None,
+    ) -> None:
+        """Writes the format that the extension names. The options shape Markdown and CSV only."""
+        extension = _extension(path)
+        if extension == ".json":
+            text = self.to_json()
+        else:
+            shown = self if by is None else self.group_by(by)
+            text = (shown.to_markdown if extension == ".md" else shown.to_csv)(
+                sort_key, hide_relay=hide_relay
+            )
+        write_atomically(os.fsdecode(path), text)
+
+    def __repr__(self) -> str:
+        rows = "ops" if self.contents.group_by is None else f"groups by {self.contents.group_by}"
+        return f"<Profile: {len(self.ops):,} {rows}, {self.total_ns:,.0f} ns>"
+
+    def __reduce__(self) -> tuple[type["Profile"], tuple[Contents]]:
+        # Leaves the cached views behind.
+        return Profile, (self.contents,)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return summarise(self.contents)
+
+    def _view(self, sort_key: str, hide_relay: bool | None) -> View:
+        return make_view(self.contents, self._summary, self.ops, sort_key, hide_relay)
+
+
+def load(path: str | os.PathLike[str]) -> Profile:
+    """Reads a saved profile, whatever its name. Raises `ProfileFileError` if it cannot."""
+    name = os.fsdecode(path)
+    return Profile(read_contents(read_bytes(name), name))
+
+
+def check_output_path(path: str | os.PathLike[str]) -> None:
+    """Raises now what `Profile.save` would raise for an unknown extension or a folder it cannot write to."""
+    _extension(path)
+    check_writable(os.fsdecode(path))
+
+
+def _extension(path: str | os.PathLike[str]) -> str:
+    name = os.fsdecode(path)
+    for extension in EXTENSIONS:
+        if name.lower().endswith(extension):
+            return extension
+    raise UsageError(f"cannot tell the format of {name!r}; end its name with one of {', '.join(EXTENSIONS)}.")

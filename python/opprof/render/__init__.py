@@ -1,0 +1,1 @@
+"""Turns a view into rows, a terminal table, Markdown, CSV or a pandas frame."""

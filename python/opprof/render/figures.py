@@ -1,0 +1,50 @@
+"""The table's numeric columns, scaled for reading. The terminal and Markdown share them."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+from opprof.analysis.sorting import COLUMNS
+from opprof.analysis.view import View
+from opprof.model.op import Op
+from opprof.render import units
+from opprof.render.marks import PARTIAL
+
+_FORMATS: dict[str, Callable[[float | None], str]] = {
+    "Count": units.count,
+    **dict.fromkeys(("TotalTime", "AvgTime", "MinTime", "MaxTime"), units.duration),
+    **dict.fromkeys(("Input", "Output", "InOut", "Peek"), units.byte_rate),
+    "Compute": units.op_rate,
+}
+
+_MODELLED = ("Input", "Output", "InOut", "Compute")
+
+
+def figure_columns(view: View, ops: Sequence[Op]) -> dict[str, list[str]]:
+    """Each column's cells, in the order of display."""
+    columns = {}
+    for title in view.columns[2:]:
+        attribute, to_text = COLUMNS[title], _FORMATS[title]
+        cells = columns[title] = [to_text(getattr(op, attribute)) for op in ops]
+        for index, op in enumerate(ops):
+            if attribute in op.partial and cells[index] != units.UNKNOWN:
+                cells[index] = PARTIAL + cells[index]
+        if title == "TotalTime":
+            times_ns = [op.share_ns for op in ops]
+            columns["%"] = [units.percent(view.share(time_ns)) for time_ns in times_ns]
+            columns["Cum%"] = [units.percent(view.share(time_ns)) for time_ns in accumulate(times_ns)]
+    return columns
+
+
+def is_known(cells: Sequence[str]) -> bool:
+    return any(cell != units.UNKNOWN for cell in cells)
+
+
+def model_sentences(columns: dict[str, list[str]]) -> list[str]:
+    titles = [title for title in _MODELLED if is_known(columns.get(title, ()))]
+    sentences = []
+    if titles:
+        subject = f"{', '.join(titles[:-1])} and {titles[-1]} are" if titles[1:] else f"{titles[0]} is"
+        sentences.append(f"{subject} modelled work over measured time.")
+    if "Peek" in columns:
+        sentences.append("Peek is the rate at which memcpy moves the same traffic.")
+    return sentences

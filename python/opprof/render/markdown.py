@@ -1,0 +1,63 @@
+"""The report as GitHub-flavoured Markdown: every row and every column."""
+
+from collections.abc import Iterable, Sequence
+
+from opprof.analysis.view import View
+from opprof.render import heading, units
+from opprof.render.details import kind_phrase, shape_phrases, stack_phrases
+from opprof.render.figures import figure_columns, model_sentences
+from opprof.render.marks import OTHER_LINES, MarkedOp, has_other_lines, legend, mark
+from opprof.render.text import for_markdown
+
+
+def to_markdown(view: View) -> str:
+    blocks = [_heading(view)] if view.contents.records else [heading.NOTHING_RECORDED]
+    sentences = heading.omissions(view, len(view.ops))
+    if view.ops:
+        rows = [mark(view, op) for op in view.ops]
+        figures = figure_columns(view, view.ops)
+        blocks.append(_table(view, rows, figures))
+        cells = [cell for column in figures.values() for cell in column]
+        if entries := legend(view, rows, cells, with_source=True):
+            blocks.append("\n".join(f"- `{symbol}` {for_markdown(meaning)}" for symbol, meaning in entries))
+        sentences += model_sentences(figures)
+    if sentences:
+        blocks.append(for_markdown(" ".join(sentences)))
+    blocks += [f"**Note:** {for_markdown(note)}" for note in heading.notes(view)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _heading(view: View) -> str:
+    return "\n".join(
+        f"- **{title}:** {for_markdown(sentence)}" if title else f"  - {for_markdown(sentence)}"
+        for title, sentence in heading.heading(view)
+    )
+
+
+def _table(view: View, rows: Sequence[MarkedOp], figures: dict[str, list[str]]) -> str:
+    ops = view.ops
+    texts = {"Name": [op.name for op in ops]}
+    if view.contents.group_by is None:
+        texts["Type"] = [kind_phrase(op, brief=False) for op in ops]
+    elif view.contents.group_by != "op":
+        texts["Ops"] = [", ".join(op.op_names) for op in ops]
+    texts["FileName"] = [(op.source or units.UNKNOWN) + OTHER_LINES * has_other_lines(op) for op in ops]
+    remarks = {"Marks": [row.marks for row in rows], "Details": [_details(row) for row in rows]}
+    remarks = {title: cells for title, cells in remarks.items() if any(cells)}
+
+    columns = [
+        list(map(for_markdown, cells)) for cells in (*texts.values(), *figures.values(), *remarks.values())
+    ]
+    alignments = [":--"] * len(texts) + ["--:"] * len(figures) + [":--"] * len(remarks)
+    return "\n".join(map(_row, ([*texts, *figures, *remarks], alignments, *zip(*columns, strict=True))))
+
+
+def _details(row: MarkedOp) -> str:
+    phrases = [f"first {phrase}"] if (phrase := row.first_phrase) else []
+    return "; ".join(
+        phrases + shape_phrases(row.op) + [" ← ".join(frames) for frames in stack_phrases(row.op)]
+    )
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
