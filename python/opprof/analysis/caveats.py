@@ -29,6 +29,8 @@ def may_wait_for_gil(op: Op) -> bool:
 
 def slow_first(op: Op, profile_ns: float, warmed_up: bool) -> SlowFirst | None:
     """The op's worst first execution, if it is far above like ones after it and costs enough to matter."""
+    if not _matters(max([record.first_ns or 0 for record in op.records]), op.total_ns, profile_ns):
+        return None
     worst = None
     by_likeness: dict[Hashable, list[Record]] = {}
     for record in sorted(op.records, key=lambda record: record.first_at_ns or 0):

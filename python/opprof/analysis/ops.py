@@ -1,15 +1,22 @@
 """Sums records into ops."""
 
-from collections.abc import Hashable, Mapping
-from typing import TypeVar
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
+from typing import Any, TypeVar
 
 from opprof.analysis.grouping import group_namer
+from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
-from opprof.model.op import Op, row_time_ns, runs_describe, sum_if_known
+from opprof.model.op import Op, runs_describe, sum_if_known
 from opprof.model.record import Record
 
 T = TypeVar("T")
 PeekRates = Mapping[tuple[str | None, int | None], float | None]
+
+# The sum of what is known, its rate per second, and whether some records did not know.
+Figure = tuple[float | None, float | None, bool]
+_UNKNOWN: Figure = None, None, False
+_NOTHING_PARTIAL: frozenset[str] = frozenset()
 
 _RATES = (
     "bytes_in_per_second",
@@ -20,6 +27,7 @@ _RATES = (
 )
 
 
+@collector_paused()
 def ops_of(contents: Contents) -> tuple[Op, ...]:
     """One op for each name, dtypes, layout, device and relay, or one for each group; costliest first."""
     name_of = None if contents.group_by is None else group_namer(contents, contents.group_by)
@@ -34,80 +42,120 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
             key = name_of(record), None
         rows.setdefault(key, []).append(record)
     peek: PeekRates = {(rate.device, rate.size_class): rate.bytes_per_second for rate in contents.peek}
-    ops = [_sum(name, tuple(records), name_of is not None, peek) for (name, _), records in rows.items()]
+    is_group = name_of is not None
+    ops = [
+        _sum(name, tuple(records), is_group, peek)
+        if is_group or len(records) > 1
+        else _alone(records[0], peek)
+        for (name, _), records in rows.items()
+    ]
     return tuple(sorted(ops, key=lambda op: -op.total_ns))
 
 
 def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates) -> Op:
-    times_ns = [row_time_ns(record, is_group) for record in records]
-    calls = sum([record.calls for record in records])
+    # The records side by side: `each.calls` holds the calls of each.
+    each: Any = Record._make(zip(*records, strict=True))
+    shares_ns = [record.share_ns for record in records] if None in each.self_ns else each.self_ns
+    times_ns = shares_ns if is_group else each.total_ns
+    calls = sum(each.calls)
     total_ns = sum(times_ns)
     avg_ns = total_ns / calls if calls else None
-    min_ns, max_ns = _extremes_ns(records, avg_ns) if runs_describe(records, is_group) else (None, None)
+    timed = runs_describe(records, is_group)
+    # The average takes part because a writer's rounding can leave it a hair outside.
+    average = () if avg_ns is None else (avg_ns,)
 
-    traffic = [
-        None if r.bytes_in is None or r.bytes_out is None else r.bytes_in + r.bytes_out for r in records
-    ]
-    figures = (
-        _figure([record.bytes_in for record in records], times_ns),
-        _figure([record.bytes_out for record in records], times_ns),
-        _figure(traffic, times_ns),
-        _figure([record.flops for record in records], times_ns),
-        _peek_figure(records, traffic, peek),
-    )
-    bytes_in, bytes_out, in_out, flops, copy = figures
+    traffic = list(map(_add, each.bytes_in, each.bytes_out))
+    bytes_in, input_rate, some_in = _figure(each.bytes_in, times_ns)
+    bytes_out, output_rate, some_out = _figure(each.bytes_out, times_ns)
+    _, traffic_rate, some_traffic = _figure(traffic, times_ns)
+    flops, compute_rate, some_flops = _figure(each.flops, times_ns)
+    _, peek_rate, some_peek = _peek_figure(records, traffic, peek)
     return Op(
         name=name,
-        dtypes=_common({record.dtypes for record in records}),
-        layout=_common({record.layout for record in records}),
-        device=_common({record.device for record in records}),
-        category=_common({record.category for record in records}),
-        relay=False not in {record.relay for record in records},
+        dtypes=_common(each.dtypes),
+        layout=_common(each.layout),
+        device=_common(each.device),
+        category=_common(each.category),
+        relay=all(each.relay),
         source=_costliest_source(records, times_ns),
         calls=calls,
         total_ns=total_ns,
-        self_ns=sum_if_known([record.self_ns for record in records]),
-        share_ns=sum([record.share_ns for record in records]),
+        self_ns=sum_if_known(each.self_ns),
+        share_ns=sum(shares_ns),
         avg_ns=avg_ns,
-        min_ns=min_ns,
-        max_ns=max_ns,
-        bytes_in=bytes_in[0],
-        bytes_out=bytes_out[0],
-        flops=flops[0],
-        bytes_in_per_second=bytes_in[1],
-        bytes_out_per_second=bytes_out[1],
-        bytes_per_second=in_out[1],
-        flops_per_second=flops[1],
-        peek_bytes_per_second=copy[1],
-        partial=frozenset([rate for rate, figure in zip(_RATES, figures, strict=True) if figure[2]]),
+        min_ns=min(each.min_ns + average) if timed and None not in each.min_ns else None,
+        max_ns=max(each.max_ns + average) if timed and None not in each.max_ns else None,
+        bytes_in=bytes_in,
+        bytes_out=bytes_out,
+        flops=flops,
+        bytes_in_per_second=input_rate,
+        bytes_out_per_second=output_rate,
+        bytes_per_second=traffic_rate,
+        flops_per_second=compute_rate,
+        peek_bytes_per_second=peek_rate,
+        partial=frozenset(compress(_RATES, (some_in, some_out, some_traffic, some_flops, some_peek))),
         is_group=is_group,
         records=records,
     )
 
 
-# The sum of what is known, its rate per second, and whether some records did not know.
-Figure = tuple[float | None, float | None, bool]
+def _alone(record: Record, peek: PeekRates) -> Op:
+    """What `_sum` gives for one record, but faster. A profile with many rows is made of these."""
+    total_ns, min_ns, max_ns = record.total_ns, record.min_ns, record.max_ns
+    avg_ns = total_ns / record.calls if record.calls else None
+    traffic = _add(record.bytes_in, record.bytes_out)
+    return Op(
+        name=record.name,
+        dtypes=record.dtypes,
+        layout=record.layout,
+        device=record.device,
+        category=record.category,
+        relay=record.relay,
+        source=record.source,
+        calls=record.calls,
+        total_ns=total_ns,
+        self_ns=record.self_ns,
+        share_ns=record.share_ns,
+        avg_ns=avg_ns,
+        min_ns=min_ns if min_ns is None or avg_ns is None else min(min_ns, avg_ns),
+        max_ns=max_ns if max_ns is None or avg_ns is None else max(max_ns, avg_ns),
+        bytes_in=record.bytes_in,
+        bytes_out=record.bytes_out,
+        flops=record.flops,
+        bytes_in_per_second=_rate(record.bytes_in, total_ns),
+        bytes_out_per_second=_rate(record.bytes_out, total_ns),
+        bytes_per_second=_rate(traffic, total_ns),
+        flops_per_second=_rate(record.flops, total_ns),
+        peek_bytes_per_second=_peek_figure((record,), [traffic], peek)[1],
+        partial=_NOTHING_PARTIAL,
+        is_group=False,
+        records=(record,),
+    )
 
 
-def _figure(amounts: list[float | None], times_ns: list[float]) -> Figure:
-    total: float = 0
-    time_ns: float = 0
-    unknown = 0
-    for index, amount in enumerate(amounts):
-        if amount is None:
-            unknown += 1
-        else:
-            total += amount
-            time_ns += times_ns[index]
-    if unknown == len(amounts):
-        return None, None, False
-    return total, total * 10**9 / time_ns if time_ns else None, unknown > 0
+def _rate(amount: float | None, time_ns: float) -> float | None:
+    return amount * 10**9 / time_ns if time_ns and amount is not None else None
+
+
+def _add(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first + second
+
+
+def _figure(amounts: Sequence[Any], times_ns: Sequence[float]) -> Figure:
+    partial = None in amounts
+    if partial:
+        known = [amount is not None for amount in amounts]
+        amounts, times_ns = list(compress(amounts, known)), list(compress(times_ns, known))
+    if not amounts:
+        return _UNKNOWN
+    total = sum(amounts)
+    return total, _rate(total, sum(times_ns)), partial
 
 
 def _peek_figure(records: tuple[Record, ...], traffic: list[float | None], peek: PeekRates) -> Figure:
     """Each record's traffic is copied at the rate of its own size class."""
     if not peek:
-        return None, None, False
+        return _UNKNOWN
     amounts: list[float | None] = []
     times_ns: list[float] = []
     for record, amount in zip(records, traffic, strict=True):
@@ -118,18 +166,7 @@ def _peek_figure(records: tuple[Record, ...], traffic: list[float | None], peek:
     return _figure(amounts, times_ns)
 
 
-def _extremes_ns(records: tuple[Record, ...], avg_ns: float | None) -> tuple[float | None, float | None]:
-    lows = [record.min_ns for record in records if record.min_ns is not None]
-    highs = [record.max_ns for record in records if record.max_ns is not None]
-    # A writer's rounding can leave the average a hair outside.
-    bounds = [] if avg_ns is None else [avg_ns]
-    return (
-        min(lows + bounds) if len(lows) == len(records) else None,
-        max(highs + bounds) if len(highs) == len(records) else None,
-    )
-
-
-def _costliest_source(records: tuple[Record, ...], times_ns: list[float]) -> str | None:
+def _costliest_source(records: tuple[Record, ...], times_ns: Sequence[float]) -> str | None:
     if len(records) == 1:
         return records[0].source
     by_source_ns: dict[str, float] = {}
@@ -139,5 +176,5 @@ def _costliest_source(records: tuple[Record, ...], times_ns: list[float]) -> str
     return max(by_source_ns, key=by_source_ns.__getitem__, default=None)
 
 
-def _common(values: set[T]) -> T | None:
-    return values.pop() if len(values) == 1 else None
+def _common(values: tuple[T, ...]) -> T | None:
+    return values[0] if values.count(values[0]) == len(values) else None

@@ -6,10 +6,9 @@ Whatever passes them can be summed, divided and printed without a further check.
 import json
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from opprof.model.frozen import EMPTY, FrozenDict
-from opprof.model.histogram import Histogram
 
 MAX_NUMBER = 10**30
 MAX_DEPTH = 64
@@ -78,28 +77,26 @@ def whole(value: Any) -> int:
     raise unexpected(value, f"a whole number from 0 to {MAX_NUMBER:.0e}")
 
 
-def list_of(check: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
-    def check_list(value: Any) -> tuple[T, ...]:
+class ListOf(Generic[T]):
+    def __init__(self, check_item: Callable[[Any], T]) -> None:
+        self.check_item = check_item
+
+    def __call__(self, value: Any) -> tuple[T, ...]:
         if type(value) is not list:
             raise unexpected(value, "a list")
         items: list[T] = []
         try:
             for item in value:
-                items.append(check(item))
+                items.append(self.check_item(item))
         except BadValue as error:
             raise error.inside(len(items)) from None
         return tuple(items)
 
-    return check_list
 
-
-def _bucket(value: Any) -> tuple[int, int]:
+def bucket(value: Any) -> tuple[int, int]:
     if type(value) is not list or len(value) != 2:
         raise unexpected(value, "a pair of a time and a count")
     return whole(value[0]), whole(value[1])
-
-
-histogram: Callable[[Any], Histogram] = list_of(_bucket)
 
 
 def _mapping(value: Any, check: Check) -> FrozenDict:

@@ -1,8 +1,8 @@
 """Everything that a profile file holds, section by section."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 from opprof.model.record import Frame, Record
 
 FORMAT = "opprof"
@@ -14,7 +14,7 @@ class Session:
     wall_ns: float | None = None
     clock_cost_ns: float | None = None
     lost: tuple[str, ...] = ()
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Thread:
     count: int = 1
     wall_ns: float | None = None
     extra_ns: float | None = None
-    labels: FrozenDict = EMPTY
-    extra: FrozenDict = EMPTY
+    labels: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,22 @@ class PeekRate:
     size_class: int
     bytes_per_second: float | None = None
     copy_bytes: float | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
 class Contents:
     records: tuple[Record, ...]
-    meta: FrozenDict = EMPTY
-    flags: FrozenDict = EMPTY
-    session: Session = Session()
+    meta: FrozenDict = field(default_factory=FrozenDict)
+    flags: FrozenDict = field(default_factory=FrozenDict)
+    session: Session = field(default_factory=Session)
     notes: tuple[str, ...] = ()
     threads: tuple[Thread, ...] = ()
     # Kept whole and in order, because a section that we do not know may hold indices into it.
     frames: tuple[Frame, ...] = ()
     peek: tuple[PeekRate, ...] = ()
     group_by: str | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def has_peek(self) -> bool:

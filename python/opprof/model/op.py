@@ -1,9 +1,9 @@
 """An `Op`: one row of the report, summed from records. `None` always means unknown."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 from opprof.model import histogram
 from opprof.model.frozen import FrozenDict
@@ -34,8 +34,7 @@ class StackShare:
     share: float | None
 
 
-@dataclass(frozen=True)
-class Op:
+class Op(NamedTuple):
     """docs/report.md describes each attribute. What no column needs is worked out on demand."""
 
     name: str
@@ -48,21 +47,25 @@ class Op:
     calls: float
     total_ns: float
     self_ns: float | None
-    share_ns: float = field(repr=False)
+    share_ns: float
     avg_ns: float | None
     min_ns: float | None
     max_ns: float | None
     bytes_in: float | None
     bytes_out: float | None
     flops: float | None
-    bytes_in_per_second: float | None = field(repr=False)
-    bytes_out_per_second: float | None = field(repr=False)
-    bytes_per_second: float | None = field(repr=False)
-    flops_per_second: float | None = field(repr=False)
-    peek_bytes_per_second: float | None = field(repr=False)
-    partial: frozenset[str] = field(repr=False)
-    is_group: bool = field(repr=False)
-    records: tuple[Record, ...] = field(repr=False)
+    bytes_in_per_second: float | None
+    bytes_out_per_second: float | None
+    bytes_per_second: float | None
+    flops_per_second: float | None
+    peek_bytes_per_second: float | None
+    partial: frozenset[str]
+    is_group: bool
+    records: tuple[Record, ...]
+
+    def __repr__(self) -> str:
+        shown = ("name", "dtypes", "layout", "device", "source", "calls", "total_ns")
+        return f"Op({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     @property
     def runs(self) -> float | None:
@@ -147,16 +150,14 @@ class Op:
             key = key_of(record)
             if key is not None:
                 calls, time_ns = parts.get(key, (0, 0))
-                parts[key] = calls + record.calls, time_ns + row_time_ns(record, self.is_group)
+                parts[key] = (
+                    calls + record.calls,
+                    time_ns + (record.share_ns if self.is_group else record.total_ns),
+                )
         ranked = sorted(parts.items(), key=lambda part: -part[1][1])
         return [
             (key, calls, ns, ns / self.total_ns if self.total_ns else None) for key, (calls, ns) in ranked
         ]
-
-
-def row_time_ns(record: Record, in_group: bool) -> float:
-    """What a record adds to its row's `total_ns`. A group would count a relay's children twice."""
-    return record.share_ns if in_group else record.total_ns
 
 
 def runs_describe(records: tuple[Record, ...], in_group: bool) -> bool:
@@ -164,10 +165,5 @@ def runs_describe(records: tuple[Record, ...], in_group: bool) -> bool:
     return not in_group or all(record.share_ns == record.total_ns for record in records)
 
 
-def sum_if_known(values: list[float | None]) -> float | None:
-    total: float = 0
-    for value in values:
-        if value is None:
-            return None
-        total += value
-    return total
+def sum_if_known(values: Sequence[Any]) -> float | None:
+    return None if None in values else sum(values)

@@ -4,12 +4,13 @@ from typing import Any
 
 from opprof.errors import ProfileFileError
 from opprof.model import checks
-from opprof.model.checks import BadValue, Check, list_of, number, object_of, open_object, text, whole
+from opprof.model.bulk import collector_paused, rows_of
+from opprof.model.checks import BadValue, Check, ListOf, number, object_of, open_object, text, whole
 from opprof.model.contents import FORMAT, VERSION, Contents, PeekRate, Session, Thread
 from opprof.model.decoding import parse_json
 from opprof.model.record import Frame, Record
 
-_texts = list_of(text)
+_texts = ListOf(text)
 
 
 def _line(value: Any) -> int | None:
@@ -17,7 +18,7 @@ def _line(value: Any) -> int | None:
     return None if value == -1 else whole(value)
 
 
-_frames = list_of(object_of(Frame, {"file": text, "line": _line, "function": text}, "file"))
+_frames = rows_of(Frame, {"file": text, "line": _line, "function": text}, "file")
 
 _session = object_of(Session, {"wall_ns": number, "clock_cost_ns": number, "lost": _texts})
 
@@ -46,14 +47,15 @@ _RECORD: dict[str, Check] = {
     **dict.fromkeys(("total_ns", "self_ns", "program_ns", "first_ns", "first_at_ns"), number),
     **dict.fromkeys(("min_ns", "max_ns", "run_sum_ns"), number),
     "run_sum_squares": checks.squares,
-    "shape": list_of(whole),
+    "shape": ListOf(whole),
     "relay": checks.boolean,
-    "histogram": checks.histogram,
+    "histogram": ListOf(checks.bucket),
     "labels": open_object,
     "counters": checks.counters,
 }
 
 
+@collector_paused()
 def read_contents(data: str | bytes, origin: str) -> Contents:
     """Checks everything now, so that no view fails later. `origin` names the data in errors."""
     try:
@@ -85,7 +87,7 @@ def _check_format(name: Any, version: Any, origin: str) -> None:
 
 
 def _threads(value: Any) -> tuple[Thread, ...]:
-    threads = list_of(object_of(Thread, _THREAD, "id"))(value)
+    threads = ListOf(object_of(Thread, _THREAD, "id"))(value)
     seen = set()
     for index, thread in enumerate(threads):
         if thread.id in seen:
@@ -107,7 +109,6 @@ def _contents(document: dict[str, Any]) -> Contents:
             raise checks.unexpected(value, f"an index into the file's {len(frames)} frames")
         return frames[index]
 
-    record = object_of(Record, {**_RECORD, "stack": list_of(frame)}, "name", "calls", "total_ns")
     sections: dict[str, Check] = {
         "meta": open_object,
         "flags": open_object,
@@ -115,8 +116,8 @@ def _contents(document: dict[str, Any]) -> Contents:
         "notes": _texts,
         "threads": _threads,
         "frames": lambda _: frames,
-        "peek": list_of(object_of(PeekRate, _PEEK, "device", "size_class")),
+        "peek": ListOf(object_of(PeekRate, _PEEK, "device", "size_class")),
         "group_by": text,
-        "records": list_of(record),
+        "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
     }
     return object_of(Contents, sections, "records")(document)

@@ -107,6 +107,7 @@ def _path_column(title: str, paths: Sequence[str], ellipsis: str, *, whole: bool
         full,
         partial(cut_path, ellipsis=ellipsis),
         "" if whole else "cyan",
+        is_path=not whole,
     )
 
 

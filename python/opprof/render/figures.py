@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from operator import attrgetter
 
 from opprof.analysis.sorting import COLUMNS
 from opprof.analysis.view import View
@@ -22,10 +23,11 @@ _MODELLED = ("Input", "Output", "InOut", "Compute")
 def figure_columns(view: View, ops: Sequence[Op]) -> dict[str, list[str]]:
     """Each column's cells, in the order of display."""
     columns = {}
+    partial_ops = [(index, op) for index, op in enumerate(ops) if op.partial]
     for title in view.columns[2:]:
         attribute, to_text = COLUMNS[title], _FORMATS[title]
-        cells = columns[title] = [to_text(getattr(op, attribute)) for op in ops]
-        for index, op in enumerate(ops):
+        cells = columns[title] = list(map(to_text, map(attrgetter(attribute), ops)))
+        for index, op in partial_ops:
             if attribute in op.partial and cells[index] != units.UNKNOWN:
                 cells[index] = PARTIAL + cells[index]
         if title == "TotalTime":

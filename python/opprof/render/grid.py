@@ -28,7 +28,7 @@ def grid_lines(
     yield rule
     for row, full_name, cells in zip(rows, under, zip(*body, strict=True), strict=True):
         yield "".join(cells).rstrip()
-        for line in _details(view, row, full_name, screen):
+        for line in _details(view, row, full_name, layout, screen):
             yield screen.paint(line, "dim")
     yield rule
 
@@ -62,8 +62,13 @@ def _name_cells(
     return cells, under
 
 
-def _details(view: View, row: MarkedOp, full_name: str, screen: Screen) -> list[str]:
+def _details(view: View, row: MarkedOp, full_name: str, layout: Layout, screen: Screen) -> list[str]:
     lines = ["  " + cut_end(full_name, screen.width - 2, screen.glyph("…"))] if full_name else []
+    if view.contents.group_by == "line":
+        # What a line does is the point of this view, so a cut list is given again whole.
+        names = ", ".join(row.op.op_names)
+        if width_of(screen.text(names)) > layout.widths.get("Ops", 0):
+            lines += screen.paragraph("  ops     ", names)
     if phrase := row.first_phrase:
         lines += screen.paragraph("  first   ", phrase)
     if view.contents.group_by != "shape" and (shapes := shape_phrases(row.op)):

@@ -15,6 +15,7 @@ class Column:
     full: int
     cut: Callable[[str, int], str] | None = None
     style: str = ""
+    is_path: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,12 @@ def lay_out(
     gap = 2 if needed(chosen, "snug", 2) <= width else 1
     widths = {name: column.least for name, column in columns.items() if name in chosen}
     spare = width - needed(chosen, "least", gap)
-    for size in ("snug", "full"):
+    # Folders are the last thing worth room.
+    names_first = [name for name in widths if not columns[name].is_path]
+    for size, growing in (("snug", list(widths)), ("full", names_first), ("full", list(widths))):
         # A cell at a time and in turn, so that one long text does not starve the others.
         while spare > 0 and (
-            short := [name for name in widths if widths[name] < getattr(columns[name], size)]
+            short := [name for name in growing if widths[name] < getattr(columns[name], size)]
         ):
             for name in short[:spare]:
                 widths[name] += 1

@@ -4,11 +4,13 @@ from operator import attrgetter
 
 from opprof.analysis.sorting import COLUMNS
 from opprof.analysis.view import View
+from opprof.model.bulk import collector_paused
 from opprof.model.op import Op
 from opprof.render import units
 from opprof.render.details import shape_phrase
 
 
+@collector_paused()
 def to_rows(view: View) -> list[list[str]]:
     figures_of = attrgetter(*(COLUMNS[column] for column in view.columns[2:]))
     rows = [[op.name, _file_name(op), *map(units.plain, figures_of(op))] for op in view.ops]
@@ -17,9 +19,13 @@ def to_rows(view: View) -> list[list[str]]:
 
 def _file_name(op: Op) -> str:
     lines = [op.source or ""]
-    if any(len(record.stack) > 1 for record in op.records):
+    has_stack = has_shape = False
+    for record in op.records:
+        has_stack |= len(record.stack) > 1
+        has_shape |= record.shape is not None
+    if has_stack:
         frames = next(stack.frames for stack in op.stacks if stack.frames[0].source == op.source)
         lines += [frame.source for frame in frames[1:]]
-    if any(record.shape is not None for record in op.records):
+    if has_shape:
         lines += map(shape_phrase, op.shapes)
     return "\n".join(lines)

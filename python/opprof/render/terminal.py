@@ -7,6 +7,7 @@ thousands of rows. rich measures wide characters and writes the colours.
 from collections.abc import Sequence
 
 from opprof.analysis.view import View
+from opprof.model.bulk import collector_paused
 from opprof.render import heading
 from opprof.render.columns import number_columns, text_columns
 from opprof.render.figures import figure_columns, is_known, model_sentences
@@ -18,6 +19,7 @@ from opprof.render.screen import Screen
 _OPTIONAL = (("Compute",), ("AvgTime",), ("FileName",), ("MinTime", "MaxTime"), ("Input", "Output"))
 
 
+@collector_paused()
 def to_terminal(view: View, top: int | None, screen: Screen) -> str:
     if not view.contents.records:
         lines = screen.paragraph("", heading.NOTHING_RECORDED)

@@ -9,9 +9,10 @@ def plain(value: float | None) -> str:
     """Every digit, with no exponent or separator. Unknown is the empty string."""
     if value is None:
         return ""
-    if value == (whole := int(value)):
-        return str(whole)
-    return repr(value) if value >= 1e-4 else f"{value:.30f}".rstrip("0").removesuffix(".")
+    text = repr(value)
+    if "e" in text:
+        return str(int(value)) if value >= 1 else f"{value:.30f}".rstrip("0").removesuffix(".")
+    return text.removesuffix(".0")
 
 
 def duration(time_ns: float | None) -> str:
@@ -58,15 +59,14 @@ def percent(share: float | None) -> str:
 def _scaled(value: float | None, prefixes: tuple[str, ...], unit: str) -> str:
     if value is None:
         return UNKNOWN
-    step = 0
     # The bounds are where rounding would bring in a fourth digit.
-    while value >= 999.5 and step < len(prefixes) - 1:
+    for prefix in prefixes:
+        if value < 999.5:
+            if value >= 99.95:
+                return f"{value:.0f} {prefix}{unit}"
+            if value >= 9.995:
+                return f"{value:.1f} {prefix}{unit}"
+            return f"{value:.2f} {prefix}{unit}" if value >= 0.9995 else f"{value:.3g} {prefix}{unit}"
         value /= 1000
-        step += 1
-    if value < 1 or value >= 1e6:
-        digits = f"{value:.3g}"
-    elif value < 99.95:
-        digits = f"{value:.2f}" if value < 9.995 else f"{value:.1f}"
-    else:
-        digits = f"{value:,.0f}"
-    return f"{digits} {prefixes[step]}{unit}"
+    value *= 1000
+    return f"{value:{',.0f' if value < 1e6 else '.3g'}} {prefixes[-1]}{unit}"
