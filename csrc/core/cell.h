@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+
+namespace opprof {
+
+// A value that one thread writes and any may read. On x86-64 both are plain moves.
+template <class T>
+class Cell {
+ public:
+  Cell(T value = T{}) noexcept : value_(value) {}
+  Cell(const Cell& other) noexcept : value_(other.get()) {}
+  Cell& operator=(const Cell& other) noexcept {
+    if (this != &other) set(other.get());
+    return *this;
+  }
+
+  T get() const noexcept { return value_.load(std::memory_order_acquire); }
+  void set(T value) noexcept { value_.store(value, std::memory_order_release); }
+  void add(T amount) noexcept { set(get() + amount); }
+  void lower_to(T value) noexcept {
+    if (value < get()) set(value);
+  }
+  void raise_to(T value) noexcept {
+    if (value > get()) set(value);
+  }
+
+ private:
+  std::atomic<T> value_;
+};
+
+}  // namespace opprof

@@ -1,0 +1,93 @@
+// The figures that a record keeps.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "core/cell.h"
+#include "core/histogram.h"
+
+namespace opprof {
+
+// Sums over timed runs.
+struct Moments {
+  Cell<int64_t> runs;
+  Cell<int64_t> min_ns{std::numeric_limits<int64_t>::max()};
+  Cell<int64_t> max_ns;
+  Cell<int64_t> sum_ns;
+  Cell<double> sum_squares;
+
+  void add(int64_t ns) {
+    runs.add(1);
+    min_ns.lower_to(ns);
+    max_ns.raise_to(ns);
+    sum_ns.add(ns);
+    sum_squares.add(static_cast<double>(ns) * static_cast<double>(ns));
+  }
+
+  void merge(const Moments& other) {
+    runs.add(other.runs.get());
+    min_ns.lower_to(other.min_ns.get());
+    max_ns.raise_to(other.max_ns.get());
+    sum_ns.add(other.sum_ns.get());
+    sum_squares.add(other.sum_squares.get());
+  }
+};
+
+struct Spread {
+  Moments moments;
+  Histogram histogram;
+
+  void add(int64_t ns) {
+    moments.add(ns);
+    histogram.add(ns);
+  }
+
+  void merge(const Spread& other) {
+    moments.merge(other.moments);
+    histogram.merge(other.histogram);
+  }
+};
+
+// Sums over the program's calls.
+struct Totals {
+  Cell<int64_t> calls;
+  Cell<int64_t> total_ns;
+  Cell<int64_t> self_ns;
+  Cell<int64_t> program_ns;
+  Cell<int64_t> bytes_in;
+  Cell<int64_t> bytes_out;
+  Cell<double> flops;  // a GPU would overflow 64 bits in a few hours
+  Cell<int64_t> first_ns;
+  Cell<int64_t> first_at_ns;
+  Cell<int64_t> warm_calls;
+  Cell<int64_t> failed_calls;
+  Cell<int64_t> gil_calls;
+  Cell<int64_t> gil_ns;
+  Cell<int64_t> host_ns;
+
+  void merge(const Totals& other) {
+    if (calls.get() == 0 || other.first_at_ns.get() < first_at_ns.get()) {
+      first_ns = other.first_ns;
+      first_at_ns = other.first_at_ns;
+    }
+    for (const auto sum : {&Totals::calls, &Totals::total_ns, &Totals::self_ns, &Totals::program_ns,
+                           &Totals::bytes_in, &Totals::bytes_out, &Totals::warm_calls, &Totals::failed_calls,
+                           &Totals::gil_calls, &Totals::gil_ns, &Totals::host_ns}) {
+      (this->*sum).add((other.*sum).get());
+    }
+    flops.add(other.flops.get());
+  }
+};
+
+struct Info {
+  Totals totals;
+  Spread spread;
+
+  void merge(const Info& other) {
+    totals.merge(other.totals);
+    spread.merge(other.spread);
+  }
+};
+
+}  // namespace opprof

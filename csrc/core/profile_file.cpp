@@ -1,0 +1,152 @@
+#include "core/profile_file.h"
+
+#include "core/json_writer.h"
+#include "device/system.h"
+
+namespace opprof {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+const char* name_of(Once once) {
+  switch (once) {
+    case Once::kRandom: return "random";
+    case Once::kUnsafe: return "unsafe";
+    case Once::kOperands: return "operands";
+    case Once::kOverlap: return "overlap";
+    case Once::kScratch: return "scratch";
+    case Once::kRaised: return "raised";
+    case Once::kNo: break;
+  }
+  return "";
+}
+
+void write_key(JsonWriter& json, const SavedRecord& record) {
+  const Key& key = record.key;
+  json.key("name").value(record.op.name);
+  json.key("category").value_if(!record.op.category.empty(), record.op.category);
+  json.key("dtypes").value_if(!record.dtypes.empty(), record.dtypes);
+  json.key("layout").value_if(key.has(Key::kContiguous) || key.has(Key::kStrided),
+                              key.has(Key::kStrided) ? "strided" : "contiguous");
+  json.key("device").value(record.device);
+  json.key("stack").value(record.stack);
+  json.key("scope").value(record.scope);
+  json.key("thread").value(record.thread);
+  json.key("size_class").value_if(key.size_bits > 0, key.size_bits - 1);
+  if (record.shape) json.key("shape").value(*record.shape);
+  if (record.shape_is_mnk) json.key("shape_kind").value("mnk");
+  if (key.has(Key::kRelay)) json.key("relay").value(true);
+  if (key.once != Once::kNo) json.key("once").value(name_of(key.once));
+}
+
+void write_info(JsonWriter& json, const SavedRecord& record) {
+  const Totals& totals = record.totals;
+  json.key("calls").value(totals.calls.get());
+  json.key("runs").value(record.moments.runs.get());
+  json.key("warm_calls").value(totals.warm_calls.get());
+  json.key("total_ns").value(totals.total_ns.get());
+  json.key("self_ns").value(totals.self_ns.get());
+  json.key("program_ns").value(totals.program_ns.get());
+  json.key("first_ns").value(totals.first_ns.get());
+  json.key("first_at_ns").value(totals.first_at_ns.get());
+  json.key("min_ns").value(record.moments.min_ns.get());
+  json.key("max_ns").value(record.moments.max_ns.get());
+  json.key("run_sum_ns").value(record.moments.sum_ns.get());
+  json.key("run_sum_squares").value(record.moments.sum_squares.get());
+  json.key("histogram").value(record.buckets);
+  json.key("bytes_in").value_if(record.key.has(Key::kHasBytesIn), totals.bytes_in.get());
+  json.key("bytes_out").value_if(record.key.has(Key::kHasBytesOut), totals.bytes_out.get());
+  json.key("flops").value_if(record.key.has(Key::kHasFlops), totals.flops.get());
+  json.key("counters").object([&] {
+    for (const auto& [name, count] :
+         {std::pair{"failed_calls", &totals.failed_calls}, std::pair{"gil_calls", &totals.gil_calls},
+          std::pair{"gil_ns", &totals.gil_ns}, std::pair{"host_ns", &totals.host_ns}}) {
+      if (count->get() != 0) json.key(name).value(count->get());
+    }
+  });
+}
+
+void write_flags(JsonWriter& json, const Options& options) {
+  json.key("warmup").value(options.warmup.get());
+  if (options.rerun.get() == Options::kAutoRerun) {
+    json.key("rerun").value("auto");
+  } else {
+    json.key("rerun").value(options.rerun.get());
+  }
+  json.key("record_shape").value(static_cast<int>(options.record_shape.get()));
+  json.key("record_peek").value(static_cast<int>(options.record_peek.get()));
+  json.key("hide_relay").value(static_cast<int>(options.hide_relay.get()));
+  json.key("stack_depth").value(options.stack_depth.get());
+}
+
+void write_session(JsonWriter& json, const Snapshot& snapshot) {
+  json.key("wall_ns").value(snapshot.wall_ns);
+  json.key("clock_cost_ns").value(snapshot.clock_cost_ns);
+  json.key("lost").array([&] {
+    if ((snapshot.lost & kLostShape) != 0) json.value("shape");
+    if ((snapshot.lost & kLostStack) != 0) json.value("stack");
+    if ((snapshot.lost & kLostScope) != 0) json.value("scope");
+  });
+}
+
+template <class Item, class WriteFields>
+void write_objects(JsonWriter& json, const std::vector<Item>& items, const WriteFields& write_fields) {
+  json.array([&] {
+    for (const Item& item : items) json.object([&] { write_fields(item); });
+  });
+}
+
+void write_tables(JsonWriter& json, const Snapshot& snapshot) {
+  write_objects(json.key("threads"), snapshot.threads, [&](const ThreadSummary& thread) {
+    json.key("id").value(thread.id);
+    json.key("name").value_if(!thread.name.empty(), thread.name);
+    json.key("os_id").value_if(thread.os_id != 0, thread.os_id);
+    json.key("count").value(thread.count);
+    json.key("wall_ns").value(thread.wall_ns);
+    json.key("extra_ns").value(std::max<int64_t>(0, thread.extra_ns));
+  });
+  write_objects(json.key("frames"), snapshot.frames, [&](const Frame& frame) {
+    json.key("file").value(frame.file);
+    json.key("line").value(frame.line);
+    json.key("function").value(frame.function);
+  });
+  write_objects(json.key("peek"), snapshot.peeks, [&](const SavedPeek& saved) {
+    json.key("device").value(saved.device);
+    json.key("size_class").value(saved.size_class);
+    json.key("copy_bytes").value(saved.peek.copy_bytes);
+    json.key("bytes_per_second").value(saved.peek.bytes_per_second);
+  });
+  write_objects(json.key("records"), snapshot.records, [&](const SavedRecord& record) {
+    write_key(json, record);
+    write_info(json, record);
+  });
+}
+
+}  // namespace
+
+std::string to_json(const Snapshot& snapshot) {
+  JsonWriter json;
+  json.object([&] {
+    json.key("format").value("opprof");
+    json.key("version").value(kFormatVersion);
+    json.key("meta").object([&] {
+      json.key("producer").value("opprof " OPPROF_VERSION);
+      json.key("host").value(system::host_name());
+      json.key("pid").value(system::process_id());
+    });
+    json.key("flags").object([&] { write_flags(json, snapshot.options); });
+    json.key("session").object([&] { write_session(json, snapshot); });
+    json.key("notes").array([&] {
+      for (const std::string& note : snapshot.notes) json.value(note);
+      if ((snapshot.lost & kLostCalls) != 0) json.value("Memory ran out, so some calls are missing.");
+    });
+    write_tables(json, snapshot);
+  });
+  return json.take();
+}
+
+void save_profile(const Snapshot& snapshot, const std::string& path) {
+  system::write_atomically(path, to_json(snapshot));
+}
+
+}  // namespace opprof

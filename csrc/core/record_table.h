@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "core/flat_map.h"
+#include "core/info.h"
+#include "core/key.h"
+
+namespace opprof {
+
+// One thread writes a record without a lock. A reader tries again if the version moved under it.
+class Record {
+ public:
+  explicit Record(const Shape& shape)
+      : shape_(shape.dims, shape.dims + std::max(shape.rank, 0)), shape_is_mnk_(shape.is_mnk) {}
+
+  template <class Change>
+  void update(const Change& change) {
+    const uint64_t version = version_.get();
+    version_.set(version + 1);
+    change(info_);
+    version_.set(version + 2);
+  }
+
+  Info read() const {
+    Info copy;
+    while (true) {
+      const uint64_t version = version_.get();
+      copy.totals = info_.totals;
+      copy.spread.moments = info_.spread.moments;
+      if (version % 2 == 0 && version == version_.get()) break;
+      std::this_thread::yield();
+    }
+    // A busy writer would never leave time to copy this whole, so it may be a few runs ahead.
+    copy.spread.histogram = info_.spread.histogram;
+    return copy;
+  }
+
+  Shape shape() const { return {shape_.data(), static_cast<int>(shape_.size()), shape_is_mnk_}; }
+
+ private:
+  Cell<uint64_t> version_;
+  Info info_;
+  std::vector<int64_t> shape_;
+  bool shape_is_mnk_;
+};
+
+using RecordTable = FlatMap<Key, std::unique_ptr<Record>>;
+
+}  // namespace opprof

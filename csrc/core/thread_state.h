@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/record_table.h"
+
+namespace opprof {
+
+class Session;
+
+// Running sums over a thread's finished calls. What they grew by during a call is its children's part.
+// With no stack of open calls, a coroutine that never comes back leaves nothing dangling.
+struct Ledger {
+  int64_t calls = 0;
+  int64_t occupied_ns = 0;  // wall time, with extra runs and bookkeeping
+  int64_t total_ns = 0;
+  int64_t first_runs_ns = 0;
+};
+
+// One thread's records. When it ends they fold into the session's.
+class ThreadState {
+ public:
+  explicit ThreadState(Session& session);
+  ThreadState(const ThreadState&) = delete;
+  ThreadState& operator=(const ThreadState&) = delete;
+  ~ThreadState();
+
+  // The calling thread's state in the process's session.
+  static ThreadState& current();
+
+  Session& session() const { return session_; }
+
+ private:
+  friend class Aside;
+  friend class Call;
+  friend class Session;
+
+  Session& session_;
+  Ledger ledger_;
+  int open_calls_ = 0;
+  Cell<int64_t> extra_ns_;
+
+  // Only this thread changes these, and only under the session's mutex.
+  uint32_t epoch_ = 0;
+  RecordTable records_;
+  int id_ = 0;
+  int64_t os_id_ = 0;
+  int64_t joined_at_ns_ = 0;
+};
+
+}  // namespace opprof

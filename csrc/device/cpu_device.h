@@ -1,0 +1,24 @@
+#pragma once
+
+#include "device/clock.h"
+#include "device/device.h"
+
+namespace opprof {
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(Clock& clock) : Device("cpu", true), clock_(clock) {}
+
+  Stamp stamp(Stream stream) override;
+  int64_t elapsed_ns(Stamp start, Stamp end) override;
+  void synchronize(Stream stream) override;
+  void* allocate(size_t bytes) noexcept override;
+  void release(void* memory) noexcept override;
+  void fill(void* memory, size_t bytes, Stream stream) override;
+  void copy(void* to, const void* from, size_t bytes, Stream stream) override;
+
+ private:
+  Clock& clock_;
+};
+
+}  // namespace opprof

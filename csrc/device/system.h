@@ -1,0 +1,37 @@
+// Everything that is particular to an operating system or a processor.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "device/clock.h"
+
+namespace opprof::system {
+
+// The cheapest clock that is right on this machine. Calibration takes about a millisecond.
+std::unique_ptr<Clock> make_clock();
+
+int64_t process_id();
+int64_t thread_id();
+std::string host_name();
+
+// What can be taken without swapping or meeting a container's limit. `root` is for tests.
+std::optional<uint64_t> available_memory_bytes(const std::string& root = "");
+
+void prefer_huge_pages(void* memory, size_t bytes) noexcept;
+
+// Whether the pointer at `address` can be stored to without a fault.
+bool is_writable(void* address);
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+// Calls `cleanup(value)` when the calling thread ends. Every call must pass the same `cleanup`.
+void at_thread_exit(void (*cleanup)(void*), void* value);
+
+// The file holds all of `text` or what it held before. Throws std::system_error.
+void write_atomically(const std::string& path, std::string_view text);
+
+}  // namespace opprof::system
