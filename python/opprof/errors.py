@@ -11,7 +11,3 @@ class UsageError(OpprofError, ValueError):
 
 class ProfileFileError(OpprofError, ValueError):
     """A profile cannot be read or written."""
-
-
-class UnsupportedLibraryError(OpprofError, RuntimeError):
-    """An array library is not one that opprof can hook safely."""

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opprof import __version__
-from opprof.cli import report
+from opprof.cli import report, run
+from opprof.cli.launcher import ProgramInterrupted
+from opprof.control import control
 from opprof.errors import OpprofError, UsageError
-from opprof.render.text import printable
+from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (report,)
+COMMANDS = (run, report)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
@@ -23,6 +25,8 @@ EXIT_BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # PROFILER_ENABLE is meant for the user's program, not for this command.
+    control.stand_down()
     try:
         status = _dispatch(argv)
         # A full disk or a closed pipe shows only when the buffer is written.
@@ -41,6 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritable_output()
         place = "" if error.filename is None else f"{error.filename}: "
         return _fail(f"{place}{error.strerror or error}.", EXIT_FAILURE)
+    except ProgramInterrupted:
+        # Python then shuts down in order and dies of SIGINT, as the program would have.
+        sys.excepthook = lambda *_: None
+        raise KeyboardInterrupt from None
     except KeyboardInterrupt:
         return _fail("interrupted.", EXIT_INTERRUPTED)
 
@@ -51,7 +59,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _dispatch(argv: Sequence[str] | None) -> int:
-    parser = _Parser(prog="opprof", description="Find which array operation is slow, and on which line.")
+    parser = _Parser(
+        prog="opprof",
+        description="Find which array operation is slow, and on which line.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for command in COMMANDS:
@@ -71,8 +83,7 @@ def _dispatch(argv: Sequence[str] | None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    with contextlib.suppress(OSError, ValueError):
-        print(f"opprof: {printable(message)}", file=sys.stderr)
+    warn(message)
     return status
 
 

@@ -28,6 +28,7 @@ def add_view_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="leave out ops that only hand work on to others (default: as the profile was recorded)",
     )
+    group.add_argument("--hide_relay", action=argparse.BooleanOptionalAction, help=argparse.SUPPRESS)
 
 
 def check_view(args: argparse.Namespace) -> None:

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "adapters/numpy/op_spec.h"
+
+namespace opprof::numpy {
+
+// Where every hook leads. Makes the program's call, exactly once, and records it. Needs the GIL.
+PyObject* observe(const OpSpec& spec, const python::Invocation& invocation);
+
+}  // namespace opprof::numpy

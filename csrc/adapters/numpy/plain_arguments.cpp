@@ -1,0 +1,80 @@
+#include "adapters/numpy/plain_arguments.h"
+
+#include <algorithm>
+
+#include "adapters/numpy/values.h"
+
+namespace opprof::numpy {
+namespace {
+
+constexpr int kMostValues = 1024;
+constexpr int kDeepestList = 4;
+
+// What `dtype=` takes besides a string: `float`, `np.float32`, `np.dtype("f4")`.
+bool names_a_dtype(PyObject* value) {
+  if (PyObject_TypeCheck(value, np.descr_type)) return is_plain_number(*reinterpret_cast<Descr*>(value));
+  const auto* type = reinterpret_cast<PyTypeObject*>(value);
+  return type == &PyFloat_Type || type == &PyLong_Type || type == &PyBool_Type || type == &PyComplex_Type ||
+         std::any_of(np.scalars.begin(), np.scalars.end(), [type](const ScalarType& scalar) {
+           return scalar.type == type && is_numeric_kind(scalar.kind);
+         });
+}
+
+class Inspection {
+ public:
+  explicit Inspection(bool needs_finite_input) : needs_finite_input_(needs_finite_input) {}
+
+  Once check(Role role, PyObject* value, int depth = 0) {
+    if (--values_left_ < 0 || depth > kDeepestList) return Once::kOperands;
+    if (role == Role::kVeto) return value == Py_False || value == Py_None ? Once::kNo : Once::kUnsafe;
+    if (Py_IS_TYPE(value, np.array_type)) return check_array(role, *reinterpret_cast<Array*>(value), depth);
+    if (value == Py_None || value == np.no_value || value == Py_Ellipsis) return Once::kNo;
+    // Only an array can be swapped for scratch memory, alone or in the tuple that `out=` takes.
+    if (is_written(role) && (depth > 0 || role != Role::kOut || !PyTuple_CheckExact(value)))
+      return Once::kOperands;
+    if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
+      return needs_finite_input_ && role == Role::kIn ? Once::kOperands
+                                                      : check_all(role, Items(value), depth);
+    }
+    if (PySlice_Check(value)) {
+      const auto& slice = *reinterpret_cast<PySliceObject*>(value);
+      const std::array parts{slice.start, slice.stop, slice.step};
+      return check_all(role, Items(parts.data(), parts.size()), depth);
+    }
+    return number_bytes(value) > 0 || PyUnicode_CheckExact(value) || names_a_dtype(value) ? Once::kNo
+                                                                                          : Once::kOperands;
+  }
+
+ private:
+  Once check_all(Role role, const Items& items, int depth) {
+    for (PyObject* item : items) {
+      if (const Once once = check(role, item, depth + 1); once != Once::kNo) return once;
+    }
+    return Once::kNo;
+  }
+
+  Once check_array(Role role, const Array& array, int depth) const {
+    if (!is_plain_number(*array.descr)) return Once::kOperands;
+    // It might be an output that this version of NumPy takes in a place that we do not know of.
+    if (role == Role::kOther) return Once::kUnsafe;
+    if (is_written(role) && (depth > 1 || (array.flags & Array::kWriteable) == 0)) return Once::kOperands;
+    // LAPACK prints a complaint about infinities and NaNs, and would do so once more.
+    return needs_finite_input_ && !is_all_finite(array) ? Once::kOperands : Once::kNo;
+  }
+
+  bool needs_finite_input_;
+  int values_left_ = kMostValues;
+};
+
+}  // namespace
+
+Once check_arguments(const OpCall& call) {
+  Inspection inspection(call.spec.needs_finite_input);
+  Once once = Once::kNo;
+  call.for_each_argument([&](Role role, PyObject* value) {
+    if (once == Once::kNo) once = inspection.check(role, value);
+  });
+  return once;
+}
+
+}  // namespace opprof::numpy

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "adapters/numpy/muted_errors.h"
+#include "adapters/numpy/op_spec.h"
+#include "adapters/numpy/stand_ins.h"
+#include "adapters/python/muted_warnings.h"
+#include "core/call.h"
+
+namespace opprof::numpy {
+
+// Runs a NumPy call again, silently and on scratch memory.
+class NumpyRepeater final : public Repeater {
+ public:
+  NumpyRepeater(const OpCall& call, Device& host) : call_(call), host_(host) {}
+
+  uint64_t variety() const override;
+  bool can_follow_own_call() const override;
+  bool open() override;
+  bool prepare_run() override;
+  bool run() override;
+  void discard_result() override { result_ = {}; }
+  void close() override;
+
+  // Why the extra runs were given up, if they were.
+  Once once() const { return once_; }
+
+  // If Ctrl-C or a signal handler raised during the runs, sets that exception again and gives true.
+  bool raise_interruption();
+
+ private:
+  const OpCall& call_;
+  Device& host_;
+  Once once_ = Once::kNo;
+  std::optional<StandIns> stand_ins_;
+  std::optional<python::MutedWarnings> muted_warnings_;
+  std::optional<MutedFloatingPointErrors> muted_errors_;
+  python::Ref result_;
+  python::HeldError interruption_;
+
+  bool give_up_on_error();
+};
+
+}  // namespace opprof::numpy

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+
+#include "adapters/numpy/abi.h"
+#include "adapters/numpy/op_spec.h"
+
+namespace opprof::numpy {
+
+enum class UfuncMethod : uint8_t { kCall, kReduce, kAccumulate, kReduceat, kOuter, kAt };
+
+inline constexpr std::array kUfuncMethodNames{"__call__", "reduce", "accumulate", "reduceat", "outer", "at"};
+
+// A trusted ufunc is known to be a pure function of its operands.
+const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, bool is_trusted);
+
+}  // namespace opprof::numpy

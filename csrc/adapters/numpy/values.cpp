@@ -1,0 +1,139 @@
+#include "adapters/numpy/values.h"
+
+#include <cmath>
+#include <cstring>
+
+namespace opprof::numpy {
+namespace {
+
+// Calls `visit(start, length, stride)` for each innermost row.
+template <class Visit>
+void for_each_row(const Array& array, const char* start, int axis, const Visit& visit) {
+  const Operand whole = operand_of(array);
+  if (whole.is_dense) {
+    visit(start, whole.elements(), whole.item_bytes);
+  } else if (axis + 1 == array.rank) {
+    visit(start, array.dims[axis], array.strides[axis]);
+  } else {
+    for (int64_t at = 0; at < array.dims[axis]; ++at) {
+      for_each_row(array, start + (at * array.strides[axis]), axis + 1, visit);
+    }
+  }
+}
+
+int64_t count_nonzero_bytes(const char* start, int64_t length, int64_t stride) {
+  int64_t count = 0;
+  int64_t at = 0;
+  // Counting a block in one byte lets the compiler use a whole vector register.
+  constexpr int64_t kBlock = 240;
+  for (; stride == 1 && at + kBlock <= length; at += kBlock) {
+    uint8_t in_block = 0;
+    for (int64_t step = 0; step < kBlock; ++step) in_block += start[at + step] != 0 ? 1 : 0;
+    count += in_block;
+  }
+  for (; at < length; ++at) count += start[at * stride] != 0 ? 1 : 0;
+  return count;
+}
+
+std::optional<int64_t> count_true_within(PyObject* mask, int depth_left) {
+  if (const Array* array = as_array(mask)) {
+    if (array->descr->kind != 'b') return std::nullopt;
+    int64_t count = 0;
+    for_each_row(*array, array->data, 0, [&](const char* start, int64_t length, int64_t stride) {
+      count += count_nonzero_bytes(start, length, stride);
+    });
+    return count;
+  }
+  if (PyBool_Check(mask) || Py_IS_TYPE(mask, np.scalars[0].type)) return PyObject_IsTrue(mask);
+  if (!is_sequence(mask) || depth_left == 0) return std::nullopt;
+  int64_t count = 0;
+  for (PyObject* item : Items(mask)) {
+    const std::optional<int64_t> in_item = count_true_within(item, depth_left - 1);
+    if (!in_item) return std::nullopt;
+    count += *in_item;
+  }
+  return count;
+}
+
+template <class Real>
+bool is_all_finite_as(const Array& array, int parts) {
+  bool finite = true;
+  for_each_row(array, array.data, 0, [&](const char* start, int64_t length, int64_t stride) {
+    for (int64_t at = 0; at < length; ++at) {
+      std::array<Real, 2> element{};
+      std::memcpy(element.data(), start + (at * stride), sizeof(Real) * static_cast<size_t>(parts));
+      finite = finite && std::isfinite(element[0]) && std::isfinite(element[1]);
+    }
+  });
+  return finite;
+}
+
+}  // namespace
+
+int number_bytes(PyObject* value) {
+  if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) return 8;
+  if (PyBool_Check(value)) return 1;
+  if (PyComplex_CheckExact(value)) return 16;
+  const ScalarType* scalar = scalar_type_of(value);
+  return scalar != nullptr && is_numeric_kind(scalar->kind) ? scalar->item_bytes : 0;
+}
+
+std::optional<int64_t> integer_of(PyObject* value) {
+  if (value == nullptr) return std::nullopt;
+  if (!PyLong_CheckExact(value)) {
+    const ScalarType* scalar = scalar_type_of(value);
+    if (scalar == nullptr || (scalar->kind != 'i' && scalar->kind != 'u')) return std::nullopt;
+  }
+  int overflow = 0;
+  const int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+  return overflow == 0 ? std::optional(number) : std::nullopt;
+}
+
+Dims::Dims(PyObject* value) {
+  while (value != nullptr && is_sequence(value) && rank_ < kMaxRank) {
+    const Items items(value);
+    dims_[static_cast<size_t>(rank_++)] = static_cast<int64_t>(items.size());
+    if (items.size() == 0) {
+      leaf_bytes_ = 8;
+      return;
+    }
+    value = *items.begin();
+  }
+  if (value == nullptr) return;
+  if (const Array* array = as_array(value)) {
+    if (rank_ + array->rank > kMaxRank) return;
+    for (int axis = 0; axis < array->rank; ++axis) dims_[static_cast<size_t>(rank_++)] = array->dims[axis];
+    leaf_bytes_ = item_bytes(*array->descr);
+    is_boolean_ = array->descr->kind == 'b';
+  } else {
+    leaf_bytes_ = number_bytes(value);
+    is_boolean_ = PyBool_Check(value) || Py_IS_TYPE(value, np.scalars[0].type);
+  }
+}
+
+int64_t Dims::elements() const {
+  uint64_t count = 1;
+  for (int axis = 0; axis < rank_; ++axis) count *= static_cast<uint64_t>((*this)[axis]);
+  return static_cast<int64_t>(count);
+}
+
+int64_t Dims::operator[](int64_t axis) const {
+  if (axis < 0) axis += rank_;
+  return axis >= 0 && axis < rank_ ? dims_[static_cast<size_t>(axis)] : 1;
+}
+
+std::optional<int64_t> count_true(PyObject* mask) { return count_true_within(mask, kMaxRank); }
+
+bool is_all_finite(const Array& array) {
+  const char kind = array.descr->kind;
+  if (kind != 'f' && kind != 'c') return true;
+  if (array.descr->byte_order != '=') return false;
+  const int parts = kind == 'c' ? 2 : 1;
+  switch (item_bytes(*array.descr) / parts) {
+    case sizeof(float): return is_all_finite_as<float>(array, parts);
+    case sizeof(double): return is_all_finite_as<double>(array, parts);
+    default: return false;
+  }
+}
+
+}  // namespace opprof::numpy

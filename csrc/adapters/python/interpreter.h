@@ -1,0 +1,36 @@
+// The only code that reads CPython's private structures. The public way to a frame allocates one.
+#pragma once
+
+#include <Python.h>
+
+namespace opprof::python {
+
+// A running frame. `handle` is null past the outermost.
+struct RunningFrame {
+  void* handle;
+  PyCodeObject* code;
+  int offset;  // of the current instruction, in bytes
+};
+
+RunningFrame innermost_frame();
+RunningFrame caller_of(const RunningFrame& frame);
+
+// Tells whether another thread may have held the GIL since it was made.
+class GilWatch {
+ public:
+  // Call once, with the GIL.
+  static void calibrate();
+
+  GilWatch() : switches_(*switch_count_) {}
+  bool was_taken() const { return switches_ != *switch_count_ || (is_blind() && other_threads_exist()); }
+
+ private:
+  static bool is_blind() { return switch_count_ == &kNoSwitches; }
+  static bool other_threads_exist();
+
+  static constexpr unsigned long kNoSwitches = 0;
+  static inline const unsigned long* switch_count_ = &kNoSwitches;
+  unsigned long switches_;
+};
+
+}  // namespace opprof::python

@@ -1,0 +1,50 @@
+// The `scope` and `op` blocks that the running code is inside. All of it needs the GIL.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/scope.h"
+#include "core/session.h"
+
+namespace opprof::python {
+
+// Regions follow contextvars, not threads, so that asyncio tasks and greenlets each keep their own.
+// They may close in any order.
+class Region : public std::enable_shared_from_this<Region> {
+ public:
+  // What surrounds an op.
+  struct Surroundings {
+    ScopeId scope = 0;
+    bool is_owned = false;  // by a user's op, whose time it is part of
+  };
+
+  static std::shared_ptr<Region> open(std::optional<std::string> scope_name, bool owns_ops);
+
+  static Surroundings surroundings(Session& session) {
+    return open_count_ == 0 ? Surroundings{} : look_around(session);
+  }
+
+  Region() = default;
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region() { close(); }
+
+  // Whether the running code is inside this one.
+  bool is_entered() const;
+  void close();
+
+ private:
+  static Region* innermost();
+  static Surroundings look_around(Session& session);
+
+  static inline size_t open_count_ = 0;
+
+  std::shared_ptr<Region> outer_;
+  std::shared_ptr<const Scope> scope_;
+  bool owns_ops_ = false;
+  bool is_open_ = false;
+};
+
+}  // namespace opprof::python

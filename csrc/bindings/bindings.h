@@ -1,0 +1,19 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/typing.h>
+
+namespace opprof {
+
+void bind_session(pybind11::module_& module);
+void bind_blocks(pybind11::module_& module);
+void bind_numpy(pybind11::module_& module);
+
+// Takes a new reference, or throws the exception that is set.
+inline pybind11::object steal_or_throw(PyObject* object) {
+  if (object == nullptr) throw pybind11::error_already_set();
+  return pybind11::reinterpret_steal<pybind11::object>(object);
+}
+
+}  // namespace opprof

@@ -1,0 +1,51 @@
+#include "adapters/python/blocks.h"
+
+#include "adapters/python/callers.h"
+#include "bindings/bindings.h"
+
+namespace py = pybind11;
+using py::literals::operator""_a;
+
+namespace opprof {
+
+void bind_blocks(py::module_& module) {
+  using python::AsideBlock;
+  using python::ScopeBlock;
+  using python::UserOp;
+
+  py::class_<ScopeBlock>(module, "ScopeBlock")
+      .def(py::init([](const py::str& name) { return ScopeBlock(python::to_utf8(name.ptr())); }), "name"_a)
+      .def("__enter__", &ScopeBlock::enter)
+      .def(
+          "__exit__", [](ScopeBlock& block, py::handle, py::handle, py::handle) { block.exit(); }, "kind"_a,
+          "error"_a, "traceback"_a);
+
+  py::class_<AsideBlock>(module, "Aside")
+      .def(py::init())
+      .def("__enter__", &AsideBlock::enter)
+      .def(
+          "__exit__", [](AsideBlock& block, py::handle, py::handle, py::handle) { block.exit(); }, "kind"_a,
+          "error"_a, "traceback"_a);
+
+  py::class_<UserOp>(module, "UserOp")
+      .def(py::init([](const py::str& name, std::optional<int64_t> bytes_in, std::optional<int64_t> bytes_out,
+                       std::optional<double> flops, bool repeatable) {
+             const Cost cost{bytes_in.value_or(Cost::kUnknown), bytes_out.value_or(Cost::kUnknown),
+                             flops.value_or(Cost::kUnknown)};
+             return std::make_unique<UserOp>(python::to_utf8(name.ptr()), cost, repeatable);
+           }),
+           "name"_a, "bytes_in"_a, "bytes_out"_a, "flops"_a, "repeatable"_a)
+      .def("__enter__", &UserOp::enter)
+      .def(
+          "__exit__", [](UserOp& op, py::handle kind, py::handle, py::handle) { op.exit(!kind.is_none()); },
+          "kind"_a, "error"_a, "traceback"_a)
+      // Handles, not objects: a daemon thread is unwound through here at exit, without the GIL.
+      .def(
+          "_call",
+          [](UserOp& op, py::handle function, py::handle args, py::handle kwargs) {
+            return steal_or_throw(op.call(function.ptr(), args.ptr(), kwargs.ptr()));
+          },
+          "function"_a, "args"_a, "kwargs"_a);
+}
+
+}  // namespace opprof

@@ -1,0 +1,14 @@
+#include <pybind11/pybind11.h>
+
+#include "adapters/python/interpreter.h"
+#include "adapters/python/muted_warnings.h"
+#include "bindings/bindings.h"
+
+PYBIND11_MODULE(_native, module) {
+  module.doc() = "The binding to opprof's core and adapters. It is no public interface.";
+  opprof::python::GilWatch::calibrate();
+  if (!opprof::python::MutedWarnings::prepare()) throw pybind11::error_already_set();
+  opprof::bind_session(module);
+  opprof::bind_blocks(module);
+  opprof::bind_numpy(module);
+}

@@ -1,0 +1,52 @@
+#include "adapters/numpy/adapter.h"
+#include "adapters/numpy/callable_hooks.h"
+#include "bindings/bindings.h"
+
+namespace py = pybind11;
+using py::literals::operator""_a;
+
+namespace opprof {
+
+void bind_numpy(py::module_& module) {
+  using numpy::OpSpec;
+
+  py::class_<OpSpec, std::unique_ptr<OpSpec, py::nodelete>>(module, "NumpyOp");
+  module.def(
+      "numpy_op",
+      [](std::string name, std::string category, std::string model, std::string parameters,
+         std::optional<double> flops_per_element, bool repeatable, bool random, bool needs_finite_input) {
+        const Once unless_random = repeatable ? Once::kNo : Once::kUnsafe;
+        return &OpSpec::of({std::move(name), std::move(category), std::move(model), std::move(parameters),
+                            flops_per_element, random ? Once::kRandom : unless_random, needs_finite_input});
+      },
+      "name"_a, "category"_a, "model"_a, "parameters"_a, "flops_per_element"_a, "repeatable"_a, "random"_a,
+      "needs_finite_input"_a, py::return_value_policy::reference);
+  module.def(
+      "numpy_attach", [](py::handle numpy, py::handle core) { numpy::attach(numpy.ptr(), core.ptr()); },
+      "numpy"_a, "core"_a);
+  module.def("numpy_detach", numpy::detach);
+  module.def(
+      "numpy_hook_ufuncs",
+      [](const py::typing::List<py::handle>& objects, bool trusted) {
+        numpy::hook_ufuncs_in(objects.ptr(), trusted);
+      },
+      "objects"_a, "trusted"_a);
+  module.def(
+      "numpy_hook_dispatcher",
+      [](py::handle function, const OpSpec& op) { numpy::hook_dispatcher(function.ptr(), op); }, "function"_a,
+      "op"_a);
+  module.def(
+      "numpy_hook_c_function",
+      [](py::handle function, const OpSpec& op, bool self_is_operand) {
+        return numpy::hook_c_function(function.ptr(), op, self_is_operand);
+      },
+      "function"_a, "op"_a, "self_is_operand"_a);
+  module.def(
+      "numpy_observed",
+      [](py::handle function, const OpSpec& op) {
+        return steal_or_throw(numpy::observed(function.ptr(), op));
+      },
+      "function"_a, "op"_a);
+}
+
+}  // namespace opprof

@@ -1,0 +1,47 @@
+#include "core/session.h"
+
+#include "adapters/python/callers.h"
+#include "bindings/bindings.h"
+#include "core/profile_file.h"
+
+namespace py = pybind11;
+using py::literals::operator""_a;
+
+namespace opprof {
+
+void bind_session(py::module_& module) {
+  module.attr("AUTO_RERUN") = Options::kAutoRerun;
+  module.def("start", [] { Session::instance().start(); });
+  module.def("stop", [] { Session::instance().stop(); });
+  module.def("pause", [] { Session::instance().pause(); });
+  module.def("resume", [] { Session::instance().resume(); });
+  module.def(
+      "configure",
+      [](int warmup, int rerun, int stack_depth, bool record_shape, bool record_peek, bool hide_relay) {
+        Session::instance().options() = {warmup, rerun, stack_depth, record_shape, record_peek, hide_relay};
+      },
+      "warmup"_a, "rerun"_a, "stack_depth"_a, "record_shape"_a, "record_peek"_a, "hide_relay"_a);
+  module.def(
+      "add_note", [](const py::str& note) { Session::instance().add_note(python::to_utf8(note.ptr())); },
+      "note"_a);
+  module.def(
+      "profile_json",
+      [](const py::typing::Dict<py::int_, py::str>& thread_names) {
+        Snapshot snapshot = Session::instance().snapshot();
+        for (ThreadSummary& thread : snapshot.threads) {
+          const py::int_ os_id(thread.os_id);
+          if (thread_names.contains(os_id)) thread.name = python::to_utf8(py::str(thread_names[os_id]).ptr());
+        }
+        return to_json(snapshot);
+      },
+      "thread_names"_a);
+  module.def(
+      "add_library_prefix",
+      [](const py::str& prefix) { python::add_library_prefix(python::to_utf8(prefix.ptr())); }, "prefix"_a);
+  module.def(
+      "set_launcher_file",
+      [](const py::str& path) { python::set_launcher_file(python::to_utf8(path.ptr())); }, "path"_a);
+  module.def("forget_call_sites", python::forget_call_sites);
+}
+
+}  // namespace opprof

@@ -1,0 +1,135 @@
+"""`opprof run`: profile a script or a module, and report however it ends."""
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+from typing import Any
+
+from opprof.cli import launcher, view_options
+from opprof.control import Settings, control
+from opprof.errors import OpprofError, UsageError
+from opprof.flags import FLAGS, Flag, switch
+from opprof.messages import warn
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="profile a Python script or module",
+        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]",
+        description="Run a Python program as `python` would, and print its table to standard error.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
+    parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    group = parser.add_argument_group("flags")
+    for flag in FLAGS.values():
+        # That one is among the table's options.
+        if flag.name != "hide_relay":
+            _add_flag(group, flag)
+    view_options.add_view_options(parser)
+    parser.set_defaults(handler=_run)
+
+
+def _option(flag: Flag) -> str:
+    return "--" + flag.name.replace("_", "-")
+
+
+def _add_flag(group: "argparse._ArgumentGroup", flag: Flag) -> None:
+    help_text = flag.help.replace("%", "%%")
+    how: dict[str, Any] = {"dest": flag.name, "metavar": "FILE" if flag.name == "output" else "N"}
+    if flag.parse is switch:
+        how = {"dest": flag.name, "action": argparse.BooleanOptionalAction}
+    group.add_argument(*(["-o"] if flag.name == "output" else []), _option(flag), help=help_text, **how)
+    if "_" in flag.name:
+        group.add_argument(f"--{flag.name}", help=argparse.SUPPRESS, **how)
+
+
+def _options(args: argparse.Namespace) -> Settings:
+    given = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
+    return {flag.name: flag.check(value, _option(flag)) for flag, value in given.items() if value is not None}
+
+
+def _check_view_against_flags(args: argparse.Namespace) -> None:
+    """What the table will refuse is better refused before a long run."""
+    from opprof.analysis.grouping import GROUP_KEYS
+
+    view_options.check_view(args)
+    by = (args.by or "op").lower()
+    if by not in GROUP_KEYS:
+        raise UsageError(f"cannot group by {args.by!r}; give one of {', '.join(GROUP_KEYS)}.")
+    if by == "shape":
+        control.options.setdefault("record_shape", 1)
+    if args.sort.lower() == "peek":
+        control.options.setdefault("record_peek", 1)
+
+
+def _run(args: argparse.Namespace) -> int:
+    words = args.program[1:] if args.program[:1] == ["--"] else args.program
+    if not words:
+        raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
+    control.options = _options(args)
+    _check_view_against_flags(args)
+    program = launcher.Module(words) if args.is_module else launcher.Script(words)
+    if not control.options.get("enable", 1):
+        return launcher.finish(launcher.run(program))
+
+    from opprof import _native
+
+    _native.set_launcher_file(launcher.__file__)
+    _report_on_sigterm(args)
+    control.start({})
+    try:
+        ending = launcher.run(program)
+    except UsageError:
+        # Nothing ran, and an earlier profile must not be replaced by an empty one.
+        control.forget_output()
+        raise
+    reported = _report(args)
+    return launcher.finish(ending) or (0 if reported else 1)
+
+
+def _report(args: argparse.Namespace) -> bool:
+    """Saves and prints. False if either failed; the other is still tried."""
+    control.stop()
+    control.reports_at_exit = False
+    succeeded = True
+    for step in (control.save_output, lambda: _print(args)):
+        try:
+            step()
+        except OpprofError as error:
+            warn(str(error))
+            succeeded = False
+    return succeeded
+
+
+def _print(args: argparse.Namespace) -> None:
+    if control.is_forked:
+        return
+    # The program may have closed or replaced its streams.
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    if sys.__stderr__ is not None and not sys.__stderr__.closed:
+        with contextlib.suppress(OSError):
+            view_options.print_view(control.result(), args, sys.__stderr__)
+            sys.__stderr__.flush()
+
+
+def _report_on_sigterm(args: argparse.Namespace) -> None:
+    def report_and_die(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        try:
+            _report(args)
+        finally:
+            os.kill(os.getpid(), number)
+
+    def forget() -> None:
+        # A pool's worker must die at once, as it would have.
+        if signal.getsignal(signal.SIGTERM) is report_and_die:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, report_and_die)
+        os.register_at_fork(after_in_child=forget)

@@ -1,0 +1,232 @@
+"""Starts and stops the process's one session, and decides which flags are in force."""
+
+import atexit
+import os
+import sys
+import threading
+from collections import ChainMap
+from typing import TYPE_CHECKING
+
+from opprof.errors import OpprofError
+from opprof.flags import FLAGS, Flags, Value
+from opprof.messages import warn
+from opprof.output import Output
+
+if TYPE_CHECKING:
+    from opprof.profile import Profile
+
+Settings = dict[str, Value]
+
+_CORE_FLAGS = ("warmup", "rerun", "stack_depth", "record_shape", "record_peek", "hide_relay")
+
+
+class Block:
+    """One passage through a `profile` block."""
+
+    def __init__(self, keywords: Settings) -> None:
+        self.keywords = keywords
+        pattern = keywords.get("output")
+        self.output = Output(pattern) if isinstance(pattern, str) else None
+
+
+class Control:
+    def __init__(self) -> None:
+        self.flags = Flags(self._flag_changed)
+        self.options: Settings = {}  # from the command line
+        self.reports_at_exit = False
+        self.is_forked = False
+        # Re-entrant, for a signal handler that reports.
+        self._lock = threading.RLock()
+        self._is_running = False
+        self._ends_with_its_blocks = False
+        self._keywords: Settings = {}  # of whatever started the session
+        self._blocks: list[Block] = []
+        self._wants_peek = False
+        self._output: Output | None = None
+        self._has_started = False
+        self._final: Profile | None = None
+
+    def value(self, name: str) -> Value:
+        """The flag in force, or after a stop the one that was."""
+        inner_first = [block.keywords for block in reversed(self._blocks)]
+        given = ChainMap(*inner_first, self._keywords, self.options)
+        value: Value = given[name] if name in given else getattr(self.flags, name)
+        return value
+
+    def start(self, keywords: Settings) -> None:
+        with self._lock:
+            ends_with_its_blocks = self._is_running and self._ends_with_its_blocks
+            self._begin(keywords)
+            self._ends_with_its_blocks = ends_with_its_blocks
+
+    def stop(self) -> None:
+        with self._lock:
+            if not self._is_running:
+                return
+            from opprof import _native, adapters
+
+            _native.stop()
+            self._is_running = False
+            self._blocks.clear()
+            adapters.detach()
+
+    def pause(self) -> None:
+        if self._is_running:
+            from opprof import _native
+
+            _native.pause()
+
+    def resume(self) -> None:
+        if self._is_running:
+            from opprof import _native
+
+            _native.resume()
+
+    def enter(self, keywords: Settings) -> Block:
+        """A block inside a running session joins it: its keywords hold until it ends."""
+        block = Block(keywords)
+        with self._lock:
+            if self._is_running:
+                self._blocks.append(block)
+                self._configure()
+            else:
+                self._begin(keywords)
+                self._ends_with_its_blocks = True
+                self._blocks.append(block)
+        return block
+
+    def exit(self, block: Block) -> None:
+        with self._lock:
+            if block in self._blocks:
+                self._blocks.remove(block)
+                if self._ends_with_its_blocks and not self._blocks:
+                    self.stop()
+                else:
+                    self._configure()
+        if block.output is not None:
+            self._save(block.output)
+
+    def result(self) -> "Profile":
+        from opprof import _native
+
+        with self._lock, _native.Aside():
+            from opprof.profile import Profile
+
+            if self._final is not None:
+                return self._final
+            names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
+            profile = Profile.from_json(_native.profile_json(names))
+            if not self._is_running:
+                self._final = profile
+            return profile
+
+    def save_output(self) -> None:
+        """Saves to the file that the `output` flag names, if any, and only once."""
+        output, self._output = self._output, None
+        if output is not None:
+            self._save(output)
+
+    def forget_output(self) -> None:
+        self._output = None
+
+    def _save(self, output: Output) -> None:
+        profile = self.result()
+        # Most forks only go on to run another program.
+        if profile.records or not self.is_forked:
+            profile.save(output.path())
+
+    def _begin(self, keywords: Settings) -> None:
+        from opprof import _native, adapters
+
+        # A bad variable or output must be refused while the last records are still there.
+        for name in FLAGS.keys() - keywords.keys() - self.options.keys():
+            getattr(self.flags, name)
+        self._pin_output()
+        self._prepare_for_exit_and_fork()
+        self._keywords = keywords
+        self._wants_peek = False
+        self._final = None
+        self._configure()
+        self._is_running = True
+        try:
+            notes = adapters.attach()
+            _native.start()
+        except BaseException:
+            self.stop()
+            raise
+        for note in notes:
+            _native.add_note(note)
+
+    def _configure(self) -> None:
+        from opprof import _native
+
+        values = {name: self.value(name) for name in _CORE_FLAGS}
+        if values["rerun"] == "auto":
+            values["rerun"] = _native.AUTO_RERUN
+        # The probe runs when the result is taken, which may be after the block that asked for it.
+        self._wants_peek = self._wants_peek or bool(values["record_peek"])
+        values["record_peek"] = self._wants_peek
+        _native.configure(**{name: int(value or 0) for name, value in values.items()})
+
+    def _pin_output(self) -> None:
+        pattern = self.options.get("output", self.flags.output)
+        if not isinstance(pattern, str):
+            self._output = None
+        elif self._output is None or self._output.pattern != pattern:
+            self._output = Output(pattern)
+
+    def _flag_changed(self, name: str) -> None:
+        with self._lock:
+            if name == "enable":
+                self._follow_enable()
+            elif name == "output":
+                self._pin_output()
+            elif self._is_running:
+                self._configure()
+
+    def _follow_enable(self) -> None:
+        if not self.flags.enable:
+            self.stop()
+        elif not self._is_running:
+            self.start({})
+        self.reports_at_exit = bool(self.flags.enable)
+
+    def enable_from_environment(self) -> None:
+        """At import. A bad variable must not stop a program that only happens to import opprof."""
+        try:
+            if self.flags.enable:
+                self._follow_enable()
+        except OpprofError as error:
+            warn(f"{error} The program runs without the profiler.")
+
+    def stand_down(self) -> None:
+        """Undoes `enable_from_environment`, so that nothing is printed or saved at exit."""
+        if self.reports_at_exit:
+            self.stop()
+            self.reports_at_exit = False
+            self.forget_output()
+
+    def _prepare_for_exit_and_fork(self) -> None:
+        if not self._has_started:
+            self._has_started = True
+            atexit.register(self._at_exit)
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def _after_fork(self) -> None:
+        # Another thread may have held the lock, and does not exist here to let go of it.
+        self._lock = threading.RLock()
+        self.is_forked = True
+        self.reports_at_exit = False
+        self._final = None
+
+    def _at_exit(self) -> None:
+        self.stop()
+        try:
+            self.save_output()
+        except OpprofError as error:
+            warn(str(error))
+        if self.reports_at_exit and sys.stderr is not None and not sys.stderr.closed:
+            self.result().report(hide_relay=bool(self.value("hide_relay")), file=sys.stderr)
+
+
+control = Control()

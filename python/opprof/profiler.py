@@ -1,0 +1,130 @@
+"""The profiler's public face. docs/reference.md describes it."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+
+from opprof.control import Block
+from opprof.control import control as _control
+from opprof.flags import Flags, checked
+
+if TYPE_CHECKING:
+    from opprof.blocks import Scope, UserOp
+    from opprof.profile import Profile
+
+__all__ = ["flags", "op", "pause", "profile", "report", "result", "resume", "scope", "start", "stop"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+flags: Flags = _control.flags
+
+
+class ProfileBlock:
+    """What `profile` returns: a `with` block and a decorator."""
+
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        self._keywords = checked(keywords)
+        self._is_enabled = self._keywords.pop("enable", 1)
+        # A decorated function may be running in several threads, and recursively.
+        self._open: dict[int, list[Block]] = {}
+
+    def __enter__(self) -> None:
+        if self._is_enabled:
+            block = _control.enter(self._keywords)
+            self._open.setdefault(threading.get_ident(), []).append(block)
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._open:
+            return
+        # A generator may end its block on another thread.
+        thread = threading.get_ident() if threading.get_ident() in self._open else next(iter(self._open))
+        block = self._open[thread].pop()
+        if not self._open[thread]:
+            del self._open[thread]
+        _control.exit(block)
+
+    def __call__(self, function: _Function) -> _Function:
+        from opprof.blocks import decorated
+
+        return decorated(function, self)
+
+
+def profile(warmup: Any = None, rerun: Any = None, **other_flags: Any) -> ProfileBlock:
+    """Profiles a block or a function. Any flag may be a keyword, and `None` takes the flag.
+
+    Inside a running session the block joins it, and its keywords hold until it ends.
+    """
+    if callable(warmup):
+        # Used as `@profiler.profile`, with no parentheses.
+        return ProfileBlock({})(warmup)  # type: ignore[no-any-return]
+    return ProfileBlock({"warmup": warmup, "rerun": rerun, **other_flags})
+
+
+def start(warmup: int | None = None, rerun: int | str | None = None) -> None:
+    """Clears the records and starts profiling, also if it has started already. `None` takes the flag."""
+    _control.start(checked({"warmup": warmup, "rerun": rerun}))
+
+
+def stop() -> None:
+    """Stops profiling and takes out every hook. The records stay. Does nothing if it is stopped."""
+    _control.stop()
+
+
+def pause() -> None:
+    """Stops recording, in every thread, until `resume`. Paused time is no part of the wall time."""
+    _control.pause()
+
+
+def resume() -> None:
+    """Goes on after `pause`."""
+    _control.resume()
+
+
+def result() -> "Profile":
+    """What has been recorded since the last start. It may be taken while profiling."""
+    return _control.result()
+
+
+def report(
+    sort_key: str = "TotalTime",
+    *,
+    by: str | None = None,
+    top: int | None = 20,
+    hide_relay: bool | None = None,
+    file: TextIO | None = None,
+) -> list[list[str]]:
+    """Prints the first `top` rows of the table, and returns them all, header first."""
+    from opprof._native import Aside
+
+    if hide_relay is None:
+        hide_relay = bool(_control.value("hide_relay"))
+    with Aside():
+        return result().report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
+
+
+def scope(name: str) -> "Scope":
+    """Names a region, as a `with` block or a decorator. Scopes nest, and `by="scope"` sums them."""
+    from opprof.blocks import Scope
+
+    return Scope(name)
+
+
+def op(
+    name: str,
+    bytes_in: float | None = None,
+    bytes_out: float | None = None,
+    flops: float | None = None,
+    *,
+    repeatable: bool = False,
+) -> "UserOp":
+    """Times code of your own as an op, as a `with` block or a decorator.
+
+    With bytes or operations stated, the ops inside it are part of its time. With neither, it is a relay.
+    A decorated function that is `repeatable` is warmed up and rerun, with the same arguments.
+    """
+    from opprof.blocks import UserOp
+
+    return UserOp(name, bytes_in, bytes_out, flops, repeatable)
+
+
+_control.enable_from_environment()
