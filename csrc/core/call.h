@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/cost.h"
+#include "core/description.h"
 #include "core/session.h"
 
 namespace opprof {
@@ -28,40 +28,28 @@ class Repeater {
   virtual void close() {}  // also after a failed open
 };
 
-// An adapter's account of a call that has ended.
-struct Description {
-  OpId op = 0;
-  Dtypes dtypes;
-  Layout layout = Layout::kUnknown;
-  StackId stack = 0;
-  ScopeId scope = 0;
-  Shape shape;
-  Cost cost;
-  Once once = Once::kNo;
-  bool is_relay = false;
-  bool failed = false;
-  bool gil_was_taken = false;  // by another thread, during the call
-};
-
 // In order: repeat_before, start, the program's own call, stop, repeat_after, record.
 // Only start and stop are required. A call belongs to the thread that made it.
 class Call {
  public:
-  explicit Call(ThreadState& thread) : Call(thread, thread.session().host(), kHostDevice, nullptr) {}
-
-  Call(ThreadState& thread, Device& device, DeviceId device_id, Stream stream)
+  // A call on the host.
+  explicit Call(ThreadState& thread)
       : thread_(&thread),
         session_(thread.session_),
-        device_(device),
-        stream_(stream),
         before_(thread.ledger_),
-        device_id_(device_id),
         is_nested_(thread.open_calls_ > 0) {
     if (thread.epoch_ != session_.epoch()) session_.join(thread);
     epoch_ = thread.epoch_;
     ++thread.open_calls_;
     // A relay above must not be charged for our bookkeeping.
     if (is_nested_) entered_ns_ = session_.clock_.now_ns();
+  }
+
+  // `id` is what Session::add_device gave for `device`.
+  Call(ThreadState& thread, Device& device, DeviceId id, Stream stream) : Call(thread) {
+    device_ = &device;
+    device_id_ = id;
+    stream_ = stream;
   }
 
   Call(const Call&) = delete;
@@ -78,13 +66,13 @@ class Call {
   void repeat_before(Repeater& repeater);
 
   void start() {
-    if (!device_.is_host()) start_stamp_ = device_.stamp(stream_);
+    if (device_ != nullptr) start_stamp_ = device_->stamp(stream_);
     started_ns_ = session_.clock_.now_ns();
   }
 
   void stop() {
     ended_ns_ = session_.clock_.now_ns();
-    if (!device_.is_host()) device_ns_ = device_.elapsed_ns(start_stamp_, device_.stamp(stream_));
+    if (device_ != nullptr) device_ns_ = device_->elapsed_ns(start_stamp_, device_->stamp(stream_));
   }
 
   // Under `rerun=auto` an op's first call has to run before its time, and so its allowance, is known.
@@ -93,7 +81,21 @@ class Call {
   // Whether calls were recorded between start and stop.
   bool has_children() const { return thread_->ledger_.calls != before_.calls; }
 
-  void record(const Description& description);
+  // Null if the session has stopped or started again since the call began.
+  Record* record(const Description& description);
+
+  // Whether it ran once, on the host, with nothing inside it.
+  bool is_plain() const {
+    return !extra_ && device_ == nullptr && !has_children() &&
+           thread_->ledger_.occupied_ns == before_.occupied_ns;
+  }
+
+  // For a plain call that is like an earlier one, made while the thread had the ticket that it has now.
+  [[gnu::always_inline]] void record_again(Record& record, const Cost& cost) {
+    if (!is_current()) return;
+    const int64_t ns = host_ns();
+    record.update([&](Info& info) { add(info, cost, {ns, ns, ns, ns}); });
+  }
 
   // For a call that ends on another thread, whose own may be gone.
   void abandon() { thread_ = nullptr; }
@@ -103,6 +105,13 @@ class Call {
     Spread timed;
     int64_t first_ns = 0;
     bool followed_own_call = false;
+  };
+
+  struct Times {
+    int64_t own_run_ns;
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t program_ns;
   };
 
   int64_t host_ns() const { return std::max<int64_t>(0, ended_ns_ - started_ns_ - session_.clock_cost_ns_); }
@@ -115,10 +124,28 @@ class Call {
   void run_within_allowance(Repeater& repeater);
   Record* find_record(const Description& description);
 
+  [[gnu::always_inline]] void add(Info& info, const Cost& cost, const Times& times) {
+    Ledger& ledger = thread_->ledger_;
+    ledger.calls += 1;
+    ledger.total_ns += times.self_ns;
+    ledger.first_runs_ns += times.program_ns;
+
+    Totals& totals = info.totals;
+    totals.calls.add(1);
+    totals.total_ns.add(times.total_ns);
+    totals.self_ns.add(times.self_ns);
+    totals.program_ns.add(times.program_ns);
+    // The key's traits say which of these mean anything.
+    totals.bytes_in.add(cost.known_bytes_in());
+    totals.bytes_out.add(cost.known_bytes_out());
+    totals.flops.add(std::max(cost.flops, 0.0));
+    info.spread.add(times.own_run_ns);
+  }
+
   ThreadState* thread_;
   Session& session_;
-  Device& device_;
-  Stream stream_;
+  Device* device_ = nullptr;  // null for the host, whose ops the clock times
+  Stream stream_ = nullptr;
   Ledger before_;
   std::unique_ptr<ExtraRuns> extra_;
   int64_t entered_ns_ = 0;
@@ -127,7 +154,7 @@ class Call {
   Stamp start_stamp_ = 0;
   int64_t device_ns_ = 0;
   uint32_t epoch_ = 0;
-  DeviceId device_id_;
+  DeviceId device_id_ = kHostDevice;
   bool is_nested_;
   bool awaits_estimate_ = false;
 };

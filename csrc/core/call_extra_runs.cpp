@@ -22,6 +22,7 @@ template <class WantsMore>
 void Call::run_extra(Repeater& repeater, const WantsMore& wants_more) {
   const int64_t began_ns = session_.clock_.now_ns();
   const int warmup = session_.options_.warmup.get();
+  Device& device = device_ != nullptr ? *device_ : session_.host();
   auto extra = std::make_unique<ExtraRuns>();
   bool succeeded = false;
   {
@@ -31,15 +32,15 @@ void Call::run_extra(Repeater& repeater, const WantsMore& wants_more) {
          ++done) {
       succeeded = repeater.prepare_run();
       if (!succeeded) break;
-      const Stamp start = device_.stamp(stream_);
+      const Stamp start = device.stamp(stream_);
       succeeded = repeater.run();
-      const int64_t run_ns = device_.elapsed_ns(start, device_.stamp(stream_));
+      const int64_t run_ns = device.elapsed_ns(start, device.stamp(stream_));
       repeater.discard_result();
       if (done == 0) extra->first_ns = run_ns;
       if (done >= warmup) extra->timed.add(run_ns);
     }
     // The scratch memory is about to go, and a run that failed may have left work queued.
-    device_.synchronize(stream_);
+    device.synchronize(stream_);
   }
   if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
   if (succeeded) extra_ = std::move(extra);

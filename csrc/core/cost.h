@@ -15,6 +15,8 @@ struct Cost {
   bool has_bytes_in() const { return bytes_in >= 0; }
   bool has_bytes_out() const { return bytes_out >= 0; }
   bool has_flops() const { return flops >= 0; }
+  int64_t known_bytes_in() const { return has_bytes_in() ? bytes_in : 0; }
+  int64_t known_bytes_out() const { return has_bytes_out() ? bytes_out : 0; }
 };
 
 }  // namespace opprof

@@ -11,7 +11,7 @@ namespace opprof {
 template <class Key, class Value>
 class FlatMap {
  public:
-  const Value* find(const Key& key) const {
+  [[gnu::always_inline]] const Value* find(const Key& key) const {
     const Slot& slot = slots_[position(key)];
     return slot.used ? &slot.value : nullptr;
   }
@@ -54,7 +54,7 @@ class FlatMap {
     bool used = false;
   };
 
-  size_t position(const Key& key) const {
+  [[gnu::always_inline]] size_t position(const Key& key) const {
     size_t at = key.hash() & mask_;
     while (slots_[at].used && !(slots_[at].key == key)) at = (at + 1) & mask_;
     return at;

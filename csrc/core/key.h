@@ -1,10 +1,7 @@
 // What tells one record from another.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <cstring>
-#include <type_traits>
 
 #include "core/hash.h"
 
@@ -28,7 +25,9 @@ enum class Once : uint8_t { kNo, kRandom, kUnsafe, kOperands, kOverlap, kScratch
 class Dtypes {
  public:
   void add(DtypeId dtype) {
-    for (unsigned shift = 0; shift < 64; shift += 16) {
+    if (packed_ == 0) packed_ = dtype;
+    if (static_cast<DtypeId>(packed_) == dtype) return;
+    for (unsigned shift = 16; shift < 64; shift += 16) {
       const auto held = static_cast<DtypeId>(packed_ >> shift);
       if (held == 0) packed_ |= uint64_t{dtype} << shift;
       if (held == 0 || held == dtype) return;
@@ -39,6 +38,8 @@ class Dtypes {
   void for_each(const Visit& visit) const {
     for (uint64_t rest = packed_; rest != 0; rest >>= 16U) visit(static_cast<DtypeId>(rest));
   }
+
+  uint64_t packed() const { return packed_; }
 
  private:
   uint64_t packed_ = 0;
@@ -81,15 +82,20 @@ struct Key {
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 
-  uint64_t hash() const {
-    std::array<uint64_t, 4> words{};
-    std::memcpy(words.data(), this, sizeof(words));
-    return mix(words[0], words[1]) + mix(words[2], words[3] << 1U);
+  uint64_t hash() const { return mix(shape_hash + dtypes.packed(), place()) + mix(manner(), 0); }
+
+  bool operator==(const Key& other) const {
+    return place() == other.place() && manner() == other.manner() &&
+           dtypes.packed() == other.dtypes.packed() && shape_hash == other.shape_hash;
   }
 
-  bool operator==(const Key& other) const { return std::memcmp(this, &other, sizeof(Key)) == 0; }
+ private:
+  // Built with shifts: loading a word that was just stored byte by byte stalls the processor.
+  uint64_t place() const { return op | (uint64_t{stack} << 32U); }
+  uint64_t manner() const {
+    return scope | (uint64_t{device} << 32U) | (uint64_t{size_bits} << 40U) |
+           (uint64_t{static_cast<uint8_t>(once)} << 48U) | (uint64_t{traits} << 56U);
+  }
 };
-
-static_assert(sizeof(Key) == 32 && std::has_unique_object_representations_v<Key>);
 
 }  // namespace opprof

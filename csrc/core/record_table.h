@@ -18,7 +18,7 @@ class Record {
       : shape_(shape.dims, shape.dims + std::max(shape.rank, 0)), shape_is_mnk_(shape.is_mnk) {}
 
   template <class Change>
-  void update(const Change& change) {
+  [[gnu::always_inline]] void update(const Change& change) {
     const uint64_t version = version_.get();
     version_.set(version + 1);
     change(info_);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/ownership.h"
 #include "core/record_table.h"
 
 namespace opprof {
@@ -30,6 +31,11 @@ class ThreadState {
 
   Session& session() const { return session_; }
 
+  // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
+  uint64_t ticket() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
+
+  Owners& owners() { return owners_; }
+
  private:
   friend class Aside;
   friend class Call;
@@ -37,6 +43,7 @@ class ThreadState {
 
   Session& session_;
   Ledger ledger_;
+  Owners owners_;
   int open_calls_ = 0;
   Cell<int64_t> extra_ns_;
 

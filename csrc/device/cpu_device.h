@@ -7,7 +7,7 @@ namespace opprof {
 
 class CpuDevice : public Device {
  public:
-  explicit CpuDevice(Clock& clock) : Device("cpu", true), clock_(clock) {}
+  explicit CpuDevice(Clock& clock) : Device("cpu"), clock_(clock) {}
 
   Stamp stamp(Stream stream) override;
   int64_t elapsed_ns(Stamp start, Stamp end) override;

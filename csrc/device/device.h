@@ -16,13 +16,10 @@ using Stamp = int64_t;
 // Where ops run. The core times, allocates and copies through this alone.
 class Device {
  public:
-  Device(std::string name, bool is_host) : name_(std::move(name)), is_host_(is_host) {}
+  explicit Device(std::string name) : name_(std::move(name)) {}
   virtual ~Device() = default;
 
   const std::string& name() const { return name_; }
-
-  // A host op has ended when its call returns, so the host's clock times it.
-  bool is_host() const { return is_host_; }
 
   virtual Stamp stamp(Stream stream) = 0;
 
@@ -40,7 +37,6 @@ class Device {
 
  private:
   std::string name_;
-  bool is_host_;
 };
 
 // Private memory on a device, for extra runs and probes.

@@ -3,6 +3,7 @@
 #include "adapters/numpy/abi.h"
 #include "adapters/numpy/callable_hooks.h"
 #include "adapters/numpy/observe.h"
+#include "adapters/numpy/seen_calls.h"
 #include "adapters/numpy/values.h"
 #include "adapters/python/method_hooks.h"
 
@@ -74,6 +75,7 @@ void attach(PyObject* numpy_module, PyObject* core_module) {
 void detach() {
   unhook_callables();
   patches.restore();
+  forget_seen_calls();
 }
 
 void hook_ufuncs_in(PyObject* list, bool is_trusted) {

@@ -2,49 +2,13 @@
 
 #include "adapters/numpy/models.h"
 #include "adapters/numpy/repeater.h"
+#include "adapters/numpy/seen_calls.h"
 #include "adapters/python/callers.h"
 #include "adapters/python/interpreter.h"
 #include "adapters/python/region.h"
 
 namespace opprof::numpy {
 namespace {
-
-// The op that owns the work on this thread. An op that comes from the same frame of the user's is NumPy's
-// own doing, and part of the owner. One from another frame is a callback, or another greenlet.
-struct Owner {
-  const void* frame;
-  uint64_t serial;  // 0 if there is no owner
-};
-
-struct ThreadOwners {
-  Owner current;
-  uint64_t last_serial;
-  uint64_t stale_up_to;  // owners up to this serial may have ended, and must not be put back
-};
-
-thread_local ThreadOwners thread_owners{};
-
-class Ownership {
- public:
-  Ownership(ThreadOwners& owners, const void* frame, bool owns_work)
-      : owners_(owners), outer_(owners.current), serial_(owns_work ? ++owners.last_serial : 0) {
-    if (owns_work) owners.current = {frame, serial_};
-  }
-  Ownership(const Ownership&) = delete;
-  Ownership& operator=(const Ownership&) = delete;
-
-  ~Ownership() {
-    if (serial_ == 0) return;
-    // Greenlets may end their ops in any order.
-    if (owners_.current.serial != serial_) owners_.stale_up_to = owners_.last_serial;
-    owners_.current = outer_.serial > owners_.stale_up_to ? outer_ : Owner{};
-  }
-
- private:
-  ThreadOwners& owners_;
-  Owner outer_;
-  uint64_t serial_;
-};
 
 // An optimised einsum hands its work to matmul and others.
 bool hands_work_on(const OpCall& call) {
@@ -58,7 +22,7 @@ struct OwnCall {
   OpCall op;
   bool is_settled = false;
 
-  void run(Call& call) {
+  [[gnu::always_inline]] void run(Call& call) {
     is_settled = true;
     call.start();
     op.result = op.invocation.call();
@@ -66,56 +30,90 @@ struct OwnCall {
   }
 };
 
-// False if the call was interrupted.
-[[gnu::noinline]] bool run_with_extra_runs(OwnCall& own, Call& call, Session& session,
-                                           Description& description) {
-  description.once = description.is_relay ? Once::kNo : own.op.spec.once;
-  if (description.is_relay || description.once != Once::kNo) {
+// Gives why the call ran once, if it did. Empty if it was interrupted.
+[[gnu::noinline]] std::optional<Once> run_with_extra_runs(OwnCall& own, Call& call, Session& session) {
+  if (own.op.spec.once != Once::kNo) {
     own.run(call);
-    return true;
+    return own.op.spec.once;
   }
   NumpyRepeater repeater(own.op, session.host());
   call.repeat_before(repeater);
   own.is_settled = repeater.raise_interruption();
-  if (own.is_settled) return false;
+  if (own.is_settled) return std::nullopt;
   own.run(call);
   if (own.op.result != nullptr && !call.has_children()) {
     call.repeat_after(repeater);
     if (repeater.raise_interruption()) Py_CLEAR(own.op.result);
   }
-  description.once = repeater.once();
-  return true;
+  return repeater.once();
 }
 
-void measure(OwnCall& own, Session& session, ThreadOwners& owners, ScopeId scope) {
-  const OpSpec& spec = own.op.spec;
-  Call call(ThreadState::current());
-  const python::Caller caller = python::find_caller(session, session.options().stack_depth.get());
+// What is known of a call before its model has looked at it.
+struct Outcome {
+  python::RunningFrame frame;
+  ScopeId scope;
+  Once once;
+  bool is_relay;
+  bool gil_was_taken;
+};
+
+// `signature` may be null.
+[[gnu::noinline]] void describe_and_record(const OpCall& op, Call& call, Session& session, Outcome outcome,
+                                           const CallSignature* signature) {
   Description description;
-  description.op = spec.op;
+  description.op = op.spec.op;
+  description.scope = outcome.scope;
+  description.gil_was_taken = outcome.gil_was_taken;
+  description.failed = op.result == nullptr;
+  description.is_relay = outcome.is_relay || call.has_children();
+  description.once = description.is_relay ? Once::kNo : outcome.once;
+
+  const python::ErrorSetAside keeps_error(description.failed);
+  const python::Caller caller = python::find_caller(session, session.options().stack_depth.get());
   description.stack = caller.stack;
-  description.scope = scope;
-  description.is_relay = hands_work_on(own.op);
+  Tally tally(description);
+  (description.failed || description.is_relay ? models::opaque : op.spec.model)(op, tally);
+  tally.finish();
+  Record* const record = call.record(description);
+
+  // A line of the library's stands for whichever line of the user's called it.
+  if (signature != nullptr && record != nullptr && caller.frame == outcome.frame.handle) {
+    place_for(*signature) = {*signature, record, description.cost,
+                             python::Ref::share(reinterpret_cast<PyObject*>(outcome.frame.code))};
+  }
+}
+
+void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope) {
+  const Options& options = session.options();
+  const python::RunningFrame frame = python::innermost_frame();
+  const bool is_relay = hands_work_on(own.op);
+  const bool has_extra_runs = options.wants_extra_runs() && !is_relay;
+  std::optional<Once> once = Once::kNo;
+  Call call(thread);
   const python::GilWatch gil;
   {
-    const Ownership ownership(owners, caller.frame, spec.owns_work && !description.is_relay);
-    if (!session.options().wants_extra_runs()) {
+    const Ownership ownership(thread.owners(), frame.handle, own.op.spec.owns_work && !is_relay);
+    if (has_extra_runs) {
+      once = run_with_extra_runs(own, call, session);
+    } else {
       own.run(call);
-    } else if (!run_with_extra_runs(own, call, session, description)) {
+    }
+  }
+  if (!once) return;
+
+  const bool gil_was_taken = gil.was_taken();
+  CallSignature signature;
+  const bool may_recur = !has_extra_runs && !is_relay && !gil_was_taken && call.is_plain() &&
+                         options.stack_depth.get() == 1 && !options.record_shape.get() &&
+                         signature.read(own.op, frame, thread.ticket(), scope);
+  if (may_recur) {
+    if (const SeenCall& seen = place_for(signature); seen.signature == signature) {
+      call.record_again(*seen.record, seen.cost);
       return;
     }
   }
-  description.gil_was_taken = gil.was_taken();
-  description.failed = own.op.result == nullptr;
-  if (call.has_children()) {
-    description.is_relay = true;
-    description.once = Once::kNo;
-  }
-
-  Tally tally(description);
-  (description.failed || description.is_relay ? models::opaque : spec.model)(own.op, tally);
-  tally.finish();
-  call.record(description);
+  describe_and_record(own.op, call, session, {frame, scope, *once, is_relay, gil_was_taken},
+                      may_recur ? &signature : nullptr);
 }
 
 }  // namespace
@@ -126,10 +124,11 @@ PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
 
   OwnCall own{{spec, invocation}};
   try {
-    ThreadOwners& owners = thread_owners;
-    if (owners.current.serial == 0 || python::find_caller(session, 0).frame != owners.current.frame) {
+    ThreadState& thread = ThreadState::current();
+    const Owners& owners = thread.owners();
+    if (!owners.has_owner() || !python::only_library_code_runs_since(owners.owners_caller())) {
       const python::Region::Surroundings around = python::Region::surroundings(session);
-      if (!around.is_owned) measure(own, session, owners, around.scope);
+      if (!around.is_owned) measure(own, session, thread, around.scope);
     }
   } catch (const std::exception&) {
     session.note_lost_call();

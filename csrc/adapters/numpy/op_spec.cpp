@@ -49,6 +49,7 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   spec.owns_work = !spec.is_always_relay && recipe.model != "unknown";
   spec.is_assignment = recipe.model == "setitem";
   spec.needs_finite_input = recipe.needs_finite_input;
+  spec.elementwise_inputs = recipe.elementwise_inputs;
   parse_parameters(recipe.parameters, spec);
   spec.op = Session::instance().intern_op({recipe.name, recipe.category});
   return spec;
@@ -66,8 +67,9 @@ PyObject* unless_absent(PyObject* value) {
 }  // namespace
 
 const OpSpec& OpSpec::of(const Recipe& recipe) {
-  auto key = std::tuple(recipe.name, recipe.category, recipe.model, recipe.parameters,
-                        recipe.flops_per_element, recipe.once, recipe.needs_finite_input);
+  auto key =
+      std::tuple(recipe.name, recipe.category, recipe.model, recipe.parameters, recipe.flops_per_element,
+                 recipe.once, recipe.needs_finite_input, recipe.elementwise_inputs);
   static auto& specs = *new std::map<decltype(key), OpSpec>;
   const auto found = specs.find(key);
   return found != specs.end() ? found->second : specs.emplace(std::move(key), build(recipe)).first->second;

@@ -50,6 +50,7 @@ struct OpSpec {
     std::optional<double> flops_per_element;
     Once once = Once::kNo;
     bool needs_finite_input = false;
+    size_t elementwise_inputs = 0;  // 0 unless it is the plain call of an elementwise ufunc
   };
 
   // Throws std::invalid_argument for a model or role that does not exist.
@@ -63,6 +64,7 @@ struct OpSpec {
   bool is_always_relay = false;
   bool is_assignment = false;
   bool needs_finite_input = false;
+  size_t elementwise_inputs = 0;
   std::vector<Parameter> parameters;
   size_t positional_count = 0;
   Role other_positional = Role::kOther;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 
 #include "adapters/numpy/selection.h"
 
@@ -14,12 +15,44 @@ using python::Ref;
 constexpr int64_t kFreeScratchBytes = int64_t{256} << 10U;
 constexpr int64_t kMostScratchPerByte = 16;
 
+bool is_affordable(const Operand& layout, int64_t written_bytes) {
+  const int64_t bytes = extent_of(layout).bytes();
+  return bytes <= kFreeScratchBytes || bytes / kMostScratchPerByte <= written_bytes;
+}
+
+// Strides that keep a few rows of a huge array as far apart as the caches can tell: on pages of their own,
+// and in the same sets.
+std::array<int64_t, kMaxRank> with_gaps_narrowed(const Operand& layout) {
+  constexpr int64_t kCacheWayBytes = int64_t{64} << 10U;
+  std::array<int64_t, kMaxRank> strides{};
+  std::array<size_t, kMaxRank> axes{};
+  std::iota(axes.begin(), axes.end(), 0);
+  std::sort(axes.begin(), axes.begin() + layout.rank, [&](size_t left, size_t right) {
+    return std::abs(layout.strides[left]) < std::abs(layout.strides[right]);
+  });
+  int64_t inner_bytes = layout.item_bytes;
+  for (size_t at = 0; at < static_cast<size_t>(layout.rank); ++at) {
+    const size_t axis = axes[at];
+    int64_t stride = std::abs(layout.strides[axis]);
+    if (stride > inner_bytes + kCacheWayBytes)
+      stride -= (stride - inner_bytes - 1) / kCacheWayBytes * kCacheWayBytes;
+    strides[axis] = layout.strides[axis] < 0 ? -stride : stride;
+    inner_bytes += std::max<int64_t>(layout.dims[axis] - 1, 0) * stride;
+  }
+  return strides;
+}
+
 // An array with the strides and alignment of `layout`, so that it is as fast or slow to write. It owns its
 // memory, whose pages are touched already. Null if it cannot be had.
-Ref make_scratch_array(const Operand& layout, Descr* descr, int64_t written_bytes, Device& host) {
+Ref make_scratch_array(Operand layout, Descr* descr, int64_t written_bytes, Device& host) {
   constexpr uintptr_t kCacheLineBytes = 64;
+  std::array<int64_t, kMaxRank> narrowed{};
+  if (!is_affordable(layout, written_bytes) && layout.rank <= kMaxRank) {
+    narrowed = with_gaps_narrowed(layout);
+    layout.strides = narrowed.data();
+  }
+  if (!is_affordable(layout, written_bytes)) return {};
   const Extent extent = extent_of(layout);
-  if (extent.bytes() > kFreeScratchBytes && extent.bytes() / kMostScratchPerByte > written_bytes) return {};
   const size_t bytes = static_cast<size_t>(extent.bytes()) + kCacheLineBytes;
   auto memory = std::make_unique<Scratch>(host, bytes);
   if (!*memory) return {};

@@ -1,6 +1,7 @@
 #include "adapters/numpy/ufunc_specs.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "adapters/python/callers.h"
 
@@ -33,7 +34,10 @@ std::string call_parameters(int inputs, int outputs) {
 
 void describe_call(const Ufunc& ufunc, bool is_trusted, OpSpec::Recipe& recipe) {
   recipe.parameters = call_parameters(ufunc.inputs, ufunc.outputs);
-  if (ufunc.has_core_dimensions == 0) return;
+  if (ufunc.has_core_dimensions == 0) {
+    recipe.elementwise_inputs = static_cast<size_t>(ufunc.inputs);
+    return;
+  }
   const std::string& name = recipe.name;
   const bool is_product =
       is_trusted && (name == "matmul" || name == "vecdot" || name == "matvec" || name == "vecmat");

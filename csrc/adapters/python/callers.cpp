@@ -60,13 +60,14 @@ Origin origin_of(std::string_view file) {
   return std::any_of(prefixes.begin(), prefixes.end(), holds_file) ? Origin::kLibrary : Origin::kUser;
 }
 
-Site learn_site(Session& session, const SiteKey& key) {
+[[gnu::noinline]] Site learn_site(const SiteKey& key) {
   if (sites.known.size() >= kMostSites) forget_call_sites();
   std::string file = to_utf8(key.code->co_filename);
   Site site{origin_of(file), 0};
   if (site.origin == Origin::kUser && key.offset != kAnywhere) {
     const int line = std::max(0, PyCode_Addr2Line(key.code, key.offset));
-    site.stack = session.extend_stack(key.inner, {std::move(file), to_utf8(key.code->co_name), line});
+    site.stack =
+        Session::instance().extend_stack(key.inner, {std::move(file), to_utf8(key.code->co_name), line});
   }
   // Letting go of code can run a finalizer, and so an op that has learnt this site already.
   if (sites.known.find(key) == nullptr) {
@@ -74,6 +75,11 @@ Site learn_site(Session& session, const SiteKey& key) {
     sites.known.insert(key, site);
   }
   return site;
+}
+
+Site site_of(const SiteKey& key) {
+  const Site* known = sites.known.find(key);
+  return known != nullptr ? *known : learn_site(key);
 }
 
 }  // namespace
@@ -97,9 +103,7 @@ Caller find_caller(Session& session, int depth) {
   }
   Caller caller;
   for (RunningFrame frame = innermost_frame(); frame.handle != nullptr; frame = caller_of(frame)) {
-    const SiteKey key{frame.code, depth > 0 ? frame.offset : kAnywhere, caller.stack};
-    const Site* known = sites.known.find(key);
-    const Site site = known != nullptr ? *known : learn_site(session, key);
+    const Site site = site_of({frame.code, depth > 0 ? frame.offset : kAnywhere, caller.stack});
     if (site.origin == Origin::kLibrary) continue;
     if (site.origin == Origin::kLauncher) break;
     if (caller.frame == nullptr) caller.frame = frame.handle;
@@ -108,6 +112,15 @@ Caller find_caller(Session& session, int depth) {
     if (--depth == 0) break;
   }
   return caller;
+}
+
+bool only_library_code_runs_since(const void* outer_frame) {
+  RunningFrame frame = innermost_frame();
+  for (; frame.handle != outer_frame; frame = caller_of(frame)) {
+    if (frame.handle == nullptr || site_of({frame.code, kAnywhere, 0}).origin != Origin::kLibrary)
+      return false;
+  }
+  return true;
 }
 
 bool passes_through_user_code(PyObject* traceback) {

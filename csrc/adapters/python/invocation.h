@@ -54,10 +54,13 @@ struct Invocation {
   }
 
   PyObject* call() const {
+    if (convention != Convention::kVectorcall) return call_method();
+    return reinterpret_cast<vectorcallfunc>(function)(self, args, count_and_flag, names);
+  }
+
+  PyObject* call_method() const {
     const auto size = static_cast<Py_ssize_t>(count());
     switch (convention) {
-      case Convention::kVectorcall:
-        return reinterpret_cast<vectorcallfunc>(function)(self, args, count_and_flag, names);
       case Convention::kNoneOrOne:
         return reinterpret_cast<PyCFunction>(function)(self, size == 0 ? nullptr : args[0]);
       case Convention::kTuple: return reinterpret_cast<PyCFunction>(function)(self, tuple);
@@ -66,7 +69,7 @@ struct Invocation {
       case Convention::kFast: return reinterpret_cast<_PyCFunctionFast>(function)(self, args, size);
       case Convention::kFastAndNames:
         return reinterpret_cast<_PyCFunctionFastWithKeywords>(function)(self, args, size, names);
-      case Convention::kAssign: break;
+      default: break;
     }
     return reinterpret_cast<objobjargproc>(function)(self, args[0], args[1]) == 0 ? Py_NewRef(Py_None)
                                                                                   : nullptr;

@@ -66,4 +66,18 @@ class HeldError {
   Ref traceback_;
 };
 
+// Keeps the exception that is set out of harm's way while it lives.
+class ErrorSetAside {
+ public:
+  explicit ErrorSetAside(bool is_set) : error_(is_set ? HeldError::take() : HeldError()) {}
+  ErrorSetAside(const ErrorSetAside&) = delete;
+  ErrorSetAside& operator=(const ErrorSetAside&) = delete;
+  ~ErrorSetAside() {
+    if (error_) error_.raise();
+  }
+
+ private:
+  HeldError error_;
+};
+
 }  // namespace opprof::python

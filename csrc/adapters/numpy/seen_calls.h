@@ -1,0 +1,92 @@
+// A tight loop makes the same elementwise call again and again. Remembering its record and cost takes a
+// fraction of the time of working them out. All of it needs the GIL.
+#pragma once
+
+#include <array>
+
+#include "adapters/numpy/abi.h"
+#include "adapters/numpy/op_spec.h"
+#include "adapters/python/interpreter.h"
+#include "core/call.h"
+
+namespace opprof::numpy {
+
+// Everything that the record and the cost of such a call depend on.
+class CallSignature {
+ public:
+  // False unless it is a ufunc call with no keywords, on numbers and on contiguous arrays of numbers that are
+  // apart or the same.
+  [[gnu::always_inline]] bool read(const OpCall& call, const python::RunningFrame& frame, uint64_t ticket,
+                                   ScopeId scope) {
+    const size_t inputs = call.spec.elementwise_inputs;
+    if (inputs - 1 > 1 || call.invocation.names != nullptr || call.result == nullptr) return false;
+    Extent first{};
+    Extent second{};
+    Extent result{};
+    operands_ = {code_of(call.invocation.args[0], first),
+                 inputs == 2 ? code_of(call.invocation.args[1], second) : kNumber,
+                 code_of(call.result, result)};
+    if (operands_[0] == kOther || operands_[1] == kOther || operands_[2] <= kNumber) return false;
+    if (first.meets(second)) {
+      if (first.begin != second.begin) return false;
+      operands_[1] = ~operands_[1];
+    }
+    code_ = frame.code;
+    place_ = (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset);
+    spec_ = &call.spec;
+    ticket_ = ticket;
+    return true;
+  }
+
+  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(code_) + place_, operands_[2]); }
+
+  bool operator==(const CallSignature& other) const {
+    return code_ == other.code_ && place_ == other.place_ && spec_ == other.spec_ &&
+           ticket_ == other.ticket_ && operands_[0] == other.operands_[0] &&
+           operands_[1] == other.operands_[1] && operands_[2] == other.operands_[2];
+  }
+
+ private:
+  static constexpr uint64_t kOther = 0;
+  static constexpr uint64_t kNumber = 1;
+
+  [[gnu::always_inline]] static uint64_t code_of(PyObject* value, Extent& extent) {
+    if (!Py_IS_TYPE(value, np.array_type))
+      return PyFloat_CheckExact(value) || PyLong_CheckExact(value) ? kNumber : kOther;
+    const auto& array = *reinterpret_cast<const Array*>(value);
+    const auto type = static_cast<unsigned>(array.descr->type_number);
+    if ((array.flags & Array::kRowMajor) == 0 || type >= kObjectTypeNumber) return kOther;
+    const auto elements =
+        static_cast<uint64_t>(array.rank == 1 ? array.dims[0] : operand_of(array).elements());
+    extent.begin = reinterpret_cast<uintptr_t>(array.data);
+    extent.end = extent.begin + (elements * static_cast<uint64_t>(np.scalars[type].item_bytes));
+    return (elements << 8U) | (type + 2);
+  }
+
+  const void* code_ = nullptr;
+  uint64_t place_ = 0;
+  const OpSpec* spec_ = nullptr;
+  uint64_t ticket_ = 0;
+  std::array<uint64_t, 3> operands_{};
+};
+
+struct SeenCall {
+  CallSignature signature;
+  Record* record = nullptr;
+  Cost cost;
+  python::Ref code;  // held, so that its address cannot come to mean other code
+};
+
+// Never destroyed: Python is gone by then.
+inline auto& seen_calls = *new std::array<SeenCall, 1024>;
+
+// A newer call takes the place of an older one.
+inline SeenCall& place_for(const CallSignature& signature) {
+  return seen_calls[signature.hash() % seen_calls.size()];
+}
+
+inline void forget_seen_calls() {
+  for (SeenCall& seen : seen_calls) seen = {};
+}
+
+}  // namespace opprof::numpy
