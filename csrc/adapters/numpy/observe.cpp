@@ -41,6 +41,8 @@ struct OwnCall {
   own.is_settled = repeater.raise_interruption();
   if (own.is_settled) return std::nullopt;
   own.run(call);
+  // Extra runs go through where a warning is an error, and then do not count.
+  if (own.op.result == nullptr && repeater.once() == Once::kNo) return Once::kRaised;
   if (own.op.result != nullptr && !call.has_children()) {
     call.repeat_after(repeater);
     if (repeater.raise_interruption()) Py_CLEAR(own.op.result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adapters/numpy/models.h"
 #include "adapters/numpy/values.h"
 
 namespace opprof::numpy {
@@ -18,6 +19,11 @@ bool names_a_dtype(PyObject* value) {
          std::any_of(np.scalars.begin(), np.scalars.end(), [type](const ScalarType& scalar) {
            return scalar.type == type && is_numeric_kind(scalar.kind);
          });
+}
+
+// The 2-norm and the nuclear norm of a matrix take a singular value decomposition.
+bool needs_finite_input(const OpCall& call) {
+  return call.spec.needs_finite_input || (call.spec.model == models::norm && call.argument("ord") != nullptr);
 }
 
 class Inspection {
@@ -69,7 +75,7 @@ class Inspection {
 }  // namespace
 
 Once check_arguments(const OpCall& call) {
-  Inspection inspection(call.spec.needs_finite_input);
+  Inspection inspection(needs_finite_input(call));
   Once once = Once::kNo;
   call.for_each_argument([&](Role role, PyObject* value) {
     if (once == Once::kNo) once = inspection.check(role, value);

@@ -1,5 +1,9 @@
 #include "adapters/numpy/repeater.h"
 
+#include <algorithm>
+#include <array>
+
+#include "adapters/numpy/error_state.h"
 #include "adapters/numpy/plain_arguments.h"
 #include "adapters/numpy/selection.h"
 #include "adapters/python/callers.h"
@@ -31,6 +35,14 @@ uint64_t mix_size(uint64_t hash, PyObject* value, bool may_be_a_count, int depth
   return hash;
 }
 
+// Any other exception came from outside, as when a watchdog thread raises a timeout in this one.
+bool may_be_numpys(const python::HeldError& error) {
+  const std::array kinds{PyExc_ArithmeticError, PyExc_AssertionError, PyExc_AttributeError, PyExc_LookupError,
+                         PyExc_MemoryError,     PyExc_RuntimeError,   PyExc_SystemError,    PyExc_TypeError,
+                         PyExc_ValueError,      PyExc_Warning};
+  return std::any_of(kinds.begin(), kinds.end(), [&](PyObject* kind) { return error.is_a(kind); });
+}
+
 }  // namespace
 
 uint64_t NumpyRepeater::variety() const {
@@ -52,8 +64,11 @@ bool NumpyRepeater::can_follow_own_call() const {
 
 bool NumpyRepeater::open() {
   once_ = check_arguments(call_);
+  if (once_ == Once::kNo && !floating_point_errors_can_be_hidden()) once_ = Once::kUnsafe;
   if (once_ == Once::kNo) once_ = stand_ins_.emplace().make(call_, host_);
-  if (once_ == Once::kNo && (!muted_warnings_.emplace() || !muted_errors_.emplace())) once_ = Once::kUnsafe;
+  if (once_ == Once::kNo && !muted_warnings_.emplace(python::MutedWarnings::From::kLibraryCode)) {
+    once_ = Once::kUnsafe;
+  }
   return once_ == Once::kNo;
 }
 
@@ -61,6 +76,10 @@ bool NumpyRepeater::prepare_run() {
   // Ctrl-C must not have to wait for every run.
   if (PyErr_CheckSignals() != 0) {
     interruption_ = python::HeldError::take();
+    return false;
+  }
+  if (!muted_warnings_ || !muted_warnings_->renew()) {
+    once_ = Once::kUnsafe;
     return false;
   }
   return (stand_ins_ && stand_ins_->refresh()) || give_up_on_error();
@@ -72,7 +91,6 @@ bool NumpyRepeater::run() {
 }
 
 void NumpyRepeater::close() {
-  muted_errors_.reset();
   muted_warnings_.reset();
   stand_ins_.reset();
 }
@@ -81,7 +99,7 @@ bool NumpyRepeater::give_up_on_error() {
   python::HeldError error = python::HeldError::take();
   once_ = error.is_a(PyExc_MemoryError) ? Once::kScratch : Once::kRaised;
   // With plain arguments, the user's code can only have got in as a signal handler.
-  if (!error.is_a(PyExc_Exception) || python::passes_through_user_code(error.traceback())) {
+  if (!may_be_numpys(error) || python::passes_through_user_code(error.traceback())) {
     interruption_ = std::move(error);
   }
   return false;

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "adapters/numpy/muted_errors.h"
 #include "adapters/numpy/op_spec.h"
 #include "adapters/numpy/stand_ins.h"
 #include "adapters/python/muted_warnings.h"
@@ -35,7 +34,6 @@ class NumpyRepeater final : public Repeater {
   Once once_ = Once::kNo;
   std::optional<StandIns> stand_ins_;
   std::optional<python::MutedWarnings> muted_warnings_;
-  std::optional<MutedFloatingPointErrors> muted_errors_;
   python::Ref result_;
   python::HeldError interruption_;
 

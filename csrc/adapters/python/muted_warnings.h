@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "adapters/python/ref.h"
 
 namespace opprof::python {
@@ -8,10 +10,15 @@ namespace opprof::python {
 // and would make warnings that are shown once show again.
 class MutedWarnings {
  public:
+  enum class From : uint8_t {
+    kAnyCode,
+    kLibraryCode,  // a signal handler or a finalizer that gets in between is still heard
+  };
+
   // Call once, before the first is made. False, with an exception set, on failure.
   static bool prepare();
 
-  MutedWarnings();
+  explicit MutedWarnings(From from = From::kAnyCode);
   MutedWarnings(const MutedWarnings&) = delete;
   MutedWarnings& operator=(const MutedWarnings&) = delete;
   ~MutedWarnings();
@@ -19,7 +26,11 @@ class MutedWarnings {
   // False if the filter could not be put in. No exception is left set.
   explicit operator bool() const { return static_cast<bool>(filters_); }
 
+  // Puts the filter first again, if a handler or another thread has changed the filters. False if it cannot.
+  bool renew();
+
  private:
+  const void* caller_;
   Ref filters_;
 };
 

@@ -8,6 +8,18 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
+# The target goes in as a constant, so that the function's globals stay as they are.
+# The handler takes this frame out of the traceback, where the function would otherwise be twice.
+_FORWARDING_SOURCE = """
+def {name}({parameters}):
+    _target = ...
+    try:
+        return _target({arguments})
+    except BaseException as _error:
+        _error.__traceback__ = _error.__traceback__.tb_next
+        raise
+"""
+
 
 class CodeHook:
     """Sends the calls of `function` to `observe(copy)`, where the copy runs the original code."""
@@ -42,8 +54,7 @@ def _forwarding_code(code: CodeType, target: object) -> CodeType:
     keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
     parameters = ", ".join([*positional, "*", *keywords] if keywords else positional)
     arguments = ", ".join([*positional, *(f"{name}={name}" for name in keywords)])
-    # The target goes in as a constant, so that the function's globals stay as they are.
-    source = f"def {code.co_name}({parameters}): _target = ...; return _target({arguments})"
+    source = _FORWARDING_SOURCE.format(name=code.co_name, parameters=parameters, arguments=arguments)
     module = compile(source, code.co_filename, "exec")
     made = next(constant for constant in module.co_consts if isinstance(constant, CodeType))
     constants = tuple(target if constant is ... else constant for constant in made.co_consts)
