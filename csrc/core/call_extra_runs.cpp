@@ -4,15 +4,17 @@
 namespace opprof {
 namespace {
 
-class OpenRepeater {
+// Runs an action at the end of the block, even if a repeater throws.
+template <class Action>
+class Finally {
  public:
-  explicit OpenRepeater(Repeater& repeater) : repeater_(repeater) {}
-  OpenRepeater(const OpenRepeater&) = delete;
-  OpenRepeater& operator=(const OpenRepeater&) = delete;
-  ~OpenRepeater() { repeater_.close(); }
+  explicit Finally(Action action) : action_(std::move(action)) {}
+  Finally(const Finally&) = delete;
+  Finally& operator=(const Finally&) = delete;
+  ~Finally() { action_(); }
 
  private:
-  Repeater& repeater_;
+  Action action_;
 };
 
 }  // namespace
@@ -24,25 +26,24 @@ void Call::run_extra(Repeater& repeater, const WantsMore& wants_more) {
   const int warmup = session_.options_.warmup.get();
   Device& device = device_ != nullptr ? *device_ : session_.host();
   auto extra = std::make_unique<ExtraRuns>();
-  bool succeeded = false;
-  {
-    const OpenRepeater closes(repeater);
-    succeeded = repeater.open();
-    for (int done = 0; succeeded && (done == 0 || (wants_more(done, extra->timed.moments) && is_current()));
-         ++done) {
-      succeeded = repeater.prepare_run();
-      if (!succeeded) break;
-      const Stamp start = device.stamp(stream_);
-      succeeded = repeater.run();
-      const int64_t run_ns = device.elapsed_ns(start, device.stamp(stream_));
-      repeater.discard_result();
-      if (done == 0) extra->first_ns = run_ns;
-      if (done >= warmup) extra->timed.add(run_ns);
-    }
+  const Finally cleans_up([&] {
     // The scratch memory is about to go, and a run that failed may have left work queued.
     device.synchronize(stream_);
+    repeater.close();
+    if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
+  });
+  bool succeeded = repeater.open();
+  for (int64_t done = 0; succeeded && (done == 0 || (wants_more(done, extra->timed.moments) && is_current()));
+       ++done) {
+    succeeded = repeater.prepare_run();
+    if (!succeeded) break;
+    const Stamp start = device.stamp(stream_);
+    succeeded = repeater.run();
+    const int64_t run_ns = device.elapsed_ns(start, device.stamp(stream_));
+    repeater.discard_result();
+    if (done == 0) extra->first_ns = run_ns;
+    if (done >= warmup) extra->timed.add(run_ns);
   }
-  if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
   if (succeeded) extra_ = std::move(extra);
 }
 
@@ -64,31 +65,32 @@ void Call::run_within_allowance(Repeater& repeater) {
   }
 
   const int64_t began_ns = session_.clock_.now_ns();
+  const Finally charges([&] {
+    const int64_t spent_ns = session_.clock_.now_ns() - began_ns;
+    const std::scoped_lock lock(session_.mutex_);
+    if (!is_current()) return;
+    AutoRerun& budget = session_.current_.auto_rerun;
+    RerunHistory& history = *budget.history(variety);
+    budget.charge(history, spent_ns);
+    if (extra_ && extra_->timed.moments.runs.get() > 0) {
+      history.runs.merge(extra_->timed.moments);
+      history.estimate_ns = history.runs.sum_ns.get() / history.runs.runs.get();
+    }
+  });
   run_extra(repeater, [&](int64_t done, const Moments& timed) {
     RerunHistory now = past;
     now.runs.merge(timed);
     const int64_t spent_ns = session_.clock_.now_ns() - began_ns;
     return !now.is_steady() && spent_ns + (spent_ns / done) <= allowance_ns;
   });
-  const int64_t spent_ns = session_.clock_.now_ns() - began_ns;
-
-  const std::scoped_lock lock(session_.mutex_);
-  AutoRerun& budget = session_.current_.auto_rerun;
-  RerunHistory* history = budget.history(variety);
-  if (history == nullptr || !is_current()) return;
-  budget.charge(*history, spent_ns);
-  if (extra_ && extra_->timed.moments.runs.get() > 0) {
-    history->runs.merge(extra_->timed.moments);
-    history->estimate_ns = history->runs.sum_ns.get() / history->runs.runs.get();
-  }
 }
 
 void Call::repeat_before(Repeater& repeater) {
   const int rerun = session_.options_.rerun.get();
   if (rerun == Options::kAutoRerun) {
     run_within_allowance(repeater);
-  } else if (const int wanted = session_.options_.warmup.get() + rerun; wanted > 0) {
-    run_extra(repeater, [wanted](int done, const Moments& /*timed*/) { return done < wanted; });
+  } else if (const int64_t wanted = int64_t{session_.options_.warmup.get()} + rerun; wanted > 0) {
+    run_extra(repeater, [wanted](int64_t done, const Moments& /*timed*/) { return done < wanted; });
   }
 }
 

@@ -29,7 +29,7 @@ int64_t CpuDevice::elapsed_ns(Stamp start, Stamp end) {
   return std::max<int64_t>(0, end - start - clock_.cost_ns());
 }
 
-void CpuDevice::synchronize(Stream /*stream*/) {}
+void CpuDevice::synchronize(Stream /*stream*/) noexcept {}
 
 void* CpuDevice::allocate(size_t bytes) noexcept {
   if (bytes < kLargeBytes) return std::malloc(std::max<size_t>(bytes, 1));

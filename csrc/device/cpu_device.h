@@ -11,7 +11,7 @@ class CpuDevice : public Device {
 
   Stamp stamp(Stream stream) override;
   int64_t elapsed_ns(Stamp start, Stamp end) override;
-  void synchronize(Stream stream) override;
+  void synchronize(Stream stream) noexcept override;
   void* allocate(size_t bytes) noexcept override;
   void release(void* memory) noexcept override;
   void fill(void* memory, size_t bytes, Stream stream) override;

@@ -26,7 +26,8 @@ class Device {
   // Waits until `end` is reached. Both stamps are spent afterwards.
   virtual int64_t elapsed_ns(Stamp start, Stamp end) = 0;
 
-  virtual void synchronize(Stream stream) = 0;
+  // Also called while an exception unwinds.
+  virtual void synchronize(Stream stream) noexcept = 0;
 
   // Null if the memory cannot be had without putting the program at risk.
   virtual void* allocate(size_t bytes) noexcept = 0;
