@@ -15,8 +15,7 @@ class Lattice {
         axes_[rank_++] = {std::abs(operand.strides[axis]), operand.dims[axis]};
       }
     }
-    std::sort(axes_.begin(), axes_.begin() + rank_,
-              [](const Axis& left, const Axis& right) { return left.stride < right.stride; });
+    sort_axes();
     join_sliding_windows();
   }
 
@@ -32,17 +31,18 @@ class Lattice {
   }
 
   int64_t shared_bytes(const Lattice& other) const {
+    if (bytes() == 0 || other.bytes() == 0) return 0;
     if (covers(other)) return other.bytes();
     if (other.covers(*this)) return bytes();
     if (is_dense() && other.is_dense()) return extent_.common_with(other.extent_).bytes();
-    const auto same_stride = [](const Axis& left, const Axis& right) { return left.stride == right.stride; };
-    if (item_bytes_ != other.item_bytes_ || rank_ != other.rank_ || rank_ > kMostComparedAxes ||
-        !std::equal(axes_.begin(), axes_.begin() + rank_, other.axes_.begin(), same_stride)) {
+    if (item_bytes_ != other.item_bytes_ || rank_ + other.rank_ > kMaxRank || !is_nested() ||
+        !other.is_nested()) {
       return 0;
     }
-    const int64_t elements =
-        shared_elements(other, rank_, static_cast<int64_t>(other.extent_.begin - extent_.begin));
-    return std::min({elements * item_bytes_, bytes(), other.bytes()});
+    const Lattice left = with_strides_of(other);
+    if (left.rank_ > kMostComparedAxes) return 0;
+    const auto offset = static_cast<int64_t>(other.extent_.begin - extent_.begin);
+    return item_bytes_ * left.shared_elements(other.with_strides_of(*this), left.rank_, offset);
   }
 
  private:
@@ -52,6 +52,34 @@ class Lattice {
   };
 
   static constexpr size_t kMostComparedAxes = 8;
+
+  void sort_axes() {
+    std::sort(axes_.begin(), axes_.begin() + rank_,
+              [](const Axis& left, const Axis& right) { return left.stride < right.stride; });
+  }
+
+  // Whether each axis steps clear of all that lies below it, so that no byte is reached twice.
+  bool is_nested() const {
+    int64_t span = item_bytes_;
+    for (size_t at = 0; at < rank_; ++at) {
+      if (axes_[at].stride < span) return false;
+      span += (axes_[at].length - 1) * axes_[at].stride;
+    }
+    return true;
+  }
+
+  // The same elements, with an axis of length 1 for each stride that only `other` has.
+  Lattice with_strides_of(const Lattice& other) const {
+    Lattice padded = *this;
+    for (size_t at = 0; at < other.rank_; ++at) {
+      const int64_t stride = other.axes_[at].stride;
+      const auto has_stride = [&](const Axis& axis) { return axis.stride == stride; };
+      if (std::none_of(axes_.begin(), axes_.begin() + rank_, has_stride))
+        padded.axes_[padded.rank_++] = {stride, 1};
+    }
+    padded.sort_axes();
+    return padded;
+  }
 
   // An axis that steps within the one below it only makes that one longer.
   void join_sliding_windows() {

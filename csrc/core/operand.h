@@ -46,8 +46,8 @@ bool is_contiguous(const Operand& operand, Order order);
 // A broadcast or windowed element counts once.
 int64_t distinct_bytes(const Operand& operand);
 
-// The bytes that lie in both. Exact for dense operands, and for views with the same strides in any order.
-// For other pairs it is 0, so that a footprint errs towards the sum.
+// The bytes that lie in both. Exact for dense operands, and for slices of one array with the same steps.
+// For other pairs it may be too low, so that a footprint errs towards the sum.
 int64_t shared_bytes(const Operand& left, const Operand& right);
 
 // The distinct bytes of several operands: `x * x` reads `x` once.
