@@ -38,6 +38,7 @@ bool add_term(std::string_view term, const Operand& operand, IndexLengths& lengt
 
 std::optional<Einsum> einsum(std::string_view subscripts, const Operand* operands, size_t count,
                              int64_t output_elements) {
+  if (count == 0) return std::nullopt;
   std::string_view inputs = subscripts.substr(0, subscripts.find('-'));
   IndexLengths lengths;
   lengths.fill(1);

@@ -67,6 +67,7 @@ struct Totals {
   Cell<int64_t> host_ns;
 
   void merge(const Totals& other) {
+    if (other.calls.get() == 0) return;
     if (calls.get() == 0 || other.first_at_ns.get() < first_at_ns.get()) {
       first_ns = other.first_ns;
       first_at_ns = other.first_at_ns;

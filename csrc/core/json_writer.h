@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -55,6 +56,8 @@ class JsonWriter {
       put(number ? "true" : "false");
     } else if constexpr (std::is_integral_v<Number>) {
       put(std::to_string(number));
+    } else if (!std::isfinite(number)) {
+      null();
     } else {
       std::array<char, 320> digits{};
       const int length = std::snprintf(digits.data(), digits.size(), "%.0f", number);

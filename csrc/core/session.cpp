@@ -171,6 +171,8 @@ Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
   auto record = std::make_unique<Record>(key.shape_hash != 0 ? shape : Shape{});
   const Lock lock(mutex_);
   if (thread.epoch_ != epoch()) return nullptr;
+  // An id from before the start would make every later snapshot fail.
+  if (!current_.stacks.has(key.stack) || !current_.scopes.has(key.scope)) return nullptr;
   Record* added = thread.records_.insert(key, std::move(record)).get();
   record_count_.add(1);
   return added;

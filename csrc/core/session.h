@@ -52,6 +52,7 @@ class Session {
   DtypeId intern_dtype(const std::string& name);
 
   // `inner` with the frame that called it. These give 0 when there is no room for more.
+  // Where another thread may start the session at any moment, ask for a call's ids after making its Call.
   StackId extend_stack(StackId inner, const Frame& caller);
   ScopeId extend_scope(ScopeId outer, const std::string& name);
 

@@ -65,8 +65,10 @@ class PathInterner {
   // 0 if the path is new and there is no room.
   uint32_t extend(uint32_t path, const Step& step) {
     const uint32_t step_id = steps_.intern(step);
-    return step_id == 0 || path > paths_.size() ? 0 : paths_.intern({path, step_id});
+    return step_id == 0 || !has(path) ? 0 : paths_.intern({path, step_id});
   }
+
+  bool has(uint32_t path) const { return path <= paths_.size(); }
 
   std::vector<uint32_t> step_ids(uint32_t path) const {
     std::vector<uint32_t> backwards;
