@@ -32,6 +32,7 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 void at_thread_exit(void (*cleanup)(void*), void* value);
 
 // The file holds all of `text` or what it held before. Throws std::system_error.
+// A link is followed, and a pipe or a device is written to, not replaced.
 void write_atomically(const std::string& path, std::string_view text);
 
 }  // namespace opprof::system

@@ -1,12 +1,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <fstream>
 #include <system_error>
@@ -40,16 +42,17 @@ struct CgroupFiles {
 };
 
 constexpr std::array<CgroupFiles, 2> kCgroupVersions{{
-    {"/sys/fs/cgroup", "0::", "/memory.max", "/memory.current", "inactive_file"},
-    {"/sys/fs/cgroup/memory", ":memory:", "/memory.limit_in_bytes", "/memory.usage_in_bytes",
+    {"/sys/fs/cgroup", "", "/memory.max", "/memory.current", "inactive_file"},
+    {"/sys/fs/cgroup/memory", "memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes",
      "total_inactive_file"},
 }};
 
-std::string own_cgroup(const std::string& root, std::string_view controller) {
+// A line is `id:controllers:path`, with commas between the controllers. Version 2 names none.
+std::string own_cgroup(const std::string& root, const std::string& controller) {
   std::ifstream file(root + "/proc/self/cgroup");
-  for (std::string line; std::getline(file, line);) {
-    const size_t at = line.find(controller);
-    if (at != std::string::npos) return line.substr(at + controller.size());
+  for (std::string id, controllers, path;
+       std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
+    if (("," + controllers + ",").find("," + controller + ",") != std::string::npos) return path;
   }
   return "";
 }
@@ -61,6 +64,57 @@ std::optional<uint64_t> cgroup_room_bytes(const std::string& folder, const Cgrou
   const uint64_t reclaimable = read_field(folder + "/memory.stat", files.reclaimable).value_or(0);
   const uint64_t used = *usage - std::min(*usage, reclaimable);
   return *limit - std::min(*limit, used);
+}
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+// Unlike realpath, this also follows a link to a file that does not exist yet.
+std::string follow_links(std::string path) {
+  constexpr int kMostLinks = 40;
+  std::array<char, PATH_MAX> target{};
+  for (int links = 0; links < kMostLinks; ++links) {
+    const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+    if (length <= 0) break;
+    path = target[0] == '/' ? "" : folder_of(path);
+    path.append(target.data(), static_cast<size_t>(length));
+  }
+  return path;
+}
+
+// These three give 0 or an errno.
+int write_all(int file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(file, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<size_t>(written));
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+int write_stream(const std::string& path, std::string_view text) {
+  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (file < 0) return errno;
+  const int error = write_all(file, text);
+  close(file);
+  return error;
+}
+
+int replace_file(const std::string& path, std::string_view text, std::optional<mode_t> mode) {
+  // Machines and containers that share a folder can have the same thread ids.
+  const std::string partial =
+      folder_of(path) + ".opprof-" + host_name() + "-" + std::to_string(thread_id()) + ".tmp";
+  const int file = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (file < 0) return errno;
+  if (mode) fchmod(file, *mode);  // some file systems have no modes
+  int error = write_all(file, text);
+  if (error == 0 && fsync(file) != 0) error = errno;
+  close(file);
+  if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
+  if (error != 0) unlink(partial.c_str());
+  return error;
 }
 
 }  // namespace
@@ -125,24 +179,15 @@ void at_thread_exit(void (*cleanup)(void*), void* value) {
 }
 
 void write_atomically(const std::string& path, std::string_view text) {
-  const std::string partial = path + "." + std::to_string(thread_id()) + ".partial";
-  const int file = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  int error = file < 0 ? errno : 0;
-  while (error == 0 && !text.empty()) {
-    const ssize_t written = write(file, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(static_cast<size_t>(written));
-    } else if (errno != EINTR) {
-      error = errno;
-    }
+  struct stat old{};
+  int error = stat(path.c_str(), &old) == 0 ? 0 : errno;
+  if (error == ENOENT) {
+    error = replace_file(follow_links(path), text, std::nullopt);
+  } else if (error == 0) {
+    error = S_ISREG(old.st_mode) ? replace_file(follow_links(path), text, old.st_mode & 0777U)
+                                 : write_stream(path, text);
   }
-  if (error == 0 && fsync(file) != 0) error = errno;
-  if (file >= 0) close(file);
-  if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
-  if (error != 0) {
-    unlink(partial.c_str());
-    throw std::system_error(error, std::generic_category(), "cannot write " + path);
-  }
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot write " + path);
 }
 
 }  // namespace opprof::system
