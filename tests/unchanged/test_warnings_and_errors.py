@@ -28,6 +28,23 @@ def test_each_warning_comes_once_and_from_its_line(name):
     unchanged(lambda: [WARNING_OPS[name]() for _ in range(200)], rerun="auto")
 
 
+def test_warning_through_a_wrapper_of_the_programs(monkeypatch):
+    warn = warnings.warn
+    monkeypatch.setattr(warnings, "warn", lambda message, category, stacklevel: warn(message, category))
+    assert_rerun(unchanged(WARNING_OPS["mean"]), "mean")
+
+
+def test_warning_on_the_first_write_to_a_broadcast_array():
+    def program():
+        rows, _ = np.broadcast_arrays(np.zeros(3), np.zeros((2, 3)))
+        rows[0] = 1
+        rows[1] = 2
+        return rows
+
+    assert len(with_warnings(program)[1]) == 1
+    assert_rerun(unchanged(program), "setitem")
+
+
 @pytest.mark.parametrize("action", ["default", "module", "once"])
 def test_warning_that_is_shown_once(action):
     def program():

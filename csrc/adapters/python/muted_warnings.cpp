@@ -54,6 +54,12 @@ PyObject* current_filters() {
   return filters != nullptr && PyList_Check(filters) ? filters : nullptr;
 }
 
+// The library's warnings then pass through the user's code.
+bool warn_is_wrapped() {
+  PyObject* const warn = PyDict_GetItemString(warnings_globals, "warn");
+  return warn != nullptr && !PyCFunction_Check(warn);
+}
+
 bool remove_filter(PyObject* filters) {
   for (Py_ssize_t at = 0; filters != nullptr && at < PyList_GET_SIZE(filters); ++at) {
     if (PyList_GET_ITEM(filters, at) == ignore_filter)
@@ -82,7 +88,7 @@ bool MutedWarnings::prepare() {
 }
 
 MutedWarnings::MutedWarnings(From from)
-    : caller_(from == From::kAnyCode ? kAnyCaller : innermost_frame().handle) {
+    : caller_(from == From::kAnyCode || warn_is_wrapped() ? kAnyCaller : innermost_frame().handle) {
   muting_callers.push_back(caller_);
   ++mutes_on_all_threads;
   filters_ = insert_filter();
