@@ -37,6 +37,9 @@ def _hook_imported(modules: dict[str, ModuleType]) -> list[str]:
 def _on_import(name: str, module: ModuleType) -> None:
     for note in _hook_imported({name: module}):
         _native.add_note(note)
+    # Another thread may have stopped the profiler meanwhile.
+    if not _watcher.is_installed:
+        _numpy.detach()
 
 
 _watcher = ImportWatcher(_numpy.cares_about, _on_import)

@@ -1,13 +1,16 @@
 """Notices imports while the profiler is on."""
 
 import contextlib
+import importlib._bootstrap
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from opprof import _native
+
+_FIND_SPEC = importlib._bootstrap._find_spec.__code__  # type: ignore[attr-defined]
 
 
 class ImportWatcher:
@@ -19,21 +22,31 @@ class ImportWatcher:
         self._is_watched = is_watched
         self._on_import = on_import
         self._finding: set[str] = set()
+        # Not told by `sys.meta_path`: the program may put back a copy that still holds us.
+        self.is_installed = False
 
     def install(self) -> None:
+        self.is_installed = True
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
 
     def uninstall(self) -> None:
-        # In a new list: another thread may be halfway through the old one, and would skip a finder.
-        if self in sys.meta_path:
-            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        self.is_installed = False
+        original = sys.meta_path
+        if self not in original:
+            return
+        # An import that is halfway through the list would skip a finder if the list shrank.
+        sys.meta_path = [finder for finder in original if finder is not self]
+        if not any(map(_is_finding, sys._current_frames().values())):
+            # The program may hold the list itself.
+            original[:] = sys.meta_path
+            sys.meta_path = original
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         # Another watcher may ask all the finders again, and so us.
-        if not self._is_watched(name) or name in self._finding:
+        if not self.is_installed or not self._is_watched(name) or name in self._finding:
             return None
         self._finding.add(name)
         try:
@@ -46,8 +59,14 @@ class ImportWatcher:
         return spec
 
     def _imported(self, name: str, module: ModuleType) -> None:
-        if self in sys.meta_path:
+        if self.is_installed:
             self._on_import(name, module)
+
+
+def _is_finding(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_code is not _FIND_SPEC:
+        frame = frame.f_back
+    return frame is not None
 
 
 class _WatchingLoader:
@@ -68,3 +87,6 @@ class _WatchingLoader:
         with _native.Aside():
             self._loader.exec_module(module)
             self._on_import(self._spec.name, module)
+
+    # Python skips importlib's frames when it looks for the line that a module's warning is about.
+    exec_module.__code__ = exec_module.__code__.replace(co_filename=_FIND_SPEC.co_filename)
