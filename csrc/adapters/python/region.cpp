@@ -1,5 +1,7 @@
 #include "adapters/python/region.h"
 
+#include <utility>
+
 #include "adapters/python/ref.h"
 
 namespace opprof::python {
@@ -41,8 +43,17 @@ std::shared_ptr<Region> Region::open(std::optional<std::string> scope_name, bool
   return region;
 }
 
+Region::~Region() {
+  close();
+  // One at a time: a long chain that freed itself would overflow the stack.
+  while (outer_ && outer_.use_count() == 1) outer_ = std::exchange(outer_->outer_, nullptr);
+}
+
 void Region::close() {
-  if (std::exchange(is_open_, false)) --open_count_;
+  if (!std::exchange(is_open_, false)) return;
+  --open_count_;
+  // Otherwise regions that overlap, as when each task starts the next, would form a chain without end.
+  while (outer_ && !outer_->is_open_) outer_ = std::shared_ptr(outer_->outer_);
 }
 
 Region* Region::innermost() {

@@ -29,7 +29,7 @@ class Region : public std::enable_shared_from_this<Region> {
   Region() = default;
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
-  ~Region() { close(); }
+  ~Region();
 
   // Whether the running code is inside this one.
   bool is_entered() const;
