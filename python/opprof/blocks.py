@@ -18,17 +18,20 @@ MOST_BYTES = 2**53
 
 def decorated(function: Function, block: AbstractContextManager[Any]) -> Function:
     """`function` with its body inside `block`, even if the body runs later than the call."""
+    if isinstance(function, staticmethod | classmethod):
+        return cast(Function, type(function)(decorated(function.__func__, block)))
+    _check_decoratable(function)
     if inspect.iscoroutinefunction(function):
 
         async def wrapper(*args: Any, **kwargs: Any) -> Any:
             with block:
                 return await function(*args, **kwargs)
 
-    elif inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise UsageError(
-            f"{function.__name__} is a generator, whose body runs after the call has returned; "
-            "put a `with` block inside it, or around the loop that reads it."
-        )
+    elif isinstance(block, UserOp):
+        # Only a call can be made again.
+        def wrapper(*args: Any, **kwargs: Any) -> Any:  # type: ignore[misc]
+            return block._call(function, args, kwargs)
+
     else:
 
         def wrapper(*args: Any, **kwargs: Any) -> Any:  # type: ignore[misc]
@@ -36,6 +39,19 @@ def decorated(function: Function, block: AbstractContextManager[Any]) -> Functio
                 return function(*args, **kwargs)
 
     return cast(Function, functools.wraps(function)(wrapper))
+
+
+def _check_decoratable(function: object) -> None:
+    name = getattr(function, "__name__", None) or repr(function)
+    if isinstance(function, type):
+        raise UsageError(f"{name} is a class, and would become a function; decorate its methods.")
+    if not callable(function):
+        raise UsageError(f"{name} cannot be called; put the decorator directly above a `def`.")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise UsageError(
+            f"{name} is a generator, whose body runs after the call has returned; "
+            "put a `with` block inside it, or around the loop that reads it."
+        )
 
 
 def _checked_name(name: object, of: str) -> str:
@@ -49,11 +65,15 @@ def _checked_name(name: object, of: str) -> str:
 def _checked_amount(amount: object, keyword: str, most: float) -> int | None:
     if amount is None:
         return None
-    if not isinstance(amount, numbers.Real) or not 0 <= float(amount) < math.inf:
+    number = math.nan
+    if isinstance(amount, numbers.Real):
+        # Comparing a NumPy scalar may be recorded as an op, and a huge int fits no float.
+        number = amount if isinstance(amount, int) else float(amount)
+    if not 0 <= number < math.inf:
         raise UsageError(f"{keyword} is {amount!r}; give a number from 0 up, or None if it is unknown.")
-    if float(amount) > most:
+    if number > most:
         raise UsageError(f"{keyword} is {amount!r}; the most is {most:.3g}.")
-    return round(float(amount))
+    return round(number)
 
 
 class Scope(_native.ScopeBlock):
@@ -82,12 +102,4 @@ class UserOp(_native.UserOp):
         )
 
     def __call__(self, function: Function) -> Function:
-        in_block = decorated(function, self)
-        if inspect.iscoroutinefunction(function):
-            return in_block
-
-        @functools.wraps(function)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            return self._call(function, args, kwargs)
-
-        return cast(Function, wrapper)
+        return decorated(function, self)

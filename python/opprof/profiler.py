@@ -54,9 +54,9 @@ def profile(warmup: Any = None, rerun: Any = None, **other_flags: Any) -> Profil
 
     Inside a running session the block joins it, and its keywords hold until it ends.
     """
-    if callable(warmup):
+    if callable(warmup) or isinstance(warmup, classmethod):
         # Used as `@profiler.profile`, with no parentheses.
-        return ProfileBlock({})(warmup)  # type: ignore[no-any-return]
+        return ProfileBlock({"rerun": rerun, **other_flags})(warmup)  # type: ignore[no-any-return]
     return ProfileBlock({"warmup": warmup, "rerun": rerun, **other_flags})
 
 
