@@ -1,6 +1,6 @@
 """Starts and stops the process's one session, and decides which flags are in force."""
 
-import atexit
+import contextlib
 import os
 import sys
 import threading
@@ -43,7 +43,7 @@ class Control:
         self._blocks: list[Block] = []
         self._wants_peek = False
         self._output: Output | None = None
-        self._has_started = False
+        self._exit_hook: object = None
         self._final: Profile | None = None
 
     def value(self, name: str) -> Value:
@@ -84,9 +84,15 @@ class Control:
 
     def enter(self, keywords: Settings) -> Block:
         """A block inside a running session joins it: its keywords hold until it ends."""
-        block = Block(keywords)
+        from opprof import _native
+
         with self._lock:
+            with _native.Aside():
+                block = Block(keywords)
+            if self._output is not None:
+                self._output.claim()
             if self._is_running:
+                self._check_variables(keywords)
                 self._blocks.append(block)
                 self._configure()
             else:
@@ -102,6 +108,9 @@ class Control:
                 if self._ends_with_its_blocks and not self._blocks:
                     self.stop()
                 else:
+                    # Blocks in several threads may end in any order, the one that began it all first.
+                    if self._keywords is block.keywords:
+                        self._keywords = {}
                     self._configure()
         if block.output is not None:
             self._save(block.output)
@@ -130,20 +139,30 @@ class Control:
         self._output = None
 
     def _save(self, output: Output) -> None:
-        profile = self.result()
-        # Most forks only go on to run another program.
-        if profile.records or not self.is_forked:
-            profile.save(output.path())
+        from opprof import _native
+
+        with _native.Aside():
+            profile = self.result()
+            # Most forks only go on to run another program.
+            if profile.records or not self.is_forked:
+                profile.save(output.path())
+
+    def _check_variables(self, keywords: Settings) -> None:
+        for name in FLAGS:
+            if name not in ChainMap(keywords, self.options, *(block.keywords for block in self._blocks)):
+                getattr(self.flags, name)
 
     def _begin(self, keywords: Settings) -> None:
         from opprof import _native, adapters
 
         # A bad variable or output must be refused while the last records are still there.
-        for name in FLAGS.keys() - keywords.keys() - self.options.keys():
-            getattr(self.flags, name)
+        self._check_variables(keywords)
         self._pin_output()
         self._prepare_for_exit_and_fork()
         self._keywords = keywords
+        # A start inside a block is the later word.
+        for block in self._blocks:
+            block.keywords = {name: value for name, value in block.keywords.items() if name not in keywords}
         self._wants_peek = False
         self._final = None
         self._configure()
@@ -189,6 +208,7 @@ class Control:
             self.stop()
         elif not self._is_running:
             self.start({})
+        self._ends_with_its_blocks = False
         self.reports_at_exit = bool(self.flags.enable)
 
     def enable_from_environment(self) -> None:
@@ -207,9 +227,10 @@ class Control:
             self.forget_output()
 
     def _prepare_for_exit_and_fork(self) -> None:
-        if not self._has_started:
-            self._has_started = True
-            atexit.register(self._at_exit)
+        if self._exit_hook is None:
+            from opprof.exits import ExitHook
+
+            self._exit_hook = ExitHook(self._at_exit)
             os.register_at_fork(after_in_child=self._after_fork)
 
     def _after_fork(self) -> None:
@@ -226,7 +247,8 @@ class Control:
         except OpprofError as error:
             warn(str(error))
         if self.reports_at_exit and sys.stderr is not None and not sys.stderr.closed:
-            self.result().report(hide_relay=bool(self.value("hide_relay")), file=sys.stderr)
+            with contextlib.suppress(OSError):
+                self.result().report(hide_relay=bool(self.value("hide_relay")), file=sys.stderr)
 
 
 control = Control()

@@ -51,7 +51,7 @@ def switch(value: Any) -> int:
 def _file(value: Any) -> str | None:
     if value is None:
         return None
-    if not isinstance(value, str | os.PathLike):
+    if not isinstance(value, str | os.PathLike) or "\0" in os.fsdecode(value):
         raise ValueError("give the name of a file")
     return os.fsdecode(value) or None
 
