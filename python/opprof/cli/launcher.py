@@ -1,26 +1,43 @@
 """Runs a program in this process as `python` would. No recorded stack reaches past this file."""
 
 import builtins
+import contextlib
 import importlib.machinery
 import os
 import runpy
 import sys
 import threading
+from collections.abc import Iterator
 from types import ModuleType
 
 from opprof.errors import UsageError
+
+# Otherwise the first entry is the folder that opprof itself was started from.
+_HAS_SAFE_PATH = bool(getattr(sys.flags, "safe_path", False) or sys.flags.isolated)
+_OWN_PATH = sys.path[0 if _HAS_SAFE_PATH else 1 :]
 
 
 class ProgramInterrupted(BaseException):
     """Ctrl-C ended the program, and its traceback has been printed."""
 
 
-def _become_main(argv: list[str], first_path: str) -> ModuleType:
+@contextlib.contextmanager
+def own_imports_first() -> Iterator[None]:
+    """The program's folder may have a `csv.py`, which is not the one that the report needs."""
+    programs_path = sys.path
+    sys.path = [*_OWN_PATH, *programs_path]
+    try:
+        yield
+    finally:
+        sys.path = programs_path
+
+
+def _become_main(argv: list[str], first_path: str, even_if_safe_path: bool = False) -> ModuleType:
     sys.argv = argv
-    if getattr(sys.flags, "safe_path", False) or sys.flags.isolated:
-        sys.path.insert(0, first_path)
-    else:
+    if not _HAS_SAFE_PATH:
         sys.path[0] = first_path
+    elif even_if_safe_path:
+        sys.path.insert(0, first_path)
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     return main
@@ -46,7 +63,7 @@ class Script:
 
     def run(self) -> None:
         if self._source is None:
-            _become_main(self._argv, self._path)
+            _become_main(self._argv, self._path, even_if_safe_path=True)
             _run_module("__main__", alter_argv=False)
             return
         main = _become_main(self._argv, os.path.dirname(os.path.realpath(self._path)))

@@ -2,12 +2,11 @@
 
 import argparse
 import contextlib
-import os
-import signal
 import sys
 from typing import Any
 
 from opprof.cli import launcher, view_options
+from opprof.cli.termination import LastWords
 from opprof.control import Settings, control
 from opprof.errors import OpprofError, UsageError
 from opprof.flags import FLAGS, Flag, switch
@@ -79,7 +78,7 @@ def _run(args: argparse.Namespace) -> int:
     from opprof import _native
 
     _native.set_launcher_file(launcher.__file__)
-    _report_on_sigterm(args)
+    report = LastWords(lambda: _report(args))
     control.start({})
     try:
         ending = launcher.run(program)
@@ -87,7 +86,7 @@ def _run(args: argparse.Namespace) -> int:
         # Nothing ran, and an earlier profile must not be replaced by an empty one.
         control.forget_output()
         raise
-    reported = _report(args)
+    reported = report.say()
     return launcher.finish(ending) or (0 if reported else 1)
 
 
@@ -98,7 +97,8 @@ def _report(args: argparse.Namespace) -> bool:
     succeeded = True
     for step in (control.save_output, lambda: _print(args)):
         try:
-            step()
+            with launcher.own_imports_first():
+                step()
         except OpprofError as error:
             warn(str(error))
             succeeded = False
@@ -115,21 +115,3 @@ def _print(args: argparse.Namespace) -> None:
         with contextlib.suppress(OSError):
             view_options.print_view(control.result(), args, sys.__stderr__)
             sys.__stderr__.flush()
-
-
-def _report_on_sigterm(args: argparse.Namespace) -> None:
-    def report_and_die(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        try:
-            _report(args)
-        finally:
-            os.kill(os.getpid(), number)
-
-    def forget() -> None:
-        # A pool's worker must die at once, as it would have.
-        if signal.getsignal(signal.SIGTERM) is report_and_die:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, report_and_die)
-        os.register_at_fork(after_in_child=forget)
