@@ -9,6 +9,7 @@ from unittest import mock
 from opprof.profile import Profile
 
 VERSION_1 = Path(__file__).parent / "data" / "version-1.json"
+VERSION_1_RECORDED = VERSION_1.with_name("version-1-recorded.json")
 
 FRAMES = [
     {"file": "/app/model.py", "line": 9, "function": "step"},
