@@ -1,0 +1,230 @@
+"""Off means off: the real pointers are read from memory before, during and after."""
+
+import ctypes
+import importlib
+import sys
+import types
+
+import numpy as np
+import pytest
+from session_helpers import counts, thread_inside, write_program
+
+from opprof import profiler
+from profiling import output_of, run_python
+
+WORD = ctypes.sizeof(ctypes.c_void_p)
+# Positions in CPython's structs, in words.
+TP_DEALLOC, TP_VECTORCALL_OFFSET, TP_AS_MAPPING, TP_HASH, TP_CALL = 6, 7, 14, 15, 16
+M_ML, D_METHOD, D_WRAPPED, ML_METH = 2, 5, 6, 1
+UFUNC_API_SIZE = 43
+
+core = importlib.import_module(f"numpy.{'core' if np.__version__ < '2' else '_core'}._multiarray_umath")
+
+
+def word(address, index):
+    return ctypes.c_size_t.from_address(address + index * WORD).value
+
+
+def vectorcall(function):
+    return word(id(function) + word(id(type(function)), TP_VECTORCALL_OFFSET), 0)
+
+
+def mapping_slots(kind):
+    return [word(word(id(kind), TP_AS_MAPPING), index) for index in range(3)]
+
+
+def ufunc_api():
+    get = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)
+    table = get(("PyCapsule_GetPointer", ctypes.pythonapi))(core._UFUNC_API, None)
+    return [word(table, index) for index in range(UFUNC_API_SIZE)]
+
+
+def pointers():
+    def each(kind, *owners):
+        return [value for owner in owners for value in vars(owner).values() if type(value) is kind]
+
+    def c_functions(at, functions):
+        return [word(word(id(function), at), ML_METH) for function in functions]
+
+    generators = (np.random.Generator, np.random.RandomState)
+    draws = each(type(vars(np.random.Generator)["normal"]), *generators)
+    return {
+        "ufuncs": [vectorcall(ufunc) for ufunc in each(np.ufunc, core)],
+        "dispatchers": [vectorcall(function) for function in each(type(np.sum), *MODULES)],
+        "functions": c_functions(M_ML, each(types.BuiltinFunctionType, core)),
+        "methods": c_functions(D_METHOD, each(types.MethodDescriptorType, np.ndarray)),
+        "ufunc methods": c_functions(D_METHOD, each(types.MethodDescriptorType, np.ufunc)),
+        "draws": c_functions(D_METHOD if type(draws[0]) is types.MethodDescriptorType else M_ML, draws),
+        "indexing": mapping_slots(np.ndarray),
+        "a subclass's indexing": mapping_slots(Earlier),
+        "slot wrappers": [
+            word(id(slot), D_WRAPPED) for slot in each(types.WrapperDescriptorType, np.ndarray)
+        ],
+        "ufunc type": [word(id(np.ufunc), slot) for slot in (TP_DEALLOC, TP_CALL)],
+        "hash": word(id(types.BuiltinFunctionType), TP_HASH),
+        "ufunc API": ufunc_api(),
+        "finders": (id(sys.meta_path), list(sys.meta_path)),
+        "code": [id(function.__code__) for function in each(types.FunctionType, np)],
+    }
+
+
+class Earlier(np.ndarray):
+    pass
+
+
+MODULES = (np, np.linalg, np.fft)
+
+
+def by_stop():
+    profiler.stop()
+
+
+def by_second_start():
+    profiler.start()
+    profiler.stop()
+
+
+def while_paused():
+    profiler.pause()
+    profiler.stop()
+
+
+def by_exception_in_nested_blocks():
+    profiler.stop()
+    with pytest.raises(KeyError), profiler.profile(), profiler.profile(rerun=1), profiler.op("o"):
+        raise KeyError
+
+
+def while_a_thread_is_in_an_op():
+    with thread_inside(lambda wait: np.frompyfunc(wait, 1, 1)(1)):
+        profiler.stop()
+
+
+def from_inside_an_op():
+    np.apply_along_axis(lambda row: profiler.stop() or 0, 0, np.ones(3))
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        by_stop,
+        by_second_start,
+        while_paused,
+        by_exception_in_nested_blocks,
+        while_a_thread_is_in_an_op,
+        from_inside_an_op,
+    ],
+)
+def test_every_pointer_is_put_back(end):
+    before = pointers()
+    profiler.start()
+    during = pointers()
+    end()
+    assert [kind for kind in before if during[kind] == before[kind]] == []
+    assert pointers() == before
+
+
+def test_what_was_made_while_profiling_is_unhooked_too():
+    with profiler.profile():
+        made = np.frompyfunc(abs, 1, 1)
+        later = type("Later", (np.ndarray,), {})
+        hooked = vectorcall(made), mapping_slots(later)
+    plain = vectorcall(np.frompyfunc(abs, 1, 1)), mapping_slots(type("Last", (np.ndarray,), {}))
+    assert (vectorcall(made), mapping_slots(later)) == plain != hooked
+
+
+def test_an_import_in_another_thread_skips_no_finder_at_a_stop(monkeypatch):
+    asked = []
+
+    class Finder:
+        def __init__(self, on_find):
+            self.on_find = on_find
+
+        def find_spec(self, name, path, target=None):
+            self.on_find(name)
+
+    def look_for_a_module(wait):
+        sys.meta_path[1:1] = [Finder(wait), Finder(asked.append)]
+        return importlib.util.find_spec("no_such_module")
+
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    profiler.start()
+    with thread_inside(look_for_a_module):
+        profiler.stop()
+    assert asked == ["no_such_module"]
+
+
+def test_a_stop_in_the_middle_of_hooking_an_import_leaves_no_hook():
+    output_of("""
+        import sys
+        from opprof import profiler
+        def stop_on_the_way(frame, event, _):
+            if frame.f_code.co_name == "_attach_core":
+                sys.settrace(None)
+                profiler.stop()
+                stops.append(1)
+        stops = []
+        profiler.start()
+        sys.settrace(stop_on_the_way)
+        import numpy as np
+        assert stops and "_target" not in np.ones.__code__.co_varnames
+    """)
+
+
+def test_a_warning_from_a_watched_import_points_at_the_importing_line(tmp_path):
+    program = write_program(tmp_path, "import opprof\nimport numpy.matlib")
+    plain, watched = (run_python("-Walways", program, env={"PROFILER_ENABLE": on}) for on in "01")
+    assert f"{program}:5: " in plain.stderr
+    assert watched.stderr.startswith(plain.stderr)
+
+
+def test_import_and_an_empty_session_load_no_heavy_library():
+    printed = output_of("""
+        import sys
+        finders = list(sys.meta_path)
+        import opprof
+        print(sys.meta_path == finders, {"numpy", "rich", "opprof._native"} & set(sys.modules))
+        with opprof.profiler.profile():
+            pass
+        print({"numpy", "rich"} & set(sys.modules))
+    """)
+    assert printed == "True set()\nset()\n"
+
+
+@pytest.mark.parametrize(
+    ("attribute", "value"),
+    [
+        ("__version__", "'1.25.2'"),
+        ("ndarray", "list"),
+        ("negative", "np.positive"),
+    ],
+)
+def test_an_unrecognised_numpy_is_refused_before_anything_is_patched(attribute, value):
+    # The layout is checked once in a process, so this needs a fresh one.
+    source = f"""if True:
+        from unittest import mock
+        from test_hooks_removed import np, pointers, profiler
+        before = pointers()
+        with mock.patch.object(np, {attribute!r}, {value}):
+            profiler.start()
+        during = pointers()
+        assert [kind for kind in before if during[kind] != before[kind]] == ["finders"]
+        with profiler.op("own"):
+            print(np.ones(2) + 1)
+        print([op.name for op in profiler.result().ops], *profiler.result().notes, sep="\\n")
+    """
+    done = run_python("-c", f"import sys; sys.path[:] = {sys.path!r}\n{source}")
+    assert done.returncode == 0, done.stderr
+    result, ops, note = done.stdout.splitlines()
+    assert (result, ops, done.stderr) == ("[2. 2.]", "['own']", f"opprof: {note}\n")
+    assert "is not recognised" in note
+
+
+def test_after_a_refusal_a_known_numpy_is_hooked_again(monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "__version__", "1.20.0")
+        profiler.start()
+    assert "NumPy 1.20.0 is not recognised" in capsys.readouterr().err
+    profiler.start()
+    np.negative(1.0)
+    assert (counts(), profiler.result().notes) == ({"negative": 1}, ())
