@@ -1,4 +1,4 @@
-// The cost of each kind of NumPy op. docs/measurement.md states the formulas.
+// The cost of each kind of NumPy op. docs/numpy.md states the formulas.
 #pragma once
 
 #include <string_view>
@@ -22,8 +22,10 @@ void per_output(const OpCall& call, Tally& tally);
 void per_input(const OpCall& call, Tally& tally);
 void early_exit(const OpCall& call, Tally& tally);
 void move(const OpCall& call, Tally& tally);
+void move_each(const OpCall& call, Tally& tally);
 void allocate(const OpCall& call, Tally& tally);
 void eye(const OpCall& call, Tally& tally);
+void trace(const OpCall& call, Tally& tally);
 void draw(const OpCall& call, Tally& tally);
 void from_outside(const OpCall& call, Tally& tally);
 void to_file(const OpCall& call, Tally& tally);
@@ -35,6 +37,7 @@ void item(const OpCall& call, Tally& tally);
 void gather(const OpCall& call, Tally& tally);
 void lookup(const OpCall& call, Tally& tally);
 void ufunc_at(const OpCall& call, Tally& tally);
+void reduceat(const OpCall& call, Tally& tally);
 void put(const OpCall& call, Tally& tally);
 
 void matmul(const OpCall& call, Tally& tally);

@@ -74,6 +74,27 @@ void read_sources(const OpCall& call, Tally& tally, const BytesFrom& bytes_from)
   tally.write_outputs(call);
 }
 
+// What `reduceat` takes along its axis.
+struct Segments {
+  int64_t covered;  // from the least index to the end, in whatever order the indices come
+  int64_t visited;
+};
+
+std::optional<Segments> segments_of(PyObject* indices, int64_t length) {
+  const Dims dims(indices);
+  if (!dims.is_known() || dims.rank() != 1) return std::nullopt;
+  Segments segments{0, 0};
+  int64_t end = length;
+  for (int64_t at = dims[0] - 1; at >= 0; --at) {
+    const std::optional<int64_t> start = integer_in(indices, at);
+    if (!start || *start < 0 || *start >= length) return std::nullopt;
+    segments.covered = std::max(segments.covered, length - *start);
+    segments.visited += std::max<int64_t>(1, end - *start);
+    end = *start;
+  }
+  return segments;
+}
+
 }  // namespace
 
 void getitem(const OpCall& call, Tally& tally) {
@@ -150,6 +171,26 @@ void ufunc_at(const OpCall& call, Tally& tally) {
   tally.read_bytes(bytes);
   tally.write_bytes(bytes);
   if (call.spec.flops_per_element >= 0) tally.set_flops(static_cast<double>(selection.elements()));
+}
+
+void reduceat(const OpCall& call, Tally& tally) {
+  const Dims input(call.argument(0));
+  PyObject* const axis = call.argument(2);
+  const int64_t length = input[integer_of(axis).value_or(0)];
+  const bool is_understood = input.is_known() && (axis == nullptr || integer_of(axis));
+  const auto segments = is_understood ? segments_of(call.argument(1), length) : std::nullopt;
+  if (segments) {
+    const int64_t lanes = length == 0 ? 0 : input.elements() / length;
+    tally.limit_elements(segments->covered * lanes);
+    tally.read(call.argument(0));
+    tally.limit_elements(Cost::kUnknown);
+    tally.read(call.argument(1));
+    if (call.spec.flops_per_element >= 0) tally.set_flops(static_cast<double>(segments->visited * lanes));
+  } else {
+    tally.read_inputs(call);
+    tally.set_reads_unknown();
+  }
+  tally.write_outputs(call);
 }
 
 void put(const OpCall& call, Tally& tally) {

@@ -20,17 +20,28 @@ void for_each_matrix(const OpCall& call, Tally& tally, const PerMatrix& per_matr
   tally.set_flops(std::round(matrices * per_matrix(rows, columns)));
 }
 
+// Unlike leaving `axes` out, it makes `fft2` run along every axis.
+bool passes_none_as_axes(const python::Invocation& invocation) {
+  bool is_none = invocation.positional_count() > 2 && invocation.positional(2) == Py_None;
+  invocation.for_each_keyword([&](PyObject* name, PyObject* value) {
+    is_none = is_none || (value == Py_None && PyUnicode_CompareWithASCIIString(name, "axes") == 0);
+  });
+  return is_none;
+}
+
 // The axes that an FFT runs along, in order. Calls `visit(axis, requested length or 0)`.
 template <class Visit>
 bool for_each_fft_axis(const OpCall& call, int default_axes, int rank, const Visit& visit) {
   PyObject* const lengths = call.argument(1);
   PyObject* const axes = call.argument(2);
   if (default_axes == 1) {
+    if ((axes != nullptr && !integer_of(axes)) || (lengths != nullptr && !integer_of(lengths))) return false;
     visit(integer_of(axes).value_or(-1), integer_of(lengths).value_or(0));
     return true;
   }
   if ((lengths != nullptr && !is_sequence(lengths)) || (axes != nullptr && !is_sequence(axes))) return false;
-  auto count = static_cast<size_t>(default_axes != 0 ? default_axes : rank);
+  auto count =
+      static_cast<size_t>(default_axes == 0 || passes_none_as_axes(call.invocation) ? rank : default_axes);
   if (lengths != nullptr) count = Items(lengths).size();
   if (axes != nullptr) count = Items(axes).size();
   const auto integer_at = [](PyObject* sequence, size_t at) {
@@ -101,19 +112,25 @@ void fft(const OpCall& call, Tally& tally, Transform transform, int default_axes
   double points = 1;
   double last_length = 1;
   double last_outputs = 1;
-  bool crops = false;
+  int64_t last_axis = -1;
   const bool is_understood =
       for_each_fft_axis(call, default_axes, input.rank(), [&](int64_t axis, int64_t length) {
         points *= static_cast<double>(output[axis]);
+        last_axis = axis < 0 ? axis + input.rank() : axis;
         last_outputs = static_cast<double>(output[axis]);
         last_length = transform != Transform::kFromReal
                           ? last_outputs
                           : static_cast<double>(length > 0 ? length : input[axis]);
-        crops = crops || (length > 0 && length < input[axis]);
       });
-  if (crops)
-    tally.limit_elements(
-        static_cast<int64_t>(static_cast<double>(output.elements()) / last_outputs * last_length));
+  // A transform that is shorter than its input leaves the rest unread.
+  int64_t used = 1;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    int64_t wanted = axis == last_axis ? static_cast<int64_t>(last_length) : output[axis];
+    if (axis == last_axis && transform == Transform::kToReal) wanted = (wanted / 2) + 1;
+    used *= std::min(wanted, input[axis]);
+  }
+  if (!is_understood) tally.set_reads_unknown();
+  tally.limit_elements(used);
   tally.read_inputs(call);
   tally.limit_elements(Cost::kUnknown);
   tally.write_outputs(call);

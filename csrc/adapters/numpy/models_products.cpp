@@ -25,13 +25,29 @@ void set_product(const OpCall& call, Tally& tally, int64_t m, int64_t n, int64_t
   tally.set_flops(flops::matmul(static_cast<double>(outputs), 1, static_cast<double>(k)));
 }
 
-// With `axes=`, the matrices are not in the last two dimensions.
+// The axis that holds an operand's core dimension `from_end`, which is -1 or -2. `axis=` and `axes=` move it,
+// and `a @= b` passes `axes=`.
+std::optional<int64_t> core_axis(const OpCall& call, size_t operand, int64_t from_end) {
+  if (PyObject* axis = call.argument("axis")) return integer_of(axis);
+  PyObject* const axes = call.argument("axes");
+  if (axes == nullptr) return from_end;
+  if (!is_sequence(axes) || operand >= Items(axes).size()) return std::nullopt;
+  const Items own = Items::of_tuple_or_one(Items(axes).begin()[operand]);
+  return static_cast<int64_t>(own.size()) + from_end >= 0 ? integer_of(own.end()[from_end]) : std::nullopt;
+}
+
 void set_stacked_product(const OpCall& call, Tally& tally, bool left_is_matrix, bool right_is_matrix) {
   const Factors factors(call, tally);
-  if (!factors.are_known() || call.argument("axes") != nullptr) return;
-  const int64_t m = left_is_matrix ? factors.left[-2] : 1;
-  const int64_t n = right_is_matrix && factors.right.rank() > 1 ? factors.right[-1] : 1;
-  set_product(call, tally, m, n, factors.left[integer_of(call.argument("axis")).value_or(-1)]);
+  bool is_understood = factors.are_known();
+  const auto length = [&](const Dims& dims, size_t operand, int64_t from_end) {
+    const std::optional<int64_t> axis = core_axis(call, operand, from_end);
+    is_understood = is_understood && axis.has_value();
+    return dims[axis.value_or(0)];
+  };
+  const int64_t m = left_is_matrix && factors.left.rank() > 1 ? length(factors.left, 0, -2) : 1;
+  const int64_t n = right_is_matrix && factors.right.rank() > 1 ? length(factors.right, 1, -1) : 1;
+  const int64_t k = length(factors.left, 0, -1);
+  if (is_understood) set_product(call, tally, m, n, k);
 }
 
 // Turns einsum's other form, `op, [0, 1], op, [1, 2]`, into letters. False if it is not that.
@@ -53,7 +69,8 @@ struct EinsumCall {
 
   // Reads the operands. False unless they are all arrays.
   bool read(const python::Invocation& invocation, Tally& tally) {
-    const bool has_text = PyUnicode_Check(invocation.positional(0));
+    PyObject* const text = invocation.positional(0);
+    const bool has_text = PyUnicode_Check(text) || PyBytes_Check(text);
     const size_t arguments = invocation.positional_count() - (has_text ? 0 : 1);
     char* end = letters.data();
     bool is_understood = true;
@@ -69,7 +86,9 @@ struct EinsumCall {
           has_text || append_sublist(invocation.positional(at + 1), end, letters.data() + letters.size());
     }
     subscripts = {letters.data(), static_cast<size_t>(end - letters.data())};
-    if (PyObject* text = invocation.positional(0); has_text && PyUnicode_IS_ASCII(text)) {
+    if (PyBytes_Check(text)) {
+      subscripts = {PyBytes_AS_STRING(text), static_cast<size_t>(PyBytes_GET_SIZE(text))};
+    } else if (has_text && PyUnicode_IS_ASCII(text)) {
       subscripts = {static_cast<const char*>(PyUnicode_DATA(text)),
                     static_cast<size_t>(PyUnicode_GET_LENGTH(text))};
     }

@@ -50,6 +50,11 @@ void set_flops_per_element(const OpCall& call, Tally& tally, int64_t elements) {
   }
 }
 
+int64_t diagonal_length(int64_t rows, int64_t columns, int64_t offset) {
+  offset = std::clamp(offset, -rows, columns);
+  return offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns);
+}
+
 // Whether `result` is a window on an input, or on memory that the call did not make.
 bool is_view(PyObject* result, const Tally& tally) {
   const Array* array = as_array(result);
@@ -120,7 +125,8 @@ void move(const OpCall& call, Tally& tally) {
   }
   bool copied = false;
   for (PyObject* result : is_sequence(call.result) ? Items(call.result) : Items(&call.result, 1)) {
-    if (is_view(result, tally)) {
+    // `out` is written even where it overlaps an input.
+    if (is_view(result, tally) && result != call.argument("out")) {
       tally.note(*as_array(result));
     } else {
       tally.write(result);
@@ -128,6 +134,28 @@ void move(const OpCall& call, Tally& tally) {
     }
   }
   if (!copied) tally.forget_reads();
+}
+
+void move_each(const OpCall& call, Tally& tally) {
+  const size_t count = call.invocation.positional_count();
+  if (!is_sequence(call.result) || Items(call.result).size() != count) {
+    move(call, tally);
+    return;
+  }
+  tally.set_flops(0);
+  for (size_t at = 0; at < count; ++at) {
+    PyObject* const input = call.invocation.positional(at);
+    PyObject* const result = Items(call.result).begin()[at];
+    if (const Array* array = as_array(input); array != nullptr && as_array(result) != nullptr) {
+      tally.note(*array);
+      tally.note_order(*array);
+      tally.note(*as_array(result));
+    } else {
+      tally.read(input);
+      tally.write(result);
+    }
+  }
+  if (!tally.reads_are_known()) tally.set_bytes_unknown();
 }
 
 void allocate(const OpCall& call, Tally& tally) {
@@ -142,10 +170,30 @@ void eye(const OpCall& call, Tally& tally) {
   allocate(call, tally);
   // It starts from zeros, which move nothing.
   const Dims matrix(call.result);
-  const int64_t offset = std::clamp(integer_of(call.argument("k")).value_or(0), -matrix[0], matrix[1]);
-  const int64_t diagonal =
-      offset >= 0 ? std::min(matrix[0], matrix[1] - offset) : std::min(matrix[0] + offset, matrix[1]);
-  tally.write_bytes(diagonal * matrix.leaf_bytes());
+  const int64_t offset = integer_of(call.argument("k")).value_or(0);
+  tally.write_bytes(diagonal_length(matrix[0], matrix[1], offset) * matrix.leaf_bytes());
+}
+
+void trace(const OpCall& call, Tally& tally) {
+  const Dims stack(call.argument(0));
+  bool is_understood = stack.is_known();
+  const auto option = [&](std::string_view name, int64_t otherwise) {
+    PyObject* const value = call.argument(name);
+    is_understood = is_understood && (value == nullptr || integer_of(value));
+    return integer_of(value).value_or(otherwise);
+  };
+  const int64_t elements =
+      result_elements(call.result) *
+      diagonal_length(stack[option("axis1", 0)], stack[option("axis2", 1)], option("offset", 0));
+  if (!is_understood) {
+    opaque(call, tally);
+    return;
+  }
+  tally.limit_elements(elements);
+  tally.read_inputs(call);
+  tally.limit_elements(Cost::kUnknown);
+  tally.write_outputs(call);
+  set_flops_per_element(call, tally, elements);
 }
 
 void draw(const OpCall& call, Tally& tally) {

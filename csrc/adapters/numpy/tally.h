@@ -108,11 +108,11 @@ class Tally {
     note(array);
     note_order(array);
     const Operand operand = operand_of(array);
-    if (most_elements_ < 0) {
-      footprint.add(operand);
-    } else {
-      footprint.add_bytes(std::min(distinct_bytes(operand), most_elements_ * operand.item_bytes));
-    }
+    const int64_t bytes_before = footprint.bytes();
+    footprint.add(operand);
+    if (most_elements_ < 0) return;
+    const int64_t excess = footprint.bytes() - bytes_before - (most_elements_ * operand.item_bytes);
+    if (excess > 0) footprint.add_bytes(-excess);
   }
 
   void read_other(PyObject* value, int depth);

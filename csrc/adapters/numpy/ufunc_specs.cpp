@@ -63,7 +63,10 @@ const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, bool is_trus
       describe_reduction("array:in axis dtype out:out keepdims initial where:mask");
       break;
     case UfuncMethod::kAccumulate: describe_reduction("array:in axis dtype out:out"); break;
-    case UfuncMethod::kReduceat: describe_reduction("array:in indices:in axis dtype out:out"); break;
+    case UfuncMethod::kReduceat:
+      describe_reduction("array:in indices:in axis dtype out:out");
+      recipe.model = "reduceat";
+      break;
     case UfuncMethod::kOuter: recipe.parameters = call_parameters(2, 0); break;
     case UfuncMethod::kAt:
       recipe.category = "index";

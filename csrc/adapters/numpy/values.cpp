@@ -89,6 +89,24 @@ std::optional<int64_t> integer_of(PyObject* value) {
   return overflow == 0 ? std::optional(number) : std::nullopt;
 }
 
+std::optional<int64_t> integer_in(PyObject* integers, int64_t at) {
+  if (is_sequence(integers)) return integer_of(Items(integers).begin()[at]);
+  const Array* array = as_array(integers);
+  if (array == nullptr || array->rank != 1 || array->descr->byte_order != '=' ||
+      (array->descr->kind != 'i' && array->descr->kind != 'u')) {
+    return std::nullopt;
+  }
+  const auto read_as = [&](auto integer) {
+    std::memcpy(&integer, array->data + (at * array->strides[0]), sizeof(integer));
+    return std::optional<int64_t>(integer);
+  };
+  switch (item_bytes(*array->descr)) {
+    case sizeof(int32_t): return read_as(int32_t{});
+    case sizeof(int64_t): return read_as(int64_t{});
+    default: return std::nullopt;
+  }
+}
+
 Dims::Dims(PyObject* value) {
   while (value != nullptr && is_sequence(value) && rank_ < kMaxRank) {
     const Items items(value);

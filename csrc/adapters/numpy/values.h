@@ -38,6 +38,9 @@ int number_bytes(PyObject* value);
 // A Python or NumPy integer that is not a bool. `value` may be null.
 std::optional<int64_t> integer_of(PyObject* value);
 
+// Item `at` of a list of integers, or of a vector of 32- or 64-bit ones. It must be there.
+std::optional<int64_t> integer_in(PyObject* integers, int64_t at);
+
 // The shape of an array, a number, or nested lists of them as their first items suggest.
 class Dims {
  public:

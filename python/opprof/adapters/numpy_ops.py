@@ -61,6 +61,7 @@ _FUNCTIONS_AND_METHODS = {
     **_each("std var", _reduction("a:in axis dtype out:out ddof keepdims * where:mask mean:in", 4)),
     "mean": _reduction("a:in axis dtype out:out keepdims * where:mask"),
     "ptp": _reduction("a:in axis out:out keepdims", 2),
+    "trace": _reduction("a:in offset axis1 axis2 dtype out:out", model="trace"),
     "round": _elementwise("a:in decimals out:out", 1),
     **_each("argsort argpartition", _no_formula("sort", "a:in")),
     "searchsorted": OpKind("sort", "lookup", "a:source v:in side sorter:source"),
@@ -84,12 +85,16 @@ FUNCTIONS = {
     "around": _FUNCTIONS_AND_METHODS["round"],
     "clip": _elementwise("a:in a_min:in a_max:in out:out * min:in max:in where:mask", 2),
     "where": _elementwise("condition:in x:in y:in", 0),
-    **_each("outer linalg.outer", _elementwise("a:in b:in out:out", 1)),
+    "outer": _elementwise("a:in b:in out:out", 1),
+    "linalg.outer": _elementwise("x1:in x2:in", 1),
     **_each("sort partition sort_complex", _no_formula("sort", "a:in")),
     "lexsort": _no_formula("sort", "keys:in"),
-    **_each("unique unique_all unique_counts unique_inverse unique_values", _no_formula("sort", "ar:in")),
+    "unique": _no_formula("sort", "ar:in"),
+    **_each("unique_all unique_counts unique_inverse unique_values", _no_formula("sort", "x:in")),
     "median": _no_formula("sort", "a:in axis out:out overwrite_input:veto"),
-    **_each("percentile quantile", _no_formula("sort", "a:in q:in axis out:out overwrite_input:veto")),
+    **_each(
+        "percentile quantile", _no_formula("sort", "a:in q:in axis out:out overwrite_input:veto * weights:in")
+    ),
     "digitize": OpKind("sort", "lookup", "x:in bins:source"),
     "interp": OpKind("index", "lookup", "x:in xp:source fp:source"),
     "compress": OpKind("index", "gather", "condition:in a:source axis out:out", 0),
@@ -116,7 +121,9 @@ FUNCTIONS = {
     "lib.stride_tricks.sliding_window_view": _move("view", "x:in"),
     "broadcast_to": _move("view", "array:in"),
     "real": _move("view", "val:in"),
-    **_each("atleast_1d atleast_2d atleast_3d broadcast_arrays", _move("view", "*arrays:in")),
+    # That of a real array is fresh zeros, which move nothing either.
+    "imag": OpKind("view", "allocate", "val:in"),
+    **_each("atleast_1d atleast_2d atleast_3d broadcast_arrays", OpKind("view", "move_each", "*arrays:in")),
     "empty_like": _ALLOCATE._replace(parameters="prototype:like"),
     # Unlike `zeros`, `zeros_like` does write its zeros.
     **_each("zeros_like ones_like", OpKind("creation", "per_output", "a:like", 0)),
@@ -162,19 +169,20 @@ METHODS = {
     "clip": _elementwise("a:in min:in max:in out:out * where:mask", 2),
     **_each("sort partition", _no_formula("sort", "a:inout")),
     "compress": OpKind("index", "gather", "a:source condition:in axis out:out", 0),
+    # Further positional arguments are more choices.
+    "choose": OpKind("index", "gather", "a:in choices:source * out:out mode", 0),
     "put": OpKind("index", "put", "a:scatter indices:in values:in"),
     "item": OpKind("index", "item", "a:source"),
     "fill": OpKind("copy", "per_output", "a:out value:in", 0),
-    **_each("astype flatten tobytes __copy__", _move("copy")),
+    **_each("astype flatten tobytes __copy__ __deepcopy__", _move("copy")),
     "tolist": OpKind("copy", "per_output", "a:in", 0),
     "view": _VIEW,
     "byteswap": _once(OpKind("copy", "per_output", "a:in", 0)),
     "tofile": _once(OpKind("copy", "to_file", "a:in", 0)),
     "resize": _OPAQUE._replace(category="copy"),
-    "trace": UNKNOWN,
 }
 
-METHOD_NAMES = {"__copy__": "copy"}
+METHOD_NAMES = {"__copy__": "copy", "__deepcopy__": "copy"}
 
 C_FUNCTIONS = {
     "array": _move("copy", "object:in"),
@@ -193,8 +201,9 @@ PYTHON_FUNCTIONS = {
 }
 
 # Methods of `Generator` and `RandomState`. A tuple or an integer among their arguments is a size.
-DRAW = OpKind("random", "draw", "*parameters:in **parameters:in", random=True)
+DRAW = OpKind("random", "draw", "*parameters:in size **parameters:in", random=True)
 DRAWS = {
+    **_each("random random_sample standard_normal standard_exponential", DRAW._replace(parameters="")),
     "shuffle": DRAW._replace(model="per_output", parameters="x:inout"),
     "choice": DRAW._replace(model="gather", parameters="a:source size replace p:in"),
 }
