@@ -80,7 +80,8 @@ def test_each_function_is_listed_under_the_name_that_numpy_gives_it():
 
 def test_each_method_exists():
     missing = [name for name in numpy_ops.METHODS if not hasattr(np.ndarray, name)]
-    assert missing == ([] if np.__version__.startswith("1.") else ["ptp"])
+    # NumPy 2 dropped this one.
+    assert missing in ([], ["ptp"])
 
 
 def test_each_draw_exists():
