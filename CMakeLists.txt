@@ -33,7 +33,7 @@ add_library(opprof SHARED ${core_sources})
 target_include_directories(opprof PUBLIC csrc)
 target_compile_definitions(opprof PRIVATE OPPROF_VERSION="${PROJECT_VERSION}")
 target_compile_options(opprof PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
-target_link_libraries(opprof PUBLIC Threads::Threads)
+target_link_libraries(opprof PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 # Its thread-exit and fork handlers outlive any dlclose.
 target_link_options(opprof PRIVATE LINKER:-z,nodelete)
 install(TARGETS opprof LIBRARY DESTINATION opprof)

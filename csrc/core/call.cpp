@@ -3,53 +3,52 @@
 namespace opprof {
 
 inline Record* Call::find_record(const Description& description) {
-  const Key key = description.key(device_id_, session_.options_.record_shape.get());
+  Key key =
+      description.key(is_on_device() ? async_->queue.id : kHostDevice, session_.options_.record_shape.get());
+  if (async_ && key.once == Once::kNo) key.once = async_->once;
   if (const auto* known = thread_->records_.find(key)) return known->get();
   return session_.add_record(*thread_, key, description.shape);
 }
 
 Record* Call::record(const Description& description) {
-  Record* const record = is_current() ? find_record(description) : nullptr;
+  const bool is_wanted = is_current() && !(async_ && async_->has_failed);
+  Record* const record = is_wanted ? find_record(description) : nullptr;
   if (record == nullptr) return nullptr;
 
-  const Ledger& ledger = thread_->ledger_;
-  const int64_t children_ns = ledger.total_ns - before_.total_ns;
-  const int64_t children_first_ns = ledger.first_runs_ns - before_.first_runs_ns;
-  const int64_t own_host_ns = std::max<int64_t>(0, host_ns() - (ledger.occupied_ns - before_.occupied_ns));
-  const int64_t own_self_ns = device_ == nullptr ? own_host_ns : device_ns_;
-  const int64_t own_ns = own_self_ns + children_ns;
-  int64_t self_ns = own_self_ns;
-  int64_t program_ns = own_self_ns;
+  if (thread_->paused_at_ns_ >= started_ns_) thread_->absorb_pause();
+  Ledger& ledger = thread_->ledger_;
+  const int64_t others_ns = ledger.occupied_ns - before_.occupied_ns + (async_ ? async_->own_paused_ns : 0);
+  const int64_t own_host_ns = std::max<int64_t>(0, host_ns(started_ns_, ended_ns_) - others_ns);
+  FinishedCall finished;
+  finished.record = record;
+  finished.cost = description.cost;
+  finished.at_ns = std::max<int64_t>(0, started_ns_ - session_.began_at_ns_.get());
+  finished.failed = description.failed;
+  finished.gil_was_taken = description.gil_was_taken;
+  // Runs that went through say nothing about a call that did not. Nor does the host's clock about a device.
+  const bool has_device_children = async_ && async_->relay && async_->relay->has_device_children;
+  if (!description.failed && !has_device_children) finished.extra = std::move(extra_);
 
-  // Runs that went through say nothing about a call that did not.
-  const ExtraRuns* const extra = description.failed ? nullptr : extra_.get();
-  if (extra != nullptr) {
-    const int64_t runs = extra->timed.moments.runs.get() + 1;
-    const int64_t mean_ns = (extra->timed.moments.sum_ns.get() + own_ns + (runs / 2)) / runs;
-    self_ns = std::max<int64_t>(0, mean_ns - children_ns);
-    if (!extra->followed_own_call) program_ns = std::max<int64_t>(0, extra->first_ns - children_first_ns);
-    // Of all the executions, the first is the one that the program would have paid for.
-    if (device_ == nullptr) thread_->extra_ns_.add(own_self_ns - program_ns);
+  if (is_on_device()) {
+    finished.is_on_device = true;
+    finished.own_self_ns = async_->own_device_ns;
+    finished.host_ns = own_host_ns;
+    finished.compile_ns = async_->compile_ns;
+    ledger.add(0, 0);
+    if (thread_->relay_) thread_->relay_->has_device_children = true;
+    async_->pending->add(std::move(finished), std::move(async_->stamps), thread_->relay_);
+    return record;
   }
 
-  record->update([&](Info& info) {
-    Totals& totals = info.totals;
-    if (totals.calls.get() == 0) {
-      totals.first_ns.set(program_ns + children_first_ns);
-      totals.first_at_ns.set(std::max<int64_t>(0, started_ns_ - session_.began_at_ns_.get()));
-    }
-    add(info, description.cost, {own_ns, self_ns + children_ns, self_ns, program_ns});
-    if (extra != nullptr) {
-      totals.warm_calls.add(1);
-      info.spread.merge(extra->timed);
-    }
-    if (description.failed) totals.failed_calls.add(1);
-    if (description.gil_was_taken) {
-      totals.gil_calls.add(1);
-      totals.gil_ns.add(self_ns);
-    }
-    if (device_ != nullptr) totals.host_ns.add(own_host_ns);
-  });
+  finished.own_self_ns = own_host_ns;
+  finished.children_ns = ledger.total_ns - before_.total_ns;
+  finished.children_first_ns = ledger.first_runs_ns - before_.first_runs_ns;
+  const bool awaits_children = async_ && async_->relay;
+  const Times times = awaits_children ? finished.times() : finished.add_to_record();
+  ledger.add(times.self_ns, times.program_ns);
+  // Of all the executions, the first is the one that the program would have paid for.
+  if (finished.extra) thread_->extra_ns_.add(own_host_ns - times.program_ns);
+  if (awaits_children) close_relay(std::move(finished));
   return record;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/description.h"
+#include "core/pending_calls.h"
 #include "core/session.h"
 
 namespace opprof {
@@ -28,11 +29,23 @@ class Repeater {
   virtual void close() {}  // also after a failed open
 };
 
-// In order: repeat_before, start, the program's own call, stop, repeat_after, record.
-// Only start and stop are required. A call belongs to the thread that made it.
+// Where a call's work is queued. `id` is what Session::device_id gave.
+struct Queue {
+  Device* device;
+  DeviceId id;
+  Stream stream;
+};
+
+// In order: time_on or await_children, repeat_before, start, the program's own call, stop, repeat_after,
+// record. Only start and stop are required. A call belongs to the thread that made it.
 class Call {
  public:
-  // A call on the host.
+  enum class Timing : uint8_t {
+    kAlways,
+    kIfUsed,   // on the host, unless note_device_work is called
+    kWaiting,  // the host only waits for the device, so the call has no device time
+  };
+
   explicit Call(ThreadState& thread)
       : thread_(&thread),
         session_(thread.session_),
@@ -45,17 +58,11 @@ class Call {
     if (is_nested_) entered_ns_ = session_.clock_.now_ns();
   }
 
-  // `id` is what Session::add_device gave for `device`.
-  Call(ThreadState& thread, Device& device, DeviceId id, Stream stream) : Call(thread) {
-    device_ = &device;
-    device_id_ = id;
-    stream_ = stream;
-  }
-
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
   ~Call() {
+    if (async_) end_async();
     if (thread_ == nullptr) return;
     --thread_->open_calls_;
     // Where coroutines interleave, a call that began alone may end inside another.
@@ -63,16 +70,31 @@ class Call {
     thread_->ledger_.occupied_ns = std::max(thread_->ledger_.occupied_ns, before_.occupied_ns + span_ns);
   }
 
+  // The call's time is then the device's. If the device fails, the call is left out with a note.
+  void time_on(const Queue& queue, Timing timing);
+
+  // During a run: work is about to be queued. A call is timed on the first queue that it uses.
+  void note_device_work(const Queue& queue);
+
+  // During a run on a device: the time between these is reported apart.
+  void begin_compiling();
+  void end_compiling();
+
+  // For a call that does not own its work, and so may have calls on a device below it.
+  void await_children() {
+    if (session_.expects_devices_.get()) open_relay();
+  }
+
   void repeat_before(Repeater& repeater);
 
   void start() {
-    if (device_ != nullptr) start_stamp_ = device_->stamp(stream_);
+    if (async_ || session_.options_.flush_cache.get()) begin_run(Run::kOwn);
     started_ns_ = session_.clock_.now_ns();
   }
 
   void stop() {
     ended_ns_ = session_.clock_.now_ns();
-    if (device_ != nullptr) device_ns_ = device_->elapsed_ns(start_stamp_, device_->stamp(stream_));
+    if (async_) end_own_run();
   }
 
   // Under `rerun=auto` an op's first call has to run before its time, and so its allowance, is known.
@@ -86,75 +108,92 @@ class Call {
 
   // Whether it ran once, on the host, with nothing inside it.
   bool is_plain() const {
-    return !extra_ && device_ == nullptr && !has_children() &&
-           thread_->ledger_.occupied_ns == before_.occupied_ns;
+    return !extra_ && !async_ && !has_children() && thread_->ledger_.occupied_ns == before_.occupied_ns;
   }
 
   // For a plain call that is like an earlier one, made while the thread had the ticket that it has now.
   [[gnu::always_inline]] void record_again(Record& record, const Cost& cost) {
     if (!is_current()) return;
-    const int64_t ns = host_ns();
-    record.update([&](Info& info) { add(info, cost, {ns, ns, ns, ns}); });
+    const int64_t ns = host_ns(started_ns_, ended_ns_);
+    thread_->ledger_.add(ns, ns);
+    record.update([&](Info& info) { add_call(info, cost, {ns, ns, ns, ns}); });
   }
 
   // For a call that ends on another thread, whose own may be gone.
   void abandon() { thread_ = nullptr; }
 
  private:
-  struct ExtraRuns {
-    Spread timed;
-    int64_t first_ns = 0;
-    bool followed_own_call = false;
+  enum class Run : uint8_t { kWarmup, kRerun, kOwn };
+
+  // What a call needs only if it has to do with a device.
+  struct Async {
+    std::shared_ptr<PendingCalls> pending;
+    std::shared_ptr<PendingRelay> relay;
+    Queue queue{};
+    Timing timing = Timing::kIfUsed;
+    Stamps stamps;          // of the run that is under way
+    int64_t paused_ns = 0;  // the host's time in that run that is not the op's
+    int64_t own_paused_ns = 0;
+    int64_t own_device_ns = 0;  // if it was waited for
+    int64_t compile_ns = 0;
+    int64_t compiling_since_ns = 0;
+    bool has_failed = false;
+    Once once = Once::kNo;
   };
 
-  struct Times {
-    int64_t own_run_ns;
-    int64_t total_ns;
-    int64_t self_ns;
-    int64_t program_ns;
-  };
-
-  int64_t host_ns() const { return std::max<int64_t>(0, ended_ns_ - started_ns_ - session_.clock_cost_ns_); }
+  int64_t host_ns(int64_t from_ns, int64_t to_ns) const {
+    return std::max<int64_t>(0, to_ns - from_ns - session_.clock_cost_ns_);
+  }
   bool is_current() const {
     return session_.epoch() == epoch_ && session_.state_.get() != Session::State::kStopped;
   }
+  bool is_on_device() const { return async_ && async_->timing != Timing::kIfUsed; }
+  bool has_stamps() const { return async_ && async_->timing == Timing::kAlways; }
+
+  Async& async();
+  void open_relay();
+  void close_relay(FinishedCall finished);
+  void end_async();
+
+  template <class Work>
+  void as_extra_time(const Work& work) {
+    const int64_t began_ns = session_.clock_.now_ns();
+    work();
+    if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
+  }
+
+  // Does nothing once the run has met a failure.
+  template <class Work>
+  void with_device(const Work& work) {
+    try {
+      if (!async_->has_failed) work(*async_->queue.device);
+    } catch (const DeviceError& error) {
+      async_->has_failed = true;
+      session_.note_failure(async_->queue.device->name(), error.what());
+    }
+  }
+
+  void begin_run(Run run);
+  void begin_on_device();
+  void flush_caches(Device& device, Stream stream);
+  void add_stamp();
+  void end_own_run();
 
   template <class WantsMore>
-  void run_extra(Repeater& repeater, const WantsMore& wants_more);
+  void run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more);
   void run_within_allowance(Repeater& repeater);
   Record* find_record(const Description& description);
 
-  [[gnu::always_inline]] void add(Info& info, const Cost& cost, const Times& times) {
-    Ledger& ledger = thread_->ledger_;
-    ledger.calls += 1;
-    ledger.total_ns += times.self_ns;
-    ledger.first_runs_ns += times.program_ns;
-
-    Totals& totals = info.totals;
-    totals.calls.add(1);
-    totals.total_ns.add(times.total_ns);
-    totals.self_ns.add(times.self_ns);
-    totals.program_ns.add(times.program_ns);
-    // The key's traits say which of these mean anything.
-    totals.bytes_in.add(cost.known_bytes_in());
-    totals.bytes_out.add(cost.known_bytes_out());
-    totals.flops.add(std::max(cost.flops, 0.0));
-    info.spread.add(times.own_run_ns);
-  }
-
   ThreadState* thread_;
   Session& session_;
-  Device* device_ = nullptr;  // null for the host, whose ops the clock times
-  Stream stream_ = nullptr;
   Ledger before_;
   std::unique_ptr<ExtraRuns> extra_;
+  std::unique_ptr<Async> async_;
   int64_t entered_ns_ = 0;
   int64_t started_ns_ = 0;
   int64_t ended_ns_ = 0;
-  Stamp start_stamp_ = 0;
-  int64_t device_ns_ = 0;
   uint32_t epoch_ = 0;
-  DeviceId device_id_ = kHostDevice;
+  Run run_ = Run::kOwn;
   bool is_nested_;
   bool awaits_estimate_ = false;
 };

@@ -4,6 +4,9 @@
 namespace opprof {
 namespace {
 
+// Each holds two events until it is waited for.
+constexpr size_t kMostQueuedRuns = 256;
+
 // Runs an action at the end of the block, even if a repeater throws.
 template <class Action>
 class Finally {
@@ -20,31 +23,61 @@ class Finally {
 }  // namespace
 
 // `wants_more(runs done, timed runs)` is asked before each run, and says yes to the first.
+// A device is waited for after the warm-up, after each `batch` of runs, and at the end.
 template <class WantsMore>
-void Call::run_extra(Repeater& repeater, const WantsMore& wants_more) {
-  const int64_t began_ns = session_.clock_.now_ns();
+void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more) {
   const int warmup = session_.options_.warmup.get();
-  Device& device = device_ != nullptr ? *device_ : session_.host();
   auto extra = std::make_unique<ExtraRuns>();
+  extra->are_warm = !session_.options_.flush_cache.get();
+  int64_t noted = 0;
+  const auto note_run = [&](int64_t run_ns) {
+    if (noted == 0) extra->first_ns = run_ns;
+    if (noted++ >= warmup) extra->timed.add(run_ns);
+  };
+  std::vector<Stamps> queued;
+  const auto wait_for_queued = [&] {
+    if (queued.empty()) return;
+    with_device([&](Device& device) {
+      device.synchronize(async_->queue.stream);
+      for (const Stamps& stamps : queued) note_run(stamps.elapsed_ns());
+    });
+    queued.clear();
+  };
+  const auto device_has_failed = [&] { return async_ && async_->has_failed; };
+  const auto run_once = [&](int64_t done) {
+    begin_run(done < warmup ? Run::kWarmup : Run::kRerun);
+    const int64_t start_ns = session_.clock_.now_ns();
+    const bool has_run = repeater.run();
+    const int64_t run_ns = host_ns(start_ns, session_.clock_.now_ns());
+    if (has_stamps()) add_stamp();
+    repeater.discard_result();
+    has_stamps() ? queued.push_back(std::move(async_->stamps)) : note_run(run_ns);
+    if (done + 1 == warmup || queued.size() >= batch) wait_for_queued();
+    return has_run && !device_has_failed();
+  };
+
+  const int64_t began_ns = session_.clock_.now_ns();
   const Finally cleans_up([&] {
-    // The scratch memory is about to go, and a run that failed may have left work queued.
-    device.synchronize(stream_);
     repeater.close();
+    run_ = Run::kOwn;
+    // The program's own call gets a try of its own.
+    if (async_ && std::exchange(async_->has_failed, false)) async_->once = Once::kRaised;
     if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
   });
   bool succeeded = repeater.open();
-  for (int64_t done = 0; succeeded && (done == 0 || (wants_more(done, extra->timed.moments) && is_current()));
-       ++done) {
-    succeeded = repeater.prepare_run();
-    if (!succeeded) break;
-    const Stamp start = device.stamp(stream_);
-    succeeded = repeater.run();
-    const int64_t run_ns = device.elapsed_ns(start, device.stamp(stream_));
-    repeater.discard_result();
-    if (done == 0) extra->first_ns = run_ns;
-    if (done >= warmup) extra->timed.add(run_ns);
+  try {
+    for (int64_t done = 0;
+         succeeded && (done == 0 || (wants_more(done, extra->timed.moments) && is_current())); ++done) {
+      succeeded = repeater.prepare_run() && run_once(done);
+    }
+  } catch (const std::exception&) {
+    // Not in the clean-up: a wait may end the thread, as Python does to a daemon.
+    if (has_stamps()) with_device([&](Device& device) { device.synchronize(async_->queue.stream); });
+    throw;
   }
-  if (succeeded) extra_ = std::move(extra);
+  // The scratch memory is about to go, and a run that failed may have left work queued.
+  wait_for_queued();
+  if (succeeded && !device_has_failed()) extra_ = std::move(extra);
 }
 
 void Call::run_within_allowance(Repeater& repeater) {
@@ -77,7 +110,7 @@ void Call::run_within_allowance(Repeater& repeater) {
       history.estimate_ns = history.runs.sum_ns.get() / history.runs.runs.get();
     }
   });
-  run_extra(repeater, [&](int64_t done, const Moments& timed) {
+  run_extra(repeater, 1, [&](int64_t done, const Moments& timed) {
     RerunHistory now = past;
     now.runs.merge(timed);
     const int64_t spent_ns = session_.clock_.now_ns() - began_ns;
@@ -87,21 +120,25 @@ void Call::run_within_allowance(Repeater& repeater) {
 
 void Call::repeat_before(Repeater& repeater) {
   const int rerun = session_.options_.rerun.get();
-  if (rerun == Options::kAutoRerun) {
+  if (!session_.may_synchronize()) {
+    if (session_.options_.wants_extra_runs()) async().once = Once::kCapture;
+  } else if (rerun == Options::kAutoRerun) {
     run_within_allowance(repeater);
   } else if (const int64_t wanted = int64_t{session_.options_.warmup.get()} + rerun; wanted > 0) {
-    run_extra(repeater, [wanted](int64_t done, const Moments& /*timed*/) { return done < wanted; });
+    run_extra(repeater, kMostQueuedRuns,
+              [wanted](int64_t done, const Moments& /*timed*/) { return done < wanted; });
   }
 }
 
 void Call::repeat_after(Repeater& repeater) {
-  if (!awaits_estimate_ || !is_current()) return;
+  if (!awaits_estimate_ || !is_current() || (async_ && (async_->has_failed || !async_->stamps.is_empty())))
+    return;
   {
     const uint64_t variety = repeater.variety();
     const std::scoped_lock lock(session_.mutex_);
     RerunHistory* history = session_.current_.auto_rerun.history(variety);
     if (history == nullptr) return;
-    history->estimate_ns = std::max(host_ns(), device_ns_);
+    history->estimate_ns = has_stamps() ? async_->own_device_ns : host_ns(started_ns_, ended_ns_);
   }
   if (!repeater.can_follow_own_call()) return;
   run_within_allowance(repeater);

@@ -65,6 +65,9 @@ struct Totals {
   Cell<int64_t> gil_calls;
   Cell<int64_t> gil_ns;
   Cell<int64_t> host_ns;
+  Cell<int64_t> least_host_ns{std::numeric_limits<int64_t>::max()};
+  Cell<int64_t> compile_ns;
+  Cell<int64_t> launch_bound_calls;
 
   void merge(const Totals& other) {
     if (other.calls.get() == 0) return;
@@ -72,11 +75,13 @@ struct Totals {
       first_ns = other.first_ns;
       first_at_ns = other.first_at_ns;
     }
-    for (const auto sum : {&Totals::calls, &Totals::total_ns, &Totals::self_ns, &Totals::program_ns,
-                           &Totals::bytes_in, &Totals::bytes_out, &Totals::warm_calls, &Totals::failed_calls,
-                           &Totals::gil_calls, &Totals::gil_ns, &Totals::host_ns}) {
+    for (const auto sum :
+         {&Totals::calls, &Totals::total_ns, &Totals::self_ns, &Totals::program_ns, &Totals::bytes_in,
+          &Totals::bytes_out, &Totals::warm_calls, &Totals::failed_calls, &Totals::gil_calls, &Totals::gil_ns,
+          &Totals::host_ns, &Totals::compile_ns, &Totals::launch_bound_calls}) {
       (this->*sum).add((other.*sum).get());
     }
+    least_host_ns.lower_to(other.least_host_ns.get());
     flops.add(other.flops.get());
   }
 };

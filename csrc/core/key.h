@@ -19,7 +19,7 @@ constexpr DeviceId kHostDevice = 0;
 enum class Layout : uint8_t { kUnknown, kContiguous, kStrided };
 
 // Why a call ran once although extra runs were asked for.
-enum class Once : uint8_t { kNo, kRandom, kUnsafe, kOperands, kOverlap, kScratch, kRaised };
+enum class Once : uint8_t { kNo, kRandom, kUnsafe, kOperands, kOverlap, kScratch, kRaised, kCapture };
 
 // The first four distinct dtypes of a call, in order.
 class Dtypes {

@@ -14,6 +14,8 @@ struct Options {
   Cell<bool> record_shape;
   Cell<bool> record_peek;
   Cell<bool> hide_relay;
+  Cell<bool> sync;
+  Cell<bool> flush_cache;
 
   bool wants_extra_runs() const { return warmup.get() != 0 || rerun.get() != 0; }
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/stamps.h"
+
 namespace opprof {
 
 std::optional<Peek> measure_peek(Device& device, int64_t traffic_bytes) {
@@ -16,20 +18,24 @@ std::optional<Peek> measure_peek(Device& device, int64_t traffic_bytes) {
   const int64_t copies = std::clamp<int64_t>(kBatchBytes / copy_bytes, 1, kMostCopiesInBatch);
   const auto size = static_cast<size_t>(copy_bytes);
 
+  const Stream stream = device.private_stream();
   const Scratch from(device, size);
   if (!from) return std::nullopt;
   // Untouched pages would all map to one page of zeros, which never leaves the cache.
-  device.fill(from.data(), size, nullptr);
+  device.fill(from.data(), size, stream);
   const Scratch to(device, size);
   if (!to) return std::nullopt;
-  device.copy(to.data(), from.data(), size, nullptr);
-  device.synchronize(nullptr);
+  device.copy(to.data(), from.data(), size, stream);
+  device.synchronize(stream);
 
   std::array<int64_t, 5> batches_ns{};
   for (int64_t& batch_ns : batches_ns) {
-    const Stamp start = device.stamp(nullptr);
-    for (int64_t copy = 0; copy < copies; ++copy) device.copy(to.data(), from.data(), size, nullptr);
-    batch_ns = device.elapsed_ns(start, device.stamp(nullptr));
+    Stamps stamps(device, stream);
+    stamps.add();
+    for (int64_t copy = 0; copy < copies; ++copy) device.copy(to.data(), from.data(), size, stream);
+    stamps.add();
+    device.synchronize(stream);
+    batch_ns = stamps.elapsed_ns();
   }
   std::sort(batches_ns.begin(), batches_ns.end());
   const int64_t median_ns = batches_ns[batches_ns.size() / 2];

@@ -13,6 +13,7 @@ struct Peek {
 };
 
 // The rate at which a copy on `device` moves `traffic_bytes`. Empty if its memory cannot be had.
+// Throws DeviceError.
 std::optional<Peek> measure_peek(Device& device, int64_t traffic_bytes);
 
 }  // namespace opprof

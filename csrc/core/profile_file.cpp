@@ -16,6 +16,7 @@ const char* name_of(Once once) {
     case Once::kOverlap: return "overlap";
     case Once::kScratch: return "scratch";
     case Once::kRaised: return "raised";
+    case Once::kCapture: return "capture";
     case Once::kNo: break;
   }
   return "";
@@ -60,7 +61,9 @@ void write_info(JsonWriter& json, const SavedRecord& record) {
   json.key("counters").object([&] {
     for (const auto& [name, count] :
          {std::pair{"failed_calls", &totals.failed_calls}, std::pair{"gil_calls", &totals.gil_calls},
-          std::pair{"gil_ns", &totals.gil_ns}, std::pair{"host_ns", &totals.host_ns}}) {
+          std::pair{"gil_ns", &totals.gil_ns}, std::pair{"host_ns", &totals.host_ns},
+          std::pair{"compile_ns", &totals.compile_ns},
+          std::pair{"launch_bound_calls", &totals.launch_bound_calls}}) {
       if (count->get() != 0) json.key(name).value(count->get());
     }
   });
@@ -76,6 +79,8 @@ void write_flags(JsonWriter& json, const Options& options) {
   json.key("record_shape").value(static_cast<int>(options.record_shape.get()));
   json.key("record_peek").value(static_cast<int>(options.record_peek.get()));
   json.key("hide_relay").value(static_cast<int>(options.hide_relay.get()));
+  json.key("sync").value(static_cast<int>(options.sync.get()));
+  json.key("flush_cache").value(static_cast<int>(options.flush_cache.get()));
   json.key("stack_depth").value(options.stack_depth.get());
 }
 

@@ -1,6 +1,7 @@
 #include "core/session.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <stdexcept>
 
 #include "device/cpu_device.h"
@@ -78,8 +79,10 @@ int64_t Session::wall_ns() const {
   return current_.wall_before_pause_ns + (is_recording() ? clock_.now_ns() - current_.resumed_at_ns : 0);
 }
 
-DeviceId Session::add_device(Device& device) {
+DeviceId Session::device_id(Device& device) {
   const Lock lock(mutex_);
+  const auto known = std::find(devices_.begin(), devices_.end(), &device);
+  if (known != devices_.end()) return static_cast<DeviceId>(known - devices_.begin());
   if (devices_.size() > UINT8_MAX) throw std::length_error("opprof handles at most 256 devices");
   devices_.push_back(&device);
   return static_cast<DeviceId>(devices_.size() - 1);
@@ -115,12 +118,25 @@ void Session::add_note(const std::string& note) {
   if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
 }
 
+void Session::note_failure(const std::string& device, const std::string& cause) noexcept {
+  try {
+    const Lock lock(mutex_);
+    if (!current_.failed_devices.insert(device).second) return;
+    current_.notes.push_back(device + ": " + cause + ". Calls that could not be timed are left out.");
+    std::fputs(("opprof: " + current_.notes.back() + "\n").c_str(), stderr);
+  } catch (const std::exception&) {
+    note_lost_call();
+  }
+}
+
 void Session::add_thread(ThreadState& thread) {
   const Lock lock(mutex_);
   threads_.push_back(&thread);
 }
 
 void Session::join(ThreadState& thread) {
+  thread.pending_->discard();
+  thread.relay_ = nullptr;
   const Lock lock(mutex_);
   thread.records_ = {};
   thread.epoch_ = epoch();
@@ -132,6 +148,8 @@ void Session::join(ThreadState& thread) {
 }
 
 void Session::end_thread(ThreadState& thread) noexcept {
+  if (thread.epoch_ == epoch()) thread.pending_->settle();
+  thread.pending_->discard();
   const Lock lock(mutex_);
   threads_.erase(std::remove(threads_.begin(), threads_.end(), &thread), threads_.end());
   if (thread.epoch_ != epoch() || thread.records_.size() == 0) return;
@@ -185,6 +203,9 @@ void Session::after_fork_in_parent() { mutex_.unlock(); }
 void Session::after_fork_in_child(ThreadState* forking_thread) {
   // The other threads do not exist here, and may have been halfway through a record.
   threads_.assign(1, forking_thread);
+  // A child cannot use its parent's devices, so their calls are left as they lie.
+  static_cast<void>(
+      new std::shared_ptr(std::exchange(forking_thread->pending_, std::make_shared<PendingCalls>(*this))));
   begin_epoch();
   mutex_.unlock();
 }

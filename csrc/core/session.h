@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,7 +48,16 @@ class Session {
   Clock& clock() const { return clock_; }
   Device& host() const { return host_; }
 
-  DeviceId add_device(Device& device);
+  // The device must outlive the session.
+  DeviceId device_id(Device& device);
+
+  // From here on, relays wait for the calls that a device runs below them.
+  void expect_devices() { expects_devices_.set(true); }
+
+  // While a graph is being captured, on whichever stream, no call synchronises or is rerun.
+  void set_capturing(bool is_capturing) { is_capturing_.set(is_capturing); }
+  bool may_synchronize() const { return !is_capturing_.get(); }
+
   OpId intern_op(const OpName& op);
   DtypeId intern_dtype(const std::string& name);
 
@@ -59,9 +69,13 @@ class Session {
   // A sentence for the report.
   void add_note(const std::string& note);
 
+  // The first for each device becomes a note, and goes to standard error.
+  void note_failure(const std::string& device, const std::string& cause) noexcept;
+
   // A call could not be recorded for want of memory.
   void note_lost_call() noexcept { lost_ |= kLostCalls; }
 
+  // Waits for the devices to finish the calls so far.
   // Also runs the peak probe, if asked for, on the size classes that it has not met.
   Snapshot snapshot();
 
@@ -90,6 +104,7 @@ class Session {
     AutoRerun auto_rerun;
     std::map<std::pair<DeviceId, int>, Peek> peeks;
     std::vector<std::string> notes;
+    std::set<std::string> failed_devices;
   };
 
   void add_thread(ThreadState& thread);
@@ -106,6 +121,7 @@ class Session {
   ThreadSummary summarize(const ThreadState& thread) const;
   void save_records(const RecordTable& records, int thread, Snapshot& into) const;
 
+  void settle_pending_calls();
   void add_peeks(uint32_t epoch, Snapshot& snapshot);
 
   Clock& clock_;
@@ -113,6 +129,8 @@ class Session {
   const int64_t clock_cost_ns_;
   Options options_;
   Cell<State> state_{State::kStopped};
+  Cell<bool> expects_devices_;
+  Cell<bool> is_capturing_;
   Cell<uint32_t> epoch_;
   Cell<int64_t> began_at_ns_;
   Cell<size_t> record_count_;

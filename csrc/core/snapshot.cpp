@@ -33,7 +33,20 @@ void Session::save_records(const RecordTable& records, int thread, Snapshot& int
   });
 }
 
+void Session::settle_pending_calls() {
+  std::vector<std::shared_ptr<PendingCalls>> all;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const ThreadState* thread : threads_) {
+      if (thread->epoch_ == epoch()) all.push_back(thread->pending_);
+    }
+  }
+  for (const auto& pending : all) pending->settle();
+}
+
 Snapshot Session::snapshot() {
+  const bool may_wait = may_synchronize();
+  if (may_wait) settle_pending_calls();
   Snapshot snapshot;
   uint32_t taken_in = 0;
   {
@@ -43,6 +56,8 @@ Snapshot Session::snapshot() {
     snapshot.clock_cost_ns = clock_cost_ns_;
     snapshot.lost = lost_;
     snapshot.notes = current_.notes;
+    if (!may_wait)
+      snapshot.notes.emplace_back("A graph was being captured, so the latest device calls are missing.");
     const Interner<Frame>& frames = current_.stacks.steps();
     for (uint32_t id = 1; id <= frames.size(); ++id) snapshot.frames.push_back(frames[id]);
     snapshot.records.reserve(record_count_.get());
@@ -85,9 +100,14 @@ void Session::add_peeks(uint32_t epoch, Snapshot& snapshot) {
     std::optional<Peek> peek;
     if (const auto known = current_.peeks.find(size_class); known != current_.peeks.end()) {
       peek = known->second;
-    } else {
+    } else if (&device == &host_ || may_synchronize()) {
       lock.unlock();
-      peek = measure_peek(device, traffic.bytes / traffic.calls);
+      try {
+        peek = measure_peek(device, traffic.bytes / traffic.calls);
+      } catch (const DeviceError& error) {
+        snapshot.notes.push_back(device.name() + ": " + error.what() + ". Peek is unknown.");
+        return;
+      }
       lock.lock();
       if (peek && this->epoch() == epoch) current_.peeks.emplace(size_class, *peek);
     }

@@ -1,5 +1,7 @@
 #include "core/thread_state.h"
 
+#include <algorithm>
+
 #include "core/session.h"
 #include "device/system.h"
 
@@ -15,9 +17,33 @@ void end_thread(void* state) {
 
 }  // namespace
 
-ThreadState::ThreadState(Session& session) : session_(session) { session.add_thread(*this); }
+ThreadState::ThreadState(Session& session)
+    : session_(session), pending_(std::make_shared<PendingCalls>(session)) {
+  session.add_thread(*this);
+}
 
 ThreadState::~ThreadState() { session_.end_thread(*this); }
+
+void ThreadState::pause() {
+  absorb_pause();
+  session_.pause();
+  if (open_calls_ > 0) paused_at_ns_ = session_.clock().now_ns();
+}
+
+void ThreadState::resume() {
+  absorb_pause();
+  session_.resume();
+  paused_at_ns_.reset();
+}
+
+void ThreadState::absorb_pause() {
+  if (!paused_at_ns_) return;
+  const std::scoped_lock lock(session_.mutex_);
+  const bool goes_on = !session_.is_recording();
+  const int64_t until_ns = goes_on ? session_.clock().now_ns() : session_.current_.resumed_at_ns;
+  ledger_.occupied_ns += std::max<int64_t>(0, until_ns - *paused_at_ns_);
+  paused_at_ns_ = goes_on ? std::optional(until_ns) : std::nullopt;
+}
 
 ThreadState& ThreadState::current() {
   ThreadState* state = current_state;

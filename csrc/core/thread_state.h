@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/ownership.h"
+#include "core/pending_calls.h"
 #include "core/record_table.h"
 
 namespace opprof {
@@ -16,6 +18,12 @@ struct Ledger {
   int64_t occupied_ns = 0;  // wall time, with extra runs and bookkeeping
   int64_t total_ns = 0;
   int64_t first_runs_ns = 0;
+
+  void add(int64_t self_ns, int64_t program_ns) {
+    calls += 1;
+    total_ns += self_ns;
+    first_runs_ns += program_ns;
+  }
 };
 
 // One thread's records. When it ends they fold into the session's.
@@ -34,6 +42,11 @@ class ThreadState {
   // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
   uint64_t ticket() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
 
+  // As the session's, but the pause is also no part of the ops that this thread is inside.
+  // Another thread's op is kept whole: its work goes on.
+  void pause();
+  void resume();
+
   Owners& owners() { return owners_; }
 
  private:
@@ -41,11 +54,17 @@ class ThreadState {
   friend class Call;
   friend class Session;
 
+  // Counts this thread's pause so far as time that its open calls did not have.
+  void absorb_pause();
+
   Session& session_;
   Ledger ledger_;
   Owners owners_;
   int open_calls_ = 0;
+  std::optional<int64_t> paused_at_ns_;
   Cell<int64_t> extra_ns_;
+  std::shared_ptr<PendingCalls> pending_;
+  std::shared_ptr<PendingRelay> relay_;  // the innermost that is open
 
   // Only this thread changes these, and only under the session's mutex.
   uint32_t epoch_ = 0;

@@ -29,8 +29,6 @@ int64_t CpuDevice::elapsed_ns(Stamp start, Stamp end) {
   return std::max<int64_t>(0, end - start - clock_.cost_ns());
 }
 
-void CpuDevice::synchronize(Stream /*stream*/) noexcept {}
-
 void* CpuDevice::allocate(size_t bytes) noexcept {
   if (bytes < kLargeBytes) return std::malloc(std::max<size_t>(bytes, 1));
   if (!leaves_room_for_the_program(bytes)) return nullptr;
@@ -46,6 +44,22 @@ void CpuDevice::fill(void* memory, size_t bytes, Stream /*stream*/) { std::memse
 
 void CpuDevice::copy(void* to, const void* from, size_t bytes, Stream /*stream*/) {
   std::memcpy(to, from, bytes);
+}
+
+bool CpuDevice::flush_caches(Stream stream) {
+  std::call_once(flush_buffer_is_made_, [&] {
+    constexpr uint64_t kAssumedCacheBytes = uint64_t{64} << 20U;
+    // Twice the size, since a cache does not always evict its oldest line.
+    flush_bytes_ = 2 * system::largest_cache_bytes().value_or(kAssumedCacheBytes);
+    if (const Scratch& buffer = flush_buffer_.emplace(*this, flush_bytes_))
+      fill(buffer.data(), flush_bytes_, stream);
+  });
+  if (!flush_buffer_ || !*flush_buffer_) return false;
+  // It only reads: lines left dirty would be written back at the op's expense.
+  constexpr size_t kLineBytes = 64;
+  const volatile char* const buffer = flush_buffer_->data();
+  for (size_t at = 0; at < flush_bytes_; at += kLineBytes) static_cast<void>(buffer[at]);
+  return true;
 }
 
 }  // namespace opprof

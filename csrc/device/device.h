@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -13,7 +14,14 @@ using Stream = void*;
 // A point in a stream: a clock reading on the host, an event on a GPU.
 using Stamp = int64_t;
 
-// Where ops run. The core times, allocates and copies through this alone.
+// A call to a driver failed. The text names the call and the cause.
+class DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Where ops run. The core times, allocates and copies through this alone, from any thread.
+// What is not noexcept may throw DeviceError.
 class Device {
  public:
   explicit Device(std::string name) : name_(std::move(name)) {}
@@ -21,13 +29,24 @@ class Device {
 
   const std::string& name() const { return name_; }
 
+  // Each stamp must be discarded once.
   virtual Stamp stamp(Stream stream) = 0;
+  virtual void discard(Stamp /*stamp*/) noexcept {}
+  virtual bool has_reached(Stamp /*stamp*/) { return true; }
 
-  // Waits until `end` is reached. Both stamps are spent afterwards.
+  // Both must have been reached.
   virtual int64_t elapsed_ns(Stamp start, Stamp end) = 0;
 
-  // Also called while an exception unwinds.
-  virtual void synchronize(Stream stream) noexcept = 0;
+  // Only these three wait. It does no harm if another thread discards the stamp meanwhile.
+  virtual void wait_for(Stamp /*stamp*/) {}
+  virtual void synchronize(Stream /*stream*/) {}
+  virtual void synchronize_all() {}
+
+  // Whether work on the stream goes into a graph instead of running.
+  virtual bool is_capturing(Stream /*stream*/) { return false; }
+
+  // A stream that neither waits for the program's nor holds them up.
+  virtual Stream private_stream() { return nullptr; }
 
   // Null if the memory cannot be had without putting the program at risk.
   virtual void* allocate(size_t bytes) noexcept = 0;
@@ -35,6 +54,9 @@ class Device {
 
   virtual void fill(void* memory, size_t bytes, Stream stream) = 0;
   virtual void copy(void* to, const void* from, size_t bytes, Stream stream) = 0;
+
+  // Pushes the program's data out of the caches. False if the memory for that cannot be had.
+  virtual bool flush_caches(Stream stream) = 0;
 
  private:
   std::string name_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,19 @@ std::string host_name();
 
 // What can be taken without swapping or meeting a container's limit. `root` is for tests.
 std::optional<uint64_t> available_memory_bytes(const std::string& root = "");
+
+// The size of the processor's largest cache. `root` is for tests.
+std::optional<uint64_t> largest_cache_bytes(const std::string& root = "");
+
+struct Library {
+  void* handle;  // null if it could not be loaded
+  std::string name;
+  std::string failure;
+};
+
+// One that the program has loaded already, or else the first that loads. It is never unloaded.
+Library load_library(std::initializer_list<const char*> names);
+void* find_symbol(void* handle, const char* name);
 
 void prefer_huge_pages(void* memory, size_t bytes) noexcept;
 

@@ -148,6 +148,15 @@ std::optional<uint64_t> available_memory_bytes(const std::string& root) {
   return least;
 }
 
+std::optional<uint64_t> largest_cache_bytes(const std::string& root) {
+  std::optional<uint64_t> largest;
+  const std::string folder = root + "/sys/devices/system/cpu/cpu0/cache/index";
+  for (int index = 0; const auto kibibytes = read_number(folder + std::to_string(index) + "/size"); ++index) {
+    largest = std::max(largest.value_or(0), *kibibytes << 10U);
+  }
+  return largest;
+}
+
 void prefer_huge_pages(void* memory, size_t bytes) noexcept {
   const auto page_bytes = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   if (std::align(page_bytes, page_bytes, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);

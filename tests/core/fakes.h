@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -34,26 +35,49 @@ class FakeClock : public Clock {
   std::atomic<int64_t> now_ns_{1'000'000'007};
 };
 
-// It has a time of its own, and memory that is only counted. A copy takes 1 ns a byte.
+// Each stream has a time of its own, and its work is done once it has been waited for or told to finish.
+// Memory is only counted. A copy takes 1 ns a byte.
 class FakeDevice : public Device {
  public:
   explicit FakeDevice(Log& log) : Device("fake:0"), log_(log) {}
 
-  void work(int64_t ns) { now_ns_ += ns; }
+  void work(int64_t ns, Stream stream = nullptr) { streams_[stream].queued_ns += ns; }
+  void finish(Stream stream) { streams_[stream].done_ns = streams_[stream].queued_ns; }
   size_t held_blocks() const { return blocks_.size(); }
+  size_t held_stamps() const { return stamps_.size(); }
 
   Stamp stamp(Stream stream) override {
-    log_.add("stamp");
-    streams.push_back(stream);
-    return now_ns_;
+    step("stamp");
+    stamps_[++last_stamp_] = {stream, streams_[stream].queued_ns};
+    return last_stamp_;
+  }
+  void discard(Stamp stamp) noexcept override { stamps_.erase(stamp); }
+  bool has_reached(Stamp stamp) override {
+    const auto [stream, at_ns] = stamps_.at(stamp);
+    return at_ns <= streams_[stream].done_ns;
   }
   int64_t elapsed_ns(Stamp start, Stamp end) override {
-    log_.add("elapsed");
-    return end - start;
+    step("elapsed");
+    if (!has_reached(end)) throw std::logic_error("the time was read too early");
+    return stamps_.at(end).second - stamps_.at(start).second;
   }
-  void synchronize(Stream stream) noexcept override {
-    log_.add("sync");
-    streams.push_back(stream);
+  void wait_for(Stamp stamp) override {
+    step("wait");
+    const auto [stream, at_ns] = stamps_.at(stamp);
+    streams_[stream].done_ns = std::max(streams_[stream].done_ns, at_ns);
+  }
+  void synchronize(Stream stream) override {
+    step("sync");
+    finish(stream);
+  }
+  void synchronize_all() override {
+    step("sync_all");
+    for (auto& [stream, times] : streams_) finish(stream);
+  }
+  bool flush_caches(Stream stream) override {
+    step("flush");
+    work(1'000'000, stream);
+    return most_blocks > 0;
   }
   void* allocate(size_t bytes) noexcept override {
     log_.add("allocate:" + std::to_string(bytes));
@@ -63,7 +87,7 @@ class FakeDevice : public Device {
     log_.add("release");
     blocks_.remove_if([&](const char& block) { return &block == memory; });
   }
-  void fill(void* /*memory*/, size_t /*bytes*/, Stream /*stream*/) override { log_.add("fill"); }
+  void fill(void* /*memory*/, size_t /*bytes*/, Stream /*stream*/) override { step("fill"); }
   void copy(void* /*to*/, const void* /*from*/, size_t bytes, Stream /*stream*/) override {
     log_.add("copy");
     work(copy_ns(static_cast<int64_t>(bytes)));
@@ -71,11 +95,23 @@ class FakeDevice : public Device {
 
   size_t most_blocks = 2;
   std::function<int64_t(int64_t)> copy_ns = [](int64_t bytes) { return bytes; };
-  std::vector<Stream> streams;
+  std::function<bool(const std::string&)> fails = [](const std::string&) { return false; };
 
  private:
+  struct StreamTimes {
+    int64_t queued_ns = 0;
+    int64_t done_ns = 0;
+  };
+
+  void step(const std::string& name) {
+    log_.add(name);
+    if (fails(name)) throw DeviceError(name + " failed");
+  }
+
   Log& log_;
-  int64_t now_ns_ = 0;
+  std::map<Stream, StreamTimes> streams_;
+  std::map<Stamp, std::pair<Stream, int64_t>> stamps_;
+  Stamp last_stamp_ = 0;
   std::list<char> blocks_;
 };
 

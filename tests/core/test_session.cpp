@@ -66,7 +66,29 @@ TEST_CASE_FIXTURE(Rig, "a start clears everything but the names of ops") {
   CHECK(thread.ticket() != ticket);
 }
 
-TEST_CASE_FIXTURE(Rig, "a call in flight is kept whole across a pause") {
+TEST_CASE_FIXTURE(Rig, "a thread's own pause is no part of the ops that it is inside") {
+  std::function<void()> resume = [&] { thread.resume(); };
+  SUBCASE("it resumes") {}
+  SUBCASE("another thread resumes") {
+    resume = [&] { session.resume(); };
+  }
+  run_around(relay("outer"), [&] {
+    run_around(relay("inner"), [&] {
+      clock.advance(3);
+      thread.pause();
+      clock.advance(1000);
+      resume();
+      run(op("add"), 20);
+    });
+    thread.pause();
+    clock.advance(1000);
+  });
+  CHECK(totals("add").total_ns.get() == 20);
+  CHECK(totals("inner").total_ns.get() == 23);
+  CHECK(totals("outer").total_ns.get() == 23);
+}
+
+TEST_CASE_FIXTURE(Rig, "a call in flight is kept whole across another thread's pause") {
   run_around(op("add"), [&] {
     clock.advance(10);
     session.pause();

@@ -1,78 +1,10 @@
-// What the core asks of a device: timing, extra runs and the peek probe.
-#include "rig.h"
+// The peek probe, and the host as a device.
+#include "device_rig.h"
 
 namespace opprof::testing {
 namespace {
 
 constexpr int64_t kMiB = 1 << 20;
-
-struct DeviceRig : Rig {
-  // A launch takes the host 5 ns.
-  void launch(const Description& description, int64_t device_ns, Repeater* repeater = nullptr) {
-    Call call(thread, device, id, &log);
-    if (repeater != nullptr) call.repeat_before(*repeater);
-    call.start();
-    log.add("own");
-    clock.advance(5);
-    device.work(device_ns);
-    call.stop();
-    call.record(description);
-  }
-
-  FakeRepeater repeater_with(const std::function<bool()>& run) {
-    FakeRepeater repeater(clock, {5});
-    repeater.on_step = [this, run](const std::string& step) {
-      log.add(step);
-      return step != "run" || run();
-    };
-    return repeater;
-  }
-
-  Log log;
-  FakeDevice device{log};
-  DeviceId id = session.add_device(device);
-};
-
-TEST_CASE_FIXTURE(DeviceRig, "a device's op is timed on its stream, and the host's time is kept apart") {
-  launch(op("gemm"), 700);
-  CHECK(log.text == "stamp own stamp elapsed");
-  CHECK(device.streams == std::vector<Stream>(2, &log));
-  CHECK(saved("gemm").device == "fake:0");
-  CHECK(totals("gemm").total_ns.get() == 700);
-  CHECK(totals("gemm").host_ns.get() == 5);
-  run(op("gemm"), 1);
-  CHECK(session.snapshot().records.size() == 2);
-}
-
-TEST_CASE_FIXTURE(DeviceRig, "extra runs on a device are timed by it") {
-  repeat(0, 1);
-  FakeRepeater repeater = repeater_with([&] { return device.work(900), true; });
-  launch(op("gemm"), 700, &repeater);
-  CHECK(log.text == "open prepare stamp run stamp elapsed discard sync close stamp own stamp elapsed");
-  CHECK(device.streams == std::vector<Stream>(5, &log));
-  CHECK(totals("gemm").total_ns.get() == 800);
-  CHECK(totals("gemm").program_ns.get() == 900);
-  CHECK(program_wall_ns() == 5);
-}
-
-TEST_CASE_FIXTURE(DeviceRig, "a device is idle before a failed run's scratch memory goes") {
-  repeat(0, 3);
-  SUBCASE("by its result") {
-    FakeRepeater repeater = repeater_with([] { return false; });
-    launch(op("gemm"), 700, &repeater);
-    CHECK(log.text == "open prepare stamp run stamp elapsed discard sync close stamp own stamp elapsed");
-  }
-  SUBCASE("by throwing") {
-    FakeRepeater repeater = repeater_with([]() -> bool { throw std::bad_alloc(); });
-    CHECK_THROWS_AS(launch(op("gemm"), 700, &repeater), std::bad_alloc);
-    CHECK(log.text == "open prepare stamp run sync close");
-  }
-}
-
-TEST_CASE_FIXTURE(DeviceRig, "a device past the 256th is refused") {
-  for (int expected = 2; expected < 256; ++expected) REQUIRE(session.add_device(device) == expected);
-  CHECK_THROWS_AS(session.add_device(device), std::length_error);
-}
 
 TEST_CASE_FIXTURE(DeviceRig, "the probe takes the median of five copies of half the traffic") {
   const Numbers times_ns{1, 9000, 1000, 2000, 4000, 500};
@@ -82,7 +14,7 @@ TEST_CASE_FIXTURE(DeviceRig, "the probe takes the median of five copies of half 
   CHECK(peek->copy_bytes == kMiB);
   CHECK(peek->bytes_per_second == 2.0 * kMiB * 1e9 / 2000);
   std::string expected = "allocate:1048576 fill allocate:1048576 copy sync";
-  for (int batch = 0; batch < 5; ++batch) expected += " stamp copy stamp elapsed";
+  for (int batch = 0; batch < 5; ++batch) expected += " stamp copy stamp sync elapsed";
   CHECK(log.text == expected + " release release");
 }
 
@@ -132,6 +64,17 @@ TEST_CASE_FIXTURE(DeviceRig, "with no memory the peek is unknown, until there is
     CHECK(snapshot.peeks.size() == (blocks == 2 ? 1 : 0));
     CHECK(device.held_blocks() == 0);
   }
+}
+
+TEST_CASE_FIXTURE(DeviceRig, "a probe that fails leaves a note, and the records") {
+  session.options().record_peek.set(true);
+  launch(op("add", {kMiB, kMiB}), 1);
+  device.fails = [](const std::string& step) { return step == "fill"; };
+  const Snapshot snapshot = session.snapshot();
+  CHECK(snapshot.records.size() == 1);
+  CHECK(snapshot.peeks.empty());
+  CHECK(snapshot.notes == std::vector<std::string>{"fake:0: fill failed. Peek is unknown."});
+  CHECK(device.held_blocks() == 0);
 }
 
 TEST_CASE_FIXTURE(Rig, "the host gives usable scratch memory, and refuses what it does not have") {

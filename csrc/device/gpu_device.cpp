@@ -1,0 +1,247 @@
+#include "device/gpu_device.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <map>
+
+namespace opprof::gpu {
+namespace {
+
+using Lock = std::scoped_lock<std::mutex>;
+
+std::atomic<Waiter> process_waiter{[](const std::function<void()>& wait) { wait(); }};
+
+Event event_of(Stamp stamp) {
+  return reinterpret_cast<Event>(stamp);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// By default, a query or an allocation would ruin a graph that any thread is capturing, on any stream.
+class BesideCaptures {
+ public:
+  explicit BesideCaptures(const Driver& driver)
+      : driver_(driver), is_set_(driver.attempt(driver.exchange_capture_mode, &mode_) == kSuccess) {}
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+  ~BesideCaptures() {
+    if (is_set_) driver_.attempt(driver_.exchange_capture_mode, &mode_);
+  }
+
+ private:
+  const Driver& driver_;
+  int mode_ = kRelaxedCapture;
+  bool is_set_;
+};
+
+}  // namespace
+
+void set_waiter(Waiter waiter) { process_waiter = waiter; }
+
+// Makes the device the thread's current one while it lives.
+class GpuDevice::Current {
+ public:
+  explicit Current(const GpuDevice& device) : driver_(device.driver_) {
+    if (driver_.vendor == Vendor::kCuda) {
+      driver_.require(driver_.current_context, &outer_context_);
+      has_switched_ = outer_context_ != device.context_;
+      if (has_switched_) driver_.require(driver_.push_context, device.context_);
+    } else {
+      driver_.require(driver_.current_device, &outer_ordinal_);
+      has_switched_ = outer_ordinal_ != device.ordinal_;
+      if (has_switched_) driver_.require(driver_.select_device, device.ordinal_);
+    }
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() { leave(); }
+
+  // Whether the program works on this device in a context of its own, whose streams ours cannot see.
+  bool displaces_context_on(int ordinal) {
+    if (!has_switched_ || outer_context_ == nullptr) return false;
+    Context ours = leave();
+    driver_.require(driver_.current_device, &outer_ordinal_);
+    driver_.require(driver_.push_context, ours);
+    has_switched_ = true;
+    return outer_ordinal_ == ordinal;
+  }
+
+ private:
+  Context leave() noexcept {
+    Context left = nullptr;
+    if (!std::exchange(has_switched_, false)) return left;
+    if (driver_.vendor == Vendor::kCuda) {
+      driver_.attempt(driver_.pop_context, &left);
+    } else {
+      driver_.attempt(driver_.select_device, outer_ordinal_);
+    }
+    return left;
+  }
+
+  const Driver& driver_;
+  Context outer_context_ = nullptr;
+  int outer_ordinal_ = -1;
+  bool has_switched_ = false;
+};
+
+GpuDevice& GpuDevice::of(Vendor vendor, int ordinal) {
+  static std::mutex mutex;
+  static auto& devices = *new std::map<std::pair<Vendor, int>, GpuDevice*>;
+  const Driver& driver = Driver::of(vendor);
+  if (ordinal < 0 || ordinal >= driver.devices) {
+    throw DeviceError(driver.library + " has no device " + std::to_string(ordinal));
+  }
+  const Lock lock(mutex);
+  GpuDevice*& device = devices[{vendor, ordinal}];
+  if (device == nullptr) device = new GpuDevice(driver, ordinal);
+  return *device;
+}
+
+GpuDevice::GpuDevice(const Driver& driver, int ordinal)
+    : Device(std::string(Driver::name_of(driver.vendor)) + ":" + std::to_string(ordinal)),
+      driver_(driver),
+      ordinal_(ordinal) {
+  if (driver.vendor == Vendor::kCuda) driver.require(driver.retain_context, &context_, ordinal);
+}
+
+int GpuDevice::attribute(int number) const {
+  int value = 0;
+  return driver_.attempt(driver_.device_attribute, &value, number, ordinal_) == kSuccess ? value : 0;
+}
+
+Facts GpuDevice::facts() const {
+  std::array<char, 256> model{};
+  size_t memory_bytes = 0;
+  driver_.require(driver_.device_name, model.data(), static_cast<int>(model.size() - 1), ordinal_);
+  driver_.require(driver_.device_memory, &memory_bytes, ordinal_);
+  const Attributes& numbers = driver_.attributes;
+  // The memory moves data on both edges of its clock.
+  const double peak = 2e3 * attribute(numbers.memory_kilohertz) * attribute(numbers.bus_bits) / 8;
+  return {model.data(), static_cast<int64_t>(memory_bytes), attribute(numbers.l2_bytes), peak};
+}
+
+Event GpuDevice::take_event() {
+  const Lock lock(mutex_);
+  Event event = nullptr;
+  if (spare_events_.empty()) {
+    // With room for every event, giving one back cannot fail.
+    if (spare_events_.capacity() == event_count_) spare_events_.reserve((2 * event_count_) + 16);
+    driver_.require(driver_.create_event, &event, kTimingEvent);
+    ++event_count_;
+  } else {
+    event = spare_events_.back();
+    spare_events_.pop_back();
+  }
+  return event;
+}
+
+Stamp GpuDevice::stamp(Stream stream) {
+  Current current(*this);
+  if (current.displaces_context_on(ordinal_)) throw DeviceError("the program uses a CUDA context of its own");
+  Event event = take_event();
+  const auto stamp = reinterpret_cast<Stamp>(event);
+  const Status status = driver_.attempt(driver_.record_event, event, stream);
+  if (status != kSuccess) discard(stamp);
+  driver_.check(status, driver_.record_event.name);
+  return stamp;
+}
+
+void GpuDevice::discard(Stamp stamp) noexcept {
+  const Lock lock(mutex_);
+  spare_events_.push_back(event_of(stamp));
+}
+
+bool GpuDevice::has_reached(Stamp stamp) {
+  const Current current(*this);
+  const BesideCaptures beside(driver_);
+  const Status status = driver_.attempt(driver_.query_event, event_of(stamp));
+  if (status != kNotReady) driver_.check(status, driver_.query_event.name);
+  return status == kSuccess;
+}
+
+int64_t GpuDevice::elapsed_ns(Stamp start, Stamp end) {
+  const Current current(*this);
+  const BesideCaptures beside(driver_);
+  float ms = 0;
+  driver_.require(driver_.elapsed_ms, &ms, event_of(start), event_of(end));
+  return std::max<int64_t>(0, std::llround(static_cast<double>(ms) * 1e6));
+}
+
+template <class Signature, class... Arguments>
+void GpuDevice::wait_in(const Entry<Signature>& entry, Arguments... arguments) {
+  const Current current(*this);
+  const BesideCaptures beside(driver_);
+  Status status = kSuccess;
+  process_waiter.load()([&] { status = driver_.attempt(entry, arguments...); });
+  driver_.check(status, entry.name);
+}
+
+void GpuDevice::wait_for(Stamp stamp) { wait_in(driver_.synchronize_event, event_of(stamp)); }
+void GpuDevice::synchronize(Stream stream) { wait_in(driver_.synchronize_stream, stream); }
+void GpuDevice::synchronize_all() { wait_in(driver_.synchronize_device); }
+
+bool GpuDevice::is_capturing(Stream stream) {
+  const Current current(*this);
+  int capture = kNotCapturing;
+  const Status status = driver_.attempt(driver_.capture_status, stream, &capture);
+  if (status != kWouldJoinCapture) driver_.check(status, driver_.capture_status.name);
+  return status == kWouldJoinCapture || capture != kNotCapturing;
+}
+
+Stream GpuDevice::private_stream() {
+  const Current current(*this);
+  const Lock lock(mutex_);
+  if (private_stream_ == nullptr)
+    driver_.require(driver_.create_stream, &private_stream_, kNonBlockingStream);
+  return private_stream_;
+}
+
+void* GpuDevice::allocate(size_t bytes) noexcept {
+  try {
+    const Current current(*this);
+    const BesideCaptures beside(driver_);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    void* memory = nullptr;
+    driver_.require(driver_.memory_room, &free_bytes, &total_bytes);
+    if (bytes <= free_bytes / 2) driver_.require(driver_.allocate, &memory, std::max<size_t>(bytes, 1));
+    return memory;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+void GpuDevice::release(void* memory) noexcept {
+  try {
+    const Current current(*this);
+    const BesideCaptures beside(driver_);
+    driver_.attempt(driver_.release, memory);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device took the memory with it
+  }
+}
+
+void GpuDevice::fill(void* memory, size_t bytes, Stream stream) {
+  const Current current(*this);
+  driver_.require(driver_.fill, memory, static_cast<unsigned char>(1), bytes, stream);
+}
+
+void GpuDevice::copy(void* to, const void* from, size_t bytes, Stream stream) {
+  const Current current(*this);
+  driver_.require(driver_.copy, to, from, bytes, stream);
+}
+
+bool GpuDevice::flush_caches(Stream stream) {
+  {
+    const Lock lock(mutex_);
+    if (flush_buffer_ == nullptr) {
+      // Twice the size, since a cache does not always evict its oldest line.
+      flush_bytes_ = 2 * static_cast<size_t>(attribute(driver_.attributes.l2_bytes));
+      if (flush_bytes_ > 0) flush_buffer_ = allocate(flush_bytes_);
+    }
+    if (flush_buffer_ == nullptr) return false;
+  }
+  fill(flush_buffer_, flush_bytes_, stream);
+  return true;
+}
+
+}  // namespace opprof::gpu
