@@ -11,4 +11,6 @@ PYBIND11_MODULE(_native, module) {
   opprof::bind_session(module);
   opprof::bind_blocks(module);
   opprof::bind_numpy(module);
+  opprof::bind_cupy(module);
+  opprof::bind_devices(module);
 }

@@ -13,14 +13,17 @@ void bind_session(py::module_& module) {
   module.attr("AUTO_RERUN") = Options::kAutoRerun;
   module.def("start", [] { Session::instance().start(); });
   module.def("stop", [] { Session::instance().stop(); });
-  module.def("pause", [] { Session::instance().pause(); });
-  module.def("resume", [] { Session::instance().resume(); });
+  module.def("pause", [] { ThreadState::current().pause(); });
+  module.def("resume", [] { ThreadState::current().resume(); });
   module.def(
       "configure",
-      [](int warmup, int rerun, int stack_depth, bool record_shape, bool record_peek, bool hide_relay) {
-        Session::instance().options() = {warmup, rerun, stack_depth, record_shape, record_peek, hide_relay};
+      [](int warmup, int rerun, int stack_depth, bool record_shape, bool record_peek, bool hide_relay,
+         bool sync, bool flush_cache) {
+        Session::instance().options() = {warmup,      rerun,      stack_depth, record_shape,
+                                         record_peek, hide_relay, sync,        flush_cache};
       },
-      "warmup"_a, "rerun"_a, "stack_depth"_a, "record_shape"_a, "record_peek"_a, "hide_relay"_a);
+      "warmup"_a, "rerun"_a, "stack_depth"_a, "record_shape"_a, "record_peek"_a, "hide_relay"_a, "sync"_a,
+      "flush_cache"_a);
   module.def(
       "add_note", [](const py::str& note) { Session::instance().add_note(python::to_utf8(note.ptr())); },
       "note"_a);

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
 
 Settings = dict[str, Value]
 
-_CORE_FLAGS = ("warmup", "rerun", "stack_depth", "record_shape", "record_peek", "hide_relay")
+_CORE_FLAGS = (
+    "warmup",
+    "rerun",
+    "stack_depth",
+    "record_shape",
+    "record_peek",
+    "hide_relay",
+    "sync",
+    "flush_cache",
+)
 
 
 class Block:

@@ -91,6 +91,8 @@ FLAGS = {
         Flag(
             "output", None, _file, "save to this .json, .md or .csv file; %p is the process id, %r the rank"
         ),
+        Flag("sync", 0, switch, "synchronise the device around every op"),
+        Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
     )
 }
 
@@ -118,6 +120,8 @@ class Flags:
     hide_relay: int
     stack_depth: int
     output: str | os.PathLike[str] | None
+    sync: int
+    flush_cache: int
 
     # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.
     __slots__ = ("__dict__", "_on_change")

@@ -1,7 +1,7 @@
 """The profiler's public face. docs/reference.md describes it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from opprof.control import Block
@@ -12,9 +12,22 @@ if TYPE_CHECKING:
     from opprof.blocks import Scope, UserOp
     from opprof.profile import Profile
 
-__all__ = ["flags", "op", "pause", "profile", "report", "result", "resume", "scope", "start", "stop"]
+__all__ = [
+    "flags",
+    "op",
+    "pause",
+    "profile",
+    "repeatable",
+    "report",
+    "result",
+    "resume",
+    "scope",
+    "start",
+    "stop",
+]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Kernel = TypeVar("_Kernel")
 
 flags: Flags = _control.flags
 
@@ -125,6 +138,18 @@ def op(
     from opprof.blocks import UserOp
 
     return UserOp(name, bytes_in, bytes_out, flops, repeatable)
+
+
+def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Kernel:
+    """Declares that a CuPy kernel or fused function writes only to arrays that it is given, and returns it.
+
+    It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions among
+    its arguments, which also tells its traffic; without it, every array is copied.
+    """
+    from opprof.adapters.cupy_kernels import declare_repeatable
+
+    declare_repeatable(kernel, outputs)
+    return kernel
 
 
 _control.enable_from_environment()

@@ -3,10 +3,10 @@
 #include <pybind11/pybind11.h>
 
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "adapters/python/expectations.h"
 #include "core/session.h"
 
 namespace py = pybind11;
@@ -27,15 +27,10 @@ enum ApiEntry : uint16_t {
   kSetBase = 282
 };
 
-void require(bool holds, const char* what) {
-  if (!holds) throw std::runtime_error(std::string(what) + " is not as expected");
-}
+using python::require;
 
 PyTypeObject* type_in(py::handle object, size_t least_bytes, const char* what) {
-  require(PyType_Check(object.ptr()), what);
-  auto* type = reinterpret_cast<PyTypeObject*>(object.ptr());
-  require(static_cast<size_t>(type->tp_basicsize) >= least_bytes, what);
-  return type;
+  return python::type_in(object.ptr(), least_bytes, what);
 }
 
 void** api_table(py::handle core, const char* name) {

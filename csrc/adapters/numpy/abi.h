@@ -32,6 +32,8 @@ struct Array {
   static constexpr unsigned kColumnMajor = 0x2;
   static constexpr unsigned kOwnsData = 0x4;
   static constexpr unsigned kWriteable = 0x400;
+  // Ours: a view of another library's array, whose `data` the host must not read.
+  static constexpr unsigned kOnDevice = 0x1000000;
 
   PyObject ob_base;
   char* data;
@@ -96,9 +98,13 @@ inline Numpy np{};
 // Fills in `np`, and patches nothing. Throws std::runtime_error naming what is not as expected.
 void recognize(PyObject* numpy_module, PyObject* core_module);
 
-// Subclasses count.
+// Set by the adapter of a library that shares NumPy's cost models. It gives null for any other object.
+inline Array* (*view_of_device_array)(PyObject* object) = nullptr;
+
+// Subclasses count, and so do such a library's arrays.
 inline Array* as_array(PyObject* object) {
-  return PyObject_TypeCheck(object, np.array_type) ? reinterpret_cast<Array*>(object) : nullptr;
+  if (PyObject_TypeCheck(object, np.array_type)) return reinterpret_cast<Array*>(object);
+  return view_of_device_array != nullptr ? view_of_device_array(object) : nullptr;
 }
 
 inline int64_t item_bytes(const Descr& descr) {

@@ -19,6 +19,7 @@ Model model_named(std::string_view name) {
       {"unknown", models::operands},
       {"relay", models::opaque},
       {"opaque", models::opaque},
+      {"kernel", models::kernel},
       {"per_output", models::per_output},
       {"per_input", models::per_input},
       {"early_exit", models::early_exit},

@@ -18,6 +18,7 @@ namespace models {
 
 // Reads every input and writes every output.
 void operands(const OpCall& call, Tally& tally);
+void kernel(const OpCall& call, Tally& tally);
 void per_output(const OpCall& call, Tally& tally);
 void per_input(const OpCall& call, Tally& tally);
 void early_exit(const OpCall& call, Tally& tally);

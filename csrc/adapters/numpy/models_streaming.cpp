@@ -86,6 +86,14 @@ void operands(const OpCall& call, Tally& tally) {
   }
 }
 
+void kernel(const OpCall& call, Tally& tally) {
+  tally.read_inputs(call);
+  call.for_each_argument([&](Role role, PyObject* value) {
+    if (is_written(role) && as_array(value) != nullptr) tally.write(value);
+  });
+  tally.write(call.result);
+}
+
 void per_output(const OpCall& call, Tally& tally) {
   PyObject* const output = call.result != Py_None ? call.result : call.argument(0);
   const int64_t selected = apply_mask(call, tally, output != nullptr ? result_elements(output) : 0);

@@ -1,7 +1,7 @@
 #include "adapters/numpy/observe.h"
 
 #include "adapters/numpy/models.h"
-#include "adapters/numpy/repeater.h"
+#include "adapters/numpy/own_call.h"
 #include "adapters/numpy/seen_calls.h"
 #include "adapters/python/callers.h"
 #include "adapters/python/interpreter.h"
@@ -17,37 +17,9 @@ bool hands_work_on(const OpCall& call) {
   return optimize != nullptr && optimize != Py_False;
 }
 
-// The program's own call, which must happen once whatever goes wrong around it.
-struct OwnCall {
-  OpCall op;
-  bool is_settled = false;
-
-  [[gnu::always_inline]] void run(Call& call) {
-    is_settled = true;
-    call.start();
-    op.result = op.invocation.call();
-    call.stop();
-  }
-};
-
-// Gives why the call ran once, if it did. Empty if it was interrupted.
 [[gnu::noinline]] std::optional<Once> run_with_extra_runs(OwnCall& own, Call& call, Session& session) {
-  if (own.op.spec.once != Once::kNo) {
-    own.run(call);
-    return own.op.spec.once;
-  }
-  NumpyRepeater repeater(own.op, session.host());
-  call.repeat_before(repeater);
-  own.is_settled = repeater.raise_interruption();
-  if (own.is_settled) return std::nullopt;
-  own.run(call);
-  // Extra runs go through where a warning is an error, and then do not count.
-  if (own.op.result == nullptr && repeater.once() == Once::kNo) return Once::kRaised;
-  if (own.op.result != nullptr && !call.has_children()) {
-    call.repeat_after(repeater);
-    if (repeater.raise_interruption()) Py_CLEAR(own.op.result);
-  }
-  return repeater.once();
+  HostScratch scratch(session.host());
+  return own.run_with_extra_runs(call, own.op.spec, scratch);
 }
 
 // What is known of a call before its model has looked at it.
@@ -94,7 +66,9 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
   Call call(thread);
   const python::GilWatch gil;
   {
-    const Ownership ownership(thread.owners(), frame.handle, own.op.spec.owns_work && !is_relay);
+    const bool owns_work = own.op.spec.owns_work && !is_relay;
+    const Ownership ownership(thread.owners(), frame.handle, owns_work);
+    if (!owns_work) call.await_children();
     if (has_extra_runs) {
       once = run_with_extra_runs(own, call, session);
     } else {
@@ -123,6 +97,8 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
 PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
   static Session& session = Session::instance();
   if (!session.is_recording()) return invocation.call();
+  // NumPy only hands such a call to the array's own library, as it does for `cupy_array + 1`.
+  if (view_of_device_array != nullptr && has_device_argument(invocation)) return invocation.call();
 
   OwnCall own{{spec, invocation}};
   try {

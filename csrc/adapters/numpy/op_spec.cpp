@@ -47,6 +47,7 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   spec.once = recipe.once;
   spec.is_always_relay = recipe.model == "relay";
   spec.owns_work = !spec.is_always_relay && recipe.model != "unknown";
+  spec.is_fft = recipe.category == "fft";
   spec.is_assignment = recipe.model == "setitem";
   spec.needs_finite_input = recipe.needs_finite_input;
   spec.elementwise_inputs = recipe.elementwise_inputs;

@@ -63,6 +63,7 @@ struct OpSpec {
   bool owns_work = true;
   bool is_always_relay = false;
   bool is_assignment = false;
+  bool is_fft = false;
   bool needs_finite_input = false;
   size_t elementwise_inputs = 0;
   std::vector<Parameter> parameters;

@@ -28,12 +28,17 @@ bool needs_finite_input(const OpCall& call) {
 
 class Inspection {
  public:
-  explicit Inspection(bool needs_finite_input) : needs_finite_input_(needs_finite_input) {}
+  Inspection(PyTypeObject* array_type, bool needs_finite_input)
+      : array_type_(array_type), needs_finite_input_(needs_finite_input) {}
 
   Once check(Role role, PyObject* value, int depth = 0) {
     if (--values_left_ < 0 || depth > kDeepestList) return Once::kOperands;
     if (role == Role::kVeto) return value == Py_False || value == Py_None ? Once::kNo : Once::kUnsafe;
-    if (Py_IS_TYPE(value, np.array_type)) return check_array(role, *reinterpret_cast<Array*>(value), depth);
+    if (const Array* array = Py_IS_TYPE(value, array_type_) ? as_array(value) : nullptr) {
+      return check_array(role, *array, depth);
+    }
+    // A kernel takes a number by value.
+    if (role == Role::kInOut && number_bytes(value) > 0) return Once::kNo;
     if (value == Py_None || value == np.no_value || value == Py_Ellipsis) return Once::kNo;
     // Only an array can be swapped for scratch memory, alone or in the tuple that `out=` takes.
     if (is_written(role) && (depth > 0 || role != Role::kOut || !PyTuple_CheckExact(value)))
@@ -68,14 +73,15 @@ class Inspection {
     return needs_finite_input_ && !is_all_finite(array) ? Once::kOperands : Once::kNo;
   }
 
+  PyTypeObject* array_type_;
   bool needs_finite_input_;
   int values_left_ = kMostValues;
 };
 
 }  // namespace
 
-Once check_arguments(const OpCall& call) {
-  Inspection inspection(needs_finite_input(call));
+Once check_arguments(const OpCall& call, PyTypeObject* array_type) {
+  Inspection inspection(array_type, needs_finite_input(call));
   Once once = Once::kNo;
   call.for_each_argument([&](Role role, PyObject* value) {
     if (once == Once::kNo) once = inspection.check(role, value);

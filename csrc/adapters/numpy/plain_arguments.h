@@ -5,6 +5,6 @@
 namespace opprof::numpy {
 
 // kNo if running the call again can reach no code but NumPy's, and writes only to its declared outputs.
-Once check_arguments(const OpCall& call);
+Once check_arguments(const OpCall& call, PyTypeObject* array_type);
 
 }  // namespace opprof::numpy

@@ -63,9 +63,9 @@ bool NumpyRepeater::can_follow_own_call() const {
 }
 
 bool NumpyRepeater::open() {
-  once_ = check_arguments(call_);
+  once_ = check_arguments(call_, arrays_.array_type());
   if (once_ == Once::kNo && !floating_point_errors_can_be_hidden()) once_ = Once::kUnsafe;
-  if (once_ == Once::kNo) once_ = stand_ins_.emplace().make(call_, host_);
+  if (once_ == Once::kNo) once_ = stand_ins_.emplace().make(call_, arrays_);
   if (once_ == Once::kNo && !muted_warnings_.emplace(python::MutedWarnings::From::kLibraryCode)) {
     once_ = Once::kUnsafe;
   }
@@ -82,7 +82,7 @@ bool NumpyRepeater::prepare_run() {
     once_ = Once::kUnsafe;
     return false;
   }
-  return (stand_ins_ && stand_ins_->refresh()) || give_up_on_error();
+  return (stand_ins_ && stand_ins_->refresh(arrays_)) || give_up_on_error();
 }
 
 bool NumpyRepeater::run() {

@@ -9,10 +9,10 @@
 
 namespace opprof::numpy {
 
-// Runs a NumPy call again, silently and on scratch memory.
+// Runs a call of NumPy's or CuPy's again, silently and on scratch memory.
 class NumpyRepeater final : public Repeater {
  public:
-  NumpyRepeater(const OpCall& call, Device& host) : call_(call), host_(host) {}
+  NumpyRepeater(const OpCall& call, ScratchArrays& arrays) : call_(call), arrays_(arrays) {}
 
   uint64_t variety() const override;
   bool can_follow_own_call() const override;
@@ -30,7 +30,7 @@ class NumpyRepeater final : public Repeater {
 
  private:
   const OpCall& call_;
-  Device& host_;
+  ScratchArrays& arrays_;
   Once once_ = Once::kNo;
   std::optional<StandIns> stand_ins_;
   std::optional<python::MutedWarnings> muted_warnings_;

@@ -1,8 +1,6 @@
 #include "adapters/numpy/stand_ins.h"
 
 #include <algorithm>
-#include <memory>
-#include <numeric>
 
 #include "adapters/numpy/selection.h"
 
@@ -10,66 +8,6 @@ namespace opprof::numpy {
 namespace {
 
 using python::Ref;
-
-// Scratch may be this small, or this many times what the op writes. More would dwarf the op itself.
-constexpr int64_t kFreeScratchBytes = int64_t{256} << 10U;
-constexpr int64_t kMostScratchPerByte = 16;
-
-bool is_affordable(const Operand& layout, int64_t written_bytes) {
-  const int64_t bytes = extent_of(layout).bytes();
-  return bytes <= kFreeScratchBytes || bytes / kMostScratchPerByte <= written_bytes;
-}
-
-// Strides that keep a few rows of a huge array as far apart as the caches can tell: on pages of their own,
-// and in the same sets.
-std::array<int64_t, kMaxRank> with_gaps_narrowed(const Operand& layout) {
-  constexpr int64_t kCacheWayBytes = int64_t{64} << 10U;
-  std::array<int64_t, kMaxRank> strides{};
-  std::array<size_t, kMaxRank> axes{};
-  std::iota(axes.begin(), axes.end(), 0);
-  std::sort(axes.begin(), axes.begin() + layout.rank, [&](size_t left, size_t right) {
-    return std::abs(layout.strides[left]) < std::abs(layout.strides[right]);
-  });
-  int64_t inner_bytes = layout.item_bytes;
-  for (size_t at = 0; at < static_cast<size_t>(layout.rank); ++at) {
-    const size_t axis = axes[at];
-    int64_t stride = std::abs(layout.strides[axis]);
-    if (stride > inner_bytes + kCacheWayBytes)
-      stride -= (stride - inner_bytes - 1) / kCacheWayBytes * kCacheWayBytes;
-    strides[axis] = layout.strides[axis] < 0 ? -stride : stride;
-    inner_bytes += std::max<int64_t>(layout.dims[axis] - 1, 0) * stride;
-  }
-  return strides;
-}
-
-// An array with the strides and alignment of `layout`, so that it is as fast or slow to write. It owns its
-// memory, whose pages are touched already. Null if it cannot be had.
-Ref make_scratch_array(Operand layout, Descr* descr, int64_t written_bytes, Device& host) {
-  constexpr uintptr_t kCacheLineBytes = 64;
-  std::array<int64_t, kMaxRank> narrowed{};
-  if (!is_affordable(layout, written_bytes) && layout.rank <= kMaxRank) {
-    narrowed = with_gaps_narrowed(layout);
-    layout.strides = narrowed.data();
-  }
-  if (!is_affordable(layout, written_bytes)) return {};
-  const Extent extent = extent_of(layout);
-  const size_t bytes = static_cast<size_t>(extent.bytes()) + kCacheLineBytes;
-  auto memory = std::make_unique<Scratch>(host, bytes);
-  if (!*memory) return {};
-  host.fill(memory->data(), bytes, nullptr);
-  const uintptr_t padding = (extent.begin - reinterpret_cast<uintptr_t>(memory->data())) % kCacheLineBytes;
-  char* const data = memory->data() + padding + (layout.address - extent.begin);
-
-  Ref owner(PyCapsule_New(memory.get(), nullptr, [](PyObject* dying) {
-    delete static_cast<Scratch*>(PyCapsule_GetPointer(dying, nullptr));
-  }));
-  if (!owner) return {};
-  static_cast<void>(memory.release());
-  Py_INCREF(reinterpret_cast<PyObject*>(descr));
-  Ref array(np.new_from_descr(np.array_type, descr, layout.rank, layout.dims, layout.strides, data,
-                              Array::kWriteable, nullptr));
-  return array && np.set_base(array.get(), owner.release()) == 0 ? std::move(array) : Ref();
-}
 
 bool is_same_view(const Array& left, const Array& right) {
   return left.data == right.data && left.descr == right.descr && left.rank == right.rank &&
@@ -113,16 +51,16 @@ int64_t scattered_bytes(const OpCall& call, const Array& target) {
 
 }  // namespace
 
-Once StandIns::make(const OpCall& call, Device& host) {
+Once StandIns::make(const OpCall& call, ScratchArrays& arrays) {
   Once once = Once::kNo;
   if (call.spec.is_assignment &&
       Selection(*as_array(call.invocation.self), call.invocation.args[0]).is_basic()) {
-    once = add_assigned_region(call, host);
+    once = add_assigned_region(call, arrays);
   } else {
     call.for_each_argument([&](Role role, PyObject* value) {
       if (!is_written(role)) return;
       for_each_array(value, [&](PyObject* array) {
-        if (once == Once::kNo) once = add(array, role, call, host);
+        if (once == Once::kNo) once = add(array, role, call, arrays);
       });
     });
     call.for_each_argument([&](Role role, PyObject* value) {
@@ -140,12 +78,12 @@ Once StandIns::make(const OpCall& call, Device& host) {
   return once;
 }
 
-Once StandIns::add(PyObject* original, Role role, const OpCall& call, Device& host) {
+Once StandIns::add(PyObject* original, Role role, const OpCall& call, ScratchArrays& arrays) {
   const Array& array = *as_array(original);
   const Operand layout = operand_of(array);
   const int64_t written_bytes =
       role == Role::kScatter ? scattered_bytes(call, array) : distinct_bytes(layout);
-  Ref scratch = make_scratch_array(layout, array.descr, written_bytes, host);
+  Ref scratch = arrays.make(layout, array.descr, written_bytes);
   if (!scratch) return Once::kScratch;
   stand_ins_.push_back(
       {Ref::share(original), std::move(scratch), role != Role::kOut && !call.spec.is_assignment});
@@ -153,7 +91,7 @@ Once StandIns::add(PyObject* original, Role role, const OpCall& call, Device& ho
 }
 
 // `a[i:j] = b` needs a stand-in for the slice alone, however large `a` is.
-Once StandIns::add_assigned_region(const OpCall& call, Device& host) {
+Once StandIns::add_assigned_region(const OpCall& call, ScratchArrays& arrays) {
   const Array& target = *as_array(call.invocation.self);
   const Selection selection(target, call.invocation.args[0]);
   if (!selection.is_known()) return Once::kOperands;
@@ -164,7 +102,7 @@ Once StandIns::add_assigned_region(const OpCall& call, Device& host) {
   });
   if (overlaps) return Once::kOverlap;
 
-  std::array<Ref, 3> arguments{make_scratch_array(region, target.descr, distinct_bytes(region), host), Ref(),
+  std::array<Ref, 3> arguments{arrays.make(region, target.descr, distinct_bytes(region)), Ref(),
                                Ref::share(call.invocation.args[1])};
   if (arguments[0]) arguments[1] = whole_region_index(call.invocation.args[0]);
   size_t next = 0;
@@ -197,9 +135,9 @@ Ref StandIns::rewrite(PyObject* value) const {
   return Ref::share(value);
 }
 
-bool StandIns::refresh() {
-  return std::all_of(stand_ins_.begin(), stand_ins_.end(), [](const StandIn& stand_in) {
-    return !stand_in.is_read || np.copy_into(stand_in.scratch.get(), stand_in.original.get()) == 0;
+bool StandIns::refresh(ScratchArrays& arrays) {
+  return std::all_of(stand_ins_.begin(), stand_ins_.end(), [&](const StandIn& stand_in) {
+    return !stand_in.is_read || arrays.copy(stand_in.scratch.get(), stand_in.original.get());
   });
 }
 

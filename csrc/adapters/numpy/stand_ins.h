@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "adapters/numpy/op_spec.h"
+#include "adapters/numpy/scratch_arrays.h"
 #include "adapters/numpy/values.h"
-#include "device/device.h"
 
 namespace opprof::numpy {
 
@@ -13,10 +13,10 @@ namespace opprof::numpy {
 class StandIns {
  public:
   // For a call that passed check_arguments. No exception is left set.
-  Once make(const OpCall& call, Device& host);
+  Once make(const OpCall& call, ScratchArrays& arrays);
 
   // Copies in what the op both reads and writes: a sorted array sorts faster. False with an exception set.
-  bool refresh();
+  bool refresh(ScratchArrays& arrays);
 
   // The call, on the stand-ins.
   PyObject* call() const { return rewritten_.call(); }
@@ -28,8 +28,8 @@ class StandIns {
     bool is_read;
   };
 
-  Once add(PyObject* original, Role role, const OpCall& call, Device& host);
-  Once add_assigned_region(const OpCall& call, Device& host);
+  Once add(PyObject* original, Role role, const OpCall& call, ScratchArrays& arrays);
+  Once add_assigned_region(const OpCall& call, ScratchArrays& arrays);
   Once check_overlap(PyObject* input);
   python::Ref rewrite(PyObject* value) const;
 

@@ -37,7 +37,7 @@ int64_t count_nonzero_bytes(const char* start, int64_t length, int64_t stride) {
 
 std::optional<int64_t> count_true_within(PyObject* mask, int depth_left) {
   if (const Array* array = as_array(mask)) {
-    if (array->descr->kind != 'b') return std::nullopt;
+    if (array->descr->kind != 'b' || (array->flags & Array::kOnDevice) != 0) return std::nullopt;
     int64_t count = 0;
     for_each_row(*array, array->data, 0, [&](const char* start, int64_t length, int64_t stride) {
       count += count_nonzero_bytes(start, length, stride);
@@ -142,10 +142,24 @@ int64_t Dims::operator[](int64_t axis) const {
 
 std::optional<int64_t> count_true(PyObject* mask) { return count_true_within(mask, kMaxRank); }
 
+bool has_device_argument(const python::Invocation& invocation) {
+  constexpr size_t kMostItems = 32;
+  bool found = false;
+  const auto look_at = [&](PyObject* value) {
+    const Items items = is_sequence(value) ? Items(value) : Items(&value, 1);
+    for (PyObject* item : Items(items.begin(), std::min(items.size(), kMostItems))) {
+      found = found || (!Py_IS_TYPE(item, np.array_type) && view_of_device_array(item) != nullptr);
+    }
+  };
+  for (size_t at = 0; at < invocation.positional_count(); ++at) look_at(invocation.positional(at));
+  invocation.for_each_keyword([&](PyObject* /*name*/, PyObject* value) { look_at(value); });
+  return found;
+}
+
 bool is_all_finite(const Array& array) {
   const char kind = array.descr->kind;
   if (kind != 'f' && kind != 'c') return true;
-  if (array.descr->byte_order != '=') return false;
+  if (array.descr->byte_order != '=' || (array.flags & Array::kOnDevice) != 0) return false;
   const int parts = kind == 'c' ? 2 : 1;
   switch (item_bytes(*array.descr) / parts) {
     case sizeof(float): return is_all_finite_as<float>(array, parts);

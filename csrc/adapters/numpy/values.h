@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "adapters/numpy/abi.h"
+#include "adapters/python/invocation.h"
 
 namespace opprof::numpy {
 
@@ -66,6 +67,10 @@ class Dims {
 // How many elements of a boolean array, or of nested lists of bools, are true.
 std::optional<int64_t> count_true(PyObject* mask);
 
+// False if it cannot be told.
 bool is_all_finite(const Array& array);
+
+// Whether an argument, or one of the first items of one, is an array on a device.
+bool has_device_argument(const python::Invocation& invocation);
 
 }  // namespace opprof::numpy

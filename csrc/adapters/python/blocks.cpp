@@ -103,6 +103,8 @@ class UserOp::Entry {
       if (session.options().wants_extra_runs()) description_.once = Once::kUnsafe;
     }
     region_ = Region::open(std::nullopt, call_ && !description_.is_relay);
+    if (!call_) return;
+    description_.is_relay ? call_->await_children() : region_->set_call(*call_);
   }
 
   Entry(const Entry&) = delete;

@@ -115,6 +115,7 @@ Caller find_caller(Session& session, int depth) {
 }
 
 bool only_library_code_runs_since(const void* outer_frame) {
+  if (outer_frame == kEveryFrame) return true;
   RunningFrame frame = innermost_frame();
   for (; frame.handle != outer_frame; frame = caller_of(frame)) {
     if (frame.handle == nullptr || site_of({frame.code, kAnywhere, 0}).origin != Origin::kLibrary)

@@ -23,6 +23,9 @@ void set_launcher_file(const std::string& path);
 // Keeps at most `depth` frames. A line that was seen before costs one lookup a frame.
 Caller find_caller(Session& session, int depth);
 
+// Stands for a frame since which whatever runs counts as the library's.
+inline const void* const kEveryFrame = &kEveryFrame;
+
 // False if the user's code has been called from `outer_frame`, or if that frame is another greenlet's.
 bool only_library_code_runs_since(const void* outer_frame);
 

@@ -16,7 +16,8 @@ enum class Convention : uint8_t {
   kTupleAndDict,
   kFast,
   kFastAndNames,
-  kAssign,  // mp_ass_subscript; success gives None
+  kUnbound,  // `function` is an object, which takes `self` as its first argument
+  kAssign,   // mp_ass_subscript; success gives None
 };
 
 // Everything in it is borrowed.
@@ -69,10 +70,16 @@ struct Invocation {
       case Convention::kFast: return reinterpret_cast<_PyCFunctionFast>(function)(self, args, size);
       case Convention::kFastAndNames:
         return reinterpret_cast<_PyCFunctionFastWithKeywords>(function)(self, args, size, names);
+      case Convention::kUnbound: return call_unbound();
       default: break;
     }
     return reinterpret_cast<objobjargproc>(function)(self, args[0], args[1]) == 0 ? Py_NewRef(Py_None)
                                                                                   : nullptr;
+  }
+
+  [[gnu::noinline]] PyObject* call_unbound() const {
+    const Ref bound(PyMethod_New(static_cast<PyObject*>(function), self));
+    return bound ? PyObject_Vectorcall(bound.get(), args, count(), names) : nullptr;
   }
 };
 

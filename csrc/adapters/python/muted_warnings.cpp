@@ -13,18 +13,14 @@ PyObject* warnings_globals = nullptr;
 PyObject* ignore_filter = nullptr;
 int mutes_on_all_threads = 0;
 
-// The frame that made each of this thread's mutes, or kAnyCaller.
+// The frame that made each of this thread's mutes, or kEveryFrame.
 thread_local std::vector<const void*> muting_callers;
-const void* const kAnyCaller = &mutes_on_all_threads;
 
 PyObject* match(PyObject* /*self*/, PyObject* /*message*/) {
   try {
     // A copy: looking at frames can run a finalizer, and so another mute.
     const std::vector<const void*> callers = muting_callers;
-    const auto mutes = [](const void* caller) {
-      return caller == kAnyCaller || only_library_code_runs_since(caller);
-    };
-    return PyBool_FromLong(std::any_of(callers.begin(), callers.end(), mutes) ? 1 : 0);
+    return PyBool_FromLong(std::any_of(callers.begin(), callers.end(), only_library_code_runs_since) ? 1 : 0);
   } catch (const std::exception&) {
     return PyErr_NoMemory();
   }
@@ -88,7 +84,7 @@ bool MutedWarnings::prepare() {
 }
 
 MutedWarnings::MutedWarnings(From from)
-    : caller_(from == From::kAnyCode || warn_is_wrapped() ? kAnyCaller : innermost_frame().handle) {
+    : caller_(from == From::kAnyCode || warn_is_wrapped() ? kEveryFrame : innermost_frame().handle) {
   muting_callers.push_back(caller_);
   ++mutes_on_all_threads;
   filters_ = insert_filter();

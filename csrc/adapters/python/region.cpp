@@ -72,6 +72,15 @@ bool Region::is_entered() const {
   return region == this;
 }
 
+Call* Region::owning_call() {
+  for (const Region* region = innermost(); region != nullptr; region = region->outer_.get()) {
+    if (region->owns_ops_ && region->is_open_ && region->call_ != nullptr) {
+      return region->thread_ == std::this_thread::get_id() ? region->call_ : nullptr;
+    }
+  }
+  return nullptr;
+}
+
 Region::Surroundings Region::look_around(Session& session) {
   const Region* inner = innermost();
   for (const Region* region = inner; region != nullptr; region = region->outer_.get()) {

@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 
+#include "core/call.h"
 #include "core/scope.h"
 #include "core/session.h"
 
@@ -26,6 +28,15 @@ class Region : public std::enable_shared_from_this<Region> {
     return open_count_ == 0 ? Surroundings{} : look_around(session);
   }
 
+  // The call of the user's op that owns the running code, if it is this thread's.
+  static Call* owning_call();
+
+  // `call` must outlive the time that the region is open.
+  void set_call(Call& call) {
+    call_ = &call;
+    thread_ = std::this_thread::get_id();
+  }
+
   Region() = default;
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
@@ -43,6 +54,8 @@ class Region : public std::enable_shared_from_this<Region> {
 
   std::shared_ptr<Region> outer_;
   std::shared_ptr<const Scope> scope_;
+  Call* call_ = nullptr;
+  std::thread::id thread_;
   bool owns_ops_ = false;
   bool is_open_ = false;
 };

@@ -5,13 +5,15 @@ import sys
 from types import ModuleType
 
 from opprof import _native
+from opprof.adapters.cupy_hooks import CupyHooks
 from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.numpy_hooks import NumpyHooks
 from opprof.messages import warn
 
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))
 
-_numpy = NumpyHooks()
+# CuPy's adapter builds on NumPy's.
+_libraries = (NumpyHooks(), CupyHooks())
 
 
 def attach() -> list[str]:
@@ -22,16 +24,20 @@ def attach() -> list[str]:
 
 def detach() -> None:
     _watcher.uninstall()
-    _numpy.detach()
+    _unhook()
+
+
+def _unhook() -> None:
+    for library in reversed(_libraries):
+        library.detach()
     _native.forget_call_sites()
 
 
 def _hook_imported(modules: dict[str, ModuleType]) -> list[str]:
-    refusal = _numpy.attach(modules)
-    if refusal is None:
-        return []
-    warn(refusal)
-    return [refusal]
+    refusals = [refusal for library in _libraries if (refusal := library.attach(modules))]
+    for refusal in refusals:
+        warn(refusal)
+    return refusals
 
 
 def _on_import(name: str, module: ModuleType) -> None:
@@ -39,7 +45,7 @@ def _on_import(name: str, module: ModuleType) -> None:
         _native.add_note(note)
     # Another thread may have stopped the profiler meanwhile.
     if not _watcher.is_installed:
-        _numpy.detach()
+        _unhook()
 
 
-_watcher = ImportWatcher(_numpy.cares_about, _on_import)
+_watcher = ImportWatcher(lambda name: any(library.cares_about(name) for library in _libraries), _on_import)

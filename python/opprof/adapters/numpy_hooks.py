@@ -67,12 +67,12 @@ class NumpyHooks:
         _native.add_library_prefix(os.path.join(os.path.dirname(numpy.__file__ or ""), ""))
 
         for name, kind in numpy_ops.C_FUNCTIONS.items():
-            _native.numpy_hook_c_function(getattr(core, name), _native_op(name, kind), False)
+            _native.numpy_hook_c_function(getattr(core, name), native_op(name, kind), False)
         for attribute, kind in numpy_ops.METHODS.items():
-            op = _native_op(numpy_ops.METHOD_NAMES.get(attribute, attribute), kind)
+            op = native_op(numpy_ops.METHOD_NAMES.get(attribute, attribute), kind)
             _native.numpy_hook_c_function(vars(numpy.ndarray).get(attribute), op, True)
         for name, kind in numpy_ops.PYTHON_FUNCTIONS.items():
-            self._hook_python_function(getattr(numpy, name), _native_op(name, kind))
+            self._hook_python_function(getattr(numpy, name), native_op(name, kind))
         # Those that `frompyfunc` made may be in no module.
         _native.numpy_hook_ufuncs(gc.get_objects(), False)
 
@@ -99,7 +99,7 @@ class NumpyHooks:
 
 
 @functools.cache
-def _native_op(name: str, kind: OpKind) -> _native.NumpyOp:
+def native_op(name: str, kind: OpKind) -> _native.NumpyOp:
     return _native.numpy_op(name, **kind._asdict())
 
 
@@ -112,7 +112,7 @@ def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[obj
         about = vars(function)
         name = f"{about.get('__module__')}.{about.get('__name__', attribute)}".removeprefix("numpy.")
         if name not in numpy_ops.NOT_OPS:
-            found.append((function, _native_op(name, numpy_ops.FUNCTIONS.get(name, numpy_ops.UNKNOWN))))
+            found.append((function, native_op(name, numpy_ops.FUNCTIONS.get(name, numpy_ops.UNKNOWN))))
     return found
 
 
@@ -120,5 +120,5 @@ def _hook_random(random: ModuleType) -> None:
     for generator in (random.Generator, random.RandomState):
         for name, method in vars(generator).items():
             if not name.startswith("_") and name not in numpy_ops.NOT_DRAWS:
-                op = _native_op(f"random.{name}", numpy_ops.DRAWS.get(name, numpy_ops.DRAW))
+                op = native_op(f"random.{name}", numpy_ops.DRAWS.get(name, numpy_ops.DRAW))
                 _native.numpy_hook_c_function(method, op, False)

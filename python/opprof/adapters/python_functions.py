@@ -1,12 +1,15 @@
-"""Hooks the few ops that are plain Python functions, such as `np.ones`.
+"""Hooks the ops that are plain Python functions, such as `np.ones`, or methods of Python classes.
 
 CPython 3.11 calls such a function without looking at any C pointer, so the hook is its `__code__`.
 """
 
 import inspect
 from collections.abc import Callable
+from itertools import islice
 from types import CodeType, FunctionType
 from typing import Any
+
+_IMMUTABLE_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 
 # The target goes in as a constant, so that the function's globals stay as they are.
 # The handler takes this frame out of the traceback, where the function would otherwise be twice.
@@ -33,11 +36,7 @@ class CodeHook:
 
     @staticmethod
     def can_hook(function: object) -> bool:
-        if not isinstance(function, FunctionType):
-            return False
-        code = function.__code__
-        is_variadic = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-        return not (is_variadic or code.co_posonlyargcount or code.co_freevars)
+        return isinstance(function, FunctionType) and not function.__code__.co_freevars
 
     def install(self) -> None:
         if self._function.__code__ is self._original:
@@ -48,12 +47,50 @@ class CodeHook:
             self._function.__code__ = self._original
 
 
+class AttributeHook:
+    """Puts `wrap(method)` in the place of a method of `owner`, which may be an inherited one."""
+
+    def __init__(self, owner: type, name: str, wrap: Callable[[Any], object]) -> None:
+        self._owner = owner
+        self._name = name
+        self._original = vars(owner).get(name)
+        self._hook = wrap(getattr(owner, name))
+
+    @staticmethod
+    def can_hook(owner: type) -> bool:
+        return not owner.__flags__ & _IMMUTABLE_TYPE
+
+    def is_current(self) -> bool:
+        """False if someone else has replaced the method since."""
+        return self._holds(self._original) or self._holds(self._hook)
+
+    def install(self) -> None:
+        if self._holds(self._original):
+            setattr(self._owner, self._name, self._hook)
+
+    def uninstall(self) -> None:
+        if not self._holds(self._hook):
+            return
+        if self._original is None:
+            delattr(self._owner, self._name)
+        else:
+            setattr(self._owner, self._name, self._original)
+
+    def _holds(self, value: object) -> bool:
+        return vars(self._owner).get(self._name) is value
+
+
 def _forwarding_code(code: CodeType, target: object) -> CodeType:
     """Code with the name, place and parameters of `code`, which passes its arguments to `target`."""
-    positional = list(code.co_varnames[: code.co_argcount])
-    keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
-    parameters = ", ".join([*positional, "*", *keywords] if keywords else positional)
-    arguments = ", ".join([*positional, *(f"{name}={name}" for name in keywords)])
+    names = iter(code.co_varnames)
+    positional = list(islice(names, code.co_argcount))
+    keywords = list(islice(names, code.co_kwonlyargcount))
+    more = [f"*{next(names)}"] if code.co_flags & inspect.CO_VARARGS else []
+    more_keywords = [f"**{next(names)}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
+    arguments = ", ".join([*positional, *more, *(f"{name}={name}" for name in keywords), *more_keywords])
+    if code.co_posonlyargcount:
+        positional.insert(code.co_posonlyargcount, "/")
+    parameters = ", ".join([*positional, *(more or ["*"] * bool(keywords)), *keywords, *more_keywords])
     source = _FORWARDING_SOURCE.format(name=code.co_name, parameters=parameters, arguments=arguments)
     module = compile(source, code.co_filename, "exec")
     made = next(constant for constant in module.co_consts if isinstance(constant, CodeType))

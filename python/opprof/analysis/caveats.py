@@ -1,4 +1,4 @@
-"""Finds what an average would hide: a slow first execution, and waiting for the GIL."""
+"""Finds what an average would hide: a slow first execution, waiting for the GIL, and launches."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -27,6 +27,11 @@ def may_wait_for_gil(op: Op) -> bool:
     return bool(gil_ns > 0 and gil_ns >= GIL_SHARE * op.share_ns)
 
 
+def is_launch_bound(op: Op) -> bool:
+    calls = sum([record.counters.get("launch_bound_calls", 0) for record in op.records])
+    return bool(calls > 0 and 2 * calls >= op.calls)
+
+
 def slow_first(op: Op, profile_ns: float, warmed_up: bool) -> SlowFirst | None:
     """The op's worst first execution, if it is far above like ones after it and costs enough to matter."""
     if not _matters(max([record.first_ns or 0 for record in op.records]), op.total_ns, profile_ns):
@@ -39,12 +44,14 @@ def slow_first(op: Op, profile_ns: float, warmed_up: bool) -> SlowFirst | None:
         for record in alike:
             if record.first_ns is None or _contended(record) or (op.is_group and record.relay):
                 continue
-            rest_ns = _rest_ns(record, record.first_ns, warmed_up)
+            # Compilation is pointed out on its own.
+            first_ns = max(0, record.first_ns - record.counters.get("compile_ns", 0))
+            rest_ns = _rest_ns(record, first_ns, warmed_up)
             if rest_ns is None and record is alike[0]:
                 rest_ns = _mean_call_ns(alike[1:])
-            if rest_ns is None or record.first_ns < SLOW_FIRST_RATIO * rest_ns:
+            if rest_ns is None or not first_ns or first_ns < SLOW_FIRST_RATIO * rest_ns:
                 continue
-            found = SlowFirst(record, record.first_ns, rest_ns)
+            found = SlowFirst(record, first_ns, rest_ns)
             if worst is None or found.excess_ns > worst.excess_ns:
                 worst = found
     return worst if worst is not None and _matters(worst.excess_ns, op.total_ns, profile_ns) else None

@@ -33,6 +33,8 @@ class Summary:
     wall_ns: float  # Of the threads whose coverage is known.
     coverage: float | None
     device_ns: tuple[tuple[str, float], ...]  # Each device but the host.
+    host_ns: float  # In those devices' ops.
+    compile_ns: float
 
 
 def summarise(contents: Contents) -> Summary:
@@ -60,6 +62,8 @@ def summarise(contents: Contents) -> Summary:
         wall_ns=wall_ns,
         coverage=sum(thread.program_ns or 0 for thread in covered) / wall_ns if covered else None,
         device_ns=tuple(sorted(device_ns.items())),
+        host_ns=sum(record.counters.get("host_ns", 0) for record in records),
+        compile_ns=sum(record.counters.get("compile_ns", 0) for record in records),
     )
 
 
@@ -69,6 +73,9 @@ def _thread_coverage(contents: Contents) -> tuple[ThreadCoverage, ...]:
         if record.device in (HOST_DEVICE, None):
             # Time on an unknown device may or may not be the thread's own.
             times_ns.setdefault(record.thread, []).append(record.program_ns if record.device else None)
+        elif "host_ns" in record.counters:
+            in_host_ns = record.counters.get("host_ns", 0) + record.counters.get("compile_ns", 0)
+            times_ns.setdefault(record.thread, []).append(in_host_ns)
     # So may the time of a record that names no thread.
     unplaced: list[float | None] = [None] if None in times_ns else []
     names = thread_names(contents.threads)

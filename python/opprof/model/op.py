@@ -100,6 +100,15 @@ class Op(NamedTuple):
         return FrozenDict(totals)
 
     @property
+    def host_ns(self) -> float | None:
+        """The host's time in launching the calls that ran on another device, or in waiting for them."""
+        return self.counters.get("host_ns")
+
+    @property
+    def compile_ns(self) -> float | None:
+        return self.counters.get("compile_ns")
+
+    @property
     def op_names(self) -> tuple[str, ...]:
         """The ops in a group, costliest first."""
         return tuple(part[0] for part in self._split(lambda record: record.name))

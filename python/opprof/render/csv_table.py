@@ -14,6 +14,8 @@ _MORE_FIGURES = {
     "SelfTime": "self_ns",
     "ProgramTime": "program_ns",
     "FirstTime": "first_ns",
+    "HostTime": "host_ns",
+    "CompileTime": "compile_ns",
     "BytesIn": "bytes_in",
     "BytesOut": "bytes_out",
     "Flops": "flops",

@@ -34,6 +34,8 @@ def figure_columns(view: View, ops: Sequence[Op]) -> dict[str, list[str]]:
             times_ns = [op.share_ns for op in ops]
             columns["%"] = [units.percent(view.share(time_ns)) for time_ns in times_ns]
             columns["Cum%"] = [units.percent(view.share(time_ns)) for time_ns in accumulate(times_ns)]
+            if view.summary.host_ns:
+                columns["Host"] = [units.duration(op.host_ns) for op in ops]
     return columns
 
 
@@ -47,6 +49,8 @@ def model_sentences(columns: dict[str, list[str]]) -> list[str]:
     if titles:
         subject = f"{', '.join(titles[:-1])} and {titles[-1]} are" if titles[1:] else f"{titles[0]} is"
         sentences.append(f"{subject} modelled work over measured time.")
+    if "Host" in columns:
+        sentences.append("Host is the host's time in launching a device's op, or in waiting for it.")
     if "Peek" in columns:
         sentences.append("Peek is the rate at which memcpy moves the same traffic.")
     return sentences

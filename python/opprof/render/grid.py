@@ -71,6 +71,8 @@ def _details(view: View, row: MarkedOp, full_name: str, layout: Layout, screen: 
             lines += screen.paragraph("  ops     ", names)
     if phrase := row.first_phrase:
         lines += screen.paragraph("  first   ", phrase)
+    if phrase := row.compile_phrase:
+        lines += screen.paragraph("  compile ", phrase)
     if view.contents.group_by != "shape" and (shapes := shape_phrases(row.op)):
         lines += screen.hanging("  shapes  ", [f"{shape};" for shape in shapes[:-1]] + shapes[-1:])
     for index, frames in enumerate(stack_phrases(row.op)):

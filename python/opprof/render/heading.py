@@ -23,6 +23,8 @@ def heading(view: View) -> list[tuple[str, str]]:
     lines = [("Total time", total), ("Memory traffic", _traffic(summary)), *_coverage(summary)]
     for index, (device, time_ns) in enumerate(summary.device_ns):
         lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
+    if summary.compile_ns:
+        lines.append(("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the total"))
     return lines
 
 

@@ -54,6 +54,7 @@ def _table(view: View, rows: Sequence[MarkedOp], figures: dict[str, list[str]]) 
 
 def _details(row: MarkedOp) -> str:
     phrases = [f"first {phrase}"] if (phrase := row.first_phrase) else []
+    phrases += [f"compile {phrase}"] if (phrase := row.compile_phrase) else []
     return "; ".join(
         phrases + shape_phrases(row.op) + [" ← ".join(frames) for frames in stack_phrases(row.op)]
     )

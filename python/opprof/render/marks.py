@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opprof.analysis.caveats import SlowFirst, may_wait_for_gil, slow_first
+from opprof.analysis.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
 from opprof.analysis.view import View
 from opprof.model.op import Op
 from opprof.render import units
@@ -13,12 +13,21 @@ OTHER_LINES = "+"
 NAMES_IN_LEGEND = 4
 
 # In the order of the legend. A mark's word stands for it in CSV, which has no legend.
-WORDS = {"w": "warm", "o": "once", "r": "relay", "f": "slow-first", "g": "gil", "x": "raised"}
+WORDS = {
+    "w": "warm",
+    "o": "once",
+    "r": "relay",
+    "f": "slow-first",
+    "l": "launch-bound",
+    "g": "gil",
+    "x": "raised",
+}
 
 _MEANINGS = {
     "w": "warm: timed after extra runs, with warm caches; the program may pay more",
     "r": "relay: its time includes the ops that it calls; % counts only its own",
     "f": "its first execution was far slower than the rest",
+    "l": "bound by its launch: the device time may be mostly the wait for the host",
     "g": "may include waiting for the GIL, which another thread held",
     "x": "some calls raised an exception",
 }
@@ -30,6 +39,7 @@ _ONCE_REASONS = {
     "overlap": "its output partly overlaps an input",
     "scratch": "no scratch memory for extra runs",
     "raised": "the call or an extra run raised",
+    "capture": "a graph was being captured",
 }
 
 
@@ -46,7 +56,12 @@ class MarkedOp:
         phrase = f"{units.duration(found.first_ns)}, then {units.duration(found.rest_ns)} on average"
         if self.op.is_group:
             return f"{phrase}, for {found.record.name}"
-        return phrase if found.first_ns == self.op.first_ns else f"{phrase}, at a later line or size"
+        return phrase if found.record.first_ns == self.op.first_ns else f"{phrase}, at a later line or size"
+
+    @property
+    def compile_phrase(self) -> str | None:
+        compile_ns = sum([record.counters.get("compile_ns", 0) for record in self.op.records])
+        return f"{units.duration(compile_ns)}, which is not in its time" if compile_ns else None
 
 
 def mark(view: View, op: Op) -> MarkedOp:
@@ -57,7 +72,7 @@ def mark(view: View, op: Op) -> MarkedOp:
         once |= bool(record.once)
         raised |= bool(record.counters.get("failed_calls"))
     marks = "w" * warm + "o" * once + "r" * op.relay + "f" * (first is not None)
-    return MarkedOp(op, marks + "g" * may_wait_for_gil(op) + "x" * raised, first)
+    return MarkedOp(op, marks + "l" * is_launch_bound(op) + "g" * may_wait_for_gil(op) + "x" * raised, first)
 
 
 def has_other_lines(op: Op) -> bool:

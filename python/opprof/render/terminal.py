@@ -45,8 +45,12 @@ def _table(view: View, rows: Sequence[MarkedOp], screen: Screen) -> tuple[list[s
     required = {"Name", "Type", "TotalTime", MARKS, "%", "Peek", view.sort_column}
     figures = {title: cells for title, cells in figures.items() if title in required or is_known(cells)}
     columns = text_columns(view, rows, screen) | number_columns(figures, rows, screen)
-    # Peek means little without InOut beside it.
-    core = ("InOut", "Count", "Cum%") if "Peek" in columns else ("Count", "Cum%", "InOut")
+    # With a further column to fit in, the running sum is the first to go.
+    core = (
+        ("InOut", "Count", "Host", "Cum%")
+        if {"Peek", "Host"} & columns.keys()
+        else ("Count", "Cum%", "InOut")
+    )
     layout = lay_out(
         columns, required, ("Ops" if "Ops" in columns else "FileName", *core), _OPTIONAL, screen.width
     )

@@ -1,0 +1,79 @@
+#include "adapters/cupy/abi.h"
+
+#include <pybind11/pybind11.h>
+
+#include <array>
+
+#include "adapters/python/expectations.h"
+
+namespace py = pybind11;
+
+namespace opprof::cupy {
+namespace {
+
+using python::require;
+
+void check_arrays(py::handle cupy, PyTypeObject* array_type) {
+  constexpr uintptr_t kAddress = 0x5A5A00;
+  constexpr int kDevice = 77;
+  // With its device given, memory that CuPy does not own needs no driver.
+  const py::object cuda = cupy.attr("cuda");
+  const py::object memory = cuda.attr("UnownedMemory")(kAddress, 120, py::none(), kDevice);
+  const py::object pointer = cuda.attr("MemoryPointer")(memory, 0);
+  const py::object whole = cupy.attr("ndarray")(py::make_tuple(3, 5), "complex64", pointer);
+  const py::object view = whole.attr("T");
+  require(Py_IS_TYPE(view.ptr(), array_type), "the array type");
+  const auto& array = *reinterpret_cast<Array*>(view.ptr());
+  const auto holds = [](const Sizes& sizes, int64_t first, int64_t second) {
+    return sizes.end - sizes.begin == 2 && sizes.begin[0] == first && sizes.begin[1] == second;
+  };
+  // A pointer is followed only once the fields on both sides of it have proved right.
+  require(array.size == 15 && array.is_row_major == 0 && array.is_column_major == 1 &&
+              reinterpret_cast<PyObject*>(array.dtype) == view.attr("dtype").ptr() &&
+              reinterpret_cast<PyObject*>(array.data) == pointer.ptr() && array.base == whole.ptr() &&
+              holds(array.dims, 5, 3) && holds(array.strides, 8, 40) &&
+              static_cast<size_t>(Py_TYPE(pointer.ptr())->tp_basicsize) >= sizeof(Pointer) &&
+              reinterpret_cast<uintptr_t>(array.data->address) == kAddress && array.data->device == kDevice,
+          "the layout of an array");
+}
+
+PyObject* kept(py::object object) { return object.release().ptr(); }
+
+}  // namespace
+
+void recognize(PyObject* cupy_module, PyObject* can_repeat_fft) {
+  const py::handle cupy(cupy_module);
+  const py::object cuda = cupy.attr("cuda");
+  Cupy found{};
+  found.array_type = python::type_in(kept(cupy.attr("ndarray")), sizeof(Array), "the array type");
+  check_arrays(cupy, found.array_type);
+  found.vendor = cuda.attr("runtime").attr("is_hip").cast<bool>() ? gpu::Vendor::kHip : gpu::Vendor::kCuda;
+  found.current_device = kept(cuda.attr("get_device_id"));
+  found.current_stream = kept(cuda.attr("get_current_stream"));
+  found.allocate = kept(cuda.attr("alloc"));
+  found.can_repeat_fft = Py_NewRef(can_repeat_fft);
+  cp = found;
+}
+
+numpy::Array* view_as_numpy(PyObject* object) {
+  const Array* array = as_array(object);
+  // A subclass may hand one out before it has any memory.
+  if (array == nullptr || reinterpret_cast<PyObject*>(array->data) == Py_None) return nullptr;
+  thread_local struct {
+    std::array<numpy::Array, 128> views;
+    size_t made;
+  } ring;
+  numpy::Array& view = ring.views[ring.made++ % ring.views.size()];
+  view.data = array->data->address;
+  view.rank = static_cast<int>(array->dims.end - array->dims.begin);
+  view.dims = array->dims.begin;
+  view.strides = array->strides.begin;
+  view.descr = array->dtype;
+  view.flags = numpy::Array::kOnDevice | numpy::Array::kWriteable |
+               (array->is_row_major != 0 ? numpy::Array::kRowMajor : 0U) |
+               (array->is_column_major != 0 ? numpy::Array::kColumnMajor : 0U) |
+               (array->base == Py_None ? numpy::Array::kOwnsData : 0U);
+  return &view;
+}
+
+}  // namespace opprof::cupy
