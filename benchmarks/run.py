@@ -13,14 +13,9 @@ from pathlib import Path
 
 from harness import BenchmarkError, Row, call_in_fresh_process
 
-BENCHMARKS = (
-    "tiny_add",
-    "programs",
-    "program_coverage",
-    "after_stop",
-    "accuracy",
-    "memory",
-    "report_and_import",
+# A benchmark is a module here with a function `measure(effort)` that gives rows.
+BENCHMARKS = sorted(
+    path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef measure(" in path.read_text()
 )
 PACKAGES = ("opprof", "numpy", "line_profiler", "py-spy")
 LEGEND = """\
