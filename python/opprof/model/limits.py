@@ -1,0 +1,195 @@
+"""The `limits` section: the most that the profiled machine can move and compute.
+
+Every rate is the best of several repetitions, and every lookup errs on the fast side: it is a bound.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any
+
+from opprof.model.checks import BadValue, ListOf, boolean, number, object_of, text, unexpected, whole
+from opprof.model.frozen import FrozenDict
+
+MEMORY = "memory"
+# The part of each pattern's traffic that is read. `update` writes what it read back in place.
+READ_SHARES = {"read": 1.0, "write": 0.0, "copy": 1 / 2, "triad": 2 / 3, "update": 1 / 2}
+
+
+@dataclass(frozen=True)
+class Cache:
+    """`size_bytes` is what one thread can use, and `total_bytes` what all of them can."""
+
+    name: str
+    size_bytes: int
+    total_bytes: int | None = None
+    line_bytes: int | None = None
+    ways: int | None = None
+    extra: FrozenDict = field(default_factory=FrozenDict)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Pairs of the distinct bytes touched, ascending, and the bytes read and written each second.
+
+    A transfer between two memories, such as `host_to_device_pinned`, counts each byte once.
+    """
+
+    pattern: str
+    points: tuple[tuple[int, float], ...]
+    threads: int = 1
+    extra: FrozenDict = field(default_factory=FrozenDict)
+
+    def at(self, size_bytes: float) -> float:
+        """The best rate from the measured size just below this one on: less data is never slower."""
+        below = max(0, bisect_right(self.points, size_bytes, key=lambda point: point[0]) - 1)
+        return max(rate for _, rate in self.points[below:])
+
+
+@dataclass(frozen=True)
+class Peak:
+    dtype: str
+    flops_per_second: float
+    threads: int = 1
+    extra: FrozenDict = field(default_factory=FrozenDict)
+
+
+@dataclass(frozen=True)
+class DeviceLimits:
+    """In a lookup, `threads` is how many the op may use, `None` for all. What is unknown gives `None`."""
+
+    device: str
+    name: str | None = None
+    threads: int = 1
+    instructions: str | None = None
+    caches: tuple[Cache, ...] = ()
+    bandwidth: tuple[Curve, ...] = ()
+    arithmetic: tuple[Peak, ...] = ()
+    # What the first write to newly mapped memory costs, without and with a request for huge pages.
+    fresh_ns_per_byte: float | None = None
+    fresh_huge_ns_per_byte: float | None = None
+    extra: FrozenDict = field(default_factory=FrozenDict)
+
+    def level(self, size_bytes: float, threads: int | None = 1) -> str:
+        """The smallest cache that holds this many distinct bytes, such as `"L2"`, or `MEMORY`."""
+        for cache in sorted(self.caches, key=lambda cache: cache.size_bytes):
+            if size_bytes <= (cache.size_bytes if threads == 1 else cache.total_bytes or cache.size_bytes):
+                return cache.name
+        return MEMORY
+
+    def bytes_per_second(self, pattern: str, size_bytes: float, threads: int | None = 1) -> float | None:
+        curves = (c for c in self.bandwidth if c.pattern == pattern and (threads != 1 or c.threads == 1))
+        return max((curve.at(size_bytes) for curve in curves), default=None)
+
+    def memory_ns(
+        self, bytes_in: float, bytes_out: float, threads: int | None = 1, *, in_place: bool = True
+    ) -> float | None:
+        """The least time for one call's traffic.
+
+        Pass `in_place=False` only if the output is known to be no input: the bound is then tighter.
+        """
+        in_place = in_place and bytes_in > 0 and bytes_out > 0
+        size_bytes = max(bytes_in, bytes_out) if in_place else bytes_in + bytes_out
+        rates = [
+            (rate, share)
+            for pattern, share in READ_SHARES.items()
+            if (in_place or pattern != "update")
+            and (rate := self.bytes_per_second(pattern, size_bytes, threads)) is not None
+        ]
+        if not rates:
+            return None
+        seconds = (bytes_in + bytes_out) / max(rate for rate, _ in rates)
+        # Each direction has a bound of its own, if it was measured alone.
+        if any(share == 1 for _, share in rates):
+            seconds = max(seconds, bytes_in / max(rate * share for rate, share in rates))
+        if any(share == 0 for _, share in rates):
+            seconds = max(seconds, bytes_out / max(rate * (1 - share) for rate, share in rates))
+        return seconds * 1e9
+
+    def flops_per_second(self, dtype: str, threads: int | None = 1) -> float | None:
+        """For `"float32"` or `"float64"`. A fused multiply-add counts as two."""
+        peaks = (p for p in self.arithmetic if p.dtype == dtype and (threads != 1 or p.threads == 1))
+        return max((peak.flops_per_second for peak in peaks), default=None)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`machine` names the hardware and CPU allowance. If `busy`, other work may have lowered the rates."""
+
+    machine: str
+    devices: tuple[DeviceLimits, ...]
+    sweep: str | None = None
+    busy: bool = False
+    measured_at: str | None = None
+    extra: FrozenDict = field(default_factory=FrozenDict)
+
+    def of(self, device: str | None) -> DeviceLimits | None:
+        return next((limits for limits in self.devices if limits.device == device), None)
+
+    def to_json(self) -> dict[str, Any]:
+        """The section as `check_limits` reads it."""
+        section: dict[str, Any] = _plain(self)
+        return section
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        known = {item.name: getattr(value, item.name) for item in fields(value)}
+        extra = known.pop("extra")
+        value = {**{name: item for name, item in known.items() if item is not None}, **extra}
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _rate(value: Any) -> float:
+    if (rate := number(value)) < 1:
+        raise unexpected(value, "a rate of 1 or more")
+    return rate
+
+
+def _count(value: Any) -> int:
+    if (count := whole(value)) < 1:
+        raise unexpected(value, "a whole number from 1 up")
+    return count
+
+
+def _point(value: Any) -> tuple[int, float]:
+    if type(value) is not list or len(value) != 2:
+        raise unexpected(value, "a pair of a size and a rate")
+    return _count(value[0]), _rate(value[1])
+
+
+def _points(value: Any) -> tuple[tuple[int, float], ...]:
+    if not (points := ListOf(_point)(value)):
+        raise BadValue("is empty")
+    return tuple(sorted(points))
+
+
+_cache = object_of(
+    Cache,
+    {"name": text, **dict.fromkeys(("size_bytes", "total_bytes", "line_bytes", "ways"), _count)},
+    "name",
+    "size_bytes",
+)
+_curve = object_of(Curve, {"pattern": text, "threads": _count, "points": _points}, "pattern", "points")
+_peak = object_of(
+    Peak, {"dtype": text, "threads": _count, "flops_per_second": _rate}, "dtype", "flops_per_second"
+)
+_device = object_of(
+    DeviceLimits,
+    {
+        **dict.fromkeys(("device", "name", "instructions"), text),
+        **dict.fromkeys(("fresh_ns_per_byte", "fresh_huge_ns_per_byte"), number),
+        "threads": _count,
+        "caches": ListOf(_cache),
+        "bandwidth": ListOf(_curve),
+        "arithmetic": ListOf(_peak),
+    },
+    "device",
+)
+check_limits = object_of(
+    Limits,
+    {**dict.fromkeys(("machine", "sweep", "measured_at"), text), "busy": boolean, "devices": ListOf(_device)},
+    "machine",
+    "devices",
+)
