@@ -1,0 +1,1 @@
+"""Plots, one module for each. matplotlib is imported only when one is drawn."""
