@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "device/clock.h"
 
@@ -22,6 +23,24 @@ std::string host_name();
 // What can be taken without swapping or meeting a container's limit. `root` is for tests.
 std::optional<uint64_t> available_memory_bytes(const std::string& root = "");
 
+// A cache that holds data. A figure that the system does not give is 0.
+struct Cache {
+  int level = 0;
+  uint64_t size_bytes = 0;
+  uint64_t ways = 0;
+  uint64_t line_bytes = 0;
+  std::vector<int> cpus;  // those that share it
+};
+
+// One CPU's caches, nearest first; none if the system does not tell. `root` is for tests.
+std::vector<Cache> data_caches(int cpu = 0, const std::string& root = "");
+
+// The CPUs that this process may run on: first one of each core, then their other hardware threads.
+std::vector<int> allowed_cpus();
+
+// How many CPUs' worth of time a container allows, if it sets a limit. `root` is for tests.
+std::optional<double> cpu_quota(const std::string& root = "");
+
 // The size of the processor's largest cache. `root` is for tests.
 std::optional<uint64_t> largest_cache_bytes(const std::string& root = "");
 
@@ -34,6 +53,19 @@ struct Library {
 // One that the program has loaded already, or else the first that loads. It is never unloaded.
 Library load_library(std::initializer_list<const char*> names);
 void* find_symbol(void* handle, const char* name);
+
+// For a thread of our own: keeps it on one CPU, if the system lets it, and leaves signals to the program's.
+void pin_thread(int cpu) noexcept;
+void block_signals() noexcept;
+
+// How long the calling thread has run on a CPU.
+int64_t thread_cpu_ns() noexcept;
+
+// Untouched pages that a fork does not copy, or null. Unlike malloc's, they leave the program's heap as it
+// is.
+void* map_pages(size_t bytes) noexcept;
+void unmap_pages(void* memory, size_t bytes) noexcept;
+size_t page_bytes() noexcept;
 
 void prefer_huge_pages(void* memory, size_t bytes) noexcept;
 

@@ -1,70 +1,23 @@
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
-#include <fstream>
+#include <ctime>
 #include <system_error>
 
 #include "device/system.h"
 
 namespace opprof::system {
 namespace {
-
-std::optional<uint64_t> read_number(const std::string& path) {
-  uint64_t number = 0;
-  if (std::ifstream(path) >> number) return number;
-  return std::nullopt;
-}
-
-std::optional<uint64_t> read_field(const std::string& path, std::string_view name) {
-  std::ifstream file(path);
-  uint64_t number = 0;
-  for (std::string word; file >> word;) {
-    if (word == name && file >> number) return number;
-  }
-  return std::nullopt;
-}
-
-struct CgroupFiles {
-  const char* mount;
-  const char* controller;
-  const char* limit;
-  const char* usage;
-  const char* reclaimable;
-};
-
-constexpr std::array<CgroupFiles, 2> kCgroupVersions{{
-    {"/sys/fs/cgroup", "", "/memory.max", "/memory.current", "inactive_file"},
-    {"/sys/fs/cgroup/memory", "memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes",
-     "total_inactive_file"},
-}};
-
-// A line is `id:controllers:path`, with commas between the controllers. Version 2 names none.
-std::string own_cgroup(const std::string& root, const std::string& controller) {
-  std::ifstream file(root + "/proc/self/cgroup");
-  for (std::string id, controllers, path;
-       std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
-    if (("," + controllers + ",").find("," + controller + ",") != std::string::npos) return path;
-  }
-  return "";
-}
-
-std::optional<uint64_t> cgroup_room_bytes(const std::string& folder, const CgroupFiles& files) {
-  const auto limit = read_number(folder + files.limit);
-  const auto usage = read_number(folder + files.usage);
-  if (!limit || !usage) return std::nullopt;
-  const uint64_t reclaimable = read_field(folder + "/memory.stat", files.reclaimable).value_or(0);
-  const uint64_t used = *usage - std::min(*usage, reclaimable);
-  return *limit - std::min(*limit, used);
-}
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -129,37 +82,41 @@ std::string host_name() {
   return name.data();
 }
 
-std::optional<uint64_t> available_memory_bytes(const std::string& root) {
-  std::optional<uint64_t> least = read_field(root + "/proc/meminfo", "MemAvailable:");
-  if (least) *least *= 1024;
-  for (const CgroupFiles& files : kCgroupVersions) {
-    // A limit on any group above ours binds too.
-    const std::string mount = root + files.mount;
-    std::string group = own_cgroup(root, files.controller);
-    while (true) {
-      if (const auto room = cgroup_room_bytes(mount + group, files)) {
-        least = std::min(least.value_or(*room), *room);
-      }
-      const size_t slash = group.rfind('/');
-      if (slash == std::string::npos) break;
-      group.erase(slash);
-    }
-  }
-  return least;
+void pin_thread(int cpu) noexcept {
+  cpu_set_t* const only = CPU_ALLOC(cpu + 1);
+  if (only == nullptr) return;
+  const size_t size = CPU_ALLOC_SIZE(cpu + 1);
+  CPU_ZERO_S(size, only);
+  CPU_SET_S(cpu, size, only);
+  sched_setaffinity(0, size, only);
+  CPU_FREE(only);
 }
 
-std::optional<uint64_t> largest_cache_bytes(const std::string& root) {
-  std::optional<uint64_t> largest;
-  const std::string folder = root + "/sys/devices/system/cpu/cpu0/cache/index";
-  for (int index = 0; const auto kibibytes = read_number(folder + std::to_string(index) + "/size"); ++index) {
-    largest = std::max(largest.value_or(0), *kibibytes << 10U);
-  }
-  return largest;
+void block_signals() noexcept {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
+
+int64_t thread_cpu_ns() noexcept {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return (int64_t{used.tv_sec} * 1'000'000'000) + used.tv_nsec;
+}
+
+void* map_pages(size_t bytes) noexcept {
+  void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  madvise(memory, bytes, MADV_DONTFORK);
+  return memory;
+}
+
+void unmap_pages(void* memory, size_t bytes) noexcept { munmap(memory, bytes); }
+
+size_t page_bytes() noexcept { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
 void prefer_huge_pages(void* memory, size_t bytes) noexcept {
-  const auto page_bytes = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  if (std::align(page_bytes, page_bytes, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (std::align(page_bytes(), page_bytes(), memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
 }
 
 bool is_writable(void* address) {
