@@ -1,0 +1,65 @@
+#include "core/memory_log.h"
+
+#include "device/system.h"
+
+namespace opprof {
+namespace {
+
+thread_local int mutes = 0;
+
+}  // namespace
+
+MemoryLog::Muted::Muted() noexcept { ++mutes; }
+
+MemoryLog::Muted::~Muted() { --mutes; }
+
+MemoryLog& MemoryLog::instance() {
+  static MemoryLog* const log = [] {
+    auto* made = new MemoryLog(Session::instance());
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    system::on_fork([] { instance().mutex_.lock(); }, unlock, unlock);
+    return made;
+  }();
+  return *log;
+}
+
+bool MemoryLog::is_wanted() const noexcept { return session_.is_recording() && mutes == 0; }
+
+template <class Change>
+void MemoryLog::update(const Change& change) noexcept {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (const uint32_t epoch = session_.epoch(); contents_.epoch != epoch) {
+      contents_ = {};
+      contents_.epoch = epoch;
+    }
+    change();
+  } catch (const std::bad_alloc&) {
+    contents_.has_run_out = true;
+  }
+}
+
+void MemoryLog::allocated(const Allocation& allocation) noexcept {
+  if (!is_wanted() || allocation.address == nullptr || allocation.bytes < 0) return;
+  update([&] {
+    contents_.devices[allocation.device].add(reinterpret_cast<uintptr_t>(allocation.address),
+                                             allocation.bytes, allocation.moved_bytes,
+                                             {allocation.op, allocation.stack}, session_.clock().now_ns());
+  });
+}
+
+int64_t MemoryLog::freed(const void* address, DeviceId device) noexcept {
+  int64_t bytes = 0;
+  update([&] {
+    const auto usage = contents_.devices.find(device);
+    if (usage == contents_.devices.end()) return;
+    bytes = usage->second.remove(reinterpret_cast<uintptr_t>(address), session_.clock().now_ns());
+  });
+  return bytes;
+}
+
+void MemoryLog::place(const PlacedTensor& tensor) noexcept {
+  if (is_wanted()) update([&] { contents_.map.place(tensor); });
+}
+
+}  // namespace opprof
