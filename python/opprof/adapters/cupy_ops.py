@@ -1,8 +1,9 @@
 """What is known about CuPy's functions and methods: NumPy's models, fitted to CuPy's own signatures."""
 
 import functools
-import inspect
+import re
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from opprof import _native
@@ -96,13 +97,9 @@ def fitted(kind: CupyKind, function: Callable[..., Any]) -> CupyKind:
     named = [word.partition(":") for word in kind.cost.parameters.split()]
     by_name = {name: role for name, _, role in named}
     words = []
-    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        name = parameter.name
-        if parameter.kind is parameter.VAR_KEYWORD:
-            continue
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.KEYWORD_ONLY) and "*" not in words:
-            words.append("*")
-        if parameter.kind is parameter.VAR_POSITIONAL:
+    for position, name in enumerate(_parameter_names(function)):
+        if name == "*":
+            words.append(name)
             continue
         if name == "out":
             role = "out"
@@ -116,3 +113,17 @@ def fitted(kind: CupyKind, function: Callable[..., Any]) -> CupyKind:
             role = "" if other in ("out", "where") or role == "veto" else role
         words.append(f"{name}:{role}")
     return kind._replace(cost=kind.cost._replace(parameters=" ".join(words)))
+
+
+def _parameter_names(function: Callable[..., Any]) -> list[str]:
+    """With "*" where the positional ones end."""
+    if isinstance(function, FunctionType):
+        code = function.__code__
+        keywords = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+        return [*code.co_varnames[: code.co_argcount], "*", *keywords]
+    # Cython gives the signature only as the docstring's first line, as in `dot(self, ndarray b, out=None)`.
+    found = re.match(r"[\w.]+\((.*)\)", function.__doc__ or "")
+    if found is None:
+        raise ValueError(f"the parameters of {function.__name__} are not known")
+    words = (word.partition("=")[0].split()[-1] for word in found[1].split(", "))
+    return ["*" if word.startswith("*") else word for word in words if not word.startswith("**")]
