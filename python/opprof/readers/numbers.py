@@ -1,0 +1,48 @@
+"""Numbers as spreadsheets write them: with thousands separators, decimal commas and exponents."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+MAX_NUMBER = 10**19
+_MAX_CHARS = 64
+
+
+def _spelling(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
+    # Groups of two before the last are Indian lakhs and crores.
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?P<group>[ '’{group_mark}])(?:(?:\d{{3}}(?P=group))*|(?:\d\d(?P=group))+)\d{{3}}"
+    )
+    return re.compile(
+        rf"\+?(?P<whole>{grouped}|\d+)(?:[{decimal_mark}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d{{1,3}})?",
+        re.ASCII,
+    )
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+def readings(cell: str) -> dict[str, Decimal]:
+    """The cell's value under each decimal mark that makes it a number from 0 up."""
+    if len(cell) > _MAX_CHARS:
+        return {}
+    # This turns no-break spaces and full-width digits into plain ones.
+    cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
+    values = {}
+    for mark, spelling in _SPELLINGS.items():
+        if match := spelling.fullmatch(cell):
+            whole = match["whole"].replace(match["group"] or " ", "")
+            values[mark] = Decimal(f"{whole}.{match['fraction'] or ''}{match['exponent'] or ''}")
+    return values
+
+
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if some cells can be read with only one and none with only the other."""
+    marks = {mark for cell in cells if len(values := readings(cell)) == 1 for mark in values}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def digits_lost(value: Decimal) -> int:
+    """How many digits a spelling such as 7.69537E+14 does not give."""
+    return max(0, int(value.as_tuple().exponent))

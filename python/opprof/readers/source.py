@@ -1,0 +1,113 @@
+"""A file as a stream of text, whatever its compression, encoding and line ends."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from opprof.errors import ProfileFileError
+
+MAX_STREAM_BYTES = 64 << 30
+HEAD_BYTES = 1 << 20
+_GZIP_MAGIC = b"\x1f\x8b"
+_WINDOWS_FALLBACK = "opprof-windows-1252"
+
+
+def _as_windows_text(error: Any) -> tuple[str, int]:
+    """What is not UTF-8 in a table was most likely saved by a spreadsheet on Windows."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_WINDOWS_FALLBACK, _as_windows_text)
+
+
+class _Peeked(io.RawIOBase):
+    """A stream whose start can be looked at first, even if it is a pipe."""
+
+    def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
+        self._stream = stream
+        self._name = name
+        self._size_bytes = 0
+        self.ended_early = False
+        head = bytearray()
+        while len(head) < HEAD_BYTES and (data := self._next(HEAD_BYTES - len(head))):
+            head += data
+        self.head = bytes(head)
+        self._unread = io.BytesIO(self.head)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread.read(len(buffer)) or self._next(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _next(self, size_bytes: int) -> bytes:
+        try:
+            data = self._stream.read1(size_bytes)
+        except EOFError:
+            self.ended_early = True
+            return b""
+        self._size_bytes += len(data)
+        if self._size_bytes > MAX_STREAM_BYTES:
+            raise ProfileFileError(
+                f"{self._name}: it is larger than {MAX_STREAM_BYTES >> 30} GiB, the limit."
+            )
+        return data
+
+
+class Source:
+    """An open file. Read it through `text` or through `data`, not both."""
+
+    def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
+        self.name = name
+        self._raw = _Peeked(stream, name)
+        if self._raw.head.startswith(_GZIP_MAGIC):
+            self._raw = _Peeked(gzip.GzipFile(fileobj=io.BufferedReader(self._raw)), name)
+        self.head_bytes = self._raw.head
+        encoding = json.detect_encoding(self.head_bytes)
+        errors = _WINDOWS_FALLBACK if encoding.startswith("utf-8") else "replace"
+        self.head = self.head_bytes.decode(encoding, errors)
+        self.data = io.BufferedReader(self._raw)
+        self.text = io.TextIOWrapper(self.data, encoding, errors)
+        # What the user should know about the reading, as whole sentences.
+        self.warnings: list[str] = []
+
+    def error(self, problem: str, line: int | None = None) -> ProfileFileError:
+        place = self.name if line is None else f"{self.name}, line {line}"
+        return ProfileFileError(f"{place}: {problem}")
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    def warn_cut_off(self) -> None:
+        self.warn("The file is cut off. What is whole in it was read, so its totals are too low.")
+
+    @property
+    def ended_early(self) -> bool:
+        """Whether its compressed stream stopped short."""
+        return self._raw.ended_early
+
+
+@contextlib.contextmanager
+def open_source(path: str) -> Iterator[Source]:
+    """Whatever goes wrong with the file inside the block becomes a `ProfileFileError`."""
+    if "\0" in path:
+        raise ProfileFileError(f"{path!r} is not a file name: it holds a null byte.")
+    try:
+        with open(path, "rb") as file:
+            yield Source(file, path)
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise ProfileFileError(f"{path}: its gzip data is damaged ({error}). Copy it again.") from None
+    except OSError as error:
+        raise ProfileFileError(f"{path}: cannot read it: {error.strerror or error}.") from None
+    except UnicodeError as error:
+        raise ProfileFileError(f"{path}: cannot read it: {error}.") from None
+    except MemoryError:
+        raise ProfileFileError(f"{path}: there is not enough memory to read it.") from None
