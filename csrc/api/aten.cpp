@@ -1,0 +1,13 @@
+#include "core/aten_models.h"
+#include "opprof_aten.h"
+
+const opprof_aten_model* opprof_aten_find_model(const char* name) { return opprof::aten::find_model(name); }
+
+bool opprof_aten_moves_nothing(const opprof_aten_model* model) {
+  return model != nullptr && model->family->formula == opprof::aten::moves_nothing;
+}
+
+void opprof_aten_estimate(const opprof_aten_model* model, const opprof_aten_call* call,
+                          opprof_aten_cost* cost) {
+  opprof::aten::estimate(model, *call, *cost);
+}
