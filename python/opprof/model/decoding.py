@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any
+from typing import IO, Any
 
 from opprof.errors import ProfileFileError
 
@@ -10,26 +10,41 @@ MAX_FILE_BYTES = 1 << 30
 _CHUNK_BYTES = 1 << 20
 
 
-def read_bytes(path: str) -> bytes:
-    chunks: list[bytes] = []
+def read_bytes(path: str, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
-            size_bytes = os.fstat(file.fileno()).st_size
-            read_so_far = 0
-            # A pipe gives no size, so what is read is counted too.
-            while size_bytes <= MAX_FILE_BYTES and (chunk := file.read(_CHUNK_BYTES)):
-                chunks.append(chunk)
-                read_so_far += len(chunk)
-                size_bytes = max(size_bytes, read_so_far)
+            if os.fstat(file.fileno()).st_size > limit_bytes:
+                raise _too_large(path, limit_bytes)
+            return read_stream(file, path, limit_bytes)
+    except ProfileFileError:
+        raise
     except OSError as error:
         raise ProfileFileError(f"{path}: cannot read it: {error.strerror or error}.") from None
     except ValueError as error:
         raise ProfileFileError(f"{path!r} is not a file name: {error}.") from None
-    if size_bytes > MAX_FILE_BYTES:
-        raise ProfileFileError(
-            f"{path}: it is larger than {MAX_FILE_BYTES >> 20:,} MiB, the limit for a profile."
-        )
+
+
+def read_stream(stream: IO[bytes], origin: str, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
+    chunks: list[bytes] = []
+    size_bytes = 0
+    while chunk := stream.read(_CHUNK_BYTES):
+        chunks.append(chunk)
+        size_bytes += len(chunk)
+        if size_bytes > limit_bytes:
+            raise _too_large(origin, limit_bytes)
     return b"".join(chunks)
+
+
+def read_text(path: str, limit_bytes: int) -> str:
+    """A small file that people edit, in any Unicode encoding and with any line ends."""
+    data = read_bytes(path, limit_bytes)
+    return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _too_large(origin: str, limit_bytes: int) -> ProfileFileError:
+    return ProfileFileError(
+        f"{origin}: it is larger than {limit_bytes >> 20:,} MiB, the limit for such a file."
+    )
 
 
 def parse_json(data: str | bytes, origin: str) -> Any:
