@@ -35,8 +35,12 @@ target_compile_definitions(opprof PRIVATE OPPROF_VERSION="${PROJECT_VERSION}")
 target_compile_options(opprof PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_libraries(opprof PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 # Its thread-exit and fork handlers outlive any dlclose.
-target_link_options(opprof PRIVATE LINKER:-z,nodelete)
+target_link_options(opprof PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 install(TARGETS opprof LIBRARY DESTINATION opprof)
+install(DIRECTORY csrc/include DESTINATION opprof)
+
+include(cmake/package.cmake OPTIONAL)
+include(cmake/ggml.cmake OPTIONAL)
 
 if(OPPROF_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -1,5 +1,6 @@
 #include <pybind11/pybind11.h>
 
+#include "adapters/python/embedder.h"
 #include "adapters/python/interpreter.h"
 #include "adapters/python/muted_warnings.h"
 #include "bindings/bindings.h"
@@ -8,6 +9,7 @@ PYBIND11_MODULE(_native, module) {
   module.doc() = "The binding to opprof's core and adapters. It is no public interface.";
   opprof::python::GilWatch::calibrate();
   if (!opprof::python::MutedWarnings::prepare()) throw pybind11::error_already_set();
+  opprof::python::become_embedder();
   opprof::bind_session(module);
   opprof::bind_blocks(module);
   opprof::bind_numpy(module);

@@ -1,6 +1,7 @@
 #include "core/session.h"
 
 #include "adapters/python/callers.h"
+#include "adapters/python/embedder.h"
 #include "bindings/bindings.h"
 #include "core/profile_file.h"
 
@@ -11,19 +12,24 @@ namespace opprof {
 
 void bind_session(py::module_& module) {
   module.attr("AUTO_RERUN") = Options::kAutoRerun;
-  module.def("start", [] { Session::instance().start(); });
-  module.def("stop", [] { Session::instance().stop(); });
+  module.def("start", [] {
+    python::watch_code_objects();
+    Session::instance().start();
+  });
+  module.def("stop", [] {
+    Session::instance().stop();
+    python::unwatch_code_objects();
+  });
   module.def("pause", [] { ThreadState::current().pause(); });
   module.def("resume", [] { ThreadState::current().resume(); });
+  module.def("epoch", [] { return Session::instance().epoch(); });
+  module.def("is_stopped", [] { return Session::instance().is_stopped(); });
   module.def(
-      "configure",
-      [](int warmup, int rerun, int stack_depth, bool record_shape, bool record_peek, bool hide_relay,
-         bool sync, bool flush_cache) {
-        Session::instance().options() = {warmup,      rerun,      stack_depth, record_shape,
-                                         record_peek, hide_relay, sync,        flush_cache};
+      "set_option",
+      [](const std::string& name, int value) {
+        return set_option(Session::instance().options(), name, value);
       },
-      "warmup"_a, "rerun"_a, "stack_depth"_a, "record_shape"_a, "record_peek"_a, "hide_relay"_a, "sync"_a,
-      "flush_cache"_a);
+      "name"_a, "value"_a);
   module.def(
       "add_note", [](const py::str& note) { Session::instance().add_note(python::to_utf8(note.ptr())); },
       "note"_a);

@@ -1,5 +1,7 @@
 #include "core/call.h"
 
+#include "device/system_faults.h"
+
 namespace opprof {
 
 inline Record* Call::find_record(const Description& description) {
@@ -10,11 +12,44 @@ inline Record* Call::find_record(const Description& description) {
   return session_.add_record(*thread_, key, description.shape);
 }
 
+void Call::watch_page_faults() {
+  faults_ = Faults::kWatched;
+  page_faults_ = system::page_faults();
+}
+
+void Call::count_page_faults() {
+  if (faults_ != Faults::kWatched) return;
+  faults_ = Faults::kCounted;
+  page_faults_ = system::page_faults() - page_faults_;
+}
+
+void Call::add_page_faults(Record& record) {
+  count_page_faults();
+  record.add_counter(session_.page_faults_counter_, page_faults_);
+  record.add_counter(session_.watched_calls_counter_, 1);
+}
+
+void Call::hand_in(const Queue& queue, int64_t start_ns, int64_t elapsed_ns) {
+  started_ns_ = ended_ns_ = start_ns;
+  if (queue.id == kHostDevice) {
+    ended_ns_ += elapsed_ns + session_.clock_cost_ns_;
+    entered_ns_ -= elapsed_ns;
+    return;
+  }
+  time_on(queue, Timing::kWaiting);
+  async_->own_device_ns = elapsed_ns;
+}
+
 Record* Call::record(const Description& description) {
   const bool is_wanted = is_current() && !(async_ && async_->has_failed);
   Record* const record = is_wanted ? find_record(description) : nullptr;
   if (record == nullptr) return nullptr;
 
+  const bool was_handed_in = is_on_device() && !has_stamps() && async_->own_device_ns > 0;
+  const bool has_run = !description.assists || ended_ns_ != 0;
+  if (has_run && !was_handed_in) add_event(*record);
+  if (description.assists) return record;
+  if (faults_ != Faults::kIgnored) add_page_faults(*record);
   if (thread_->paused_at_ns_ >= started_ns_) thread_->absorb_pause();
   Ledger& ledger = thread_->ledger_;
   const int64_t others_ns = ledger.occupied_ns - before_.occupied_ns + (async_ ? async_->own_paused_ns : 0);
@@ -34,6 +69,9 @@ Record* Call::record(const Description& description) {
     finished.own_self_ns = async_->own_device_ns;
     finished.host_ns = own_host_ns;
     finished.compile_ns = async_->compile_ns;
+    if (session_.options_.record_timeline.get() && (has_stamps() || was_handed_in)) {
+      finished.track = &thread_->track(async_->queue.id, async_->queue.stream);
+    }
     ledger.add(0, 0);
     if (thread_->relay_) thread_->relay_->has_device_children = true;
     async_->pending->add(std::move(finished), std::move(async_->stamps), thread_->relay_);

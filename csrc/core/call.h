@@ -85,6 +85,9 @@ class Call {
     if (session_.expects_devices_.get()) open_relay();
   }
 
+  // Counts the thread's page faults in the call's first execution. It costs two system calls.
+  void watch_page_faults();
+
   void repeat_before(Repeater& repeater);
 
   void start() {
@@ -97,6 +100,12 @@ class Call {
     if (async_) end_own_run();
   }
 
+  // In place of start and stop, for a call that has run elsewhere.
+  void hand_in(const Queue& queue, int64_t start_ns, int64_t elapsed_ns);
+
+  int64_t ended_ns() const { return ended_ns_; }
+  int64_t elapsed_ns() const { return host_ns(started_ns_, ended_ns_); }
+
   // Under `rerun=auto` an op's first call has to run before its time, and so its allowance, is known.
   void repeat_after(Repeater& repeater);
 
@@ -106,9 +115,18 @@ class Call {
   // Null if the session has stopped or started again since the call began.
   Record* record(const Description& description);
 
+  // The record that `record` would add to, if the thread has it already.
+  [[gnu::always_inline]] Record* known_record(const Description& description) const {
+    if (!is_current()) return nullptr;
+    const auto* known =
+        thread_->records_.find(description.key(kHostDevice, session_.options_.record_shape.get()));
+    return known != nullptr ? known->get() : nullptr;
+  }
+
   // Whether it ran once, on the host, with nothing inside it.
   bool is_plain() const {
-    return !extra_ && !async_ && !has_children() && thread_->ledger_.occupied_ns == before_.occupied_ns;
+    return !extra_ && !async_ && faults_ == Faults::kIgnored && !has_children() &&
+           thread_->ledger_.occupied_ns == before_.occupied_ns;
   }
 
   // For a plain call that is like an earlier one, made while the thread had the ticket that it has now.
@@ -117,6 +135,7 @@ class Call {
     const int64_t ns = host_ns(started_ns_, ended_ns_);
     thread_->ledger_.add(ns, ns);
     record.update([&](Info& info) { add_call(info, cost, {ns, ns, ns, ns}); });
+    add_event(record);
   }
 
   // For a call that ends on another thread, whose own may be gone.
@@ -124,6 +143,7 @@ class Call {
 
  private:
   enum class Run : uint8_t { kWarmup, kRerun, kOwn };
+  enum class Faults : uint8_t { kIgnored, kWatched, kCounted };
 
   // What a call needs only if it has to do with a device.
   struct Async {
@@ -149,6 +169,15 @@ class Call {
   }
   bool is_on_device() const { return async_ && async_->timing != Timing::kIfUsed; }
   bool has_stamps() const { return async_ && async_->timing == Timing::kAlways; }
+
+  [[gnu::always_inline]] void add_event(const Record& record) {
+    if (!session_.options_.record_timeline.get()) return;
+    const int64_t at_ns = std::max<int64_t>(0, started_ns_ - session_.began_at_ns());
+    thread_->host_track().add({&record, at_ns, host_ns(started_ns_, ended_ns_)});
+  }
+
+  void count_page_faults();
+  void add_page_faults(Record& record);
 
   Async& async();
   void open_relay();
@@ -192,7 +221,9 @@ class Call {
   int64_t entered_ns_ = 0;
   int64_t started_ns_ = 0;
   int64_t ended_ns_ = 0;
+  int64_t page_faults_ = 0;  // the thread's so far, and then the call's
   uint32_t epoch_ = 0;
+  Faults faults_ = Faults::kIgnored;
   Run run_ = Run::kOwn;
   bool is_nested_;
   bool awaits_estimate_ = false;

@@ -46,9 +46,12 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
   const auto device_has_failed = [&] { return async_ && async_->has_failed; };
   const auto run_once = [&](int64_t done) {
     begin_run(done < warmup ? Run::kWarmup : Run::kRerun);
+    const bool counts_faults = faults_ == Faults::kWatched;
+    if (counts_faults) watch_page_faults();
     const int64_t start_ns = session_.clock_.now_ns();
     const bool has_run = repeater.run();
     const int64_t run_ns = host_ns(start_ns, session_.clock_.now_ns());
+    if (counts_faults) count_page_faults();
     if (has_stamps()) add_stamp();
     repeater.discard_result();
     has_stamps() ? queued.push_back(std::move(async_->stamps)) : note_run(run_ns);
@@ -141,6 +144,7 @@ void Call::repeat_after(Repeater& repeater) {
     history->estimate_ns = has_stamps() ? async_->own_device_ns : host_ns(started_ns_, ended_ns_);
   }
   if (!repeater.can_follow_own_call()) return;
+  count_page_faults();
   run_within_allowance(repeater);
   if (extra_) extra_->followed_own_call = true;
 }

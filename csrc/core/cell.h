@@ -8,7 +8,7 @@ namespace opprof {
 template <class T>
 class Cell {
  public:
-  Cell(T value = T{}) noexcept : value_(value) {}
+  constexpr Cell(T value = T{}) noexcept : value_(value) {}
   Cell(const Cell& other) noexcept : value_(other.get()) {}
   Cell& operator=(const Cell& other) noexcept {
     if (this != &other) set(other.get());

@@ -12,10 +12,12 @@ struct Description {
   Layout layout = Layout::kUnknown;
   StackId stack = 0;
   ScopeId scope = 0;
+  LabelsId labels = 0;
   Shape shape;
   Cost cost;  // unknown for a relay
   Once once = Once::kNo;
   bool is_relay = false;
+  bool assists = false;  // in an op that another thread records
   bool failed = false;
   bool gil_was_taken = false;  // by another thread, during the call
 
@@ -27,6 +29,7 @@ struct Description {
     key.op = op;
     key.stack = stack;
     key.scope = scope;
+    key.labels = labels;
     key.device = device;
     key.size_bits = static_cast<uint8_t>(
         bit_width(static_cast<uint64_t>(cost.known_bytes_in() + cost.known_bytes_out())));
@@ -35,7 +38,7 @@ struct Description {
         trait_if(layout == Layout::kContiguous, Key::kContiguous) |
         trait_if(layout == Layout::kStrided, Key::kStrided) | trait_if(is_relay, Key::kRelay) |
         trait_if(cost.has_bytes_in(), Key::kHasBytesIn) | trait_if(cost.has_bytes_out(), Key::kHasBytesOut) |
-        trait_if(cost.has_flops(), Key::kHasFlops));
+        trait_if(cost.has_flops(), Key::kHasFlops) | trait_if(assists, Key::kAssists));
     return key;
   }
 };

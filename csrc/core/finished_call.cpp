@@ -50,6 +50,7 @@ Times FinishedCall::add_to_record() const {
     totals.least_host_ns.lower_to(host_ns);
     if (is_bound_by_launch(found.self_ns, totals.least_host_ns.get())) totals.launch_bound_calls.add(1);
   });
+  if (track != nullptr) track->add_queued({record, at_ns + compile_ns, own_self_ns});
   return found;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/cost.h"
 #include "core/record_table.h"
+#include "core/timeline.h"
 
 namespace opprof {
 
@@ -51,6 +52,7 @@ struct FinishedCall {
   bool is_on_device = false;
   int64_t host_ns = 0;
   int64_t compile_ns = 0;
+  Track* track = nullptr;  // of its stream, if there is a timeline
 
   Times times() const;
 

@@ -32,6 +32,9 @@ class JsonWriter {
     return *this;
   }
 
+  // `json` must be one whole value.
+  void raw(std::string_view json) { put(json); }
+
   void null() { put("null"); }
 
   void value(std::string_view string) {

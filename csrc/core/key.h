@@ -11,6 +11,7 @@ namespace opprof {
 using OpId = uint32_t;
 using StackId = uint32_t;
 using ScopeId = uint32_t;
+using LabelsId = uint32_t;
 using DtypeId = uint16_t;
 
 using DeviceId = uint8_t;
@@ -66,6 +67,7 @@ struct Key {
   OpId op = 0;
   StackId stack = 0;
   ScopeId scope = 0;
+  LabelsId labels = 0;
   DeviceId device = kHostDevice;
   uint8_t size_bits = 0;  // bit_width of the bytes of one call
   Once once = Once::kNo;
@@ -77,16 +79,18 @@ struct Key {
     kRelay = 4,
     kHasBytesIn = 8,
     kHasBytesOut = 16,
-    kHasFlops = 32
+    kHasFlops = 32,
+    kAssists = 64
   };
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 
-  uint64_t hash() const { return mix(shape_hash + dtypes.packed(), place()) + mix(manner(), 0); }
+  uint64_t hash() const { return mix(shape_hash + dtypes.packed(), place()) + mix(manner(), labels); }
 
   bool operator==(const Key& other) const {
     return place() == other.place() && manner() == other.manner() &&
-           dtypes.packed() == other.dtypes.packed() && shape_hash == other.shape_hash;
+           dtypes.packed() == other.dtypes.packed() && shape_hash == other.shape_hash &&
+           labels == other.labels;
   }
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "core/cell.h"
 
 namespace opprof {
@@ -16,8 +19,54 @@ struct Options {
   Cell<bool> hide_relay;
   Cell<bool> sync;
   Cell<bool> flush_cache;
+  Cell<bool> record_cache;
+  Cell<bool> record_memory;
+  Cell<bool> record_timeline;
 
   bool wants_extra_runs() const { return warmup.get() != 0 || rerun.get() != 0; }
 };
+
+struct NumberOption {
+  const char* name;
+  Cell<int> Options::* member;
+  int most;
+};
+
+struct SwitchOption {
+  const char* name;
+  Cell<bool> Options::* member;
+};
+
+// A test holds these against the table in flags.py.
+inline constexpr std::array<NumberOption, 3> kNumberOptions{{
+    {"warmup", &Options::warmup, 1'000'000},
+    {"rerun", &Options::rerun, 1'000'000},
+    {"stack_depth", &Options::stack_depth, 256},
+}};
+inline constexpr std::array<SwitchOption, 8> kSwitchOptions{{
+    {"record_shape", &Options::record_shape},
+    {"record_peek", &Options::record_peek},
+    {"hide_relay", &Options::hide_relay},
+    {"sync", &Options::sync},
+    {"flush_cache", &Options::flush_cache},
+    {"record_cache", &Options::record_cache},
+    {"record_memory", &Options::record_memory},
+    {"record_timeline", &Options::record_timeline},
+}};
+
+// False if there is no such option.
+inline bool set_option(Options& options, std::string_view name, int value) {
+  for (const NumberOption& option : kNumberOptions) {
+    if (name != option.name) continue;
+    (options.*option.member).set(value);
+    return true;
+  }
+  for (const SwitchOption& option : kSwitchOptions) {
+    if (name != option.name) continue;
+    (options.*option.member).set(value != 0);
+    return true;
+  }
+  return false;
+}
 
 }  // namespace opprof

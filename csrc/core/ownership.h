@@ -8,6 +8,9 @@ namespace opprof {
 // Which op owns the work on a thread.
 class Owners {
  public:
+  // For `owners_caller`: whatever runs inside this owner is part of it, the user's callbacks too.
+  static const void* const kAnyCaller;
+
   bool has_owner() const { return current_.serial != 0; }
 
   // The adapter's token for the code that called the owner. By it the adapter tells the library's own inner

@@ -38,6 +38,10 @@ void write_key(JsonWriter& json, const SavedRecord& record) {
   if (record.shape_is_mnk) json.key("shape_kind").value("mnk");
   if (key.has(Key::kRelay)) json.key("relay").value(true);
   if (key.once != Once::kNo) json.key("once").value(name_of(key.once));
+  if (record.labels.empty()) return;
+  json.key("labels").object([&] {
+    for (const auto& [name, value] : record.labels) json.key(name).value(value);
+  });
 }
 
 void write_info(JsonWriter& json, const SavedRecord& record) {
@@ -48,10 +52,11 @@ void write_info(JsonWriter& json, const SavedRecord& record) {
   json.key("total_ns").value(totals.total_ns.get());
   json.key("self_ns").value(totals.self_ns.get());
   json.key("program_ns").value(totals.program_ns.get());
-  json.key("first_ns").value(totals.first_ns.get());
-  json.key("first_at_ns").value(totals.first_at_ns.get());
-  json.key("min_ns").value(record.moments.min_ns.get());
-  json.key("max_ns").value(record.moments.max_ns.get());
+  const bool has_runs = record.moments.runs.get() > 0;
+  json.key("first_ns").value_if(has_runs, totals.first_ns.get());
+  json.key("first_at_ns").value_if(has_runs, totals.first_at_ns.get());
+  json.key("min_ns").value_if(has_runs, record.moments.min_ns.get());
+  json.key("max_ns").value_if(has_runs, record.moments.max_ns.get());
   json.key("run_sum_ns").value(record.moments.sum_ns.get());
   json.key("run_sum_squares").value(record.moments.sum_squares.get());
   json.key("histogram").value(record.buckets);
@@ -59,29 +64,25 @@ void write_info(JsonWriter& json, const SavedRecord& record) {
   json.key("bytes_out").value_if(record.key.has(Key::kHasBytesOut), totals.bytes_out.get());
   json.key("flops").value_if(record.key.has(Key::kHasFlops), totals.flops.get());
   json.key("counters").object([&] {
+    std::map<std::string, int64_t> counters = record.counters;
     for (const auto& [name, count] :
          {std::pair{"failed_calls", &totals.failed_calls}, std::pair{"gil_calls", &totals.gil_calls},
           std::pair{"gil_ns", &totals.gil_ns}, std::pair{"host_ns", &totals.host_ns},
           std::pair{"compile_ns", &totals.compile_ns},
           std::pair{"launch_bound_calls", &totals.launch_bound_calls}}) {
-      if (count->get() != 0) json.key(name).value(count->get());
+      if (count->get() != 0) counters[name] += count->get();
     }
+    for (const auto& [name, sum] : counters) json.key(name).value(sum);
   });
 }
 
 void write_flags(JsonWriter& json, const Options& options) {
-  json.key("warmup").value(options.warmup.get());
-  if (options.rerun.get() == Options::kAutoRerun) {
-    json.key("rerun").value("auto");
-  } else {
-    json.key("rerun").value(options.rerun.get());
+  for (const auto& [name, member, most] : kNumberOptions) {
+    const int value = (options.*member).get();
+    value == Options::kAutoRerun ? json.key(name).value("auto") : json.key(name).value(value);
   }
-  json.key("record_shape").value(static_cast<int>(options.record_shape.get()));
-  json.key("record_peek").value(static_cast<int>(options.record_peek.get()));
-  json.key("hide_relay").value(static_cast<int>(options.hide_relay.get()));
-  json.key("sync").value(static_cast<int>(options.sync.get()));
-  json.key("flush_cache").value(static_cast<int>(options.flush_cache.get()));
-  json.key("stack_depth").value(options.stack_depth.get());
+  for (const auto& [name, member] : kSwitchOptions)
+    json.key(name).value(static_cast<int>((options.*member).get()));
 }
 
 void write_session(JsonWriter& json, const Snapshot& snapshot) {
@@ -91,6 +92,7 @@ void write_session(JsonWriter& json, const Snapshot& snapshot) {
     if ((snapshot.lost & kLostShape) != 0) json.value("shape");
     if ((snapshot.lost & kLostStack) != 0) json.value("stack");
     if ((snapshot.lost & kLostScope) != 0) json.value("scope");
+    if ((snapshot.lost & kLostLabels) != 0) json.value("labels");
   });
 }
 
@@ -127,6 +129,21 @@ void write_tables(JsonWriter& json, const Snapshot& snapshot) {
   });
 }
 
+void write_timeline(JsonWriter& json, const Snapshot& snapshot) {
+  json.key("began_at_unix_ns").value(snapshot.began_at_unix_ns);
+  json.key("dropped").value(snapshot.dropped_events);
+  write_objects(json.key("tracks"), snapshot.tracks, [&](const SavedTrack& track) {
+    json.key("thread").value(track.place.thread);
+    json.key("os_id").value(track.place.os_id);
+    json.key("device").value(track.device);
+    json.key("stream").value_if(track.place.device != kHostDevice,
+                                reinterpret_cast<uintptr_t>(track.place.stream));
+    json.key("records").value(track.records);
+    json.key("start_ns").value(track.start_ns);
+    json.key("duration_ns").value(track.duration_ns);
+  });
+}
+
 }  // namespace
 
 std::string to_json(const Snapshot& snapshot) {
@@ -146,6 +163,8 @@ std::string to_json(const Snapshot& snapshot) {
       if ((snapshot.lost & kLostCalls) != 0) json.value("Memory ran out, so some calls are missing.");
     });
     write_tables(json, snapshot);
+    if (!snapshot.tracks.empty()) json.key("timeline").object([&] { write_timeline(json, snapshot); });
+    for (const auto& [name, section] : snapshot.sections) json.key(name).raw(section);
   });
   return json.take();
 }

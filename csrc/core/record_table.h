@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/counters.h"
 #include "core/flat_map.h"
 #include "core/info.h"
 #include "core/key.h"
@@ -16,6 +17,9 @@ class Record {
  public:
   explicit Record(const Shape& shape)
       : shape_(shape.dims, shape.dims + std::max(shape.rank, 0)), shape_is_mnk_(shape.is_mnk) {}
+  Record(const Record&) = delete;
+  Record& operator=(const Record&) = delete;
+  ~Record() { delete counters_.get(); }
 
   template <class Change>
   [[gnu::always_inline]] void update(const Change& change) {
@@ -39,11 +43,28 @@ class Record {
     return copy;
   }
 
+  // Only the record's own thread may add. The id is from Session::intern_counter.
+  void add_counter(CounterId id, int64_t amount) {
+    if (counters_.get() == nullptr) counters_.set(new Counters);
+    counters_.get()->add(id, amount);
+  }
+
+  template <class Visit>
+  void for_each_counter(const Visit& visit) const {
+    if (const Counters* counters = counters_.get()) counters->for_each(visit);
+  }
+
+  void merge(const Record& other) {
+    update([&](Info& info) { info.merge(other.read()); });
+    other.for_each_counter([&](CounterId id, int64_t sum) { add_counter(id, sum); });
+  }
+
   Shape shape() const { return {shape_.data(), static_cast<int>(shape_.size()), shape_is_mnk_}; }
 
  private:
   Cell<uint64_t> version_;
   Info info_;
+  Cell<Counters*> counters_;
   std::vector<int64_t> shape_;
   bool shape_is_mnk_;
 };

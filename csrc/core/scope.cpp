@@ -6,13 +6,23 @@
 
 namespace opprof {
 
-std::shared_ptr<const Scope> Scope::open(std::shared_ptr<const Scope> parent, std::string name) {
-  if (parent && parent->depth_ >= kMaxDepth) return parent;
-  return std::make_shared<const Scope>(std::move(parent), std::move(name));
+namespace {
+
+std::atomic<uint64_t> last_serial{0};
+
+}  // namespace
+
+std::shared_ptr<const Scope> Scope::open(const Scope* parent, std::string name) {
+  if (parent == nullptr) return std::make_shared<const Scope>(nullptr, std::move(name));
+  if (parent->depth_ >= kMaxDepth) return parent->shared_from_this();
+  return std::make_shared<const Scope>(parent->shared_from_this(), std::move(name));
 }
 
 Scope::Scope(std::shared_ptr<const Scope> parent, std::string name)
-    : parent_(std::move(parent)), name_(std::move(name)), depth_(parent_ ? parent_->depth_ + 1 : 1) {}
+    : parent_(std::move(parent)),
+      name_(std::move(name)),
+      depth_(parent_ ? parent_->depth_ + 1 : 1),
+      serial_(++last_serial) {}
 
 ScopeId Scope::id(Session& session) const {
   const uint64_t epoch = session.epoch();

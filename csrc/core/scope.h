@@ -12,14 +12,19 @@ namespace opprof {
 class Session;
 
 // A named region. It may be opened before a session starts, and gets an id only when an op needs one.
-class Scope {
+class Scope : public std::enable_shared_from_this<Scope> {
  public:
   static constexpr int kMaxDepth = 256;
 
   // Past kMaxDepth this is `parent` itself, so that recursion cannot grow a path without end.
-  static std::shared_ptr<const Scope> open(std::shared_ptr<const Scope> parent, std::string name);
+  static std::shared_ptr<const Scope> open(const Scope* parent, std::string name);
 
   Scope(std::shared_ptr<const Scope> parent, std::string name);
+
+  // Native code and its embedder each keep their open scopes. The one opened last holds the whole path.
+  static const Scope* later_of(const Scope* left, const Scope* right) {
+    return left == nullptr || (right != nullptr && right->serial_ > left->serial_) ? right : left;
+  }
 
   ScopeId id(Session& session) const;
 
@@ -27,6 +32,7 @@ class Scope {
   std::shared_ptr<const Scope> parent_;
   std::string name_;
   int depth_;
+  uint64_t serial_;
   mutable std::atomic<uint64_t> epoch_and_id_{0};
 };
 

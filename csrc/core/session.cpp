@@ -32,8 +32,13 @@ Session* make_process_session() {
 Session::Session(Clock& clock, Device& host)
     : clock_(clock), host_(host), clock_cost_ns_(clock.cost_ns()), devices_{&host} {}
 
+Cell<Session*> Session::made_instance_;
+
 Session& Session::instance() {
-  static Session* const session = make_process_session();
+  static Session* const session = [] {
+    made_instance_.set(make_process_session());
+    return made_instance_.get();
+  }();
   return *session;
 }
 
@@ -60,7 +65,9 @@ void Session::resume() {
 
 void Session::begin_epoch() {
   // A thread may be reading its table right now, so each clears its own when it joins.
+  auto room_for_events = std::make_shared<std::atomic<int64_t>>(Track::kMostEvents);
   current_ = {};
+  current_.room_for_events = std::move(room_for_events);
   current_.starter_os_id = system::thread_id();
   current_.resumed_at_ns = clock_.now_ns();
   began_at_ns_.set(current_.resumed_at_ns);
@@ -98,6 +105,41 @@ DtypeId Session::intern_dtype(const std::string& name) {
   return static_cast<DtypeId>(dtypes_.intern(name));
 }
 
+CounterId Session::intern_counter(const std::string& name) {
+  const Lock lock(mutex_);
+  return counters_.intern(name);
+}
+
+LabelsId Session::extend_labels(LabelsId labels, const Label& label) {
+  const Lock lock(mutex_);
+  const LabelsId id = labels_.extend(labels, label);
+  if (id == 0) lost_ |= kLostLabels;
+  return id;
+}
+
+void Session::add_section(const std::string& name, std::function<std::string()> write) {
+  const Lock lock(mutex_);
+  sections_[name] = std::move(write);
+}
+
+OpName Session::op_name(OpId op) {
+  const Lock lock(mutex_);
+  return ops_[op];
+}
+
+std::string Session::device_name(DeviceId device) {
+  const Lock lock(mutex_);
+  return devices_.at(device)->name();
+}
+
+std::vector<uint32_t> Session::frame_indices(StackId stack, uint32_t epoch) {
+  const Lock lock(mutex_);
+  if (epoch != this->epoch() || !current_.stacks.has(stack)) return {};
+  std::vector<uint32_t> indices = current_.stacks.step_ids(stack);
+  for (uint32_t& index : indices) --index;
+  return indices;
+}
+
 StackId Session::extend_stack(StackId inner, const Frame& caller) {
   const Lock lock(mutex_);
   const StackId id = current_.stacks.extend(inner, caller);
@@ -127,73 +169,6 @@ void Session::note_failure(const std::string& device, const std::string& cause) 
   } catch (const std::exception&) {
     note_lost_call();
   }
-}
-
-void Session::add_thread(ThreadState& thread) {
-  const Lock lock(mutex_);
-  threads_.push_back(&thread);
-}
-
-void Session::join(ThreadState& thread) {
-  thread.pending_->discard();
-  thread.relay_ = nullptr;
-  const Lock lock(mutex_);
-  thread.records_ = {};
-  thread.epoch_ = epoch();
-  thread.extra_ns_.set(0);
-  thread.id_ = ++current_.threads_joined;
-  thread.os_id_ = system::thread_id();
-  // When another thread began is not known, so its time counts from its first op.
-  thread.joined_at_ns_ = thread.os_id_ == current_.starter_os_id ? 0 : wall_ns();
-}
-
-void Session::end_thread(ThreadState& thread) noexcept {
-  if (thread.epoch_ == epoch()) thread.pending_->settle();
-  thread.pending_->discard();
-  const Lock lock(mutex_);
-  threads_.erase(std::remove(threads_.begin(), threads_.end(), &thread), threads_.end());
-  if (thread.epoch_ != epoch() || thread.records_.size() == 0) return;
-
-  const ThreadSummary summary = summarize(thread);
-  current_.ended_threads.count += 1;
-  current_.ended_threads.wall_ns += summary.wall_ns;
-  current_.ended_threads.extra_ns += summary.extra_ns;
-  RecordTable& ended = current_.ended_records;
-  const size_t others = record_count_.get() - ended.size() - thread.records_.size();
-  try {
-    thread.records_.for_each([&](const Key& key, const std::unique_ptr<Record>& record) {
-      const auto* folded = ended.find(key);
-      if (folded == nullptr) folded = &ended.insert(key, std::make_unique<Record>(record->shape()));
-      (*folded)->update([&](Info& info) { info.merge(record->read()); });
-    });
-  } catch (const std::bad_alloc&) {
-    lost_ |= kLostCalls;
-  }
-  record_count_.set(others + ended.size());
-}
-
-Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
-  const size_t count = record_count_.get();
-  const auto give_up = [&](auto& detail, size_t limit, Lost what) {
-    if (count < limit || detail == 0) return false;
-    detail = 0;
-    if ((lost_.load(std::memory_order_relaxed) & what) == 0) lost_ |= what;
-    return thread.records_.find(key) != nullptr;
-  };
-  if (give_up(key.shape_hash, kRecordsWithShapes, kLostShape) ||
-      give_up(key.stack, kRecordsWithStacks, kLostStack) ||
-      give_up(key.scope, kRecordsWithScopes, kLostScope)) {
-    return thread.records_.find(key)->get();
-  }
-
-  auto record = std::make_unique<Record>(key.shape_hash != 0 ? shape : Shape{});
-  const Lock lock(mutex_);
-  if (thread.epoch_ != epoch()) return nullptr;
-  // An id from before the start would make every later snapshot fail.
-  if (!current_.stacks.has(key.stack) || !current_.scopes.has(key.scope)) return nullptr;
-  Record* added = thread.records_.insert(key, std::move(record)).get();
-  record_count_.add(1);
-  return added;
 }
 
 void Session::before_fork() { mutex_.lock(); }

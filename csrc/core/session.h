@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "core/auto_rerun.h"
+#include "core/embedder.h"
 #include "core/options.h"
 #include "core/snapshot.h"
 #include "core/thread_state.h"
@@ -20,10 +22,12 @@ namespace opprof {
 // All of the profiler's state. Any thread may call any member. An op seen before takes no lock.
 class Session {
  public:
-  // Past the first of these a new record loses its shape, past the next its stack, then its scope.
+  // Past the first of these a new record loses its shape, past the next its stack, then its scope
+  // and its labels.
   static constexpr size_t kRecordsWithShapes = 65'536;
   static constexpr size_t kRecordsWithStacks = kRecordsWithShapes + 8'192;
   static constexpr size_t kRecordsWithScopes = kRecordsWithStacks + 8'192;
+  static constexpr size_t kRecordsWithLabels = kRecordsWithScopes + 8'192;
 
   Session(Clock& clock, Device& host);
   Session(const Session&) = delete;
@@ -31,6 +35,7 @@ class Session {
 
   // The process's one session. It is never destroyed: threads may outlive main.
   static Session& instance();
+  static Session* instance_if_made() { return made_instance_.get(); }
 
   // Clears the records. Calls that are under way are dropped.
   void start();
@@ -40,6 +45,10 @@ class Session {
   void resume();
 
   bool is_recording() const { return state_.get() == State::kRecording; }
+  bool is_stopped() const { return state_.get() == State::kStopped; }
+
+  // The clock's reading at the start.
+  int64_t began_at_ns() const { return began_at_ns_.get(); }
 
   // Counts starts. Ids of stacks and scopes hold for one epoch; the others hold for good.
   uint32_t epoch() const { return epoch_.get(); }
@@ -60,6 +69,22 @@ class Session {
 
   OpId intern_op(const OpName& op);
   DtypeId intern_dtype(const std::string& name);
+  CounterId intern_counter(const std::string& name);
+  // `labels` with one more. It gives 0 when there is no room.
+  LabelsId extend_labels(LabelsId labels, const Label& label);
+
+  // The embedder must outlive the session.
+  void set_embedder(Embedder& embedder) { embedder_.set(&embedder); }
+  Embedder* embedder() const { return embedder_.get(); }
+  bool has_native_scopes() const { return has_native_scopes_.get(); }
+
+  // An optional section of the file, for good. `write` gives its JSON, or nothing to leave it out.
+  // It is called with no lock held, and may use the three members below.
+  void add_section(const std::string& name, std::function<std::string()> write);
+  OpName op_name(OpId op);
+  std::string device_name(DeviceId device);
+  // Positions in the file's frames, innermost first. Empty for a stack from before the start.
+  std::vector<uint32_t> frame_indices(StackId stack, uint32_t epoch);
 
   // `inner` with the frame that called it. These give 0 when there is no room for more.
   // Where another thread may start the session at any moment, ask for a call's ids after making its Call.
@@ -105,6 +130,9 @@ class Session {
     std::map<std::pair<DeviceId, int>, Peek> peeks;
     std::vector<std::string> notes;
     std::set<std::string> failed_devices;
+    std::vector<std::shared_ptr<Track>> tracks;
+    int64_t events_without_track = 0;
+    std::shared_ptr<std::atomic<int64_t>> room_for_events;
   };
 
   void add_thread(ThreadState& thread);
@@ -114,7 +142,12 @@ class Session {
   // The record for a key that `thread` has not seen, or for as much of it as there is room for.
   Record* add_record(ThreadState& thread, Key key, Shape shape);
 
+  std::shared_ptr<Track> add_track(const ThreadState& thread, DeviceId device, Stream stream);
+
   // These need the mutex held.
+  void fold_records(const ThreadState& thread);
+  void fold_tracks(const ThreadState& thread);
+  void save_timeline(Snapshot& into) const;
   void begin_epoch();
   void enter(State state);
   int64_t wall_ns() const;
@@ -124,6 +157,8 @@ class Session {
   void settle_pending_calls();
   void add_peeks(uint32_t epoch, Snapshot& snapshot);
 
+  static Cell<Session*> made_instance_;
+
   Clock& clock_;
   Device& host_;
   const int64_t clock_cost_ns_;
@@ -131,6 +166,8 @@ class Session {
   Cell<State> state_{State::kStopped};
   Cell<bool> expects_devices_;
   Cell<bool> is_capturing_;
+  Cell<bool> has_native_scopes_;
+  Cell<Embedder*> embedder_;
   Cell<uint32_t> epoch_;
   Cell<int64_t> began_at_ns_;
   Cell<size_t> record_count_;
@@ -142,6 +179,11 @@ class Session {
   std::vector<Device*> devices_;
   Interner<OpName> ops_{UINT32_MAX};
   Interner<std::string> dtypes_{UINT16_MAX};
+  Interner<std::string> counters_{UINT16_MAX};
+  PathInterner<Label> labels_;
+  std::map<std::string, std::function<std::string()>> sections_;
+  const CounterId page_faults_counter_ = counters_.intern("page_faults");
+  const CounterId watched_calls_counter_ = counters_.intern("page_fault_calls");
 };
 
 }  // namespace opprof

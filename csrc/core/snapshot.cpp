@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <chrono>
+#include <unordered_map>
 
 #include "core/session.h"
 
@@ -11,8 +13,19 @@ ThreadSummary Session::summarize(const ThreadState& thread) const {
 void Session::save_records(const RecordTable& records, int thread, Snapshot& into) const {
   records.for_each([&](const Key& key, const std::unique_ptr<Record>& record) {
     const Info info = record->read();
-    if (info.totals.calls.get() == 0) return;
+    std::map<std::string, int64_t> counters;
+    record->for_each_counter([&](CounterId id, int64_t sum) {
+      if (id <= counters_.size()) counters[counters_[id]] = sum;
+    });
+    // A thread that assists in another's op has its share in counters alone.
+    if (info.totals.calls.get() == 0 && !key.has(Key::kAssists)) return;
     SavedRecord& saved = into.records.emplace_back();
+    saved.origin = record.get();
+    saved.counters = std::move(counters);
+    for (const uint32_t label : labels_.step_ids(key.labels)) {
+      const auto& [name, value] = labels_.steps()[label];
+      saved.labels[name] = value;
+    }
     saved.key = key;
     saved.thread = thread;
     saved.op = ops_[key.op];
@@ -33,6 +46,28 @@ void Session::save_records(const RecordTable& records, int thread, Snapshot& int
   });
 }
 
+void Session::save_timeline(Snapshot& into) const {
+  if (current_.tracks.empty()) return;
+  std::unordered_map<const Record*, uint32_t> positions;
+  for (const SavedRecord& record : into.records) positions.emplace(record.origin, positions.size());
+  into.dropped_events = current_.events_without_track;
+  for (const auto& track : current_.tracks) {
+    SavedTrack saved{track->place(), devices_.at(track->place().device)->name(), {}, {}, {}};
+    track->for_each([&](const Event& event) {
+      // The first call of its record may have come since the records were copied.
+      const auto position = positions.find(event.record);
+      if (position == positions.end()) return;
+      saved.records.push_back(position->second);
+      saved.start_ns.push_back(event.start_ns);
+      saved.duration_ns.push_back(event.duration_ns);
+    });
+    into.dropped_events += track->dropped();
+    if (!saved.records.empty()) into.tracks.push_back(std::move(saved));
+  }
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  into.began_at_unix_ns = std::chrono::nanoseconds(now).count() - (clock_.now_ns() - began_at_ns());
+}
+
 void Session::settle_pending_calls() {
   std::vector<std::shared_ptr<PendingCalls>> all;
   {
@@ -48,10 +83,20 @@ Snapshot Session::snapshot() {
   const bool may_wait = may_synchronize();
   if (may_wait) settle_pending_calls();
   Snapshot snapshot;
+  // Before the frames are copied, because a section may point into them.
+  const auto sections = [&] {
+    const std::scoped_lock lock(mutex_);
+    return sections_;
+  }();
+  const uint32_t sections_taken_in = epoch();
+  for (const auto& [name, write] : sections) {
+    if (std::string json = write(); !json.empty()) snapshot.sections[name] = std::move(json);
+  }
   uint32_t taken_in = 0;
   {
     const std::scoped_lock lock(mutex_);
     taken_in = epoch();
+    if (taken_in != sections_taken_in) snapshot.sections.clear();
     snapshot.options = options_;
     snapshot.clock_cost_ns = clock_cost_ns_;
     snapshot.lost = lost_;
@@ -72,10 +117,11 @@ Snapshot Session::snapshot() {
       snapshot.threads.back().name = "ended threads";
     }
     snapshot.wall_ns = wall_ns();
+    std::sort(snapshot.records.begin(), snapshot.records.end(), [](const auto& left, const auto& right) {
+      return left.totals.first_at_ns.get() < right.totals.first_at_ns.get();
+    });
+    save_timeline(snapshot);
   }
-  std::sort(snapshot.records.begin(), snapshot.records.end(), [](const auto& left, const auto& right) {
-    return left.totals.first_at_ns.get() < right.totals.first_at_ns.get();
-  });
   if (snapshot.options.record_peek.get()) add_peeks(taken_in, snapshot);
   return snapshot;
 }
@@ -88,7 +134,7 @@ void Session::add_peeks(uint32_t epoch, Snapshot& snapshot) {
   };
   std::map<std::pair<DeviceId, int>, Traffic> classes;
   for (const SavedRecord& record : snapshot.records) {
-    if (record.key.size_bits == 0) continue;
+    if (record.key.size_bits == 0 || record.totals.calls.get() == 0) continue;
     Traffic& traffic = classes[{record.key.device, record.key.size_bits - 1}];
     traffic.bytes += record.totals.bytes_in.get() + record.totals.bytes_out.get();
     traffic.calls += record.totals.calls.get();

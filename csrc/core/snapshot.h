@@ -11,6 +11,7 @@
 #include "core/options.h"
 #include "core/peek.h"
 #include "core/symbols.h"
+#include "core/timeline.h"
 
 namespace opprof {
 
@@ -18,7 +19,7 @@ constexpr int kEndedThreadsId = 0;
 
 // The details that new records give up, in order, once there are too many.
 // Whole calls are lost only when memory runs out.
-enum Lost : uint8_t { kLostShape = 1, kLostStack = 2, kLostScope = 4, kLostCalls = 8 };
+enum Lost : uint8_t { kLostShape = 1, kLostStack = 2, kLostScope = 4, kLostCalls = 8, kLostLabels = 16 };
 
 struct ThreadSummary {
   int id = kEndedThreadsId;
@@ -30,6 +31,7 @@ struct ThreadSummary {
 };
 
 struct SavedRecord {
+  const Record* origin = nullptr;  // good only for comparing
   Key key;
   int thread = 0;
   OpName op;
@@ -37,6 +39,8 @@ struct SavedRecord {
   std::vector<std::string> dtypes;
   std::vector<uint32_t> stack;  // positions in Snapshot::frames, innermost first
   std::vector<std::string> scope;
+  std::map<std::string, std::string> labels;
+  std::map<std::string, int64_t> counters;
   std::optional<std::vector<int64_t>> shape;
   bool shape_is_mnk = false;
   Totals totals;
@@ -50,6 +54,14 @@ struct SavedPeek {
   Peek peek;
 };
 
+struct SavedTrack {
+  Track::Place place;
+  std::string device;
+  std::vector<uint32_t> records;  // positions in Snapshot::records
+  std::vector<int64_t> start_ns;
+  std::vector<int64_t> duration_ns;
+};
+
 struct Snapshot {
   Options options;
   int64_t wall_ns = 0;
@@ -60,6 +72,10 @@ struct Snapshot {
   std::vector<Frame> frames;
   std::vector<SavedRecord> records;  // in order of first use
   std::vector<SavedPeek> peeks;
+  std::vector<SavedTrack> tracks;
+  int64_t dropped_events = 0;
+  int64_t began_at_unix_ns = 0;
+  std::map<std::string, std::string> sections;  // as JSON
 };
 
 }  // namespace opprof

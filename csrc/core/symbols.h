@@ -19,6 +19,8 @@ struct OpName {
   }
 };
 
+using Label = std::pair<std::string, std::string>;  // a name and its value
+
 struct Frame {
   std::string file;
   std::string function;

@@ -17,6 +17,8 @@ void end_thread(void* state) {
 
 }  // namespace
 
+const void* const Owners::kAnyCaller = &Owners::kAnyCaller;
+
 ThreadState::ThreadState(Session& session)
     : session_(session), pending_(std::make_shared<PendingCalls>(session)) {
   session.add_thread(*this);
@@ -43,6 +45,23 @@ void ThreadState::absorb_pause() {
   const int64_t until_ns = goes_on ? session_.clock().now_ns() : session_.current_.resumed_at_ns;
   ledger_.occupied_ns += std::max<int64_t>(0, until_ns - *paused_at_ns_);
   paused_at_ns_ = goes_on ? std::optional(until_ns) : std::nullopt;
+}
+
+void ThreadState::open_scope(const Scope* around, std::string name) {
+  if (!session_.has_native_scopes()) session_.has_native_scopes_.set(true);
+  scopes_.push_back(Scope::open(Scope::later_of(around, scope()), std::move(name)));
+}
+
+void ThreadState::close_scope() {
+  if (!scopes_.empty()) scopes_.pop_back();
+}
+
+Track& ThreadState::track(DeviceId device, Stream stream) {
+  if (const auto known = tracks_.find({device, stream}); known != tracks_.end()) return *known->second;
+  const auto added = session_.add_track(*this, device, stream);
+  tracks_[{device, stream}] = added;
+  if (device == kHostDevice) host_track_ = added.get();
+  return *added;
 }
 
 ThreadState& ThreadState::current() {

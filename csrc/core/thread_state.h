@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "core/ownership.h"
 #include "core/pending_calls.h"
 #include "core/record_table.h"
+#include "core/scope.h"
+#include "core/timeline.h"
 
 namespace opprof {
 
@@ -49,6 +52,14 @@ class ThreadState {
 
   Owners& owners() { return owners_; }
 
+  // For what an adapter keeps for this thread. It is let go on the thread, as it ends.
+  void keep_until_end(std::shared_ptr<void> kept) { kept_.push_back(std::move(kept)); }
+
+  // The scopes that native code has opened on this thread. `around` is the embedder's, and may be null.
+  void open_scope(const Scope* around, std::string name);
+  void close_scope();
+  const Scope* scope() const { return scopes_.empty() ? nullptr : scopes_.back().get(); }
+
  private:
   friend class Aside;
   friend class Call;
@@ -56,6 +67,9 @@ class ThreadState {
 
   // Counts this thread's pause so far as time that its open calls did not have.
   void absorb_pause();
+
+  Track& host_track() { return host_track_ != nullptr ? *host_track_ : track(kHostDevice, nullptr); }
+  Track& track(DeviceId device, Stream stream);
 
   Session& session_;
   Ledger ledger_;
@@ -65,6 +79,10 @@ class ThreadState {
   Cell<int64_t> extra_ns_;
   std::shared_ptr<PendingCalls> pending_;
   std::shared_ptr<PendingRelay> relay_;  // the innermost that is open
+  std::vector<std::shared_ptr<const Scope>> scopes_;
+  std::map<std::pair<DeviceId, Stream>, std::shared_ptr<Track>> tracks_;
+  Track* host_track_ = nullptr;
+  std::vector<std::shared_ptr<void>> kept_;
 
   // Only this thread changes these, and only under the session's mutex.
   uint32_t epoch_ = 0;

@@ -17,16 +17,7 @@ if TYPE_CHECKING:
 
 Settings = dict[str, Value]
 
-_CORE_FLAGS = (
-    "warmup",
-    "rerun",
-    "stack_depth",
-    "record_shape",
-    "record_peek",
-    "hide_relay",
-    "sync",
-    "flush_cache",
-)
+_CORE_FLAGS = [name for name in FLAGS if name not in ("enable", "output")]
 
 
 class Block:
@@ -54,6 +45,7 @@ class Control:
         self._output: Output | None = None
         self._exit_hook: object = None
         self._final: Profile | None = None
+        self._final_epoch = 0
 
     def value(self, name: str) -> Value:
         """The flag in force, or after a stop the one that was."""
@@ -130,12 +122,13 @@ class Control:
         with self._lock, _native.Aside():
             from opprof.profile import Profile
 
-            if self._final is not None:
+            # An engine may have started a session of its own through the C API.
+            if self._final is not None and self._final_epoch == _native.epoch():
                 return self._final
             names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
             profile = Profile.from_json(_native.profile_json(names))
-            if not self._is_running:
-                self._final = profile
+            if _native.is_stopped():
+                self._final, self._final_epoch = profile, _native.epoch()
             return profile
 
     def save_output(self) -> None:
@@ -194,7 +187,8 @@ class Control:
         # The probe runs when the result is taken, which may be after the block that asked for it.
         self._wants_peek = self._wants_peek or bool(values["record_peek"])
         values["record_peek"] = self._wants_peek
-        _native.configure(**{name: int(value or 0) for name, value in values.items()})
+        for name, value in values.items():
+            _native.set_option(name, int(value or 0))
 
     def _pin_output(self) -> None:
         pattern = self.options.get("output", self.flags.output)

@@ -93,6 +93,9 @@ FLAGS = {
         ),
         Flag("sync", 0, switch, "synchronise the device around every op"),
         Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
+        Flag("record_cache", 0, switch, "model each op's cache and TLB misses"),
+        Flag("record_memory", 0, switch, "record allocations"),
+        Flag("record_timeline", 0, switch, "keep one event for each call"),
     )
 }
 
@@ -122,6 +125,9 @@ class Flags:
     output: str | os.PathLike[str] | None
     sync: int
     flush_cache: int
+    record_cache: int
+    record_memory: int
+    record_timeline: int
 
     # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.
     __slots__ = ("__dict__", "_on_change")

@@ -147,8 +147,8 @@ TEST_CASE_FIXTURE(Rig, "stacks list the innermost frame first, and share frames"
 }
 
 TEST_CASE_FIXTURE(Rig, "a scope lists the outermost name first, and outlives a restart") {
-  const auto layer = Scope::open(Scope::open(nullptr, "step"), "layer");
-  CHECK(Scope::open(Scope::open(nullptr, "step"), "layer")->id(session) == layer->id(session));
+  const auto layer = Scope::open(Scope::open(nullptr, "step").get(), "layer");
+  CHECK(Scope::open(Scope::open(nullptr, "step").get(), "layer")->id(session) == layer->id(session));
   CHECK(Scope::open(nullptr, "layer")->id(session) != layer->id(session));
   session.start();
   session.extend_scope(session.extend_scope(0, "other"), "names");
@@ -160,7 +160,7 @@ TEST_CASE_FIXTURE(Rig, "a scope lists the outermost name first, and outlives a r
 
 TEST_CASE_FIXTURE(Rig, "recursion cannot grow a scope past 256 names") {
   std::shared_ptr<const Scope> scope;
-  for (int depth = 1; depth <= 1000; ++depth) scope = Scope::open(scope, std::to_string(depth));
+  for (int depth = 1; depth <= 1000; ++depth) scope = Scope::open(scope.get(), std::to_string(depth));
   Description add = op("add");
   add.scope = scope->id(session);
   run(add, 1);
@@ -188,7 +188,7 @@ TEST_SUITE("limits") {
       scope = session.extend_scope(scope, "old");
     }
     CHECK(Scope::open(nullptr, "old")->id(session) == 1);
-    CHECK(Scope::open(Scope::open(nullptr, "new"), "old")->id(session) == 0);
+    CHECK(Scope::open(Scope::open(nullptr, "new").get(), "old")->id(session) == 0);
     CHECK(session.snapshot().lost == kLostScope);
   }
 

@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(Rig, "snapshots of eight busy threads are whole, and the last 
 }
 
 TEST_CASE_FIXTURE(Rig, "threads may record, begin and end while another starts, pauses and stops") {
-  const auto scope = Scope::open(Scope::open(nullptr, "step"), "layer");
+  const auto scope = Scope::open(Scope::open(nullptr, "step").get(), "layer");
   std::atomic<int> rounds{0};
   std::atomic<int> recorded{0};
   const auto work = [&] {

@@ -57,18 +57,29 @@ struct Outcome {
   }
 }
 
+// Whether the last call at a site was long. Only such calls can afford to have their page faults counted.
+bool& was_long_at(const python::RunningFrame& frame) {
+  static std::array<bool, 4096> sites{};
+  return sites[((reinterpret_cast<uintptr_t>(frame.code) >> 3U) + static_cast<unsigned>(frame.offset / 2)) %
+               sites.size()];
+}
+
+constexpr int64_t kLongCallNs = 20'000;
+
 void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope) {
   const Options& options = session.options();
   const python::RunningFrame frame = python::innermost_frame();
   const bool is_relay = hands_work_on(own.op);
   const bool has_extra_runs = options.wants_extra_runs() && !is_relay;
   std::optional<Once> once = Once::kNo;
+  bool& was_long = was_long_at(frame);
   Call call(thread);
   const python::GilWatch gil;
   {
     const bool owns_work = own.op.spec.owns_work && !is_relay;
     const Ownership ownership(thread.owners(), frame.handle, owns_work);
     if (!owns_work) call.await_children();
+    if (was_long) call.watch_page_faults();
     if (has_extra_runs) {
       once = run_with_extra_runs(own, call, session);
     } else {
@@ -76,10 +87,11 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
     }
   }
   if (!once) return;
+  was_long = call.elapsed_ns() >= kLongCallNs;
 
   const bool gil_was_taken = gil.was_taken();
   CallSignature signature;
-  const bool may_recur = !has_extra_runs && !is_relay && !gil_was_taken && call.is_plain() &&
+  const bool may_recur = !was_long && !has_extra_runs && !is_relay && !gil_was_taken && call.is_plain() &&
                          options.stack_depth.get() == 1 && !options.record_shape.get() &&
                          signature.read(own.op, frame, thread.ticket(), scope);
   if (may_recur) {

@@ -3,37 +3,16 @@
 #include <frameobject.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <string_view>
 #include <vector>
 
-#include "adapters/python/interpreter.h"
 #include "adapters/python/ref.h"
 #include "core/flat_map.h"
 
 namespace opprof::python {
 namespace {
-
-enum class Origin : uint8_t { kUser, kLibrary, kLauncher };
-
-struct SiteKey {
-  PyCodeObject* code;
-  int offset;  // kAnywhere when no stack is wanted
-  StackId inner;
-
-  uint64_t hash() const {
-    return mix(reinterpret_cast<uintptr_t>(code), (uint64_t{inner} << 32U) | static_cast<uint32_t>(offset));
-  }
-  bool operator==(const SiteKey& other) const {
-    return code == other.code && offset == other.offset && inner == other.inner;
-  }
-};
-
-struct Site {
-  Origin origin;
-  StackId stack;
-};
-
-constexpr int kAnywhere = -1000;
 
 // A program that keeps compiling new code must not grow the cache without end.
 constexpr size_t kMostSites = 131'072;
@@ -42,33 +21,33 @@ struct Sites {
   FlatMap<SiteKey, Site> known;
   std::vector<Ref> codes;  // held, so that an address cannot come to mean other code
   uint32_t epoch = 0;
+};
+
+// Replaced whole and never freed, so that a thread without the GIL may read it.
+struct Origins {
   std::vector<std::string> library_prefixes{"<frozen importlib"};
   std::string launcher_file;
+  uint32_t version = 1;
+  const Origins* earlier = nullptr;
 };
 
 // Never destroyed: Python is gone by then.
 Sites& sites = *new Sites;
+Cell<const Origins*> origins{new Origins};
 
-Origin origin_of(std::string_view file) {
-  if (file == sites.launcher_file) return Origin::kLauncher;
-  const auto holds_file = [file](const std::string& prefix) {
-    // A library's own tests use it as any program does.
-    return file.substr(0, prefix.size()) == prefix &&
-           file.find("/tests/", prefix.size() - 1) == std::string_view::npos;
-  };
-  const auto& prefixes = sites.library_prefixes;
-  return std::any_of(prefixes.begin(), prefixes.end(), holds_file) ? Origin::kLibrary : Origin::kUser;
+template <class Change>
+void change_origins(const Change& change) {
+  auto changed = std::make_unique<Origins>(*origins.get());
+  change(*changed);
+  changed->version += 1;
+  changed->earlier = origins.get();
+  origins.set(changed.release());
+  forget_call_sites();
 }
 
 [[gnu::noinline]] Site learn_site(const SiteKey& key) {
   if (sites.known.size() >= kMostSites) forget_call_sites();
-  std::string file = to_utf8(key.code->co_filename);
-  Site site{origin_of(file), 0};
-  if (site.origin == Origin::kUser && key.offset != kAnywhere) {
-    const int line = std::max(0, PyCode_Addr2Line(key.code, key.offset));
-    site.stack =
-        Session::instance().extend_stack(key.inner, {std::move(file), to_utf8(key.code->co_name), line});
-  }
+  const Site site = describe_site(key);
   // Letting go of code can run a finalizer, and so an op that has learnt this site already.
   if (sites.known.find(key) == nullptr) {
     sites.codes.push_back(Ref::share(reinterpret_cast<PyObject*>(key.code)));
@@ -84,16 +63,37 @@ Site site_of(const SiteKey& key) {
 
 }  // namespace
 
+Origin origin_of(std::string_view file) {
+  const Origins& known = *origins.get();
+  if (file == known.launcher_file) return Origin::kLauncher;
+  const auto holds_file = [file](const std::string& prefix) {
+    // A library's own tests use it as any program does.
+    return file.substr(0, prefix.size()) == prefix &&
+           file.find("/tests/", prefix.size() - 1) == std::string_view::npos;
+  };
+  const auto& prefixes = known.library_prefixes;
+  return std::any_of(prefixes.begin(), prefixes.end(), holds_file) ? Origin::kLibrary : Origin::kUser;
+}
+
+uint32_t origins_version() { return origins.get()->version; }
+
+Site describe_site(const SiteKey& key) {
+  std::string file = to_utf8(key.code->co_filename);
+  const Origin origin = origin_of(file);
+  if (origin != Origin::kUser || key.offset == SiteKey::kAnywhere) return {origin, 0};
+  const int line = std::max(0, PyCode_Addr2Line(key.code, key.offset));
+  return {origin,
+          Session::instance().extend_stack(key.inner, {std::move(file), to_utf8(key.code->co_name), line})};
+}
+
 void add_library_prefix(const std::string& prefix) {
-  auto& prefixes = sites.library_prefixes;
+  const auto& prefixes = origins.get()->library_prefixes;
   if (prefix.empty() || std::find(prefixes.begin(), prefixes.end(), prefix) != prefixes.end()) return;
-  prefixes.push_back(prefix);
-  forget_call_sites();
+  change_origins([&](Origins& changed) { changed.library_prefixes.push_back(prefix); });
 }
 
 void set_launcher_file(const std::string& path) {
-  sites.launcher_file = path;
-  forget_call_sites();
+  change_origins([&](Origins& changed) { changed.launcher_file = path; });
 }
 
 Caller find_caller(Session& session, int depth) {
@@ -101,24 +101,14 @@ Caller find_caller(Session& session, int depth) {
     sites.epoch = session.epoch();
     forget_call_sites();
   }
-  Caller caller;
-  for (RunningFrame frame = innermost_frame(); frame.handle != nullptr; frame = caller_of(frame)) {
-    const Site site = site_of({frame.code, depth > 0 ? frame.offset : kAnywhere, caller.stack});
-    if (site.origin == Origin::kLibrary) continue;
-    if (site.origin == Origin::kLauncher) break;
-    if (caller.frame == nullptr) caller.frame = frame.handle;
-    if (site.stack == 0) break;
-    caller.stack = site.stack;
-    if (--depth == 0) break;
-  }
-  return caller;
+  return walk_frames(innermost_frame(), depth, site_of);
 }
 
 bool only_library_code_runs_since(const void* outer_frame) {
   if (outer_frame == kEveryFrame) return true;
   RunningFrame frame = innermost_frame();
   for (; frame.handle != outer_frame; frame = caller_of(frame)) {
-    if (frame.handle == nullptr || site_of({frame.code, kAnywhere, 0}).origin != Origin::kLibrary)
+    if (frame.handle == nullptr || site_of({frame.code, SiteKey::kAnywhere, 0}).origin != Origin::kLibrary)
       return false;
   }
   return true;
@@ -141,12 +131,21 @@ void forget_call_sites() {
 }
 
 std::string to_utf8(PyObject* text) {
-  const Ref bytes(PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace"));
-  if (!bytes) {
-    PyErr_Clear();
-    throw std::bad_alloc();
+  std::string bytes;
+  for (Py_ssize_t at = 0; at < PyUnicode_GET_LENGTH(text); ++at) {
+    const Py_UCS4 point = PyUnicode_READ_CHAR(text, at);
+    if (point < 0x80) {
+      bytes += static_cast<char>(point);
+    } else if (Py_UNICODE_IS_SURROGATE(point)) {
+      std::array<char, 8> escape{};
+      bytes.append(escape.data(), std::snprintf(escape.data(), escape.size(), "\\u%04x", point & 0xFFFFU));
+    } else {
+      unsigned tail = 1 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
+      bytes += static_cast<char>((0xFF80U >> tail) | (point >> (6 * tail)));
+      while (tail-- > 0) bytes += static_cast<char>(0x80U | ((point >> (6 * tail)) & 0x3FU));
+    }
   }
-  return {PyBytes_AS_STRING(bytes.get()), static_cast<size_t>(PyBytes_GET_SIZE(bytes.get()))};
+  return bytes;
 }
 
 }  // namespace opprof::python

@@ -53,16 +53,48 @@ const _gil_runtime_state* find_gil() {
 #endif
 }
 
+RunningFrame innermost_frame_of(const PyThreadState* thread) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return first_complete(thread->current_frame);
+#elif PY_VERSION_HEX >= 0x030B0000
+  return first_complete(thread->cframe->current_frame);
+#else
+  return first_complete(thread->frame);
+#endif
+}
+
+struct ContextSearch {
+  bool (*is_wanted)(PyObject*);
+  PyObject* found = nullptr;
+};
+
+// A context's map is an immutable tree, and a traversal only reads it. PyContextVar_Get would count
+// references.
+int search_map(PyObject* object, void* data) {
+  auto& search = *static_cast<ContextSearch*>(data);
+  const PyTypeObject* const type = Py_TYPE(object);
+  const bool is_node =
+      (type->tp_flags & Py_TPFLAGS_HEAPTYPE) == 0 && std::strncmp(type->tp_name, "hamt", 4) == 0;
+  if (is_node) return type->tp_traverse(object, search_map, data);
+  if (search.is_wanted(object)) search.found = object;
+  return search.found != nullptr ? 1 : 0;
+}
+
 }  // namespace
 
-RunningFrame innermost_frame() {
-#if PY_VERSION_HEX >= 0x030D0000
-  return first_complete(PyThreadState_Get()->current_frame);
-#elif PY_VERSION_HEX >= 0x030B0000
-  return first_complete(PyThreadState_Get()->cframe->current_frame);
-#else
-  return first_complete(PyThreadState_Get()->frame);
-#endif
+RunningFrame innermost_frame() { return innermost_frame_of(PyThreadState_Get()); }
+
+RunningFrame innermost_own_frame() {
+  const PyThreadState* const thread = PyGILState_GetThisThreadState();
+  return thread != nullptr ? innermost_frame_of(thread) : RunningFrame{};
+}
+
+PyObject* find_in_own_context(bool (*is_wanted)(PyObject*)) {
+  const PyThreadState* const thread = PyGILState_GetThisThreadState();
+  if (thread == nullptr || thread->context == nullptr) return nullptr;
+  ContextSearch search{is_wanted};
+  PyContext_Type.tp_traverse(thread->context, search_map, &search);
+  return search.found;
 }
 
 RunningFrame caller_of(const RunningFrame& frame) {

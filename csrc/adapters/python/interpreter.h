@@ -13,7 +13,12 @@ struct RunningFrame {
 };
 
 RunningFrame innermost_frame();
+
+// These three need no GIL: a thread's own frames and context hold still while it is in native code.
+RunningFrame innermost_own_frame();
 RunningFrame caller_of(const RunningFrame& frame);
+// A value of a context variable, borrowed, or null.
+PyObject* find_in_own_context(bool (*is_wanted)(PyObject*));
 
 // Tells whether another thread may have held the GIL since it was made.
 class GilWatch {

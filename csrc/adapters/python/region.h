@@ -1,4 +1,4 @@
-// The `scope` and `op` blocks that the running code is inside. All of it needs the GIL.
+// The `scope` and `op` blocks that the running code is inside. All but `look_around` needs the GIL.
 #pragma once
 
 #include <memory>
@@ -25,8 +25,11 @@ class Region : public std::enable_shared_from_this<Region> {
   static std::shared_ptr<Region> open(std::optional<std::string> scope_name, bool owns_ops);
 
   static Surroundings surroundings(Session& session) {
-    return open_count_ == 0 ? Surroundings{} : look_around(session);
+    return open_count_.get() == 0 && !session.has_native_scopes() ? Surroundings{} : resolve(session);
   }
+
+  // For a thread that may not hold the GIL.
+  static Embedder::Surroundings look_around();
 
   // The call of the user's op that owns the running code, if it is this thread's.
   static Call* owning_call();
@@ -48,16 +51,20 @@ class Region : public std::enable_shared_from_this<Region> {
 
  private:
   static Region* innermost();
-  static Surroundings look_around(Session& session);
+  static Region* first_open(Region* region);
+  static Embedder::Surroundings around(Region* open);
+  static Surroundings resolve(Session& session);
 
-  static inline size_t open_count_ = 0;
+  static inline Cell<size_t> open_count_;
 
+  // Without the GIL, `outer_` may be read only once the region has closed. The rest is set when it opens.
   std::shared_ptr<Region> outer_;
+  std::shared_ptr<Region> owner_;  // the nearest outer one that owns ops
   std::shared_ptr<const Scope> scope_;
   Call* call_ = nullptr;
   std::thread::id thread_;
   bool owns_ops_ = false;
-  bool is_open_ = false;
+  Cell<bool> is_open_;
 };
 
 }  // namespace opprof::python

@@ -1,0 +1,13 @@
+// Tells native code that runs without the GIL which Python line and scope it was called from.
+#pragma once
+
+namespace opprof::python {
+
+// These need the GIL.
+void become_embedder();
+
+// Lines are known only between these two.
+void watch_code_objects();
+void unwatch_code_objects();
+
+}  // namespace opprof::python

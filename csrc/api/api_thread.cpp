@@ -1,0 +1,31 @@
+#include "api/api_thread.h"
+
+namespace opprof::api {
+
+ApiThread& ApiThread::make() {
+  ThreadState& state = ThreadState::current();
+  std::shared_ptr<ApiThread> made(new ApiThread(state), [](ApiThread* ended) {
+    current_ = nullptr;
+    // A call that is still open is its holder's to end.
+    while (ended->spare_ != nullptr) delete std::exchange(ended->spare_, ended->spare_->next_spare);
+    delete ended;
+  });
+  current_ = made.get();
+  state.keep_until_end(std::move(made));
+  return *current_;
+}
+
+void ApiThread::add_spare() {
+  spare_ = new opprof_call;
+  spare_->thread = this;
+}
+
+uint32_t ApiThread::learn(const Name& name) {
+  const uint32_t epoch = state_.session().epoch();
+  if (std::exchange(epoch_, epoch) != epoch || resolved_.size() > PathInterner<Frame>::kCapacity)
+    resolved_ = {};
+  return resolved_.insert(
+      name, name.outer == kNoScope ? api::stack_of(name.id) : api::scope_of(name.id, name.outer));
+}
+
+}  // namespace opprof::api

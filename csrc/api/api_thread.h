@@ -1,0 +1,84 @@
+// What the C API keeps for each thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/boundary.h"
+#include "core/aside.h"
+
+namespace opprof::api {
+class ApiThread;
+}
+
+// They are used again, so that a call allocates nothing.
+struct opprof_call {
+  opprof::api::ApiThread* thread = nullptr;
+  opprof_call* next_spare = nullptr;
+  std::optional<opprof::Call> call;
+  std::optional<opprof::Ownership> ownership;
+  std::optional<opprof::Aside> aside;
+  opprof::ScopeId scope = 0;
+  int64_t synced_ns = 0;
+  unsigned how = 0;
+  opprof::Once once = opprof::Once::kNo;
+  bool has_started = false;
+  bool has_stopped = false;
+  bool is_captured = false;
+};
+
+namespace opprof::api {
+
+class ApiThread {
+ public:
+  static ApiThread& current() { return current_ != nullptr ? *current_ : make(); }
+  // It does not follow the pointer, whose thread may be gone.
+  static bool is_current(const ApiThread* thread) { return current_ == thread; }
+
+  ThreadState& state() const { return state_; }
+
+  opprof_call& take_call() {
+    if (spare_ == nullptr) add_spare();
+    return *std::exchange(spare_, spare_->next_spare);
+  }
+
+  void give_back(opprof_call& call) { call.next_spare = std::exchange(spare_, &call); }
+
+  // The ids, for this session, of names that hold for good.
+  StackId stack_of(opprof_source source) { return resolve({source, kNoScope}); }
+  ScopeId scope_of(opprof_subscope subscope, ScopeId outer) { return resolve({subscope, outer}); }
+
+  // The call that owns the work, if it came through the C API.
+  opprof_call* owner = nullptr;
+
+ private:
+  static constexpr ScopeId kNoScope = UINT32_MAX;
+
+  struct Name {
+    uint32_t id;
+    ScopeId outer;
+
+    uint64_t hash() const { return mix(id, outer); }
+    bool operator==(const Name& other) const { return id == other.id && outer == other.outer; }
+  };
+
+  explicit ApiThread(ThreadState& state) : state_(state) {}
+  static ApiThread& make();
+  void add_spare();
+
+  uint32_t resolve(const Name& name) {
+    const uint32_t* known = epoch_ == state_.session().epoch() ? resolved_.find(name) : nullptr;
+    return known != nullptr ? *known : learn(name);
+  }
+  uint32_t learn(const Name& name);
+
+  static inline thread_local ApiThread* current_ = nullptr;
+
+  ThreadState& state_;
+  opprof_call* spare_ = nullptr;
+  FlatMap<Name, uint32_t> resolved_;
+  uint32_t epoch_ = 0;
+};
+
+}  // namespace opprof::api
