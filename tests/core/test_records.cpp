@@ -86,8 +86,8 @@ TEST_CASE("merged spreads equal one that saw every run") {
 }
 
 TEST_CASE("merged totals add up, and keep the earliest first call") {
-  const Totals early{1, 2, 3, 4, 5, 6, 7, /*first_ns=*/900, /*first_at_ns=*/10, 8, 9, 10, 11, 12};
-  const Totals late{1, 2, 3, 4, 5, 6, 7, /*first_ns=*/50, /*first_at_ns=*/20, 8, 9, 10, 11, 12};
+  const Totals early{1, 2, 3, 4, 5, 6, 7, /*first_ns=*/900, /*first_at_ns=*/10, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Totals late{1, 2, 3, 4, 5, 6, 7, /*first_ns=*/50, /*first_at_ns=*/20, 8, 9, 10, 11, 12, 13, 14, 15};
   for (const auto& order : {std::array{early, late, Totals{}}, std::array{late, Totals{}, early}}) {
     Totals sum;
     for (const Totals& part : order) sum.merge(part);
@@ -96,8 +96,8 @@ TEST_CASE("merged totals add up, and keep the earliest first call") {
     CHECK(sum.flops.get() == 14);
     CHECK(Numbers{sum.calls.get(), sum.total_ns.get(), sum.self_ns.get(), sum.program_ns.get(),
                   sum.bytes_in.get(), sum.bytes_out.get(), sum.warm_calls.get(), sum.failed_calls.get(),
-                  sum.gil_calls.get(), sum.gil_ns.get(),
-                  sum.host_ns.get()} == Numbers{2, 4, 6, 8, 10, 12, 16, 18, 20, 22, 24});
+                  sum.gil_calls.get(), sum.gil_ns.get(), sum.host_ns.get(), sum.compile_ns.get(),
+                  sum.launch_bound_calls.get()} == Numbers{2, 4, 6, 8, 10, 12, 16, 18, 20, 22, 24, 28, 30});
   }
 }
 

@@ -61,7 +61,7 @@ int64_t scattered_bytes(const Array& target, PyObject* index, const Selection& s
 template <class BytesFrom>
 void read_sources(const OpCall& call, Tally& tally, const BytesFrom& bytes_from) {
   call.for_each_argument([&](Role role, PyObject* value) {
-    if (role != Role::kSource) return;
+    if (role != Role::kSource || value == Py_None) return;
     if (const Array* array = as_array(value)) {
       tally.note(*array);
       tally.note_order(*array);

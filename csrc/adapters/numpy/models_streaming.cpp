@@ -26,7 +26,10 @@ int64_t apply_mask(const OpCall& call, Tally& tally, int64_t elements) {
   call.for_each_argument([&](Role role, PyObject* value) {
     if (role == Role::kMask && value != Py_True && value != np.no_value) mask = value;
   });
-  if (mask == nullptr) return elements;
+  // To CuPy, None is no mask.
+  const bool is_unset =
+      mask == Py_None && view_of_device_array != nullptr && has_device_argument(call.invocation);
+  if (mask == nullptr || is_unset) return elements;
   call.for_each_argument([&](Role role, PyObject* value) {
     if (role == Role::kIn || role == Role::kOut) {
       if (const Array* array = as_array(value)) tally.note(*array);
