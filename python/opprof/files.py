@@ -27,10 +27,10 @@ def check_writable(path: str) -> None:
     raise ProfileFileError(f"cannot write {path}: {problem}.")
 
 
-def write_atomically(path: str, text: str) -> None:
+def write_atomically(path: str, content: str | bytes) -> None:
     """A reader sees the old file or the new one, even if the disk fills or the process is killed."""
     check_writable(path)
-    data = text.encode()
+    data = content.encode() if isinstance(content, str) else content
     try:
         if _is_stream(path):
             with open(path, "wb") as stream:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from opprof.model.frozen import FrozenDict
+from opprof.model.limits import Limits
 from opprof.model.record import Frame, Record
 
 FORMAT = "opprof"
@@ -53,6 +54,7 @@ class Contents:
     # Kept whole and in order, because a section that we do not know may hold indices into it.
     frames: tuple[Frame, ...] = ()
     peek: tuple[PeekRate, ...] = ()
+    limits: Limits | None = None
     group_by: str | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 

@@ -30,6 +30,7 @@ def write_contents(contents: Contents) -> str:
         "threads": [_object(vars(thread)) for thread in contents.threads],
         "frames": [_object(frame._asdict()) for frame in frames],
         "peek": [_object(vars(rate)) for rate in contents.peek],
+        "limits": None if contents.limits is None else contents.limits.to_json(),
         "records": records,
         "extra": contents.extra,
     }
