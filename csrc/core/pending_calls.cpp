@@ -13,6 +13,8 @@ void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<P
   Lock lock(mutex_);
   entries_.push_back({std::move(call), std::move(stamps), relay, ++last_serial_});
   if (relay) ++relay->awaited;
+  // Even a question about an older event may ruin a capture, so the queue grows until that has ended.
+  if (!session_.may_synchronize()) return;
   if (last_serial_ % kCallsBetweenLooks == 0) finish_oldest();
   if (entries_.size() < kMostCalls) return;
   finish_any();
@@ -40,6 +42,9 @@ void PendingCalls::close_relay(PendingRelay& relay, FinishedCall call) {
 
 void PendingCalls::settle() {
   Lock lock(mutex_);
+  if (!entries_.empty() && !session_.may_synchronize()) {
+    return session_.note_failure("GPU", "a thread ended while a graph was being captured");
+  }
   const uint64_t last_wanted = last_serial_;
   for (finish_oldest(); !entries_.empty() && entries_.front().serial <= last_wanted; finish_oldest()) {
     // One wait for the last of a stream's calls spares a wait for each.

@@ -43,7 +43,8 @@ class PendingCalls {
   // `call` may have no record.
   void close_relay(PendingRelay& relay, FinishedCall call);
 
-  // Waits for the calls that have been added so far, and records them.
+  // Waits for the calls that have been added so far, and records them. During a capture it only says
+  // that it cannot.
   void settle();
 
   // Their records are about to go.

@@ -205,6 +205,16 @@ TEST_CASE_FIXTURE(DeviceRig, "during a capture nothing waits or is rerun") {
   CHECK(saved("gemm").key.once == Once::kCapture);
 }
 
+TEST_CASE_FIXTURE(DeviceRig, "during a capture no stamp is asked about, however many wait") {
+  const Description add = op("add");
+  const int64_t calls = PendingCalls::kMostCalls + 100;
+  session.set_capturing(true);
+  for (int64_t done = 0; done < calls; ++done) launch(add, 1);
+  CHECK(session.snapshot().records.empty());
+  session.set_capturing(false);
+  CHECK(totals("add").calls.get() == calls);
+}
+
 TEST_CASE_FIXTURE(DeviceRig, "a device past the 256th is refused") {
   std::list<FakeDevice> devices;
   for (int id = 1; id < 256; ++id) REQUIRE(session.device_id(devices.emplace_back(log)) == id);

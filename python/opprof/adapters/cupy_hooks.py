@@ -43,7 +43,8 @@ class CupyHooks:
         except (RuntimeError, AttributeError, TypeError, ValueError) as error:
             self.detach()
             version = getattr(sys.modules.get("cupy"), "__version__", "of unknown version")
-            return f"CuPy {version} is not supported ({error}), so its ops are not profiled. opprof knows CuPy 14."
+            refusal = f"CuPy {version} is not supported ({error}), so its ops are not profiled."
+            return f"{refusal} opprof knows CuPy {' and '.join(map(str, MAJOR_VERSIONS))}."
         return None
 
     def detach(self) -> None:
@@ -64,6 +65,8 @@ class CupyHooks:
         folder = os.path.dirname(os.path.dirname(cupy.__file__ or ""))
         for package in ("cupy", "cupyx", "cupy_backends"):
             _native.add_library_prefix(os.path.join(folder, package, ""))
+            # In a traceback, Cython's frames have the paths of CuPy's source tree.
+            _native.add_library_prefix(f"{package}/")
 
         self._hook_kernels(cupy)
         self._hook_functions(cupy, cupy_ops.FUNCTIONS)
