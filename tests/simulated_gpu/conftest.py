@@ -4,6 +4,7 @@ Take CuPy from the fixture `cp`: the parent, which collects the same files, cann
 """
 
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -11,11 +12,15 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "site"))
 
+from gpu_profiling import DEVICE_NAMES, operands
 from gpu_simulator import places
 from gpu_simulator.child_pytest import ChildPytest, serve_parent
 from gpu_simulator.control import SimulatedGpu
 
 children = {}
+
+# With this set, as in CI, a test here that would be skipped fails.
+NO_SKIPS_VARIABLE = "OPPROF_REQUIRE_SIMULATED_GPU"
 
 
 def pytest_configure(config):
@@ -63,6 +68,15 @@ def pytest_runtest_protocol(item, nextitem):
     return True
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get(NO_SKIPS_VARIABLE):
+        report.outcome = "failed"
+        report.longrepr = f"{NO_SKIPS_VARIABLE} is set, and this test did not run. {report.longrepr[2]}"
+    return report
+
+
 def pytest_sessionfinish():
     for child in children.values():
         if child.is_alive:
@@ -96,3 +110,36 @@ def cp(gpu):
         cupy.get_default_memory_pool().free_all_blocks()
     gpu.clear()
     return cupy
+
+
+@pytest.fixture
+def names(cp, gpu):
+    """Arrays to work on, on an idle device with an empty log."""
+    found = operands(cp)
+    gpu.reset()
+    return found
+
+
+@pytest.fixture
+def a(names):
+    return names["a"]
+
+
+@pytest.fixture
+def device(vendor):
+    """The profiler's name for device 0."""
+    return f"{DEVICE_NAMES[vendor]}:0"
+
+
+@pytest.fixture
+def accelerate(cp):
+    """Chooses the backends of reductions and scans, for one test."""
+    core = cp._core
+    routines, reductions = core.get_routine_accelerators(), core.get_reduction_accelerators()
+
+    def choose(for_routines, for_reductions):
+        core.set_routine_accelerators(for_routines)
+        core.set_reduction_accelerators(for_reductions)
+
+    yield choose
+    choose(routines, reductions)

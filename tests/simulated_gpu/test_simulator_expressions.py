@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from gpu_profiling import SCALE_SOURCE, failed_calls
 
 pytestmark = pytest.mark.simulated_gpu
 
@@ -68,25 +69,6 @@ EXPRESSIONS = [
 ]
 
 
-@pytest.fixture
-def a(cp):
-    return cp.asarray(np.arange(4096.0).reshape(64, 64))
-
-
-@pytest.fixture
-def accelerate(cp):
-    """Chooses the backends of reductions and scans, for one test."""
-    core = cp._core
-    routines, reductions = core.get_routine_accelerators(), core.get_reduction_accelerators()
-
-    def choose(for_routines, for_reductions):
-        core.set_routine_accelerators(for_routines)
-        core.set_reduction_accelerators(for_reductions)
-
-    yield choose
-    choose(routines, reductions)
-
-
 @pytest.mark.parametrize(("expression", "kind", "name"), EXPRESSIONS, ids=[row[0] for row in EXPRESSIONS])
 def test_expression_reaches_the_device_on_the_current_stream(cp, gpu, a, expression, kind, name):
     names = {"cp": cp, "np": np, "a": a, "i": cp.asarray(np.arange(16))}
@@ -95,7 +77,7 @@ def test_expression_reaches_the_device_on_the_current_stream(cp, gpu, a, express
         eval(expression, names)
     assert any(call.kind.startswith(kind) and name in call.name for call in gpu.work()), gpu.work()
     assert {call.stream for call in gpu.work()} == {stream.ptr}
-    assert [call for call in gpu.log() if call.status not in (0, 600)] == []
+    assert failed_calls(gpu) == []
 
 
 @pytest.mark.parametrize("method", ["sum", "max", "argmax", "cumsum"])
@@ -138,9 +120,8 @@ def test_a_fused_kernel_that_goes_on_after_a_reduction(cp, gpu, vendor, a):
 
 
 def test_raw_kernel(cp, gpu, a):
-    source = 'extern "C" __global__ void scale(float by, const double* x, int n, double* y) { *y = by * *x; }'
     out = cp.empty_like(a)
-    cp.RawKernel(source, "scale")((1,), (1,), (np.float32(2), a, np.int32(1), out))
+    cp.RawKernel(SCALE_SOURCE, "scale")((1,), (1,), (np.float32(2), a, np.int32(1), out))
     assert [(call.name, call.pointers) for call in gpu.log("launch")] == [
         ("scale", (a.data.ptr, out.data.ptr))
     ]

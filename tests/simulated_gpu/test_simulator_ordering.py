@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gpu_profiling import leave_room
 
 pytestmark = pytest.mark.simulated_gpu
 
@@ -92,7 +93,7 @@ def test_copies_move_data_at_the_set_bandwidth(cp, gpu):
 
 
 def test_memory_runs_out_at_the_limit(cp, gpu):
-    gpu.set_memory_limit(gpu.used_bytes() + (3 << 20))
+    leave_room(cp, gpu, 3 << 20)
     held = cp.empty(2 << 20, "u1")
     assert cp.cuda.Device().mem_info[0] == (3 << 20) - held.nbytes
     with pytest.raises(cp.cuda.memory.OutOfMemoryError):

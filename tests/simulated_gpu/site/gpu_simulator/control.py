@@ -92,6 +92,10 @@ class SimulatedGpu:
     def advance(self, by_ns: int) -> None:
         self._library.simulator_advance(c_int64(by_ns))
 
+    def finish(self) -> None:
+        """Moves the clock to the end of the logged work."""
+        self.advance(max([self.now_ns, *(call.end_ns or 0 for call in self.log())]) - self.now_ns)
+
     def set_kernel_ns(self, duration_ns: int, name: str | None = None) -> None:
         """The device time of every launch (100 µs), or of those with `name` in theirs: the latest wins."""
         self._library.simulator_set_kernel_ns(c_int64(duration_ns), name.encode() if name else None)

@@ -1,8 +1,10 @@
 """Where the wheels, the sources and the built runtime lie."""
 
+import functools
 import os
 import platform
 import sys
+from importlib import metadata
 from pathlib import Path
 
 VENDORS = ("cuda", "rocm")
@@ -24,9 +26,12 @@ def active_vendor() -> str | None:
     return os.environ.get(VENDOR_VARIABLE)
 
 
+@functools.cache
 def why_unavailable(vendor: str) -> str | None:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         return "the simulated GPU needs Linux on x86-64"
+    if metadata.version("numpy").startswith("1."):
+        return "CuPy 14 needs NumPy 2"
     folder = wheel_folder(vendor)
     if not any(folder.glob(f"cupy/_core/core.cpython-{sys.version_info[0]}{sys.version_info[1]}-*.so")):
         return (
