@@ -1,0 +1,20 @@
+"""The benchmark for a real GPU, on a device whose times are known."""
+
+import pytest
+from gpu_simulator import places
+
+pytestmark = pytest.mark.simulated_gpu
+
+
+@pytest.mark.parametrize("case", ["add 4096", "matmul", "exp in place"])
+def test_times_equal_those_of_cupys_own_benchmark(cp, gpu, monkeypatch, case):
+    monkeypatch.syspath_prepend(places.REPOSITORY / "benchmarks")
+    import gpu_accuracy
+
+    gpu.set_kernel_ns(50_000)
+    gpu.set_launch_ns(5_000)
+    found = gpu_accuracy.compare(case, rounds=2, side=64)
+    assert (found.reference_ns, found.synchronised.median) == pytest.approx((55_000, 1))
+    # Only the first rerun and the program's own call meet an idle device.
+    assert found.rerun.median == pytest.approx((50_000 + 2 * 5_000 / gpu_accuracy.CALLS) / 55_000)
+    assert [row.verdict for row in gpu_accuracy.rows_of(case, found)] == ["met", ""]
