@@ -14,7 +14,7 @@ def read_bytes(path: str, limit_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > limit_bytes:
-                raise _too_large(path, limit_bytes)
+                raise too_large(path, limit_bytes)
             return read_stream(file, path, limit_bytes)
     except ProfileFileError:
         raise
@@ -31,7 +31,7 @@ def read_stream(stream: IO[bytes], origin: str, limit_bytes: int = MAX_FILE_BYTE
         chunks.append(chunk)
         size_bytes += len(chunk)
         if size_bytes > limit_bytes:
-            raise _too_large(origin, limit_bytes)
+            raise too_large(origin, limit_bytes)
     return b"".join(chunks)
 
 
@@ -41,7 +41,7 @@ def read_text(path: str, limit_bytes: int) -> str:
     return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _too_large(origin: str, limit_bytes: int) -> ProfileFileError:
+def too_large(origin: str, limit_bytes: int = MAX_FILE_BYTES) -> ProfileFileError:
     return ProfileFileError(
         f"{origin}: it is larger than {limit_bytes >> 20:,} MiB, the limit for such a file."
     )

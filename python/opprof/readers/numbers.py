@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-MAX_NUMBER = 10**19
+# Nanoseconds since 1970 fit, and so does the sum of two in 64 bits.
+MAX_NUMBER = 4 * 10**18
 _MAX_CHARS = 64
 
 

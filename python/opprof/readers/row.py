@@ -35,7 +35,7 @@ class Row(NamedTuple):
     def number(self, column: int, *, is_whole: bool = False, exact: bool = False) -> int | Decimal:
         """`is_whole` settles a cell such as 1,234. `exact` refuses one that a spreadsheet has rounded."""
         cell = self.text(column)
-        if len(cell) < 20 and cell.isdecimal():
+        if len(cell) < 19 and cell.isdecimal():
             return int(cell)
         values = readings(cell)
         if not values or min(values.values()) >= MAX_NUMBER:

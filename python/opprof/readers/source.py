@@ -5,9 +5,10 @@ import contextlib
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TextIO
 
 from opprof.errors import ProfileFileError
 
@@ -64,8 +65,9 @@ class _Peeked(io.RawIOBase):
 class Source:
     """An open file. Read it through `text` or through `data`, not both."""
 
-    def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
+    def __init__(self, stream: io.BufferedIOBase, name: str, size_bytes: int = 0) -> None:
         self.name = name
+        self.size_bytes = size_bytes  # On the disk. A pipe gives none.
         self._raw = _Peeked(stream, name)
         if self._raw.head.startswith(_GZIP_MAGIC):
             self._raw = _Peeked(gzip.GzipFile(fileobj=io.BufferedReader(self._raw)), name)
@@ -74,9 +76,10 @@ class Source:
         errors = _WINDOWS_FALLBACK if encoding.startswith("utf-8") else "replace"
         self.head = self.head_bytes.decode(encoding, errors)
         self.data = io.BufferedReader(self._raw)
-        self.text = io.TextIOWrapper(self.data, encoding, errors)
+        self.text: TextIO = io.TextIOWrapper(self.data, encoding, errors)
         # What the user should know about the reading, as whole sentences.
         self.warnings: list[str] = []
+        self.is_cut_off = False
 
     def error(self, problem: str, line: int | None = None) -> ProfileFileError:
         place = self.name if line is None else f"{self.name}, line {line}"
@@ -87,7 +90,8 @@ class Source:
             self.warnings.append(sentence)
 
     def warn_cut_off(self) -> None:
-        self.warn("The file is cut off. What is whole in it was read, so its totals are too low.")
+        self.is_cut_off = True
+        self.warn("The file is cut off. What is whole in it was read, so its totals may be too low.")
 
     @property
     def ended_early(self) -> bool:
@@ -102,7 +106,7 @@ def open_source(path: str) -> Iterator[Source]:
         raise ProfileFileError(f"{path!r} is not a file name: it holds a null byte.")
     try:
         with open(path, "rb") as file:
-            yield Source(file, path)
+            yield Source(file, path, os.fstat(file.fileno()).st_size)
     except (gzip.BadGzipFile, zlib.error) as error:
         raise ProfileFileError(f"{path}: its gzip data is damaged ({error}). Copy it again.") from None
     except OSError as error:

@@ -120,7 +120,7 @@ class Table:
 
     def _is_row(self, line: str, cells: list[str], number: int) -> bool:
         filled = [cell for cell in cells if cell]
-        if filled and _TOTALS.fullmatch(filled[0]):
+        if filled and is_total(filled[0]):
             self.source.warn("A row of totals was left out.")
             return False
         if self.splitter.separator == SPACES:
@@ -141,19 +141,27 @@ class Table:
         return False
 
 
+def is_total(cell: str) -> bool:
+    return bool(_TOTALS.fullmatch(cell))
+
+
 def tables_in(source: Source, is_header: IsHeader) -> Iterator[Table]:
     """Each table whose header `is_header` accepts, in a file that may hold titles and logs as well."""
     lines = Lines(source)
     above: deque[str] = deque(maxlen=3)
-    found = False
+    searched_from = (0, 0)
     while (line := lines.take()) is not None:
-        if not found and (lines.number > MAX_LINES_ABOVE or lines.chars_read > MAX_CHARS_ABOVE):
+        if (
+            lines.number - searched_from[0] > MAX_LINES_ABOVE
+            or lines.chars_read - searched_from[1] > MAX_CHARS_ABOVE
+        ):
+            source.warn(f"The search for tables was given up at line {lines.number:,}.")
             return
         if _NO_CONTENT.fullmatch(line):
             continue
         if splitter := _splitter_of(line, lines, is_header):
             yield Table(lines, is_header, splitter, line, "\n".join(above))
-            found = True
+            searched_from = lines.number, lines.chars_read
             above.clear()
         else:
             above.append(line)

@@ -1,0 +1,80 @@
+"""Tells a file's format by its content, and hands it to the reader for that format."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+
+from opprof.errors import UsageError
+from opprof.model.bulk import collector_paused
+from opprof.model.contents import Contents
+from opprof.model.decoding import MAX_FILE_BYTES, read_stream, too_large
+from opprof.model.reader import read_contents
+from opprof.readers import foreign_files
+from opprof.readers.request import Request
+from opprof.readers.source import Source, open_source
+
+_OWN = re.compile(r'"format"\s*:\s*"opprof"')
+_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_TRACE_KEY = re.compile(r'"(traceEvents|deviceProperties|computeProperties|distributedInfo)"\s*:')
+_EVENT_KEY = re.compile(r'"ph"\s*:')
+_ROCPROF_KEY = re.compile(r'"rocprofiler-sdk-tool"\s*:')
+_BENCHMARK_KEY = re.compile(r'"benchmarks"\s*:')
+
+
+@collector_paused()
+def read_file(path: str, request: Request) -> tuple[Contents, Sequence[str]]:
+    """The profile, and warnings about the reading, which its notes hold too."""
+    with open_source(path) as source:
+        return _read(source, request), source.warnings
+
+
+def _read(source: Source, request: Request) -> Contents:
+    head = source.head
+    if advice := foreign_files.advice_by_content(source):
+        raise source.error(advice)
+    is_object, is_list = _OBJECT.match(head), _LIST_OF_OBJECTS.match(head)
+    if not head.strip() or (is_object and _OWN.search(head)):
+        return _read_own(source, request)
+    # The readers are imported as needed, so that our own profiles load at once.
+    if (is_object and _TRACE_KEY.search(head)) or (is_list and _EVENT_KEY.search(head)):
+        from opprof.readers.torch_trace import read_torch_trace
+
+        return read_torch_trace(source, request)
+    if is_object and _ROCPROF_KEY.search(head):
+        from opprof.readers.rocprof_json import read_rocprof_json
+
+        return read_rocprof_json(source, request)
+    if is_object and _BENCHMARK_KEY.search(head):
+        raise source.error(
+            "it is the output of Google Benchmark, not a profile. See 'opprof bandwidth --help'."
+        )
+    if is_object:
+        return _read_own(source, request)
+    if is_list:
+        from opprof.readers.json_table import rewrite_as_csv
+
+        rewrite_as_csv(source)
+    return _read_tables(source, request)
+
+
+def _read_own(source: Source, request: Request) -> Contents:
+    if source.size_bytes > MAX_FILE_BYTES:
+        raise too_large(source.name)
+    contents = read_contents(read_stream(source.data, source.name), source.name)
+    if request.ops is not None:
+        raise UsageError(f"{source.name} is an opprof profile, which has one set of ops; leave ops out.")
+    return contents
+
+
+def _read_tables(source: Source, request: Request) -> Contents:
+    from opprof.readers import graph_profile, kernel_columns
+    from opprof.readers.kernel_tables import read_kernel_tables
+    from opprof.readers.table import tables_in
+
+    tables = tables_in(source, lambda keys: graph_profile.is_header(keys) or kernel_columns.is_header(keys))
+    first = next(tables, None)
+    if first is None:
+        raise source.error(foreign_files.advice_on_unknown(source))
+    read = graph_profile.read_graph_profile if graph_profile.is_header(first.keys) else read_kernel_tables
+    return read(source, chain([first], tables), request)
