@@ -7,8 +7,8 @@ from opprof.readers.source import Source
 
 KNOWN_FORMATS = (
     "opprof reads its own profiles (.json); rocprof's statistics and traces (.csv; from rocprofv3 also .json "
-    "and the printed summary); nsys's summaries and traces (.csv, .json or printed); PyTorch traces (.json, .json.gz); "
-    "and the tables of llama.cpp's graph profiler."
+    "and the printed summary); nsys's summaries and traces (.csv, .json or printed); "
+    "PyTorch traces (.json, .json.gz); and the tables of llama.cpp's graph profiler."
 )
 
 _SQLITE = b"SQLite format 3\0"
@@ -51,4 +51,5 @@ def _nsys_advice(noun: str, source: Source) -> str:
 
 
 def _rocpd_export(source: Source) -> str:
-    return f"`rocpd convert -i {shlex.quote(source.name)} --output-format csv`, and give the kernel_trace.csv file."
+    command = f"rocpd convert -i {shlex.quote(source.name)} --output-format csv"
+    return f"`{command}`, and give the kernel_trace.csv file."

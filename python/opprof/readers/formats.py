@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from opprof.errors import UsageError
+from opprof.errors import ProfileFileError, UsageError
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
 from opprof.model.decoding import MAX_FILE_BYTES, read_stream, too_large
@@ -50,7 +50,11 @@ def _read(source: Source, request: Request) -> Contents:
             "it is the output of Google Benchmark, not a profile. See 'opprof bandwidth --help'."
         )
     if is_object:
-        return _read_own(source, request)
+        # A tool that sorts keys may have moved ours beyond the head.
+        try:
+            return _read_own(source, request)
+        except ProfileFileError as error:
+            raise ProfileFileError(f"{error} {foreign_files.KNOWN_FORMATS}") from None
     if is_list:
         from opprof.readers.json_table import rewrite_as_csv
 

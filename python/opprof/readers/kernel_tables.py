@@ -53,7 +53,8 @@ def read_kernel_tables(source: Source, tables: Iterable[Table], request: Request
     if later:
         alike = "other calls" if kind in (API, RANGE) else "the same calls again"
         source.warn(
-            f"Only the table at line {first.table.line} was read. That at line {later[0].table.line} may hold {alike}."
+            f"Only the table at line {first.table.line} was read. "
+            f"That at line {later[0].table.line} may hold {alike}."
         )
     file_kind = f"{columns.tool_of(first.table)}'s {'trace' if first.launches else 'statistics'}"
     gpu_time = first.launches.gpu_time() if first.launches else []

@@ -18,7 +18,7 @@ _STEP = re.compile(r"ProfilerStep#\d+")
 # In place of a call's number: an API call that starts a kernel, and any other.
 LAUNCH, OTHER_API = -1, -2
 
-# The thread, the start, minus the duration, the place in the file, the call's number, and an id that links kernels.
+# The thread, the start, minus the duration, the place in the file, the call's number, and a kernel link.
 HostEvent = tuple[int, int, int, int, int, int]
 
 

@@ -43,7 +43,7 @@ class KernelLinks:
         self._launched.append(correlation)
 
     def finish(self) -> tuple[GpuTimes, GpuTimes]:
-        """By a launch's correlation, and, for kernels whose launch the trace lacks, by an op's external id."""
+        """By a launch's correlation; and by an op's external id, where the trace lacks the launch."""
         import numpy as np
 
         correlations, external_ids, durations_ns, devices = (

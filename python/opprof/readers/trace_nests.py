@@ -1,7 +1,7 @@
 """Turns a trace's CPU ops into records, by the rule for live nests.
 
-The outermost op with a cost model owns the work, and an op above it is a relay. An op that started kernels has
-their time, and its own time on the host as a counter.
+The outermost op with a cost model owns the work, and an op above it is a relay. An op that started kernels
+has their time, and its own time on the host as a counter.
 """
 
 from dataclasses import dataclass, field
@@ -46,7 +46,7 @@ class Nests:
         self._devices = [gpu_name(device) for device in events.links.device_numbers]
         self._sums: dict[_Key, _Sums] = {}
         self._ops: list[_OpenOp] = []
-        # The end, the duration and the scope outside, of each op and scope that is open. A scope has no duration.
+        # Each open op's or scope's end, duration (None for a scope), and the scope outside it.
         self._open: list[tuple[int, int | None, tuple[str, ...]]] = []
         self._scope: tuple[str, ...] = ()
         self._thread = 0
