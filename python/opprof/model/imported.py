@@ -1,8 +1,9 @@
 """What marks a profile that was read from another tool's file, and its optional section `gpu_time`."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from opprof.model.checks import Check, ListOf, number, object_of, text
+from opprof.model.checks import BadValue, Check, ListOf, number, object_of, text
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import Record
@@ -41,9 +42,14 @@ def is_imported_row(record: Record) -> bool:
     return record.labels.get(KIND) in ROW_KINDS
 
 
+def check_gpu_time(document: dict[str, Any]) -> None:
+    try:
+        if document.get(GPU_TIME) is not None:
+            _gpu_times(document[GPU_TIME])
+    except BadValue as error:
+        raise error.inside(GPU_TIME) from None
+
+
 def gpu_times(contents: Contents) -> tuple[GpuTime, ...]:
-    """Raises `BadValue` if the section is damaged."""
-    section = contents.extra.get(GPU_TIME)
-    if isinstance(section, tuple):
-        section = [dict(entry) if isinstance(entry, dict) else entry for entry in section]
-    return () if section is None else _gpu_times(section)
+    entries = contents.extra.get(GPU_TIME) or ()
+    return _gpu_times([{key: entry[key] for key in _GPU_TIME} for entry in entries])

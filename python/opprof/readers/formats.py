@@ -1,10 +1,10 @@
 """Tells a file's format by its content, and hands it to the reader for that format."""
 
 import re
-from collections.abc import Sequence
 from itertools import chain
 
 from opprof.errors import ProfileFileError, UsageError
+from opprof.messages import warn
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
 from opprof.model.decoding import MAX_FILE_BYTES, read_stream, too_large
@@ -23,10 +23,13 @@ _BENCHMARK_KEY = re.compile(r'"benchmarks"\s*:')
 
 
 @collector_paused()
-def read_file(path: str, request: Request) -> tuple[Contents, Sequence[str]]:
-    """The profile, and warnings about the reading, which its notes hold too."""
+def read_file(path: str, request: Request) -> Contents:
+    """A cut-off file is announced at once, because a program that loads one may never print its notes."""
     with open_source(path) as source:
-        return _read(source, request), source.warnings
+        contents = _read(source, request)
+    if source.is_cut_off:
+        warn(f"{path}: it is cut off; what is whole in it was read.")
+    return contents
 
 
 def _read(source: Source, request: Request) -> Contents:
