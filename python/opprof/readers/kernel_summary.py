@@ -51,6 +51,8 @@ def read_summary(table: Table, calls_column: int, total: TimeColumn) -> dict[str
 def _optional_ns(row: Row, time: TimeColumn | None) -> float | None:
     if time is None or row.cells[time.column].lower() in ("", "nan", "-nan"):
         return None
+    # Some files end without a line end, and no total depends on these cells.
+    row = row._replace(ends_open=False)
     is_deviation = row.table.keys[time.column].startswith(columns.DEVIATION)
     return float(row.number(time.column) * time.unit_ns) if is_deviation else time.read_ns(row)
 
