@@ -1,6 +1,8 @@
 """Tells a file's format by its content, and hands it to the reader for that format."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from itertools import chain
 
 from opprof.errors import ProfileFileError, UsageError
@@ -54,15 +56,21 @@ def _read(source: Source, request: Request) -> Contents:
         )
     if is_object:
         # A tool that sorts keys may have moved ours beyond the head.
-        try:
+        with _format_in_doubt():
             return _read_own(source, request)
-        except ProfileFileError as error:
-            raise ProfileFileError(f"{error} {foreign_files.KNOWN_FORMATS}") from None
     if is_list:
         from opprof.readers.json_table import rewrite_as_csv
 
         rewrite_as_csv(source)
     return _read_tables(source, request)
+
+
+@contextlib.contextmanager
+def _format_in_doubt() -> Iterator[None]:
+    try:
+        yield
+    except ProfileFileError as error:
+        raise ProfileFileError(f"{error} {foreign_files.KNOWN_FORMATS}") from None
 
 
 def _read_own(source: Source, request: Request) -> Contents:
@@ -80,7 +88,8 @@ def _read_tables(source: Source, request: Request) -> Contents:
     from opprof.readers.table import tables_in
 
     tables = tables_in(source, lambda keys: graph_profile.is_header(keys) or kernel_columns.is_header(keys))
-    first = next(tables, None)
+    with _format_in_doubt():
+        first = next(tables, None)
     if first is None:
         raise source.error(foreign_files.advice_on_unknown(source))
     read = graph_profile.read_graph_profile if graph_profile.is_header(first.keys) else read_kernel_tables

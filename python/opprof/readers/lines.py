@@ -61,7 +61,7 @@ class Lines:
             *self._ahead, self._started = (_COLOUR.sub("", text) if "\x1b" in text else text).split("\n")
             if len(self._ahead[0] if self._ahead else self._started) > MAX_LINE_CHARS:
                 raise self.source.error(
-                    f"the line is longer than {MAX_LINE_CHARS:,} characters, the limit.", self.number + 1
+                    f"the line is larger than {MAX_LINE_CHARS >> 20} MiB, the limit.", self.number + 1
                 )
             self._ahead.reverse()
         return bool(self._ahead)
