@@ -40,6 +40,18 @@ void parse_parameters(const std::string& text, OpSpec& spec) {
   }
 }
 
+OpSpec::Family family_of(const OpSpec::Recipe& recipe) {
+  using Family = OpSpec::Family;
+  if (recipe.name == "power" || recipe.name == "float_power") return Family::kPower;
+  if (recipe.name == "dot") return Family::kDot;
+  if (recipe.category == "gemm") return Family::kProduct;
+  if (recipe.category == "reduction") return Family::kReduction;
+  if (recipe.category == "sort") return Family::kSort;
+  // The operands of `outer` do not line up.
+  const bool is_outer = recipe.name.find("outer") != std::string::npos;
+  return recipe.category == "elementwise" && !is_outer ? Family::kElementwise : Family::kOther;
+}
+
 OpSpec build(const OpSpec::Recipe& recipe) {
   OpSpec spec;
   spec.model = model_named(recipe.model);
@@ -50,7 +62,9 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   spec.is_fft = recipe.category == "fft";
   spec.is_assignment = recipe.model == "setitem";
   spec.needs_finite_input = recipe.needs_finite_input;
-  spec.elementwise_inputs = recipe.elementwise_inputs;
+  spec.family = family_of(recipe);
+  // A remembered call would not have its exponent looked at.
+  spec.elementwise_inputs = spec.family == OpSpec::Family::kPower ? 0 : recipe.elementwise_inputs;
   parse_parameters(recipe.parameters, spec);
   spec.op = Session::instance().intern_op({recipe.name, recipe.category});
   return spec;

@@ -41,6 +41,9 @@ struct Parameter {
 
 // Specs are never freed, so a call that outlasts its hook still has one.
 struct OpSpec {
+  // Which evidence is gathered for findings.
+  enum class Family : uint8_t { kOther, kElementwise, kPower, kReduction, kProduct, kDot, kSort };
+
   // What it takes to make one.
   struct Recipe {
     std::string name;
@@ -60,6 +63,7 @@ struct OpSpec {
   Model model = nullptr;
   double flops_per_element = -1;
   Once once = Once::kNo;
+  Family family = Family::kOther;
   bool owns_work = true;
   bool is_always_relay = false;
   bool is_assignment = false;
