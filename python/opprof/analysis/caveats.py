@@ -32,6 +32,21 @@ def is_launch_bound(op: Op) -> bool:
     return bool(calls > 0 and 2 * calls >= op.calls)
 
 
+def steady_ns(record: Record) -> float | None:
+    """What the program paid, less a slow first execution's excess. None if no conclusion may rest on it."""
+    time_ns, calls, counters = record.program_ns, record.calls, record.counters
+    if time_ns is None or not calls or record.relay or counters.get("failed_calls"):
+        return None
+    if counters.get("gil_ns", 0) > GIL_SHARE * record.share_ns:
+        return None
+    if calls < 2 or record.first_ns is None:
+        return min(time_ns, SLOW_FIRST_RATIO * record.share_ns) if record.warm_calls else time_ns
+    first_ns = max(0, record.first_ns - counters.get("compile_ns", 0))
+    rest_ns = (time_ns - first_ns) / (calls - 1)
+    # Sizes within a record differ up to twofold.
+    return float(calls * rest_ns) if 0 < 2 * rest_ns < first_ns else time_ns
+
+
 def slow_first(op: Op, profile_ns: float, warmed_up: bool) -> SlowFirst | None:
     """The op's worst first execution, if it is far above like ones after it and costs enough to matter."""
     if not _matters(max([record.first_ns or 0 for record in op.records]), op.total_ns, profile_ns):

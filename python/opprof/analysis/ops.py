@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any, TypeVar
 
 from opprof.analysis.grouping import group_namer
+from opprof.analysis.roofline import Judge
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
 from opprof.model.op import Op, runs_describe, sum_if_known
@@ -43,16 +44,17 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
         rows.setdefault(key, []).append(record)
     peek: PeekRates = {(rate.device, rate.size_class): rate.bytes_per_second for rate in contents.peek}
     is_group = name_of is not None
+    judge = None if contents.limits is None else Judge(contents.limits)
     ops = [
-        _sum(name, tuple(records), is_group, peek)
+        _sum(name, tuple(records), is_group, peek, judge)
         if is_group or len(records) > 1
-        else _alone(records[0], peek)
+        else _alone(records[0], peek, judge)
         for (name, _), records in rows.items()
     ]
     return tuple(sorted(ops, key=lambda op: -op.total_ns))
 
 
-def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates) -> Op:
+def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates, judge: Judge | None) -> Op:
     # The records side by side: `each.calls` holds the calls of each.
     each: Any = Record._make(zip(*records, strict=True))
     shares_ns = [record.share_ns for record in records] if None in each.self_ns else each.self_ns
@@ -96,10 +98,11 @@ def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates
         partial=frozenset(compress(_RATES, (some_in, some_out, some_traffic, some_flops, some_peek))),
         is_group=is_group,
         records=records,
+        judge=judge,
     )
 
 
-def _alone(record: Record, peek: PeekRates) -> Op:
+def _alone(record: Record, peek: PeekRates, judge: Judge | None) -> Op:
     """What `_sum` gives for one record, but faster. A profile with many rows is made of these."""
     total_ns, min_ns, max_ns = record.total_ns, record.min_ns, record.max_ns
     avg_ns = total_ns / record.calls if record.calls else None
@@ -130,6 +133,7 @@ def _alone(record: Record, peek: PeekRates) -> Op:
         partial=_NOTHING_PARTIAL,
         is_group=False,
         records=(record,),
+        judge=judge,
     )
 
 

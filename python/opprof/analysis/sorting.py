@@ -1,13 +1,13 @@
 """The report's columns, and sorting by them."""
 
-from collections.abc import Callable, Iterable
-from operator import attrgetter
+from collections.abc import Iterable
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from opprof.errors import UsageError
 from opprof.model.op import Op
 
-# Each column and the attribute of `Op` that it shows. The names and their order are Jittor's.
+# Each column and the attribute of `Op` that it shows. Up to Peek, the names and order are Jittor's.
 COLUMNS = {
     "Name": "name",
     "FileName": "source",
@@ -21,6 +21,7 @@ COLUMNS = {
     "InOut": "bytes_per_second",
     "Compute": "flops_per_second",
     "Peek": "peek_bytes_per_second",
+    "Headroom": "headroom_ns",
 }
 
 
@@ -34,12 +35,14 @@ def column_named(sort_key: object) -> str:
 def sorted_ops(ops: Iterable[Op], column: str) -> list[Op]:
     """Largest first and unknown last. Ties keep their order."""
     value_of = attrgetter(COLUMNS[column])
-    known: list[Op] = []
+    known: list[tuple[Any, Op]] = []
     unknown: list[Op] = []
     for op in ops:
-        (unknown if value_of(op) is None else known).append(op)
-    key: Callable[[Op], Any] = _file_and_line if column == "FileName" else value_of
-    return sorted(known, key=key, reverse=True) + unknown
+        if (value := value_of(op)) is None:
+            unknown.append(op)
+        else:
+            known.append((_file_and_line(op) if column == "FileName" else value, op))
+    return [op for _, op in sorted(known, key=itemgetter(0), reverse=True)] + unknown
 
 
 def _file_and_line(op: Op) -> tuple[str, int, str]:

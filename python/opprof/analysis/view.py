@@ -35,15 +35,26 @@ def make_view(
             "cannot sort by Peek: this profile has none. "
             "Record it with record_peek=1, --record-peek or PROFILER_RECORD_PEEK=1."
         )
+    if sort_column == "Headroom" and ops:
+        check_has_limits(contents, "sort by Headroom")
+    optional = {"Peek": contents.has_peek, "Headroom": sort_column == "Headroom"}
     hide = contents.flags.get("hide_relay") if hide_relay is None else hide_relay
     return View(
         contents=contents,
         summary=summary,
         ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column),
-        columns=tuple(column for column in COLUMNS if column != "Peek" or contents.has_peek),
+        columns=tuple(column for column in COLUMNS if optional.get(column, True)),
         sort_column=sort_column,
         hidden_relays=[op for op in ops if hide and op.relay],
     )
+
+
+def check_has_limits(contents: Contents, purpose: str) -> None:
+    if contents.limits is None:
+        raise UsageError(
+            f"cannot {purpose}: this profile does not carry its machine's limits, and is never judged by "
+            "another machine's. A profile that opprof records on one machine has them."
+        )
 
 
 def checked_top(top: Any) -> int | None:

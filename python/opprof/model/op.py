@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from opprof.model import histogram
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import Frame, Record, shape_text
+from opprof.model.roofline import Roofline
 
 SHAPES_KEPT = 10
 
@@ -62,6 +63,7 @@ class Op(NamedTuple):
     partial: frozenset[str]
     is_group: bool
     records: tuple[Record, ...]
+    judge: Callable[[Sequence[Record]], Roofline | None] | None = None
 
     def __repr__(self) -> str:
         shown = ("name", "dtypes", "layout", "device", "source", "calls", "total_ns")
@@ -107,6 +109,15 @@ class Op(NamedTuple):
     @property
     def compile_ns(self) -> float | None:
         return self.counters.get("compile_ns")
+
+    @property
+    def roofline(self) -> Roofline | None:
+        return None if self.judge is None else self.judge(self.records)
+
+    @property
+    def headroom_ns(self) -> float | None:
+        """The time that the program would save if the op ran at the machine's limit."""
+        return None if (roofline := self.roofline) is None else roofline.headroom_ns
 
     @property
     def op_names(self) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ def number_columns(
     columns = {}
     micro = screen.glyph("µ")
     for title, cells in figures.items():
-        if title.endswith("Time") or title == "Host":
+        if title.endswith("Time") or title in ("Host", "Headroom"):
             # A space for the missing prefix keeps seconds in line with ms.
             cells = [cell.replace("µ", micro).replace(" s", "  s") for cell in cells]
         width = max(len(title), *map(len, cells))

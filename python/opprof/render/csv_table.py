@@ -5,8 +5,9 @@ import io
 
 from opprof.analysis.sorting import COLUMNS
 from opprof.analysis.view import View
+from opprof.model.op import Op
 from opprof.render.details import shape_phrases
-from opprof.render.marks import WORDS, MarkedOp, mark
+from opprof.render.marks import WORDS, mark
 from opprof.render.text import for_spreadsheet
 from opprof.render.units import plain
 
@@ -30,7 +31,7 @@ def to_csv(view: View) -> str:
     writer.writerow([*view.columns, *_MORE_FIGURES, *_MORE_TEXTS])
     for op in view.ops:
         shapes = "; ".join(shape_phrases(op))
-        texts = (" ".join(op.dtypes or ()), op.layout, op.device, op.category, shapes, _marks(mark(view, op)))
+        texts = (" ".join(op.dtypes or ()), op.layout, op.device, op.category, shapes, _marks(view, op))
         writer.writerow(
             [
                 for_spreadsheet(op.name),
@@ -42,7 +43,10 @@ def to_csv(view: View) -> str:
     return output.getvalue()
 
 
-def _marks(row: MarkedOp) -> str:
+def _marks(view: View, op: Op) -> str:
+    row = mark(view, op)
     words = [f"once:{'/'.join(row.op.once)}" if letter == "o" else WORDS[letter] for letter in row.marks]
     words += [f"partial:{column}" for column, attribute in COLUMNS.items() if attribute in row.op.partial]
+    if "Headroom" in view.columns and (roofline := op.roofline):
+        words += ["partial:Headroom"] * roofline.is_partial + ["at-most:Headroom"] * roofline.is_loose
     return " ".join(words)

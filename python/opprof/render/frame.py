@@ -10,7 +10,7 @@ _FIGURES = (
     *("calls", "runs", "warm_calls", "total_ns", "self_ns", "program_ns", "first_ns"),
     *("avg_ns", "min_ns", "max_ns", "median_ns", "p99_ns", "stddev_ns", "bytes_in", "bytes_out", "flops"),
     *("bytes_in_per_second", "bytes_out_per_second", "bytes_per_second", "flops_per_second"),
-    *("peek_bytes_per_second", "host_ns", "compile_ns"),
+    *("peek_bytes_per_second", "host_ns", "compile_ns", "headroom_ns"),
 )
 
 

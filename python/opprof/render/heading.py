@@ -73,6 +73,11 @@ def _their_share(view: View, ops: Sequence[Op]) -> str:
 
 def notes(view: View) -> list[str]:
     sentences = list(view.contents.notes)
+    if view.contents.limits is not None and view.contents.limits.busy:
+        sentences.append(
+            "The machine was busy when its limits were measured, so Headroom may be too small. "
+            "Run 'opprof bandwidth' when it is idle."
+        )
     if lost := view.contents.session.lost:
         details = lost[0] if len(lost) == 1 else f"{', '.join(lost[:-1])} and {lost[-1]}"
         sentences.append(

@@ -6,6 +6,7 @@ from opprof.analysis.view import View
 from opprof.render import heading, units
 from opprof.render.details import kind_phrase, shape_phrases, stack_phrases
 from opprof.render.figures import figure_columns, model_sentences
+from opprof.render.findings import findings_of
 from opprof.render.marks import OTHER_LINES, MarkedOp, has_other_lines, legend, mark
 from opprof.render.text import for_markdown
 
@@ -23,6 +24,8 @@ def to_markdown(view: View) -> str:
         sentences += model_sentences(figures)
     if sentences:
         blocks.append(for_markdown(" ".join(sentences)))
+    if findings := findings_of(view.contents):
+        blocks += ["**Findings**", "\n".join(f"1. {for_markdown(str(finding))}" for finding in findings)]
     blocks += [f"**Note:** {for_markdown(note)}" for note in heading.notes(view)]
     return "\n\n".join(blocks) + "\n"
 

@@ -9,6 +9,7 @@ from opprof.model.op import Op
 from opprof.render import units
 
 PARTIAL = "~"
+AT_MOST = "<"
 OTHER_LINES = "+"
 NAMES_IN_LEGEND = 4
 
@@ -95,7 +96,11 @@ def legend(
     if with_source and any(has_other_lines(row.op) for row in rows):
         entries.append((OTHER_LINES, "the costliest of several lines; group by line to see each"))
     if any(figure.startswith(PARTIAL) for figure in figures):
-        entries.append((PARTIAL, "partial: the rate of only those calls for which it is known"))
+        entries.append((PARTIAL, "partial: the figure of only those calls for which it is known"))
+    if any(figure.lstrip(PARTIAL).startswith(AT_MOST) and figure.endswith("s") for figure in figures):
+        entries.append(
+            (AT_MOST, "at most: such an op does more than is modelled, so it cannot reach the limit")
+        )
     if units.UNKNOWN in figures:
         entries.append((units.UNKNOWN, "unknown"))
     return entries

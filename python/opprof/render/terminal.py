@@ -11,12 +11,20 @@ from opprof.model.bulk import collector_paused
 from opprof.render import heading
 from opprof.render.columns import number_columns, text_columns
 from opprof.render.figures import figure_columns, is_known, model_sentences
+from opprof.render.findings import best_lines, findings_of
 from opprof.render.grid import grid_lines
 from opprof.render.layout import MARKS, lay_out
 from opprof.render.marks import MarkedOp, legend, mark
 from opprof.render.screen import Screen
 
-_OPTIONAL = (("Compute",), ("AvgTime",), ("FileName",), ("MinTime", "MaxTime"), ("Input", "Output"))
+_OPTIONAL = (
+    ("Limit",),
+    ("Compute",),
+    ("AvgTime",),
+    ("FileName",),
+    ("MinTime", "MaxTime"),
+    ("Input", "Output"),
+)
 
 
 @collector_paused()
@@ -34,6 +42,7 @@ def to_terminal(view: View, top: int | None, screen: Screen) -> str:
         for sentence in heading.omissions(view, len(rows)):
             lines += screen.paragraph("", sentence)
         lines += footer
+        lines += best_lines(findings_of(view.contents), screen)
     for note in heading.notes(view):
         lines += screen.paragraph("Note: ", note, "bold yellow")
     return "\n".join(lines) + "\n"
@@ -46,11 +55,11 @@ def _table(view: View, rows: Sequence[MarkedOp], screen: Screen) -> tuple[list[s
     figures = {title: cells for title, cells in figures.items() if title in required or is_known(cells)}
     columns = text_columns(view, rows, screen) | number_columns(figures, rows, screen)
     # With a further column to fit in, the running sum is the first to go.
-    core = (
-        ("InOut", "Count", "Host", "Cum%")
-        if {"Peek", "Host"} & columns.keys()
-        else ("Count", "Cum%", "InOut")
-    )
+    core: tuple[str, ...] = ("Count", "Cum%", "InOut")
+    if view.sort_column == "Headroom":
+        core = ("Limit", "Count", "InOut", "Host", "Cum%")
+    elif {"Peek", "Host", "Headroom"} & columns.keys():
+        core = ("InOut", "Count", "Host", "Headroom", "Cum%")
     layout = lay_out(
         columns, required, ("Ops" if "Ops" in columns else "FileName", *core), _OPTIONAL, screen.width
     )

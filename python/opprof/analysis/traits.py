@@ -1,0 +1,78 @@
+"""What a record tells of its op: whose it is, and whether its bytes and operations are all of its work."""
+
+import re
+from functools import lru_cache
+
+from opprof.model.record import HOST_DEVICE, Record
+
+NUMPY, CUPY, TORCH = "numpy", "cupy", "torch"
+
+_COMPILED_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|h|hpp|rs|f90)$", re.IGNORECASE)
+
+# About one vector instruction for each element, under NumPy's names and PyTorch's.
+_CHEAP = frozenset(
+    """add subtract multiply divide true_divide negative positive absolute fabs square maximum minimum clip
+    floor ceil rint trunc equal not_equal less less_equal greater greater_equal logical_and logical_or
+    logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_not invert left_shift right_shift
+    sub rsub mul div neg abs relu threshold_backward clamp clamp_min clamp_max eq ne lt le gt ge addcmul lerp
+    sum mean max min amax amin add.reduce maximum.reduce minimum.reduce add.outer multiply.outer outer
+    scale""".split()  # noqa: SIM905
+)
+_COPIES = ("copy", "concat", "creation")
+_PRODUCTS = ("gemm", "convolution")
+_NATIVE_DTYPE = re.compile(r"float32|float64|u?int\d+|bool")
+_HALF_DTYPES = ("float16", "bfloat16")
+
+
+def library_of(record: Record) -> str | None:
+    """None for ggml's ops, an engine's and the user's own."""
+    if record.name.startswith("aten::"):
+        return TORCH
+    if record.category in (None, "other") or not record.name.islower():
+        return None
+    if not record.dtypes and record.category != "barrier":
+        return None
+    if record.stack and _COMPILED_SOURCE.search(record.stack[0].file):
+        return None
+    return NUMPY if record.device == HOST_DEVICE else CUPY
+
+
+def threads_of(record: Record) -> int | None:
+    """How many threads the op can use; None for all. NumPy has threads only inside BLAS and LAPACK."""
+    return 1 if library_of(record) == NUMPY and record.category not in ("gemm", "linalg") else None
+
+
+def is_streaming(record: Record) -> bool:
+    """Whether it does so little for each element that it could keep up with memory."""
+    if record.category in _COPIES:
+        is_cheap = record.flops == 0
+    else:
+        is_cheap = record.category in ("elementwise", "reduction") and _base_name(record.name) in _CHEAP
+    return is_cheap and _has_native_dtypes(record)
+
+
+def is_fully_modelled(record: Record) -> bool:
+    """False where good code would still be far from the limit, as for exp, a sort or a gather."""
+    if record.bytes_in is None or record.bytes_out is None:
+        return False
+    if not record.dtypes:
+        # The user's own op, whose stated cost is taken at their word.
+        return True
+    if record.category in _PRODUCTS:
+        return record.flops is not None and _has_native_dtypes(record)
+    return is_streaming(record)
+
+
+def traffic_bytes(record: Record) -> float:
+    return (record.bytes_in or 0) + (record.bytes_out or 0)
+
+
+def _has_native_dtypes(record: Record) -> bool:
+    # NumPy works on half precision in software.
+    halves = () if library_of(record) == NUMPY else _HALF_DTYPES
+    return all(dtype in halves or _NATIVE_DTYPE.fullmatch(dtype) for dtype in record.dtypes or ())
+
+
+@lru_cache(maxsize=1024)
+def _base_name(name: str) -> str:
+    return name.removeprefix("aten::").removesuffix("_").lower()

@@ -1,0 +1,152 @@
+"""The roofline plot. Ops with no arithmetic have no place on it, so bandwidth against size is beside it."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opprof.analysis.roofline import done_flops, working_set_bytes
+from opprof.analysis.traits import traffic_bytes
+from opprof.analysis.view import check_has_limits
+from opprof.errors import UsageError
+from opprof.model.contents import Contents
+from opprof.model.limits import MEMORY, READ_SHARES, DeviceLimits
+from opprof.model.op import Op
+from opprof.model.roofline import RooflinePoint
+from opprof.render import units
+from opprof.render.details import kind_phrase
+from opprof.render.plots.canvas import drawing, label
+
+OPS_SHOWN = 10  # As many as there are colours.
+POINTS_FOR_EACH_OP = 20
+_MARKERS = "osD^v"
+_ROOF = {"color": "0.35", "linewidth": 1}
+_ROOF_TEXT = {"color": "0.3", "fontsize": "x-small", "textcoords": "offset points"}
+
+Plotted = list[tuple[Op, list[RooflinePoint]]]
+
+
+def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike[str]) -> None:
+    check_has_limits(contents, "draw the roofline")
+    devices = contents.limits.devices if contents.limits else ()
+    rows = [(limits, plotted) for limits in devices if (plotted := _plotted(ops, limits.device))]
+    if not rows:
+        raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
+    with drawing(path, 13, 5.2 * len(rows)) as figure:
+        for part, (limits, plotted) in zip(
+            figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True
+        ):
+            arithmetic, bandwidth = part.subplots(1, 2)
+            part.suptitle(label(f"{limits.device}: {limits.name}" if limits.name else limits.device))
+            _draw_ops(arithmetic, bandwidth, plotted)
+            _draw_roofs(arithmetic, limits)
+            _draw_curves(bandwidth, limits)
+            legend = bandwidth.legend(
+                loc="upper left", bbox_to_anchor=(1.01, 1), title="area: time; hollow: limit out of reach"
+            )
+            legend.get_title().set_fontsize("small")
+
+
+def _plotted(ops: Sequence[Op], device: str) -> Plotted:
+    plotted: Plotted = []
+    for op in ops:
+        points = roofline.points if (roofline := op.roofline) else ()
+        drawn = [p for p in points if p.record.device == device and traffic_bytes(p.record)]
+        if drawn:
+            plotted.append((op, sorted(drawn, key=lambda point: -point.time_ns)[:POINTS_FOR_EACH_OP]))
+        if len(plotted) == OPS_SHOWN:
+            break
+    return plotted
+
+
+def _draw_ops(arithmetic: Any, bandwidth: Any, plotted: Plotted) -> None:
+    longest_ns = max(points[0].time_ns for _, points in plotted)
+    for index, (op, points) in enumerate(plotted):
+        colour, marker = f"C{index}", _MARKERS[index % len(_MARKERS)]
+        for point in points:
+            moved_bytes, flops = traffic_bytes(point.record), done_flops(point.record)
+            style = {
+                "s": 15 + 220 * point.time_ns / longest_ns,
+                "marker": marker,
+                "edgecolors": colour,
+                "facecolors": "none" if point.is_loose else colour,
+                "alpha": 0.8,
+                "zorder": 3,
+            }
+            bandwidth.scatter(working_set_bytes(point.record), moved_bytes / point.time_ns * 1e9, **style)
+            if flops:
+                arithmetic.scatter(flops / moved_bytes, flops / point.time_ns * 1e9, **style)
+        name = label(f"{op.name} {'' if op.is_group else kind_phrase(op, brief=True)}".rstrip(), 30)
+        time_ns = sum(point.time_ns for point in points)
+        bandwidth.plot([], [], marker, color=colour, label=f"{name}, {units.duration(time_ns)}")
+
+
+def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
+    _set_axes(axes, "modelled operations for each byte", "operations", units.op_rate)
+    left, right = axes.get_xlim() if axes.collections else (1, 1)
+    left, right = min(left / 2, 0.01), max(right * 2, 300)
+    axes.set_xlim(left, right)
+    peaks = {
+        f"{dtype}, {units.counted(threads or limits.threads, 'thread')}": peak
+        for dtype, threads in (("float32", None), ("float64", 1))
+        if (peak := limits.flops_per_second(dtype, threads) or limits.flops_per_second(dtype, None))
+    }
+    rates = _level_rates(limits)
+    for name, peak in peaks.items():
+        axes.plot([peak / max(rates.values()) if rates else left, right], [peak, peak], **_ROOF)
+        text = f"{name if limits.threads > 1 else name.partition(',')[0]}: {units.op_rate(peak)}"
+        axes.annotate(text, (right, peak), (-2, 2), ha="right", **_ROOF_TEXT)
+    for name, rate in rates.items():
+        ridge = max(peaks.values()) / rate if peaks else right
+        axes.plot([left, ridge], [left * rate, ridge * rate], **_ROOF)
+        axes.text(
+            *(1.2 * left, 1.25 * left * rate, f"{label(name)} {units.byte_rate(rate)}"),
+            rotation=_slope_degrees(left, rate),
+            rotation_mode="anchor",
+            transform_rotates_text=True,
+            color="0.3",
+            fontsize="x-small",
+        )
+
+
+def _slope_degrees(intensity: float, rate: float) -> float:
+    return math.degrees(math.atan2(rate * intensity, intensity))
+
+
+def _level_rates(limits: DeviceLimits) -> dict[str, float]:
+    """The best rate well inside each cache, and past the last."""
+    sizes = {cache.name: cache.size_bytes / 2 for cache in limits.caches} | {MEMORY: math.inf}
+    return {name: rate for name, size in sizes.items() if (rate := _best_rate(limits, size, None))}
+
+
+def _best_rate(limits: DeviceLimits, size_bytes: float, threads: int | None) -> float:
+    return max(limits.bytes_per_second(pattern, size_bytes, threads) or 0 for pattern in READ_SHARES)
+
+
+def _draw_curves(axes: Any, limits: DeviceLimits) -> None:
+    _set_axes(axes, "bytes that one call touches", "bytes read and written", units.byte_rate)
+    axes.xaxis.set_major_formatter(lambda value, _: _short(units.size(value)))
+    curves = [curve for curve in limits.bandwidth if curve.pattern in READ_SHARES]
+    sizes = sorted({size for curve in curves for size, _ in curve.points})
+    for threads in (None, 1) if limits.threads > 1 else (None,):
+        if sizes and _best_rate(limits, sizes[0], threads):
+            name = f", {units.counted(threads or limits.threads, 'thread')}" if limits.threads > 1 else ""
+            rates = [_best_rate(limits, size, threads) for size in sizes]
+            axes.plot(sizes, rates, linestyle="--" if threads else "-", label=f"limit{name}", **_ROOF)
+    for cache in limits.caches:
+        axes.axvline(cache.size_bytes, color="0.75", linewidth=0.8, linestyle=":")
+        place = (cache.size_bytes, 0)
+        axes.annotate(label(cache.name), place, (-2, 3), ("data", "axes fraction"), ha="right", **_ROOF_TEXT)
+
+
+def _set_axes(axes: Any, across: str, up: str, rate_text: Callable[[float], str]) -> None:
+    axes.set(xscale="log", yscale="log", xlabel=across, ylabel=f"modelled {up}, over measured time")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter(lambda value, _: _short(rate_text(value)))
+    axes.tick_params(which="minor", labelleft=False, labelbottom=False)
+    axes.grid(True)
+
+
+def _short(figure: str) -> str:
+    return re.sub(r"\.0+ ", " ", figure)
