@@ -123,7 +123,7 @@ def test_hide_relay_defaults_to_the_profiles_flag(flag, argument, count):
         ("LINE", "/app/model.py:10", "/app/model.py:9"),
         ("shape", "(2, 3)", "(no shape)"),
         ("scope", "a/b", "(no scope)"),
-        ("category", "elementwise", "(no category)"),
+        ("category", "special", "elementwise"),
         ("thread", "worker 2", "worker 1"),
         ("device", "cuda:0", "cpu"),
         ("rank", "0", "3"),
@@ -132,7 +132,7 @@ def test_hide_relay_defaults_to_the_profiles_flag(flag, argument, count):
 def test_groups(key, first, second):
     where = {"stack": [1], "shape": [2, 3], "scope": ["a", "b"], "thread": 2, "device": "cuda:0"}
     threads = [{"id": 1, "name": "worker", "labels": {"rank": 3}}, {"id": 2, "name": "worker"}]
-    exp = record("exp", total_ns=5000, category="elementwise", labels={"rank": 0}, **where)
+    exp = record("exp", total_ns=5000, category="special", labels={"rank": 0}, **where)
     profile = profile_of(record(), record(dtypes=["int8"]), exp, threads=threads)
     assert totals(profile.group_by(key)) == {first: 5000, second: 2000}
     assert profile.group_by("op").group_by(key) == profile.group_by(key)

@@ -4,10 +4,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import compress
 from typing import Any, TypeVar
 
+from opprof.analysis.categories import categorised
 from opprof.analysis.grouping import group_namer
 from opprof.analysis.roofline import Judge
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
+from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, runs_describe, sum_if_known
 from opprof.model.record import Record
 
@@ -33,12 +35,11 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
     """One op for each name, dtypes, layout, device and relay, or one for each group; costliest first."""
     name_of = None if contents.group_by is None else group_namer(contents, contents.group_by)
     rows: dict[tuple[str, Hashable], list[Record]] = {}
-    for record in contents.records:
+    for record in categorised(contents).records:
         if name_of is None:
-            key: tuple[str, Hashable] = (
-                record.name,
-                (record.dtypes, record.layout, record.device, record.relay),
-            )
+            # A vendor's kernel is one row over all devices.
+            device = None if is_imported_row(record) else record.device
+            key: tuple[str, Hashable] = record.name, (record.dtypes, record.layout, device, record.relay)
         else:
             key = name_of(record), None
         rows.setdefault(key, []).append(record)

@@ -8,6 +8,7 @@ from opprof.analysis.view import View
 from opprof.render.details import kind_phrase
 from opprof.render.layout import MARKS, Column
 from opprof.render.marks import OTHER_LINES, MarkedOp, has_other_lines
+from opprof.render.names import shown_name, shown_op_names
 from opprof.render.screen import Screen
 from opprof.render.text import cut_end, cut_middle, cut_path, width_of
 from opprof.render.units import UNKNOWN
@@ -22,7 +23,7 @@ def text_columns(view: View, rows: Sequence[MarkedOp], screen: Screen) -> dict[s
     key = view.contents.group_by
     ops = [row.op for row in rows]
     ellipsis = screen.glyph("…")
-    names = [screen.text(op.name) for op in ops]
+    names = [screen.text(shown_name(op)) for op in ops]
     columns = {}
 
     if key in ("line", "scope"):
@@ -43,7 +44,7 @@ def text_columns(view: View, rows: Sequence[MarkedOp], screen: Screen) -> dict[s
                 "Type", kinds, kinds, 18, 26, partial(cut_end, ellipsis=ellipsis), "dim"
             )
     elif key not in (None, "op"):
-        inside = [screen.text(", ".join(op.op_names)) for op in ops]
+        inside = [screen.text(", ".join(shown_op_names(op))) for op in ops]
         columns["Ops"] = _text_column(
             "Ops", inside, inside, 16, 16, partial(cut_end, ellipsis=ellipsis), "dim"
         )

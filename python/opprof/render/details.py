@@ -4,6 +4,7 @@ import os
 import re
 from functools import lru_cache
 
+from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, ShapeShare
 from opprof.model.record import HOST_DEVICE, Frame
 from opprof.render import units
@@ -15,7 +16,7 @@ _SIZED_DTYPE = re.compile(r"(bfloat|float|uint|int|complex)(\d+)")
 
 def kind_phrase(op: Op, *, brief: bool) -> str:
     """What tells apart ops of one name: `float64 strided`, or briefly `f64 strided`."""
-    return _kind_phrase(op.dtypes, op.layout, op.device, brief)
+    return "" if is_imported_row(op.records[0]) else _kind_phrase(op.dtypes, op.layout, op.device, brief)
 
 
 @lru_cache(maxsize=1024)

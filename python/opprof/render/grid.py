@@ -7,6 +7,7 @@ from opprof.render.columns import WIDE, brief_kinds
 from opprof.render.details import shape_phrases, stack_phrases
 from opprof.render.layout import MARKS, Column, Layout
 from opprof.render.marks import MarkedOp
+from opprof.render.names import shown_op_names
 from opprof.render.screen import Screen
 from opprof.render.text import cut_end, padded, width_of
 
@@ -66,7 +67,7 @@ def _details(view: View, row: MarkedOp, full_name: str, layout: Layout, screen: 
     lines = ["  " + cut_end(full_name, screen.width - 2, screen.glyph("…"))] if full_name else []
     if view.contents.group_by == "line":
         # What a line does is the point of this view, so a cut list is given again whole.
-        names = ", ".join(row.op.op_names)
+        names = ", ".join(shown_op_names(row.op))
         if width_of(screen.text(names)) > layout.widths.get("Ops", 0):
             lines += screen.paragraph("  ops     ", names)
     if phrase := row.first_phrase:

@@ -6,6 +6,7 @@ from opprof.analysis.summary import Summary, ThreadCoverage
 from opprof.analysis.view import View
 from opprof.model.op import Op
 from opprof.render import units
+from opprof.render.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8
 
@@ -25,7 +26,7 @@ def heading(view: View) -> list[tuple[str, str]]:
         lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
     if summary.compile_ns:
         lines.append(("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the total"))
-    return lines
+    return [*source_lines(view.contents), *lines, *gpu_lines(view.contents)]
 
 
 def _traffic(summary: Summary) -> str:

@@ -8,6 +8,7 @@ from opprof.render.details import kind_phrase, shape_phrases, stack_phrases
 from opprof.render.figures import figure_columns, model_sentences
 from opprof.render.findings import findings_of
 from opprof.render.marks import OTHER_LINES, MarkedOp, has_other_lines, legend, mark
+from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text import for_markdown
 
 
@@ -39,11 +40,11 @@ def _heading(view: View) -> str:
 
 def _table(view: View, rows: Sequence[MarkedOp], figures: dict[str, list[str]]) -> str:
     ops = view.ops
-    texts = {"Name": [op.name for op in ops]}
+    texts = {"Name": [shown_name(op) for op in ops]}
     if view.contents.group_by is None:
         texts["Type"] = [kind_phrase(op, brief=False) for op in ops]
     elif view.contents.group_by != "op":
-        texts["Ops"] = [", ".join(op.op_names) for op in ops]
+        texts["Ops"] = [", ".join(shown_op_names(op)) for op in ops]
     texts["FileName"] = [(op.source or units.UNKNOWN) + OTHER_LINES * has_other_lines(op) for op in ops]
     remarks = {"Marks": [row.marks for row in rows], "Details": [_details(row) for row in rows]}
     remarks = {title: cells for title, cells in remarks.items() if any(cells)}
