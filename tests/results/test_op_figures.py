@@ -182,3 +182,18 @@ def test_a_profile_is_immutable_and_pickles():
         profile.flags["rerun"] = 0
     copy = pickle.loads(pickle.dumps(profile))
     assert (copy, copy.ops, hash(copy)) == (profile, profile.ops, hash(profile))
+
+
+def test_a_workers_record_adds_only_counters_and_its_own_threads_coverage():
+    helper = {"name": "add", "dtypes": ["float64"], "layout": "contiguous", "device": "cpu", "calls": 0}
+    helper |= {"total_ns": 0, "counters": {"work_ns": 300, "wait_ns": 200}}
+    profile = profile_of(
+        record(bytes_in=8, bytes_out=8, first_ns=100, first_at_ns=5),
+        {**helper, "thread": 2},
+        {**helper, "thread": 1, "labels": {"worker": 3}},
+        threads=[{"id": 1, "wall_ns": 2000}, {"id": 2, "wall_ns": 2000}],
+    )
+    (op,) = profile.ops
+    assert (op.min_ns, op.max_ns, op.first_ns, op.partial) == (100, 100, 100, frozenset())
+    assert op.counters["work_ns"] == 600
+    assert [thread.coverage for thread in profile.threads] == [0.5, 0.25]

@@ -55,7 +55,9 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
     return tuple(sorted(ops, key=lambda op: -op.total_ns))
 
 
-def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates, judge: Judge | None) -> Op:
+def _sum(name: str, summed: tuple[Record, ...], is_group: bool, peek: PeekRates, judge: Judge | None) -> Op:
+    # A record with no calls, such as a worker's, only carries counters.
+    records = tuple(record for record in summed if record.calls or record.total_ns) or summed
     # The records side by side: `each.calls` holds the calls of each.
     each: Any = Record._make(zip(*records, strict=True))
     shares_ns = [record.share_ns for record in records] if None in each.self_ns else each.self_ns
@@ -98,7 +100,7 @@ def _sum(name: str, records: tuple[Record, ...], is_group: bool, peek: PeekRates
         peek_bytes_per_second=peek_rate,
         partial=frozenset(compress(_RATES, (some_in, some_out, some_traffic, some_flops, some_peek))),
         is_group=is_group,
-        records=records,
+        records=summed,
         judge=judge,
     )
 

@@ -33,7 +33,7 @@ class Judge:
         points = tuple(point for record in records if (point := self.point(record)) is not None)
         if not points:
             return None
-        return Roofline(points, is_partial=len(points) < sum(not record.relay for record in records))
+        return Roofline(points, is_partial=len(points) < sum(r.calls > 0 and not r.relay for r in records))
 
     def point(self, record: Record) -> RooflinePoint | None:
         limits = self.limits.of(record.device)

@@ -39,8 +39,10 @@ class Summary:
 
 def summarise(contents: Contents) -> Summary:
     records = contents.records
-    # A relay moves nothing itself, so its unknown bytes leave no gap.
-    amounts = [n for r in records for n in (r.bytes_in, r.bytes_out) if n is not None or not r.relay]
+    # A relay moves nothing itself, nor does a record with no calls: their unknown bytes leave no gap.
+    amounts = [
+        n for r in records for n in (r.bytes_in, r.bytes_out) if n is not None or (r.calls and not r.relay)
+    ]
     known = [amount for amount in amounts if amount is not None]
 
     device_ns: dict[str, float] = {}
@@ -70,7 +72,12 @@ def summarise(contents: Contents) -> Summary:
 def _thread_coverage(contents: Contents) -> tuple[ThreadCoverage, ...]:
     times_ns: dict[int | None, list[float | None]] = {}
     for record in contents.records:
-        if record.device in (HOST_DEVICE, None):
+        if not (record.calls or record.total_ns):
+            # A worker's part in another thread's op. With the label, it was handed in by that thread.
+            if "worker" not in record.labels:
+                assisted_ns = record.counters.get("work_ns", 0) + record.counters.get("wait_ns", 0)
+                times_ns.setdefault(record.thread, []).append(assisted_ns)
+        elif record.device in (HOST_DEVICE, None):
             # Time on an unknown device may or may not be the thread's own.
             times_ns.setdefault(record.thread, []).append(record.program_ns if record.device else None)
         elif "host_ns" in record.counters:

@@ -83,9 +83,10 @@ class Op(NamedTuple):
 
     @property
     def first_ns(self) -> float | None:
-        if len(self.records) > 1 and any(record.first_at_ns is None for record in self.records):
+        called = [record for record in self.records if record.calls]
+        if not called or (len(called) > 1 and any(record.first_at_ns is None for record in called)):
             return None
-        earliest = min(self.records, key=lambda record: record.first_at_ns or 0)
+        earliest = min(called, key=lambda record: record.first_at_ns or 0)
         return earliest.first_ns if runs_describe((earliest,), self.is_group) else None
 
     @property
@@ -142,8 +143,9 @@ class Op(NamedTuple):
         return self.quantile_ns(0.99)
 
     def quantile_ns(self, fraction: float) -> float | None:
-        histograms = [record.histogram for record in self.records if record.histogram is not None]
-        if len(histograms) < len(self.records) or not runs_describe(self.records, self.is_group):
+        called = [record for record in self.records if record.calls]
+        histograms = [record.histogram for record in called if record.histogram is not None]
+        if len(histograms) < len(called) or not runs_describe(self.records, self.is_group):
             return None
         value_ns = histogram.quantile_ns(histogram.merge(histograms), fraction)
         if value_ns is not None and self.min_ns is not None:
