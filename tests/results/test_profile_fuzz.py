@@ -79,7 +79,7 @@ def test_reading_by_columns_agrees_with_reading_one_by_one(entries):
 def test_an_op_of_one_record_agrees_with_a_sum_of_records(entry, rate):
     peek = {("cpu", 0): rate}
     (record,) = Profile.from_json(json.dumps(document({**entry, "device": "cpu"}))).records
-    assert tuple(_alone(record, peek)) == tuple(_sum(record.name, (record,), False, peek))
+    assert tuple(_alone(record, peek, None)) == tuple(_sum(record.name, (record,), False, peek, None))
 
 
 @seeded
