@@ -15,4 +15,5 @@ PYBIND11_MODULE(_native, module) {
   opprof::bind_numpy(module);
   opprof::bind_cupy(module);
   opprof::bind_devices(module);
+  opprof::bind_aten(module);
 }
