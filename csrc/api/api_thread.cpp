@@ -2,6 +2,14 @@
 
 namespace opprof::api {
 
+namespace {
+
+std::atomic<uint64_t> last_serial{0};
+
+}  // namespace
+
+ApiThread::ApiThread(ThreadState& state) : state_(state), serial_(++last_serial) {}
+
 ApiThread& ApiThread::make() {
   ThreadState& state = ThreadState::current();
   std::shared_ptr<ApiThread> made(new ApiThread(state), [](ApiThread* ended) {
@@ -18,6 +26,7 @@ ApiThread& ApiThread::make() {
 void ApiThread::add_spare() {
   spare_ = new opprof_call;
   spare_->thread = this;
+  spare_->thread_serial = serial_;
 }
 
 uint32_t ApiThread::learn(const Name& name) {

@@ -15,6 +15,8 @@ class ApiThread;
 // They are used again, so that a call allocates nothing.
 struct opprof_call {
   opprof::api::ApiThread* thread = nullptr;
+  uint64_t thread_serial = 0;
+  opprof::Cell<bool> has_ended_elsewhere;
   opprof_call* next_spare = nullptr;
   std::optional<opprof::Call> call;
   std::optional<opprof::Ownership> ownership;
@@ -33,8 +35,10 @@ namespace opprof::api {
 class ApiThread {
  public:
   static ApiThread& current() { return current_ != nullptr ? *current_ : make(); }
-  // It does not follow the pointer, whose thread may be gone.
-  static bool is_current(const ApiThread* thread) { return current_ == thread; }
+  // Not by address: the call's thread may be gone, and a new one may lie where it did.
+  static bool is_own(const opprof_call& call) {
+    return current_ != nullptr && current_->serial_ == call.thread_serial;
+  }
 
   ThreadState& state() const { return state_; }
 
@@ -63,7 +67,7 @@ class ApiThread {
     bool operator==(const Name& other) const { return id == other.id && outer == other.outer; }
   };
 
-  explicit ApiThread(ThreadState& state) : state_(state) {}
+  explicit ApiThread(ThreadState& state);
   static ApiThread& make();
   void add_spare();
 
@@ -76,6 +80,7 @@ class ApiThread {
   static inline thread_local ApiThread* current_ = nullptr;
 
   ThreadState& state_;
+  uint64_t serial_;
   opprof_call* spare_ = nullptr;
   FlatMap<Name, uint32_t> resolved_;
   uint32_t epoch_ = 0;

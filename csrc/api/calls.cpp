@@ -83,9 +83,15 @@ void set_queue(opprof_call& open, const Queue& queue) {
   open.thread->give_back(open);
 }
 
+[[gnu::noinline]] void close_abandoned(opprof_call& open) {
+  open.has_ended_elsewhere.set(false);
+  close(open);
+}
+
 [[gnu::always_inline]] inline opprof_call* open_call(Session& session, unsigned how, opprof_device gpu,
                                                      Stream stream) {
   ApiThread& thread = ApiThread::current();
+  if (thread.owner != nullptr && thread.owner->has_ended_elsewhere.get()) close_abandoned(*thread.owner);
   Owners& owners = thread.state().owners();
   Embedder* const embedder = session.embedder();
   const Embedder::Surroundings around =
@@ -206,9 +212,13 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
 
 // Its thread may be gone, or in the middle of another call.
 [[gnu::noinline]] void drop_foreign(opprof_call* open) {
-  if (open->call) open->call->abandon();
-  // Undoing these would write to the other thread's state, so they are left.
-  if (!open->ownership && !open->aside) delete open;
+  if (open->ownership) {
+    // Only that thread may give up the ownership, which it does at its next call.
+    open->has_ended_elsewhere.set(true);
+    return;
+  }
+  open->call->abandon();
+  delete open;
 }
 
 }  // namespace
@@ -235,7 +245,7 @@ void opprof_start_call(opprof_call* call) {
 }
 
 void opprof_stop_call(opprof_call* call) {
-  if (call != nullptr && ApiThread::is_current(call->thread)) guarded([&] { stop(*call); });
+  if (call != nullptr && ApiThread::is_own(*call)) guarded([&] { stop(*call); });
 }
 
 void opprof_sync(opprof_call* call) {
@@ -251,14 +261,12 @@ void opprof_repeat_after(opprof_call* call, const opprof_repeater* repeater) {
 }
 
 int opprof_has_children(const opprof_call* call) {
-  return call != nullptr && ApiThread::is_current(call->thread) && call->call && call->call->has_children()
-             ? 1
-             : 0;
+  return call != nullptr && ApiThread::is_own(*call) && call->call && call->call->has_children() ? 1 : 0;
 }
 
 void opprof_end(opprof_call* call, const opprof_work* work) {
   if (call == nullptr) return;
-  if (!ApiThread::is_current(call->thread)) {
+  if (!ApiThread::is_own(*call)) {
     drop_foreign(call);
     return;
   }

@@ -211,7 +211,8 @@ unsigned opprof_wants() {
          bit_if(options.record_shape.get(), OPPROF_WANTS_SHAPE) |
          bit_if(options.record_cache.get(), OPPROF_WANTS_CACHE) |
          bit_if(options.record_memory.get(), OPPROF_WANTS_MEMORY) |
-         bit_if(options.record_timeline.get(), OPPROF_WANTS_TIMELINE);
+         bit_if(options.record_timeline.get(), OPPROF_WANTS_TIMELINE) |
+         bit_if(options.sync.get(), OPPROF_WANTS_SYNC);
 }
 
 const char* opprof_save(const char* path) {

@@ -1,5 +1,6 @@
 // The warm-up and rerun loop.
 #include "core/call.h"
+#include "core/memory_log.h"
 
 namespace opprof {
 namespace {
@@ -26,6 +27,7 @@ class Finally {
 // A device is waited for after the warm-up, after each `batch` of runs, and at the end.
 template <class WantsMore>
 void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more) {
+  const MemoryLog::Muted muted;
   const int warmup = session_.options_.warmup.get();
   auto extra = std::make_unique<ExtraRuns>();
   extra->are_warm = !session_.options_.flush_cache.get();

@@ -48,7 +48,8 @@ enum {
   OPPROF_WANTS_SHAPE = 2,
   OPPROF_WANTS_CACHE = 4,
   OPPROF_WANTS_MEMORY = 8,
-  OPPROF_WANTS_TIMELINE = 16
+  OPPROF_WANTS_TIMELINE = 16,
+  OPPROF_WANTS_SYNC = 32
 };
 /* What the flags in force ask for, so that an engine can skip the rest. */
 OPPROF_EXPORT unsigned opprof_wants(void);
@@ -243,6 +244,31 @@ OPPROF_EXPORT void opprof_start_call(opprof_call* call);
 OPPROF_EXPORT void opprof_stop_call(opprof_call* call);
 OPPROF_EXPORT void opprof_repeat_after(opprof_call* call, const opprof_repeater* repeater);
 OPPROF_EXPORT int opprof_has_children(const opprof_call* call);
+
+/* Memory
+ * ------------------------------------------------------------------------------------------------------
+ * These count only under OPPROF_WANTS_MEMORY, and not during extra runs. They take a lock. */
+
+/* `op` and `source` may be 0. With no source it is put on the Python line, if there is one. */
+OPPROF_EXPORT void opprof_allocated(const void* address, int64_t bytes, opprof_device device, opprof_op op,
+                                    opprof_source source);
+/* Call it before the memory is given back: another thread may get the address at once. */
+OPPROF_EXPORT void opprof_freed(const void* address, opprof_device device);
+
+/* Where a tensor lies in one of the engine's buffers, for `opprof allocs`. */
+typedef struct opprof_tensor {
+  uint32_t size; /* sizeof(opprof_tensor) */
+  int is_view;
+  const char* name;
+  uint64_t buffer_id; /* buffers may share a name */
+  const char* buffer_name;
+  int64_t buffer_bytes;
+  int64_t offset;
+  int64_t bytes;
+} opprof_tensor;
+
+/* A tensor that was placed before is kept once. */
+OPPROF_EXPORT void opprof_place_tensor(const opprof_tensor* tensor);
 
 #ifdef __cplusplus
 }
