@@ -6,15 +6,15 @@ from opprof import profiler
 from opprof.errors import OpprofError, ProfileFileError, UsageError
 
 if TYPE_CHECKING:
-    from opprof.profile import Op, Profile, load
+    from opprof.profile import Finding, Op, Profile, load
 
 __version__ = "0.1.0"
-__all__ = ["Op", "OpprofError", "Profile", "ProfileFileError", "UsageError", "load", "profiler"]
+__all__ = ["Finding", "Op", "OpprofError", "Profile", "ProfileFileError", "UsageError", "load", "profiler"]
 
 
 def __getattr__(name: str) -> Any:
     # The views take longer to import than all the rest, and a program may never need them.
-    if name in ("Op", "Profile", "load"):
+    if name in ("Finding", "Op", "Profile", "load"):
         from opprof import profile
 
         return getattr(profile, name)

@@ -20,11 +20,12 @@ from opprof.model.reader import read_contents
 from opprof.model.record import Record
 from opprof.model.writer import write_contents
 from opprof.render import csv_table, frame, markdown
+from opprof.render.findings import Finding, findings_of
 from opprof.render.rows import to_rows
 from opprof.render.screen import screen_of
 from opprof.render.terminal import to_terminal
 
-__all__ = ["Op", "Profile", "check_output_path", "load"]
+__all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
 EXTENSIONS = (".json", ".md", ".csv")
 
@@ -108,6 +109,16 @@ class Profile:
         if stream is not None:
             stream.write(to_terminal(view, top, screen_of(stream)))
         return to_rows(view)
+
+    def findings(self) -> list[Finding]:
+        """Changes that should save time, the largest saving first. docs/findings.md gives the rules."""
+        return findings_of(self.contents)
+
+    def plot_roofline(self, path: str | os.PathLike[str]) -> None:
+        """Draws the costliest ops against the machine's limits, as PDF, PNG or SVG."""
+        from opprof.render.plots.roofline import plot_roofline
+
+        plot_roofline(self.contents, self.ops, path)
 
     def to_markdown(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return markdown.to_markdown(self._view(sort_key, hide_relay))

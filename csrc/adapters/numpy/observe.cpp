@@ -1,5 +1,6 @@
 #include "adapters/numpy/observe.h"
 
+#include "adapters/numpy/evidence.h"
 #include "adapters/numpy/models.h"
 #include "adapters/numpy/own_call.h"
 #include "adapters/numpy/seen_calls.h"
@@ -49,6 +50,7 @@ struct Outcome {
   (description.failed || description.is_relay ? models::opaque : op.spec.model)(op, tally);
   tally.finish();
   Record* const record = call.record(description);
+  if (record != nullptr) add_evidence(op, description, *record);
 
   // A line of the library's stands for whichever line of the user's called it.
   if (signature != nullptr && record != nullptr && caller.frame == outcome.frame.handle) {

@@ -18,7 +18,7 @@ def add_view_options(parser: argparse.ArgumentParser) -> None:
         "--sort",
         metavar="COLUMN",
         default="TotalTime",
-        help="sort by a column, largest first: TotalTime (the default), Count, AvgTime, InOut, Compute, ...",
+        help="sort by a column, largest first: TotalTime (the default), Headroom, Count, InOut, Compute, ...",
     )
     group.add_argument(
         "--top", metavar="N", default="20", help="print this many rows, or 'all' (default: 20)"
