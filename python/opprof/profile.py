@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TextIO
 
+from opprof.analysis.categories import category_of_name, with_rules
+from opprof.analysis.category_rules import read_rules
 from opprof.analysis.grouping import grouped
 from opprof.analysis.ops import ops_of
 from opprof.analysis.summary import Summary, ThreadCoverage, summarise
@@ -13,13 +15,14 @@ from opprof.analysis.view import View, checked_top, make_view
 from opprof.errors import UsageError
 from opprof.files import check_writable, write_atomically
 from opprof.model.contents import Contents
-from opprof.model.decoding import read_bytes
 from opprof.model.frozen import FrozenDict
+from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.op import Op
 from opprof.model.reader import read_contents
 from opprof.model.record import Record
 from opprof.model.writer import write_contents
 from opprof.render import csv_table, frame, markdown
+from opprof.render.category_reasons import category_reasons
 from opprof.render.findings import Finding, findings_of
 from opprof.render.rows import to_rows
 from opprof.render.screen import screen_of
@@ -83,6 +86,21 @@ class Profile:
     def threads(self) -> tuple[ThreadCoverage, ...]:
         """Each thread, with its own coverage."""
         return self._summary.threads
+
+    @property
+    def gpu_time(self) -> tuple[GpuTime, ...]:
+        """For an imported trace, each GPU's time busy, idle and in communication."""
+        return gpu_times(self.contents)
+
+    def with_categories(self, rules: str | os.PathLike[str]) -> "Profile":
+        """A profile whose categories follow the rules in a TOML file, where one of them matches."""
+        return Profile(with_rules(self.contents, read_rules(os.fsdecode(rules))))
+
+    def show_rules(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
+        """Prints which rule gave each of the `top` costliest ops its category."""
+        stream = sys.stdout if file is None else file
+        if stream is not None:
+            stream.write(category_reasons(self.contents, checked_top(top), screen_of(stream)))
 
     def group_by(self, key: str) -> "Profile":
         """A profile whose ops are groups: by op, line, shape, scope, category, thread, device or a label."""
@@ -165,10 +183,16 @@ class Profile:
         return make_view(self.contents, self._summary, self.ops, sort_key, hide_relay)
 
 
-def load(path: str | os.PathLike[str]) -> Profile:
-    """Reads a saved profile, whatever its name. Raises `ProfileFileError` if it cannot."""
-    name = os.fsdecode(path)
-    return Profile(read_contents(read_bytes(name), name))
+def load(
+    path: str | os.PathLike[str], *, ops: str | None = None, categories: str | os.PathLike[str] | None = None
+) -> Profile:
+    """Reads a saved profile or another tool's file, whatever its name. See docs/vendor-files.md."""
+    from opprof.readers.formats import read_file
+    from opprof.readers.request import Request
+
+    rules = () if categories is None else read_rules(os.fsdecode(categories))
+    contents = read_file(os.fsdecode(path), Request(ops, lambda name: category_of_name(name, rules)))
+    return Profile(with_rules(contents, rules) if rules else contents)
 
 
 def check_output_path(path: str | os.PathLike[str]) -> None:

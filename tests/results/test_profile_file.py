@@ -56,9 +56,9 @@ def with_record(**fields):
 
 DAMAGE = {
     "is empty": b" \n",
-    "not an opprof profile, which": b"Name,Calls\nadd,1\n",
-    "which is a JSON object": b"\x1f\x8b\x08\x00\xff",
-    "JSON, but not an opprof profile": b'{"traceEvents": []}',
+    "no format that opprof knows": b"Name;Age\nadd;1\n",
+    "gzip data is damaged": b"\x1f\x8b\x07" + bytes(20),
+    "JSON, but not an opprof profile": b'{"events": []}',
     "line 2, column 1: the JSON is damaged": b'{"format":\n?, "version": 1}',
     "not valid UTF-8": b'{"format": "\xe9 opprof"}',
     "version is missing": b'{"format": "opprof"}',

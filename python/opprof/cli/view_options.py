@@ -36,14 +36,14 @@ def check_view(args: argparse.Namespace) -> None:
     from opprof.analysis.sorting import column_named
 
     column_named(args.sort)
-    _top(args.top)
+    top_rows(args.top)
 
 
 def print_view(profile: "Profile", args: argparse.Namespace, file: TextIO | None) -> None:
-    profile.report(args.sort, by=args.by, top=_top(args.top), hide_relay=args.hide_relay, file=file)
+    profile.report(args.sort, by=args.by, top=top_rows(args.top), hide_relay=args.hide_relay, file=file)
 
 
-def _top(text: str) -> int | None:
+def top_rows(text: str) -> int | None:
     if text.lower() == "all":
         return None
     if text.isascii() and text.isdigit() and len(text) < 19:

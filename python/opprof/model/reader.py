@@ -8,6 +8,7 @@ from opprof.model.bulk import collector_paused, rows_of
 from opprof.model.checks import BadValue, Check, ListOf, number, object_of, open_object, text, whole
 from opprof.model.contents import FORMAT, VERSION, Contents, PeekRate, Session, Thread
 from opprof.model.decoding import parse_json
+from opprof.model.imported import check_gpu_time
 from opprof.model.limits import check_limits
 from opprof.model.record import Frame, Record
 
@@ -122,4 +123,5 @@ def _contents(document: dict[str, Any]) -> Contents:
         "group_by": text,
         "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
     }
+    check_gpu_time(document)
     return object_of(Contents, sections, "records")(document)
