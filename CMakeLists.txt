@@ -38,6 +38,8 @@ target_link_libraries(opprof PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(opprof PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 install(TARGETS opprof LIBRARY DESTINATION opprof)
 install(DIRECTORY csrc/include DESTINATION opprof)
+# Compiled against the user's PyTorch on first use.
+install(DIRECTORY csrc/adapters/torch/ DESTINATION opprof/torch_module)
 
 include(cmake/package.cmake OPTIONAL)
 include(cmake/ggml.cmake OPTIONAL)

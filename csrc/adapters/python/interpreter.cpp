@@ -105,6 +105,14 @@ RunningFrame caller_of(const RunningFrame& frame) {
 #endif
 }
 
+PyObject* first_local(const RunningFrame& frame) {
+#if PY_VERSION_HEX >= 0x030B0000
+  return static_cast<_PyInterpreterFrame*>(frame.handle)->localsplus[0];
+#else
+  return static_cast<PyFrameObject*>(frame.handle)->f_localsplus[0];
+#endif
+}
+
 void GilWatch::calibrate() {
   const _gil_runtime_state* gil = find_gil();
   if (gil == nullptr) return;

@@ -14,9 +14,11 @@ struct RunningFrame {
 
 RunningFrame innermost_frame();
 
-// These three need no GIL: a thread's own frames and context hold still while it is in native code.
+// These four need no GIL: a thread's own frames and context hold still while it is in native code.
 RunningFrame innermost_own_frame();
 RunningFrame caller_of(const RunningFrame& frame);
+// Borrowed, or null. The frame's code must have a local.
+PyObject* first_local(const RunningFrame& frame);
 // A value of a context variable, borrowed, or null.
 PyObject* find_in_own_context(bool (*is_wanted)(PyObject*));
 
