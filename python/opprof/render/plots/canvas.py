@@ -44,7 +44,7 @@ def check_plot_path(path: str | os.PathLike[str]) -> None:
     """Raises now what drawing to `path` would raise, so that long work can be refused before it starts."""
     _format_of(path)
     check_writable(os.fsdecode(path))
-    _require_matplotlib()
+    require_matplotlib()
 
 
 def label(text: str, width: int = 60) -> str:
@@ -68,7 +68,7 @@ def drawing(
 @contextlib.contextmanager
 def plot_style() -> Iterator[None]:
     """Make and save figures inside this: the program's own settings, such as TeX, must not reach them."""
-    _require_matplotlib()
+    require_matplotlib()
     import matplotlib.style
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -108,7 +108,7 @@ def _format_of(path: str | os.PathLike[str]) -> str:
     return name[-3:].lower()
 
 
-def _require_matplotlib() -> None:
+def require_matplotlib() -> None:
     try:
         import matplotlib  # noqa: F401
     except ImportError as error:
