@@ -1,4 +1,4 @@
-"""Splits a line into cells: at a separator, at Markdown's bars, or under a ruler of dashes."""
+"""Splits a line into cells: at a separator, at Markdown's bars, under a ruler of dashes, or at gaps."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ SPACES = " "
 _SEPARATORS = (",", ";", "\t", BAR)
 _PADDING = " \t\0\xa0\ufeff"
 _RULER = re.compile(r"\s*-+(?: +-+)+\s*")
+_GAP = re.compile("  +")
 _NOT_IN_KEY = re.compile(r"[^a-z0-9%]+")
 
 
@@ -26,6 +27,8 @@ class Splitter(NamedTuple):
 
     def split(self, line: str) -> list[str]:
         """The cells, padded as they stand. Raises `csv.Error` for one that is far too long."""
+        if self.separator == SPACES and not self.starts:
+            return _GAP.split(line.strip())
         if self.separator == SPACES:
             return [line[start:end] for start, end in pairwise((*self.starts, None))]
         if self.is_fenced:
@@ -43,6 +46,8 @@ def splitters_for(line: str, line_below: str) -> Iterator[Splitter]:
     if line.rstrip().endswith(BAR):
         yield Splitter(BAR, is_fenced=True)
     yield from (Splitter(separator) for separator in _SEPARATORS if separator in line)
+    if "  " in line:
+        yield Splitter(SPACES)
 
 
 def trimmed(cell: str) -> str:

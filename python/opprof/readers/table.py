@@ -126,7 +126,7 @@ class Table:
         if self.splitter.separator == SPACES:
             # Text that follows the table runs across its columns.
             is_aligned = all(line[start - 1 : start] in " " for start in self.splitter.starts[1:])
-            if is_aligned and len(filled) > 1 and cells[-1]:
+            if is_aligned and len(filled) > 1 and len(cells) == len(self.keys) and cells[-1]:
                 return True
         elif len(filled) > 1 and len(cells) >= self._least_cells and not any(cells[len(self.keys) :]):
             return True
@@ -134,7 +134,7 @@ class Table:
             self.source.warn_cut_off()
         elif self.splitter.separator == SPACES:
             if sum(word[0].isdigit() for word in line.split()) > len(self.keys) / 2:
-                raise self.source.error("the row is not in line with the dashes under the header.", number)
+                raise self.source.error("the row is not in line with the header.", number)
         elif len(filled) > 1 and any(cell[0].isdigit() for cell in filled):
             problem = f"the row has {len(cells)} cells, but the header has {len(self.keys)}."
             raise self.source.error(problem, number)

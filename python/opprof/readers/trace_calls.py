@@ -63,7 +63,8 @@ def describe(name: str, *recorded: bytes) -> Call:
 
 
 def _described(name: str, inputs: list[tuple[Any, ...]]) -> Call:
-    arguments, dtypes = [], []
+    arguments: list[Any] = []
+    dtypes: list[str] = []
     for type_name, dims, strides, value in inputs:
         if type_name in _DTYPES:
             dtype, item_bytes, kind = _DTYPES[type_name]
