@@ -1,8 +1,9 @@
-"""Gets the report out, whole and once, even if the process is told to terminate."""
+"""Gets the report of `opprof run` out, whole and once, however the process is told to end."""
 
-import os
-import signal
 from collections.abc import Callable
+
+from opprof.cli import supervisor
+from opprof.termination import termination
 
 
 class LastWords:
@@ -11,29 +12,18 @@ class LastWords:
     def __init__(self, report: Callable[[], bool]) -> None:
         self._report = report
         self._has_begun = False
-        self._is_terminated = False
-        if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            signal.signal(signal.SIGTERM, self._on_sigterm)
-            # A pool's worker must die at once, as it would have.
-            os.register_at_fork(after_in_child=self._stop_listening)
+        termination.listen(
+            self._say_if_unsaid, supervisor.fork_supervised() if supervisor.is_mpi_rank() else -1
+        )
 
     def say(self) -> bool:
-        self._has_begun = True
-        try:
-            return self._report()
-        finally:
-            self._stop_listening()
-            if self._is_terminated:
-                signal.signal(signal.SIGTERM, signal.SIG_DFL)
-                os.kill(os.getpid(), signal.SIGTERM)
+        with termination.deferred():
+            self._has_begun = True
+            try:
+                return self._report()
+            finally:
+                termination.stop_listening(self._say_if_unsaid)
 
-    def _on_sigterm(self, _number: int, _frame: object) -> None:
-        self._is_terminated = True
-        # A second one does not wait for the report.
-        self._stop_listening()
+    def _say_if_unsaid(self) -> None:
         if not self._has_begun:
             self.say()
-
-    def _stop_listening(self) -> None:
-        if signal.getsignal(signal.SIGTERM) == self._on_sigterm:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
