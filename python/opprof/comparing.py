@@ -1,0 +1,174 @@
+"""`merge`, `subtract` and `diff`. docs/compare.md is the reference."""
+
+import glob
+import math
+import numbers
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TextIO, get_args
+
+from opprof.analysis.diff import compared, regressions
+from opprof.analysis.merge import merged
+from opprof.analysis.subtract import steady_step
+from opprof.analysis.view import checked_top
+from opprof.errors import UsageError
+from opprof.files import check_writable, write_atomically
+from opprof.model.bulk import collector_paused
+from opprof.model.changes import Changes, Gate, Regression
+from opprof.model.contents import Contents
+from opprof.profile import Profile, load
+from opprof.render.diff import diff_sheet, diff_to_csv, gate_lines
+from opprof.render.screen import screen_of
+from opprof.render.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
+
+GATES: tuple[Gate, ...] = get_args(Gate)
+
+Path = str | os.PathLike[str]
+Source = Profile | Path
+Sources = Source | Iterable[Source]
+
+
+def merge(*sources: Sources, ops: str | None = None, categories: Path | None = None) -> Profile:
+    """Pools profiles, files and folders. Each record is labelled with its host, rank and run."""
+    return Profile(_pooled(sources, ops, categories))
+
+
+def subtract(
+    long: Sources, short: Sources, *, steps: float = 1, ops: str | None = None, categories: Path | None = None
+) -> Profile:
+    """The steady step: what the long run did beyond the short one, over the `steps` more that it made."""
+    if isinstance(steps, bool) or not isinstance(steps, numbers.Real) or not 1 <= steps <= 1e15:
+        raise UsageError(f"steps is {steps!r}; give how many more steps the long run made, from 1 up.")
+    count = int(steps) if steps == int(steps) else float(steps)
+    return Profile(steady_step(_pooled([long], ops, categories), _pooled([short], ops, categories), count))
+
+
+def diff(
+    old: Sources,
+    new: Sources,
+    *,
+    by: str = "op",
+    fail_over: float | str | None = None,
+    gates: str | Iterable[str] = GATES,
+    ops: str | None = None,
+    categories: Path | None = None,
+) -> "Diff":
+    """Compares two sides, each of one run or several. `fail_over` is a fraction, or a text such as "10%"."""
+    limit = None if fail_over is None else checked_limit(fail_over, "fail_over")
+    chosen = checked_gates(gates, "gates")
+    changes = compared(_pooled([old], ops, categories), _pooled([new], ops, categories), by)
+    _check_gates_can_fail(changes, chosen if limit is not None else GATES)
+    found = () if limit is None else regressions(changes, limit, chosen)
+    return Diff(**vars(changes), fail_over=limit, gates=chosen, regressions=found)
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(Changes):
+    """What `diff` found, and its views."""
+
+    fail_over: float | None
+    gates: tuple[Gate, ...]
+    regressions: tuple[Regression, ...]
+
+    def report(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
+        """Prints the `top` rows that gained or lost most time."""
+        sheet = self._sheet(top)
+        stream = sys.stdout if file is None else file
+        if stream is not None:
+            stream.write(sheet_to_terminal(sheet, screen_of(stream)))
+
+    def to_markdown(self, *, top: int | None = None) -> str:
+        return sheet_to_markdown(self._sheet(top))
+
+    def to_csv(self) -> str:
+        return diff_to_csv(self)
+
+    def save(self, path: Path) -> None:
+        """Writes every row, as Markdown or CSV."""
+        name = check_diff_path(path)
+        write_atomically(name, self.to_markdown() if name.lower().endswith(".md") else self.to_csv())
+
+    def __repr__(self) -> str:
+        return f"<Diff: {len(self.rows):,} rows by {self.by}; in total, {self.total.verdict}>"
+
+    def _sheet(self, top: int | None) -> Sheet:
+        lines = (
+            [] if self.fail_over is None else gate_lines(self, self.regressions, self.fail_over, self.gates)
+        )
+        return diff_sheet(self, checked_top(top), lines)
+
+
+def check_diff_path(path: Path) -> str:
+    name = os.fsdecode(path)
+    if not name.lower().endswith((".md", ".csv")):
+        raise UsageError(f"cannot tell the format of {name!r}; end its name with .md or .csv.")
+    check_writable(name)
+    return name
+
+
+def checked_limit(value: float | str, spelled: str) -> float:
+    """A bare 10 might mean 10 % or tenfold, so a text needs its sign and a number stays below 1."""
+    try:
+        if isinstance(value, str):
+            limit = float(value.strip().removesuffix("%").replace(",", ".")) / 100
+            is_clear = value.strip().endswith("%") or limit == 0
+        else:
+            limit = float(value)
+            is_clear = limit < 1
+    except (TypeError, ValueError):
+        limit, is_clear = math.nan, False
+    if not is_clear or not 0 <= limit < math.inf:
+        raise UsageError(f'{spelled} is {value!r}; give a percentage from 0 up with its sign, such as "10%".')
+    return limit
+
+
+def checked_gates(gates: str | Iterable[str], spelled: str) -> tuple[Gate, ...]:
+    names = {str(name).strip().lower() for name in (gates.split(",") if isinstance(gates, str) else gates)}
+    if not names or not names.issubset(GATES):
+        raise UsageError(f"{spelled} is {gates!r}; give one or more of {', '.join(GATES)}.")
+    return tuple(gate for gate in GATES if gate in names)
+
+
+def _check_gates_can_fail(changes: Changes, gates: Sequence[Gate]) -> None:
+    """A check that cannot fail would pass for ever, unnoticed."""
+    if gates == ("time",) and changes.old_runs == changes.new_runs == 1:
+        raise UsageError(
+            "time cannot gate with only one run a side. Record with --repeat 5, or gate on calls and bytes."
+        )
+    if gates == ("bytes",) and changes.total.bytes_change is None:
+        raise UsageError("bytes cannot gate: these profiles do not both have them. Gate on time or calls.")
+
+
+@collector_paused()
+def _pooled(given: Iterable[Sources], ops: str | None, categories: Path | None) -> Contents:
+    sources = [source for some in given for source in _flattened(some)]
+    if not sources:
+        raise UsageError("there is no profile to read; give at least one profile, file or folder.")
+    paths = [os.path.realpath(source) for source in sources if isinstance(source, str) and "\0" not in source]
+    if len(set(paths)) < len(paths):
+        twice = next(path for path in paths if paths.count(path) > 1)
+        raise UsageError(f"{twice} is given twice, and would count as two runs. Give it once.")
+    profiles = [
+        load(source, ops=ops, categories=categories)
+        if isinstance(source, str)
+        else source
+        if categories is None
+        else source.with_categories(categories)
+        for source in sources
+    ]
+    return merged([profile.contents for profile in profiles])
+
+
+def _flattened(sources: Sources) -> list[Profile | str]:
+    if isinstance(sources, Profile):
+        return [sources]
+    if isinstance(sources, str | bytes | os.PathLike):
+        path = os.fsdecode(sources)
+        # A pattern in quotes is one argument, and so one side of a diff.
+        is_pattern = not os.path.exists(path) and "\0" not in path
+        return [*sorted(glob.glob(path) if is_pattern else [])] or [path]
+    if not isinstance(sources, Iterable):
+        raise UsageError(f"{sources!r} is no profile; give a Profile, a file, a folder or a list of those.")
+    return [source for some in sources for source in _flattened(some)]

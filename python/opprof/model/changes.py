@@ -1,0 +1,100 @@
+"""What differs between two sets of runs. A change is a fraction: 0.2 is 20 % more. `None` means unknown."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["faster", "slower", "same", "too noisy", "added", "removed"]
+Gate = Literal["time", "calls", "bytes"]
+
+
+@dataclass(frozen=True)
+class Side:
+    """A row in the old runs or in the new ones. Each tuple has a figure for each run."""
+
+    calls_by_run: tuple[float, ...]
+    total_ns_by_run: tuple[float, ...]
+    bytes_by_run: tuple[float, ...] | None
+    gil_ns: float
+
+    @property
+    def calls(self) -> float:
+        return statistics.fmean(self.calls_by_run)
+
+    @property
+    def bytes(self) -> float | None:
+        return None if self.bytes_by_run is None else statistics.fmean(self.bytes_by_run)
+
+    @property
+    def total_ns(self) -> float:
+        return _typical(self.total_ns_by_run)
+
+    @property
+    def call_ns_by_run(self) -> tuple[float, ...]:
+        """Of the runs that made a call."""
+        return tuple(
+            ns / calls for ns, calls in zip(self.total_ns_by_run, self.calls_by_run, strict=True) if calls
+        )
+
+    @property
+    def call_ns(self) -> float | None:
+        return _typical(times_ns) if (times_ns := self.call_ns_by_run) else None
+
+
+@dataclass(frozen=True)
+class Change:
+    """`time_change` is of the time for each call; in the total, of the time for each run.
+
+    `time_low` and `time_high` bound it, allowing for the number of rows that were looked at.
+    """
+
+    name: str
+    old: Side
+    new: Side
+    verdict: Verdict
+    time_change: float | None
+    time_low: float | None = None
+    time_high: float | None = None
+    old_name: str | None = None  # Of a line that has moved.
+
+    @property
+    def calls_change(self) -> float | None:
+        return change_of(self.old.calls, self.new.calls)
+
+    @property
+    def bytes_change(self) -> float | None:
+        return change_of(self.old.bytes, self.new.bytes)
+
+
+@dataclass(frozen=True)
+class Regression:
+    row: Change
+    gate: Gate
+    change: float
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The rows are in order of how much time they gained or lost."""
+
+    by: str
+    total: Change
+    rows: tuple[Change, ...]
+    old_runs: int
+    new_runs: int
+    notes: tuple[str, ...]
+
+
+def change_of(old: float | None, new: float | None) -> float | None:
+    if old is None or new is None:
+        return None
+    return new / old - 1 if old else math.inf if new else 0.0
+
+
+def _typical(times_ns: Sequence[float]) -> float:
+    """The geometric mean, as noise scales a time. Equal times give that very time."""
+    if min(times_ns) == max(times_ns):
+        return times_ns[0]
+    return statistics.geometric_mean(times_ns) if min(times_ns) > 0 else statistics.fmean(times_ns)
