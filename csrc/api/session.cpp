@@ -59,8 +59,11 @@ int parse_number(const NumberOption& option, const std::string& text) {
 
 void check_is_json(const std::string& path) {
   const std::string name = plain(path);
-  if (name.size() < 5 || name.substr(name.size() - 5) != ".json") {
-    throw std::invalid_argument("give a .json file, which 'opprof report' can convert");
+  const auto ends_with = [&](const std::string& end) {
+    return name.size() >= end.size() && name.substr(name.size() - end.size()) == end;
+  };
+  if (!ends_with(".json") || ends_with(".trace.json")) {
+    throw std::invalid_argument("give a plain .json file, which 'opprof report' can convert");
   }
 }
 

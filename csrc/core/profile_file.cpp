@@ -161,6 +161,10 @@ std::string to_json(const Snapshot& snapshot) {
     json.key("notes").array([&] {
       for (const std::string& note : snapshot.notes) json.value(note);
       if ((snapshot.lost & kLostCalls) != 0) json.value("Memory ran out, so some calls are missing.");
+      if (snapshot.dropped_events > 0) {
+        json.value("The timeline was full, so " + std::to_string(snapshot.dropped_events) +
+                   " later calls are missing from it. The table counts them all.");
+      }
     });
     write_tables(json, snapshot);
     if (!snapshot.tracks.empty()) json.key("timeline").object([&] { write_timeline(json, snapshot); });

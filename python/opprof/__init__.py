@@ -21,5 +21,12 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module 'opprof' has no attribute {name!r}")
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """For `%load_ext opprof`."""
+    from opprof.notebook import register
+
+    register(shell)
+
+
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})

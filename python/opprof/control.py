@@ -8,7 +8,7 @@ from collections import ChainMap
 from typing import TYPE_CHECKING
 
 from opprof.errors import OpprofError
-from opprof.flags import FLAGS, Flags, Value
+from opprof.flags import FLAGS, Flags, Value, implied_by_output
 from opprof.messages import warn
 from opprof.output import Output
 
@@ -182,6 +182,8 @@ class Control:
         from opprof import _native
 
         values = {name: self.value(name) for name in _CORE_FLAGS}
+        for output in (self.value("output"), self.options.get("output", self.flags.output)):
+            values |= implied_by_output(output)
         if values["rerun"] == "auto":
             values["rerun"] = _native.AUTO_RERUN
         # The probe runs when the result is taken, which may be after the block that asked for it.
@@ -203,7 +205,7 @@ class Control:
                 self._follow_enable()
             elif name == "output":
                 self._pin_output()
-            elif self._is_running:
+            if name != "enable" and self._is_running:
                 self._configure()
 
     def _follow_enable(self) -> None:

@@ -11,6 +11,7 @@ Value = int | str | None
 
 MOST_RUNS = 1_000_000
 MOST_FRAMES = 256
+TRACE_EXTENSION = ".trace.json"
 
 
 def _whole_number(value: Any, most: int, alternative: str = "") -> int:
@@ -89,7 +90,7 @@ FLAGS = {
         Flag("hide_relay", 0, switch, "leave out ops that only hand work on to others"),
         Flag("stack_depth", 1, _frames, "Python frames kept for each op"),
         Flag(
-            "output", None, _file, "save to this .json, .md or .csv file; %p is the process id, %r the rank"
+            "output", None, _file, "save to this .json, .html, .md, .csv or .trace.json file; %p is the process id, %r the rank"
         ),
         Flag("sync", 0, switch, "synchronise the device around every op"),
         Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
@@ -98,6 +99,11 @@ FLAGS = {
         Flag("record_timeline", 0, switch, "keep one event for each call"),
     )
 }
+
+
+def implied_by_output(output: Value) -> dict[str, Value]:
+    """The recording that a file of this name needs."""
+    return {"record_timeline": 1} if str(output).lower().endswith(TRACE_EXTENSION) else {}
 
 
 def _no_such_flag(name: str) -> str:

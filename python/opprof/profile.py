@@ -14,6 +14,7 @@ from opprof.analysis.summary import Summary, ThreadCoverage, summarise
 from opprof.analysis.view import View, checked_top, make_view
 from opprof.errors import UsageError
 from opprof.files import check_writable, write_atomically
+from opprof.flags import TRACE_EXTENSION
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
@@ -30,7 +31,7 @@ from opprof.render.terminal import to_terminal
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
-EXTENSIONS = (".json", ".md", ".csv")
+EXTENSIONS = (TRACE_EXTENSION, ".json", ".md", ".csv")
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,6 +145,12 @@ class Profile:
     def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return csv_table.to_csv(self._view(sort_key, hide_relay))
 
+    def to_chrome_trace(self) -> str:
+        """The timeline, for Perfetto. It needs `record_timeline`."""
+        from opprof.render.chrome_trace import to_chrome_trace
+
+        return to_chrome_trace(self.contents)
+
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with one row for each of `ops`."""
         return frame.to_pandas(self.ops)
@@ -160,6 +167,8 @@ class Profile:
         extension = _extension(path)
         if extension == ".json":
             text = self.to_json()
+        elif extension == TRACE_EXTENSION:
+            text = self.to_chrome_trace()
         else:
             shown = self if by is None else self.group_by(by)
             text = (shown.to_markdown if extension == ".md" else shown.to_csv)(

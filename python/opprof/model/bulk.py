@@ -59,6 +59,12 @@ def rows_of(kind: type[Row], fields: Mapping[str, Check], *required: str) -> Cal
     return check_rows
 
 
+def whole_numbers(value: Any) -> tuple[int, ...]:
+    if type(value) is list and _are_whole(value, _types(value)):
+        return tuple(value)
+    return ListOf(checks.whole)(value)
+
+
 def _field(objects: list[Any], name: str, check: Check, required: bool, default: Any) -> list[Any]:
     values = list(map(dict.get, objects, repeat(name)))
     types = _types(values)

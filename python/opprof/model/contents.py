@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from opprof.model.frozen import FrozenDict
 from opprof.model.limits import Limits
 from opprof.model.record import Frame, Record
+from opprof.model.timeline import Timeline
 
 FORMAT = "opprof"
 VERSION = 1
@@ -55,6 +56,7 @@ class Contents:
     frames: tuple[Frame, ...] = ()
     peek: tuple[PeekRate, ...] = ()
     limits: Limits | None = None
+    timeline: Timeline | None = None
     group_by: str | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 

@@ -11,6 +11,7 @@ from opprof.model.decoding import parse_json
 from opprof.model.imported import check_gpu_time
 from opprof.model.limits import check_limits
 from opprof.model.record import Frame, Record
+from opprof.model.timeline import check_timeline
 
 _texts = ListOf(text)
 
@@ -120,8 +121,12 @@ def _contents(document: dict[str, Any]) -> Contents:
         "frames": lambda _: frames,
         "peek": ListOf(object_of(PeekRate, _PEEK, "device", "size_class")),
         "limits": check_limits,
+        "timeline": check_timeline,
         "group_by": text,
         "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
     }
     check_gpu_time(document)
-    return object_of(Contents, sections, "records")(document)
+    contents = object_of(Contents, sections, "records")(document)
+    if contents.timeline is not None:
+        contents.timeline.check_records(len(contents.records))
+    return contents

@@ -32,6 +32,7 @@ def write_contents(contents: Contents) -> str:
         "peek": [_object(vars(rate)) for rate in contents.peek],
         "limits": None if contents.limits is None else contents.limits.to_json(),
         "records": records,
+        "timeline": None if contents.timeline is None else contents.timeline.to_json(),
         "extra": contents.extra,
     }
     lines = [f"{_encode(name)}:{_section(value)}" for name, value in _object(sections).items()]

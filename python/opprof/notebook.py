@@ -1,0 +1,75 @@
+"""`%load_ext opprof` and the `%%opprof` cell magic."""
+
+import argparse
+import shlex
+from typing import Any, NoReturn
+
+from opprof import profiler
+from opprof.cli import flag_options, view_options
+from opprof.errors import OpprofError, UsageError
+from opprof.messages import warn
+from opprof.profile import Profile
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See %%opprof? for the options.")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="%%%%opprof",
+        description="Profile the cell and show its report. profiler.result() gives the profile afterwards.",
+        add_help=False,
+        allow_abbrev=False,
+    )
+    flag_options.add_flag_options(parser)
+    view_options.add_view_options(parser)
+    return parser
+
+
+def register(shell: Any) -> None:
+    def opprof(line: str, cell: str) -> None:
+        try:
+            _profile_cell(shell, line, cell)
+        except OpprofError as error:
+            warn(str(error))
+
+    opprof.__doc__ = _parser().format_help()
+    shell.register_magic_function(opprof, "cell")
+
+
+def _profile_cell(shell: Any, line: str, cell: str) -> None:
+    from IPython.display import display
+
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise UsageError(f"cannot read the options: {str(error).lower()}.") from None
+    args = _parser().parse_args(words)
+    flags = flag_options.given_flags(args)
+    view_options.check_view(args)
+    with profiler.profile(**flags):
+        # The empty line stands for the magic's own, so that line numbers are the cell's.
+        outcome = shell.run_cell("\n" + cell)
+    if flags.get("enable", 1):
+        display(_Report(profiler.result(), args))
+    if not outcome.success:
+        raise _AlreadyShown
+
+
+class _AlreadyShown(Exception):
+    """Stops "run all", as the cell's own exception would have. That one has been printed."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+class _Report:
+    def __init__(self, profile: Profile, args: argparse.Namespace) -> None:
+        self._bundle = profile._display_bundle(
+            args.sort, by=args.by, top=view_options.top_rows(args.top), hide_relay=args.hide_relay
+        )
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return self._bundle
