@@ -11,6 +11,7 @@ void bind_blocks(pybind11::module_& module);
 void bind_numpy(pybind11::module_& module);
 void bind_cupy(pybind11::module_& module);
 void bind_devices(pybind11::module_& module);
+void bind_probes(pybind11::module_& module);
 void bind_aten(pybind11::module_& module);
 
 // Takes a new reference, or throws the exception that is set.

@@ -15,5 +15,6 @@ PYBIND11_MODULE(_native, module) {
   opprof::bind_numpy(module);
   opprof::bind_cupy(module);
   opprof::bind_devices(module);
+  opprof::bind_probes(module);
   opprof::bind_aten(module);
 }

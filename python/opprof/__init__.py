@@ -7,9 +7,20 @@ from opprof.errors import OpprofError, ProfileFileError, UsageError
 
 if TYPE_CHECKING:
     from opprof.profile import Finding, Op, Profile, load
+    from opprof.readers.gbench import load_sweep
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Op", "OpprofError", "Profile", "ProfileFileError", "UsageError", "load", "profiler"]
+__all__ = [
+    "Finding",
+    "Op",
+    "OpprofError",
+    "Profile",
+    "ProfileFileError",
+    "UsageError",
+    "load",
+    "load_sweep",
+    "profiler",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -18,6 +29,10 @@ def __getattr__(name: str) -> Any:
         from opprof import profile
 
         return getattr(profile, name)
+    if name == "load_sweep":
+        from opprof.readers.gbench import load_sweep
+
+        return load_sweep
     raise AttributeError(f"module 'opprof' has no attribute {name!r}")
 
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opprof import __version__
-from opprof.cli import doctor, findings, report, run
+from opprof.cli import bandwidth, doctor, findings, report, run
 from opprof.cli.launcher import ProgramInterrupted
 from opprof.control import control
 from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (run, report, findings, doctor)
+COMMANDS = (run, report, findings, bandwidth, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
