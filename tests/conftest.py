@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from opprof import profiler
 
+# Otherwise the first result would measure this machine, and write to the user's cache folder.
+os.environ.setdefault("OPPROF_LIMITS", "off")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

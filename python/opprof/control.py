@@ -120,13 +120,13 @@ class Control:
         from opprof import _native
 
         with self._lock, _native.Aside():
-            from opprof.profile import Profile
+            from opprof.live import live_profile
 
             # An engine may have started a session of its own through the C API.
             if self._final is not None and self._final_epoch == _native.epoch():
                 return self._final
             names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
-            profile = Profile.from_json(_native.profile_json(names))
+            profile = live_profile(_native.profile_json(names))
             if _native.is_stopped():
                 self._final, self._final_epoch = profile, _native.epoch()
             return profile

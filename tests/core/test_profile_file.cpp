@@ -46,11 +46,13 @@ TEST_CASE("numbers are whole and exact, and null if they are not finite") {
 TEST_CASE_FIXTURE(Rig, "an empty profile has every section") {
   const Snapshot snapshot = session.snapshot();
   CHECK(to_json(snapshot).find(R"({"format":"opprof","version":1,"meta":{"producer":"opprof )") == 0);
-  CHECK(text_from("pid", snapshot) ==
-        R"("pid":)" + std::to_string(getpid()) +
-            R"(},"flags":{"warmup":0,"rerun":0,"record_shape":0,"record_peek":0,"hide_relay":0,)"
-            R"("stack_depth":1},"session":{"wall_ns":0,"clock_cost_ns":0,"lost":[]},"notes":[],)"
-            R"("threads":[],"frames":[],"peek":[],"records":[]})");
+  CHECK(
+      text_from("pid", snapshot) ==
+      R"("pid":)" + std::to_string(getpid()) +
+          R"(},"flags":{"warmup":0,"rerun":0,"stack_depth":1,"record_shape":0,"record_peek":0,)"
+          R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
+          R"(,"session":{"wall_ns":0,"clock_cost_ns":0,"lost":[]},"notes":[],)"
+          R"("threads":[],"frames":[],"peek":[],"records":[]})");
 }
 
 TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
@@ -76,8 +78,9 @@ TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
   snapshot.threads.at(0).os_id = 77;
   snapshot.peeks.push_back({"cpu", 7, {104, 5e9}});
   CHECK(text_from("flags", snapshot) ==
-        R"("flags":{"warmup":1,"rerun":"auto","record_shape":1,"record_peek":0,"hide_relay":0,)"
-        R"("stack_depth":1},"session":{"wall_ns":83,"clock_cost_ns":0,"lost":["shape","stack","scope"]},)"
+        R"("flags":{"warmup":1,"rerun":"auto","stack_depth":1,"record_shape":1,"record_peek":0,)"
+        R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
+        R"(,"session":{"wall_ns":83,"clock_cost_ns":0,"lost":["shape","stack","scope"]},)"
         R"("notes":["A note.","Memory ran out, so some calls are missing."],)"
         R"("threads":[{"id":1,"name":null,"os_id":77,"count":1,"wall_ns":83,"extra_ns":30}],)"
         R"("frames":[{"file":"a.py","line":12,"function":"f"}],)"
