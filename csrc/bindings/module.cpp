@@ -12,6 +12,7 @@ PYBIND11_MODULE(_native, module) {
   opprof::python::become_embedder();
   opprof::bind_session(module);
   opprof::bind_blocks(module);
+  opprof::bind_processes(module);
   opprof::bind_numpy(module);
   opprof::bind_cupy(module);
   opprof::bind_devices(module);

@@ -6,20 +6,25 @@ from opprof import profiler
 from opprof.errors import OpprofError, ProfileFileError, UsageError
 
 if TYPE_CHECKING:
+    from opprof.comparing import Diff, diff, merge, subtract
     from opprof.profile import Finding, Op, Profile, load
     from opprof.readers.gbench import load_sweep
 
 __version__ = "0.1.0"
 __all__ = [
+    "Diff",
     "Finding",
     "Op",
     "OpprofError",
     "Profile",
     "ProfileFileError",
     "UsageError",
+    "diff",
     "load",
     "load_sweep",
+    "merge",
     "profiler",
+    "subtract",
 ]
 
 
@@ -33,6 +38,14 @@ def __getattr__(name: str) -> Any:
         from opprof.readers.gbench import load_sweep
 
         return load_sweep
+    if name in ("Diff", "diff", "merge", "subtract"):
+        from opprof import comparing
+
+        return getattr(comparing, name)
+    if name == "dask":
+        import importlib
+
+        return importlib.import_module("opprof.dask")
     raise AttributeError(f"module 'opprof' has no attribute {name!r}")
 
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from opprof.errors import OpprofError
 from opprof.flags import FLAGS, Flags, Value, implied_by_output
+from opprof.identity import identity
 from opprof.messages import warn
 from opprof.output import Output
 
 if TYPE_CHECKING:
     from opprof.profile import Profile
+    from opprof.workers import WorkerHooks
 
 Settings = dict[str, Value]
 
@@ -44,6 +46,7 @@ class Control:
         self._wants_peek = False
         self._output: Output | None = None
         self._exit_hook: object = None
+        self._worker_hooks: WorkerHooks | None = None
         self._final: Profile | None = None
         self._final_epoch = 0
 
@@ -70,6 +73,9 @@ class Control:
             self._is_running = False
             self._blocks.clear()
             adapters.detach()
+            if self._worker_hooks is not None:
+                self._worker_hooks.detach()
+            self._guard_outputs()
 
     def pause(self) -> None:
         if self._is_running:
@@ -100,10 +106,13 @@ class Control:
                 self._begin(keywords)
                 self._ends_with_its_blocks = True
                 self._blocks.append(block)
+            self._guard_outputs()
         return block
 
     def exit(self, block: Block) -> None:
-        with self._lock:
+        from opprof.termination import termination
+
+        with termination.deferred(), self._lock:
             if block in self._blocks:
                 self._blocks.remove(block)
                 if self._ends_with_its_blocks and not self._blocks:
@@ -113,29 +122,74 @@ class Control:
                     if self._keywords is block.keywords:
                         self._keywords = {}
                     self._configure()
-        if block.output is not None:
-            self._save(block.output)
+            if block.output is not None:
+                self._save(block.output)
+                self._guard_outputs()
 
     def result(self) -> "Profile":
         from opprof import _native
 
         with self._lock, _native.Aside():
             from opprof.live import live_profile
+            from opprof.model.processes import with_meta
+            from opprof.profile import Profile
 
             # An engine may have started a session of its own through the C API.
             if self._final is not None and self._final_epoch == _native.epoch():
                 return self._final
             names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
             profile = live_profile(_native.profile_json(names))
+            profile = Profile.from_json(_native.profile_json(names))
+            profile = Profile(with_meta(profile.contents, identity.tags()))
             if _native.is_stopped():
                 self._final, self._final_epoch = profile, _native.epoch()
             return profile
 
     def save_output(self) -> None:
         """Saves to the file that the `output` flag names, if any, and only once."""
-        output, self._output = self._output, None
-        if output is not None:
-            self._save(output)
+        from opprof.termination import termination
+
+        with termination.deferred():
+            output, self._output = self._output, None
+            if output is not None:
+                self._save(output)
+                self._guard_outputs()
+
+    def work_for_parent(self, flags: Settings, output: Output) -> None:
+        """In a new worker of `multiprocessing`: profiles it, and saves to `output` however it ends."""
+        self.is_forked = self.reports_at_exit = False
+        self.options = {**self.options, "output": output.pattern}
+        self._output = output
+        for block in self._blocks:
+            block.output = None
+        if not self._is_running:
+            self.start(flags)
+        self._guard_outputs()
+
+    def _outputs(self) -> list[Output]:
+        outputs = (self._output, *(block.output for block in reversed(self._blocks)))
+        return [output for output in outputs if output is not None]
+
+    def _bequest(self) -> tuple[Settings, Output | None]:
+        return {name: self.value(name) for name in _CORE_FLAGS}, next(iter(self._outputs()), None)
+
+    def _guard_outputs(self) -> None:
+        """A launcher or a pool terminates a process through no fault of its own."""
+        from opprof.termination import termination
+
+        if self._outputs() and identity.is_one_of_many():
+            termination.listen(self._save_outputs)
+        else:
+            termination.stop_listening(self._save_outputs)
+
+    def _save_outputs(self) -> None:
+        outputs = self._outputs()
+        self.stop()
+        for output in outputs:
+            try:
+                self._save(output)
+            except OpprofError as error:
+                warn(str(error))
 
     def forget_output(self) -> None:
         self._output = None
@@ -156,6 +210,7 @@ class Control:
 
     def _begin(self, keywords: Settings) -> None:
         from opprof import _native, adapters
+        from opprof.workers import WorkerHooks
 
         # A bad variable or output must be refused while the last records are still there.
         self._check_variables(keywords)
@@ -171,6 +226,10 @@ class Control:
         self._is_running = True
         try:
             notes = adapters.attach()
+            self._worker_hooks = self._worker_hooks or WorkerHooks(self._bequest)
+            self._worker_hooks.attach()
+            self._guard_outputs()
+            identity.begin_session()
             _native.start()
         except BaseException:
             self.stop()

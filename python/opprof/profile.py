@@ -3,30 +3,35 @@
 import os
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TextIO
 
 from opprof.analysis.categories import category_of_name, with_rules
 from opprof.analysis.category_rules import read_rules
 from opprof.analysis.grouping import grouped
 from opprof.analysis.ops import ops_of
+from opprof.analysis.ranks import ranks_of, with_rank_labels
 from opprof.analysis.summary import Summary, ThreadCoverage, summarise
 from opprof.analysis.view import View, checked_top, make_view
 from opprof.errors import UsageError
 from opprof.files import check_writable, write_atomically
 from opprof.flags import TRACE_EXTENSION
+from opprof.folders import read_folder
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.op import Op
+from opprof.model.ranks import Ranks
 from opprof.model.reader import read_contents
 from opprof.model.record import Record
 from opprof.model.writer import write_contents
 from opprof.render import csv_table, frame, markdown
 from opprof.render.category_reasons import category_reasons
 from opprof.render.findings import Finding, findings_of
+from opprof.render.ranks import ranks_sheet, shows_ranks
 from opprof.render.rows import to_rows
 from opprof.render.screen import screen_of
+from opprof.render.sheet import sheet_to_markdown, sheet_to_terminal
 from opprof.render.terminal import to_terminal
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
@@ -105,7 +110,11 @@ class Profile:
 
     def group_by(self, key: str) -> "Profile":
         """A profile whose ops are groups: by op, line, shape, scope, category, thread, device or a label."""
-        return Profile(grouped(self.contents, key))
+        return Profile(grouped(with_rank_labels(self.contents, key), key))
+
+    def ranks(self) -> Ranks:
+        """Each rank's compute and collectives, the straggler and who is missing. See docs/ranks.md."""
+        return ranks_of(self.contents)
 
     def rows(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> list[list[str]]:
         """The header, then every row, largest first. An unknown figure is the empty string."""
@@ -125,7 +134,9 @@ class Profile:
         view = (self if by is None else self.group_by(by))._view(sort_key, hide_relay)
         stream = sys.stdout if file is None else file
         # A program started without a standard output has None there.
-        if stream is not None:
+        if stream is not None and shows_ranks(view):
+            stream.write(sheet_to_terminal(ranks_sheet(self.ranks(), top), screen_of(stream)))
+        elif stream is not None:
             stream.write(to_terminal(view, top, screen_of(stream)))
         return to_rows(view)
 
@@ -140,7 +151,10 @@ class Profile:
         plot_roofline(self.contents, self.ops, path)
 
     def to_markdown(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
-        return markdown.to_markdown(self._view(sort_key, hide_relay))
+        view = self._view(sort_key, hide_relay)
+        if shows_ranks(view):
+            return sheet_to_markdown(ranks_sheet(self.ranks(), None))
+        return markdown.to_markdown(view)
 
     def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return csv_table.to_csv(self._view(sort_key, hide_relay))
@@ -195,12 +209,14 @@ class Profile:
 def load(
     path: str | os.PathLike[str], *, ops: str | None = None, categories: str | os.PathLike[str] | None = None
 ) -> Profile:
-    """Reads a saved profile or another tool's file, whatever its name. See docs/vendor-files.md."""
+    """Reads a saved profile, another tool's file, or a folder of either. See docs/vendor-files.md."""
     from opprof.readers.formats import read_file
     from opprof.readers.request import Request
 
     rules = () if categories is None else read_rules(os.fsdecode(categories))
-    contents = read_file(os.fsdecode(path), Request(ops, lambda name: category_of_name(name, rules)))
+    read = partial(read_file, request=Request(ops, lambda name: category_of_name(name, rules)))
+    name = os.fsdecode(path)
+    contents = read_folder(name, read) if os.path.isdir(name) else read(name)
     return Profile(with_rules(contents, rules) if rules else contents)
 
 

@@ -7,13 +7,14 @@ from types import ModuleType
 from opprof import _native
 from opprof.adapters.cupy_hooks import CupyHooks
 from opprof.adapters.imports import ImportWatcher
+from opprof.adapters.mpi_hooks import MpiHooks
 from opprof.adapters.numpy_hooks import NumpyHooks
 from opprof.messages import warn
 
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))
 
 # CuPy's adapter builds on NumPy's.
-_libraries = (NumpyHooks(), CupyHooks())
+_libraries = (NumpyHooks(), CupyHooks(), MpiHooks())
 
 
 def attach() -> list[str]:

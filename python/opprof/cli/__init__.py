@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opprof import __version__
-from opprof.cli import bandwidth, doctor, findings, report, run
+from opprof.cli import bandwidth, diff, doctor, findings, merge, report, run, subtract
 from opprof.cli.launcher import ProgramInterrupted
 from opprof.control import control
 from opprof.errors import OpprofError, UsageError
@@ -16,6 +16,7 @@ from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
 COMMANDS = (run, report, findings, bandwidth, doctor)
+COMMANDS = (run, report, merge, subtract, diff, findings, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2

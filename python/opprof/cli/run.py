@@ -5,11 +5,12 @@ import contextlib
 import sys
 from typing import Any
 
-from opprof.cli import launcher, view_options
+from opprof.cli import launcher, repeat, view_options
 from opprof.cli.termination import LastWords
 from opprof.control import Settings, control
 from opprof.errors import OpprofError, UsageError
 from opprof.flags import FLAGS, Flag, switch
+from opprof.identity import launcher_place
 from opprof.messages import warn
 
 
@@ -23,6 +24,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     )
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    repeat.add_options(parser)
     group = parser.add_argument_group("flags")
     for flag in FLAGS.values():
         # That one is among the table's options.
@@ -72,6 +74,8 @@ def _run(args: argparse.Namespace) -> int:
     control.options = _options(args)
     _check_view_against_flags(args)
     program = launcher.Module(words) if args.is_module else launcher.Script(words)
+    if args.repeat is not None:
+        return repeat.run(args, words)
     if not control.options.get("enable", 1):
         return launcher.finish(launcher.run(program))
 
@@ -106,7 +110,8 @@ def _report(args: argparse.Namespace) -> bool:
 
 
 def _print(args: argparse.Namespace) -> None:
-    if control.is_forked:
+    # Where each rank saves its own, one table is enough.
+    if control.is_forked or args.quiet or (launcher_place().rank and control.value("output")):
         return
     # The program may have closed or replaced its streams.
     with contextlib.suppress(AttributeError, OSError, ValueError):
