@@ -96,6 +96,8 @@ def run_python(code: str, launcher: Sequence[str] = ()) -> Any:
     """Run `code` in a fresh interpreter, with default flags and one BLAS thread, and return its `result`."""
     environment = {key: value for key, value in os.environ.items() if not key.upper().startswith("PROFILER_")}
     environment |= dict.fromkeys(THREAD_VARIABLES, "1")
+    # A first sweep must not land in a figure.
+    environment.setdefault("OPPROF_LIMITS", "cached")
     script = (
         f"import sys; sys.path[:1] = {[str(BENCHMARKS_DIR), str(EXAMPLES_DIR)]!r}\n"
         f"{code}\n"

@@ -1,5 +1,6 @@
 """An in-process op profiler for array code."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from opprof import profiler
@@ -27,26 +28,24 @@ __all__ = [
     "subtract",
 ]
 
+# These take longer to import than all the rest, and a program may never need them.
+_LATE_MODULES = {
+    **dict.fromkeys(("Finding", "Op", "Profile", "load"), "opprof.profile"),
+    **dict.fromkeys(("Diff", "diff", "merge", "subtract"), "opprof.comparing"),
+    "load_sweep": "opprof.readers.gbench",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # The views take longer to import than all the rest, and a program may never need them.
-    if name in ("Finding", "Op", "Profile", "load"):
-        from opprof import profile
-
-        return getattr(profile, name)
-    if name == "load_sweep":
-        from opprof.readers.gbench import load_sweep
-
-        return load_sweep
-    if name in ("Diff", "diff", "merge", "subtract"):
-        from opprof import comparing
-
-        return getattr(comparing, name)
     if name == "dask":
-        import importlib
-
         return importlib.import_module("opprof.dask")
+    if name in _LATE_MODULES:
+        return getattr(importlib.import_module(_LATE_MODULES[name]), name)
     raise AttributeError(f"module 'opprof' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -54,7 +53,3 @@ def load_ipython_extension(shell: Any) -> None:
     from opprof.notebook import register
 
     register(shell)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

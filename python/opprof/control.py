@@ -131,16 +131,12 @@ class Control:
 
         with self._lock, _native.Aside():
             from opprof.live import live_profile
-            from opprof.model.processes import with_meta
-            from opprof.profile import Profile
 
             # An engine may have started a session of its own through the C API.
             if self._final is not None and self._final_epoch == _native.epoch():
                 return self._final
             names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
             profile = live_profile(_native.profile_json(names))
-            profile = Profile.from_json(_native.profile_json(names))
-            profile = Profile(with_meta(profile.contents, identity.tags()))
             if _native.is_stopped():
                 self._final, self._final_epoch = profile, _native.epoch()
             return profile

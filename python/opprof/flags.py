@@ -90,7 +90,10 @@ FLAGS = {
         Flag("hide_relay", 0, switch, "leave out ops that only hand work on to others"),
         Flag("stack_depth", 1, _frames, "Python frames kept for each op"),
         Flag(
-            "output", None, _file, "save to this .json, .html, .md, .csv or .trace.json file; %p is the process id, %r the rank"
+            "output",
+            None,
+            _file,
+            "save to this .json, .html, .md, .csv or .trace.json file; %p is the process id, %r the rank",
         ),
         Flag("sync", 0, switch, "synchronise the device around every op"),
         Flag("flush_cache", 0, switch, "flush the caches before each timed run"),

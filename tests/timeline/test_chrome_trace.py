@@ -15,7 +15,9 @@ from opprof.cli import main
 
 
 def made(records, events, meta=None, **timeline):
-    columns = dict(zip(("records", "start_ns", "duration_ns"), map(list, zip(*events, strict=True)), strict=True))
+    columns = dict(
+        zip(("records", "start_ns", "duration_ns"), map(list, zip(*events, strict=True)), strict=True)
+    )
     document = {
         "format": "opprof",
         "version": 1,
@@ -77,7 +79,9 @@ def test_the_report_says_how_many_events_were_dropped(capsys):
     assert "so 7 later calls are missing" in " ".join(capsys.readouterr().out.split())
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 40), st.integers(0, 20)), min_size=1, max_size=30))
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 40), st.integers(0, 20)), min_size=1, max_size=30)
+)
 def test_any_events_come_out_nested_and_whole(events):
     records = [{"name": f"op{n}", "scope": scope} for n, scope in enumerate([[], ["a"], ["a", "b"], ["c"]])]
     slices = slices_of(made(records, events).to_chrome_trace())
@@ -87,7 +91,9 @@ def test_any_events_come_out_nested_and_whole(events):
 
 def test_ranks_are_processes_on_one_clock():
     parts = [
-        made([{"name": name}], [(0, 10, 5)], {"rank": rank, "world_size": 2}, began_at_unix_ns=10**18 + late_ns)
+        made(
+            [{"name": name}], [(0, 10, 5)], {"rank": rank, "world_size": 2}, began_at_unix_ns=10**18 + late_ns
+        )
         for rank, name, late_ns in ((0, "add", 0), (1, "exp", 2000))
     ]
     both = opprof.Profile(merged([part.contents for part in parts]))

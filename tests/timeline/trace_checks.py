@@ -38,5 +38,7 @@ def slices_of(text):
         stack.append((event["name"], start_ns + duration_ns))
         process, thread = names[event["pid"], None], names[event["pid"], event["tid"]]
         path = tuple(name for name, _ in stack)
-        slices.append(Slice(process, thread, path, event["cat"], start_ns, duration_ns, event.get("args", {})))
+        slices.append(
+            Slice(process, thread, path, event["cat"], start_ns, duration_ns, event.get("args", {}))
+        )
     return slices

@@ -15,8 +15,7 @@ from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (run, report, findings, bandwidth, doctor)
-COMMANDS = (run, report, merge, subtract, diff, findings, doctor)
+COMMANDS = (run, report, findings, diff, merge, subtract, bandwidth, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2

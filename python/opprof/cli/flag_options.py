@@ -17,7 +17,9 @@ def add_flag_options(parser: argparse.ArgumentParser) -> None:
 def given_flags(args: argparse.Namespace) -> dict[str, Value]:
     """Those that were given, and the recording that the output and the table need."""
     values = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
-    given = {flag.name: flag.check(value, _option(flag)) for flag, value in values.items() if value is not None}
+    given = {
+        flag.name: flag.check(value, _option(flag)) for flag, value in values.items() if value is not None
+    }
     needed = implied_by_output(given.get("output"))
     if (args.by or "").lower() == "shape":
         needed["record_shape"] = 1

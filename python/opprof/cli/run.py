@@ -5,11 +5,10 @@ import contextlib
 import sys
 from typing import Any
 
-from opprof.cli import launcher, repeat, view_options
+from opprof.cli import flag_options, launcher, repeat, view_options
 from opprof.cli.termination import LastWords
-from opprof.control import Settings, control
+from opprof.control import control
 from opprof.errors import OpprofError, UsageError
-from opprof.flags import FLAGS, Flag, switch
 from opprof.identity import launcher_place
 from opprof.messages import warn
 
@@ -25,32 +24,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     repeat.add_options(parser)
-    group = parser.add_argument_group("flags")
-    for flag in FLAGS.values():
-        # That one is among the table's options.
-        if flag.name != "hide_relay":
-            _add_flag(group, flag)
+    flag_options.add_flag_options(parser)
     view_options.add_view_options(parser)
     parser.set_defaults(handler=_run)
-
-
-def _option(flag: Flag) -> str:
-    return "--" + flag.name.replace("_", "-")
-
-
-def _add_flag(group: "argparse._ArgumentGroup", flag: Flag) -> None:
-    help_text = flag.help.replace("%", "%%")
-    how: dict[str, Any] = {"dest": flag.name, "metavar": "FILE" if flag.name == "output" else "N"}
-    if flag.parse is switch:
-        how = {"dest": flag.name, "action": argparse.BooleanOptionalAction}
-    group.add_argument(*(["-o"] if flag.name == "output" else []), _option(flag), help=help_text, **how)
-    if "_" in flag.name:
-        group.add_argument(f"--{flag.name}", help=argparse.SUPPRESS, **how)
-
-
-def _options(args: argparse.Namespace) -> Settings:
-    given = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
-    return {flag.name: flag.check(value, _option(flag)) for flag, value in given.items() if value is not None}
 
 
 def _check_view_against_flags(args: argparse.Namespace) -> None:
@@ -61,17 +37,13 @@ def _check_view_against_flags(args: argparse.Namespace) -> None:
     by = (args.by or "op").lower()
     if by not in GROUP_KEYS:
         raise UsageError(f"cannot group by {args.by!r}; give one of {', '.join(GROUP_KEYS)}.")
-    if by == "shape":
-        control.options.setdefault("record_shape", 1)
-    if args.sort.lower() == "peek":
-        control.options.setdefault("record_peek", 1)
 
 
 def _run(args: argparse.Namespace) -> int:
     words = args.program[1:] if args.program[:1] == ["--"] else args.program
     if not words:
         raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
-    control.options = _options(args)
+    control.options = flag_options.given_flags(args)
     _check_view_against_flags(args)
     program = launcher.Module(words) if args.is_module else launcher.Script(words)
     if args.repeat is not None:

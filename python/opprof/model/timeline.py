@@ -53,7 +53,9 @@ class Timeline:
 
 
 def _known(part: Track | Timeline) -> dict[str, Any]:
-    return {key: value for key, value in vars(part).items() if value is not None and key != "extra"} | part.extra
+    return {
+        key: value for key, value in vars(part).items() if value is not None and key != "extra"
+    } | part.extra
 
 
 _COLUMNS = ("records", "start_ns", "duration_ns")
