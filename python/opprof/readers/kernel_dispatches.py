@@ -11,7 +11,7 @@ from opprof.readers.kernel_columns import TimeColumn, time_column
 from opprof.readers.launches import Launches, Slot
 from opprof.readers.numbers import MAX_NUMBER
 from opprof.readers.row import Row
-from opprof.readers.table import Table, is_total
+from opprof.readers.table import TOTALS, Table
 
 
 class Dispatches:
@@ -77,7 +77,7 @@ class Dispatches:
         cells[self._start.column] = '"?(?P<start>[0-9]{1,19})"?'
         cells[self._length.column] = '"?(?P<length>[0-9]{1,19})"?'
         absent = "".join(f"(?P<{group}>)" for group, column in groups.items() if column is None)
-        return re.compile(separator.join(cells) + absent)
+        return re.compile(f'(?!"?{TOTALS}["{separator}])' + separator.join(cells) + absent)
 
     def _add_clean_lines(self, lines: list[str]) -> bool:
         matches = [
@@ -107,7 +107,7 @@ class Dispatches:
 
     def _new_slot(self, cells: tuple[str, ...]) -> Slot | None:
         name, device, domain = (trimmed(cell.strip('"')) for cell in cells)
-        if not name or is_total(name):
+        if not name:
             return None
         self._slots[cells] = self._launches.slot(columns.kind_of_row(name, domain, self._kind), name, device)
         return self._slots[cells]

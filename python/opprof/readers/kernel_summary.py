@@ -26,8 +26,9 @@ def read_summary(table: Table, calls_column: int, total: TimeColumn) -> dict[str
     for row in table.rows():
         name = columns.name_in(row, names)
         if _WHOLE_DOMAIN.fullmatch(name):
-            table.source.warn("Totals of whole domains were left out; kernels are in kernel_stats.csv.")
-            continue
+            if domain is not None:
+                continue
+            raise row.error(names[0], "a whole domain. The kernels are in kernel_stats.csv.")
         if len(rows) >= MAX_ROWS:
             raise table.source.error(f"the table has more than {MAX_ROWS:,} rows, the limit.", row.line)
         if name.endswith("…"):

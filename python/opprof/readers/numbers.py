@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import zip_longest
 
 # Nanoseconds since 1970 fit, and so does the sum of two in 64 bits.
 MAX_NUMBER = 4 * 10**18
@@ -38,9 +39,18 @@ def readings(cell: str) -> dict[str, Decimal]:
     return values
 
 
-def decimal_mark_of(cells: Iterable[str]) -> str | None:
-    """The decimal mark, if some cells can be read with only one and none with only the other."""
-    marks = {mark for cell in cells if len(values := readings(cell)) == 1 for mark in values}
+def decimal_mark_of(rows: Iterable[Sequence[str]]) -> str | None:
+    """The decimal mark, if some cells show it and none shows the other."""
+    marks = set()
+    for column in zip_longest(*rows, fillvalue=""):
+        has_bare_number = any(map(str.isdecimal, column))
+        for cell in column:
+            values = readings(cell)
+            if len(values) == 1:
+                marks.update(values)
+            elif has_bare_number and cell.endswith("0") and len(set(values.values())) == 2:
+                # A format that writes 900 without decimals does not write 7 as 7.000.
+                marks.add(max(values, key=values.__getitem__))
     return marks.pop() if len(marks) == 1 else None
 
 

@@ -27,7 +27,7 @@ _MAX_HEADER_CHARS = 1 << 16
 _MAX_LINES_IN_ROW = 16
 _LINES_SAMPLED = 200
 _NO_CONTENT = re.compile(r'[-\s|:+=,;"]*')
-_TOTALS = re.compile(r"(Grand [Tt]otal|GRAND TOTAL|Totals?|TOTALS?):?")
+TOTALS = r"(?:Grand [Tt]otal|GRAND TOTAL|Totals?|TOTALS?):?"
 
 # Gets a line's cells through `key_of`, and says whether they are a header.
 IsHeader = Callable[[Sequence[str]], bool]
@@ -64,9 +64,7 @@ class Table:
     def decimal_mark(self) -> str | None:
         """As the first rows show it."""
         with contextlib.suppress(csv.Error):
-            return decimal_mark_of(
-                trimmed(cell) for line in self._sample for cell in self.splitter.split(line)
-            )
+            return decimal_mark_of([list(map(trimmed, self.splitter.split(line))) for line in self._sample])
         return None
 
     def rows(self, shortcut: Shortcut | None = None) -> Iterator[Row]:
@@ -120,7 +118,9 @@ class Table:
 
     def _is_row(self, line: str, cells: list[str], number: int) -> bool:
         filled = [cell for cell in cells if cell]
-        if filled and is_total(filled[0]):
+        if filled and _NO_CONTENT.fullmatch(filled[0]) and _NO_CONTENT.fullmatch("".join(filled)):
+            return False
+        if filled and re.fullmatch(TOTALS, filled[0]):
             self.source.warn("A row of totals was left out.")
             return False
         if self.splitter.separator == SPACES:
@@ -139,10 +139,6 @@ class Table:
             problem = f"the row has {len(cells)} cells, but the header has {len(self.keys)}."
             raise self.source.error(problem, number)
         return False
-
-
-def is_total(cell: str) -> bool:
-    return bool(_TOTALS.fullmatch(cell))
 
 
 def tables_in(source: Source, is_header: IsHeader) -> Iterator[Table]:
