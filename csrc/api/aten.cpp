@@ -3,8 +3,8 @@
 
 const opprof_aten_model* opprof_aten_find_model(const char* name) { return opprof::aten::find_model(name); }
 
-bool opprof_aten_moves_nothing(const opprof_aten_model* model) {
-  return model != nullptr && model->family->formula == opprof::aten::moves_nothing;
+opprof_aten_work opprof_aten_work_of(const opprof_aten_model* model) {
+  return model != nullptr ? model->work : OPPROF_ATEN_OTHER_WORK;
 }
 
 void opprof_aten_estimate(const opprof_aten_model* model, const opprof_aten_call* call,

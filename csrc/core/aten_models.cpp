@@ -11,9 +11,12 @@ namespace {
 class Catalog {
  public:
   Catalog() {
-    for (const auto list :
-         {elementwise_families, reduction_families, movement_families, product_families, layer_families}) {
-      for (const Family& family : list()) add(families_.emplace_back(family));
+    for (const Family& family : elementwise_families()) add(family, OPPROF_ATEN_ELEMENTWISE);
+    for (const Family& family : reduction_families()) add(family, OPPROF_ATEN_REDUCTION);
+    for (const auto list : {movement_families, product_families, layer_families}) {
+      for (const Family& family : list()) {
+        add(family, family.formula == moves_nothing ? OPPROF_ATEN_NO_WORK : OPPROF_ATEN_OTHER_WORK);
+      }
     }
   }
 
@@ -23,14 +26,15 @@ class Catalog {
   }
 
  private:
-  void add(const Family& family) {
+  void add(const Family& listed, opprof_aten_work work) {
+    const Family& family = families_.emplace_back(listed);
     std::istringstream names(family.names);
     for (std::string name; names >> name;) {
       const bool is_operator = name.rfind("__", 0) == 0;
-      models_["aten::" + name] = {&family, false, false};
-      models_["aten::" + (is_operator ? "__i" + name.substr(2) : name + "_")] = {&family, true, false};
-      models_["aten::_foreach_" + name] = {&family, false, true};
-      models_["aten::_foreach_" + name + "_"] = {&family, true, true};
+      models_["aten::" + name] = {&family, work, false, false};
+      models_["aten::" + (is_operator ? "__i" + name.substr(2) : name + "_")] = {&family, work, true, false};
+      models_["aten::_foreach_" + name] = {&family, OPPROF_ATEN_OTHER_WORK, false, true};
+      models_["aten::_foreach_" + name + "_"] = {&family, OPPROF_ATEN_OTHER_WORK, true, true};
     }
   }
 

@@ -41,6 +41,7 @@ void estimate(const Model* model, const opprof_aten_call& call, opprof_aten_cost
 
 struct opprof_aten_model {
   const opprof::aten::Family* family;
+  opprof_aten_work work;
   bool is_in_place;
   bool is_foreach;  // applies the formula to each place of its lists
 };

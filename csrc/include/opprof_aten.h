@@ -76,8 +76,14 @@ typedef struct opprof_aten_model opprof_aten_model;
 /* `name` has no overload, as in "aten::add_". Null if the op has no model. A model lives for ever. */
 const opprof_aten_model* opprof_aten_find_model(const char* name);
 
-/* Whether the op only makes a view, or allocates. */
-bool opprof_aten_moves_nothing(const opprof_aten_model* model);
+typedef enum {
+  OPPROF_ATEN_OTHER_WORK,
+  OPPROF_ATEN_NO_WORK, /* it makes a view, or allocates */
+  OPPROF_ATEN_ELEMENTWISE,
+  OPPROF_ATEN_REDUCTION
+} opprof_aten_work;
+
+opprof_aten_work opprof_aten_work_of(const opprof_aten_model* model /* or null */);
 
 /* With a null model the cost is that of the operands, with unknown operations. */
 void opprof_aten_estimate(const opprof_aten_model* model, const opprof_aten_call* call,

@@ -1,0 +1,18 @@
+// Tells which `nn.Module`s a thread is running by reading its frames. Forward hooks would be traced by
+// `torch.compile`, and would turn off some of PyTorch's fast paths.
+#pragma once
+
+#include <Python.h>
+
+#include "adapters/torch/link.h"
+
+namespace opprof::python {
+
+// `call` is the code of `Module.__call__`. These two need the GIL.
+void watch_layers(PyObject* call);
+void unwatch_layers();
+
+// It takes the GIL only to name a layer that this thread has not seen before.
+pytorch::Layers running_layers();
+
+}  // namespace opprof::python

@@ -1,0 +1,29 @@
+// The counters that findings rest on.
+#pragma once
+
+#include "op_specs.h"
+#include "operands.h"
+#include "opprof_evidence.h"
+
+namespace opprof::pytorch {
+
+// One thread's.
+class Evidence {
+ public:
+  // Points `work` at counters that hold until the next call. `line` is 0 if no line made the call itself.
+  void add_to(opprof_work& work, const OpSpec& spec, const Operands& operands, uint32_t line);
+
+  // Bytes that a call moves between the host and a GPU.
+  void add_transfer(opprof_work& work, bool to_host);
+
+ private:
+  void add(const char* name, int64_t amount);
+  void follow_results(const OpSpec& spec, const opprof_aten_call& call, uint32_t line);
+
+  evidence::RecentResults results_;
+  ska::flat_hash_map<const char*, opprof_counter> counters_;
+  std::vector<opprof_aten_tensor> walked_;
+  std::vector<opprof_count> counts_;
+};
+
+}  // namespace opprof::pytorch

@@ -1,0 +1,71 @@
+// Turns the begins and ends that PyTorch reports on one thread into calls of the core.
+#pragma once
+
+#include <memory>
+
+#include "evidence.h"
+#include "op_specs.h"
+#include "operands.h"
+#include "origins.h"
+#include "paths.h"
+#include "rerun.h"
+
+namespace opprof::pytorch {
+
+// Set once the process is known to use a GPU.
+inline std::atomic<bool> uses_gpu = false;
+
+enum class Phase : uint8_t { kForward, kBackward, kOptimizer };
+
+// A call that has begun and not ended.
+struct Frame {
+  const void* token = nullptr;
+  const OpSpec* spec = nullptr;
+  opprof_call* call = nullptr;
+  int exceptions = 0;  // in flight when it began
+  bool owns_work = false;
+  bool is_timed_where_it_runs = true;
+  uint8_t once = OPPROF_ONCE_DEFAULT;
+  std::optional<bool> copies_to_host;  // if it copies between the host and a GPU
+  Operands operands;
+  std::optional<Rerun> rerun;
+
+  opprof_place place{};
+  Origin origin;  // what it is recorded under, and what the nodes that it makes inherit
+  Phase phase = Phase::kForward;
+
+  // For an autograd node: the thread's own position, and the node around it.
+  Position position;
+  const Frame* outer_node = nullptr;
+};
+
+class Observer {
+ public:
+  explicit Observer(const Host& host) : host_(host) {}
+
+  void begin(const at::RecordFunction& function);
+  void begin(const void* token, const char* name);
+  void end(const void* token, c10::ArrayRef<c10::IValue> results, bool failed);
+  std::shared_ptr<Range> open_range(const char* name);
+
+ private:
+  Frame& next_frame(const void* token, const OpSpec& spec);
+  void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
+  void begin_node(const at::RecordFunction& function, const OpSpec& spec);
+  bool open_function(Frame& frame, bool is_node);
+  bool open(Frame& frame, unsigned how, const std::optional<c10::Device>& gpu);
+  void locate(Frame& frame);
+  void inherit(Frame& node, const at::RecordFunction& function);
+  void record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed);
+  void pop();
+
+  const Host& host_;
+  OpSpecs specs_;
+  Paths paths_;
+  Evidence evidence_;
+  std::vector<std::unique_ptr<Frame>> frames_;  // kept for the next call at the same depth
+  size_t depth_ = 0;
+  const Frame* node_ = nullptr;
+};
+
+}  // namespace opprof::pytorch

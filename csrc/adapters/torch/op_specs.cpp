@@ -1,0 +1,89 @@
+#include "op_specs.h"
+
+#include <string>
+
+#include "link.h"
+
+namespace opprof::pytorch {
+namespace {
+
+Role role_of_function(std::string_view name) {
+  if (name.starts_with("autograd::engine::evaluate_function: ")) return Role::kEvaluation;
+  if (name.starts_with("Torch-Compiled Region") || name == "CompiledFunctionBackward") return Role::kCompiled;
+  return name == kCompilation || name == kWait ? Role::kOpaque : Role::kFunction;
+}
+
+Role role_of_operator(std::string_view name) {
+  if (name.starts_with("profiler::")) return Role::kBookkeeping;
+  return name.starts_with("c10d::") || name.starts_with("_c10d_functional::") ? Role::kCollective
+                                                                              : Role::kOperator;
+}
+
+OpSpec describe_function(std::string_view name) {
+  OpSpec spec;
+  spec.op = opprof_define_op(std::string(name).c_str(), nullptr);
+  spec.role = role_of_function(name);
+  return spec;
+}
+
+void read_arguments(const c10::FunctionSchema& schema, OpSpec& spec) {
+  for (const c10::Argument& argument : schema.arguments()) {
+    const size_t at = spec.arguments++;
+    const std::string& name = argument.name();
+    // Batch norm updates its running statistics without saying so.
+    if (schema.is_mutable({c10::SchemaArgType::input, at}) || name == "running_mean" ||
+        name == "running_var") {
+      spec.written.push_back(at);
+    }
+    if (!argument.is_out()) spec.inputs = at + 1;
+    if (name == "generator") spec.generator_at = at;
+    if (name == "dropout_p") spec.dropout_at = at;
+  }
+}
+
+OpSpec describe_operator(const c10::OperatorHandle& handle) {
+  const std::string& name = handle.schema().name();
+  OpSpec spec;
+  spec.op = opprof_define_op(name.c_str(), nullptr);
+  spec.role = role_of_operator(name);
+  spec.model = opprof_aten_find_model(name.c_str());
+  spec.work = opprof_aten_work_of(spec.model);
+  spec.results = handle.schema().returns().size();
+  spec.is_composite = handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+  spec.is_copy = name == "aten::copy_" || name == "aten::_to_copy";
+  spec.is_power = name == "aten::pow" || name == "aten::pow_";
+  spec.reads_an_item = name == "aten::_local_scalar_dense";
+  spec.is_random = handle.hasTag(at::Tag::nondeterministic_seeded);
+  read_arguments(handle.schema(), spec);
+  // Another library's op may be unregistered while we hold it.
+  if (!name.starts_with("aten::")) return spec;
+  spec.handle = handle;
+  for (const c10::DispatchKey key : {c10::DispatchKey::AutocastCPU, c10::DispatchKey::AutocastCUDA}) {
+    if (handle.hasKernelForDispatchKey(key)) spec.autocast_keys = spec.autocast_keys.add(key);
+  }
+  return spec;
+}
+
+uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
+
+}  // namespace
+
+// By the text: the name of a function that is no operator has no lasting address.
+const OpSpec& OpSpecs::of(const at::RecordFunction& function) {
+  const uint64_t hash = hash_of(function.name()) + (3 * hash_of(function.overload_name()));
+  if (const auto known = index_.find(hash); known != index_.end()) return *known->second;
+  const std::optional<c10::OperatorName> name = function.operator_name();
+  const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  return keep(hash, handle ? describe_operator(*handle) : describe_function(function.name()));
+}
+
+const OpSpec& OpSpecs::named(std::string_view name) {
+  const auto known = index_.find(hash_of(name));
+  return known != index_.end() ? *known->second : keep(hash_of(name), describe_function(name));
+}
+
+const OpSpec& OpSpecs::keep(uint64_t hash, OpSpec spec) {
+  return *(index_[hash] = &(specs_[hash] = std::move(spec)));
+}
+
+}  // namespace opprof::pytorch

@@ -1,0 +1,62 @@
+// What is worked out once for each op.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/record_function.h>
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "opprof.h"
+#include "opprof_aten.h"
+
+namespace opprof::pytorch {
+
+enum class Role : uint8_t {
+  kOperator,     // it has a schema
+  kCollective,   // an operator that talks to other processes
+  kFunction,     // a named stretch of PyTorch's own code
+  kOpaque,       // the same, but what runs inside has no rows
+  kEvaluation,   // autograd's work around one node
+  kCompiled,     // it launches kernels that are no ops
+  kBookkeeping,  // it has no row
+};
+
+struct OpSpec {
+  opprof_op op = 0;
+  Role role = Role::kFunction;
+  const opprof_aten_model* model = nullptr;
+  opprof_aten_work work = OPPROF_ATEN_OTHER_WORK;
+  size_t arguments = 0;
+  size_t inputs = 0;  // the arguments before `out=`
+  size_t results = 0;
+  bool is_composite = false;  // it has no kernel, and only calls other ops
+  bool is_copy = false;
+  bool is_power = false;
+  bool reads_an_item = false;
+  c10::DispatchKeySet autocast_keys;
+
+  // For extra runs.
+  std::optional<c10::OperatorHandle> handle;
+  std::vector<size_t> written;
+  bool is_random = false;
+  std::optional<size_t> generator_at;
+  std::optional<size_t> dropout_at;
+};
+
+// Each thread has its own, so that it takes no lock.
+class OpSpecs {
+ public:
+  const OpSpec& of(const at::RecordFunction& function);
+  const OpSpec& named(std::string_view name);
+
+ private:
+  const OpSpec& keep(uint64_t hash, OpSpec spec);
+
+  std::unordered_map<uint64_t, OpSpec> specs_;
+  ska::flat_hash_map<uint64_t, const OpSpec*, std::identity> index_;
+};
+
+}  // namespace opprof::pytorch

@@ -1,0 +1,76 @@
+// The scopes that PyTorch adds: running `nn.Module`s and open `record_function` ranges, in their order.
+#pragma once
+
+#include <c10/util/flat_hash_map.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "link.h"
+#include "opprof.h"
+
+namespace opprof::pytorch {
+
+// It lives for ever. Null is the empty path.
+struct Path {
+  const Path* outer;
+  std::string name;
+  size_t depth;
+  opprof_subscope subscope;
+};
+
+struct Range {
+  explicit Range(const char* text, size_t layers);
+
+  std::string name;
+  uint64_t hash;
+  size_t layers_outside;
+  bool is_optimizer;
+  std::atomic<bool> has_ended = false;  // it may end on another thread, or out of order
+};
+
+// Where in the model a thread is.
+struct Position {
+  const Path* path = nullptr;
+  size_t outer_steps = 0;  // how many of the first steps lie outside every layer
+  size_t layers = 0;
+  size_t ranges = 0;
+  bool is_in_optimizer = false;
+};
+
+// One thread's.
+class Paths {
+ public:
+  void open(std::shared_ptr<Range> range);
+  Position position(Layers layers);
+
+  // The layers of `forward`, inside the ranges that are open around the backward pass.
+  const Path* graft(const Position& now, const Path* forward, size_t outer_steps);
+
+  // `path` and the ranges that were opened after the first `ranges`.
+  const Path* with_later_ranges(const Path* path, size_t ranges);
+
+ private:
+  struct Step {
+    const Path* outer;
+    uint64_t name;
+
+    bool operator==(const Step& other) const = default;
+  };
+  struct StepHash {
+    size_t operator()(const Step& step) const {
+      return (reinterpret_cast<uintptr_t>(step.outer) * 31) + step.name;
+    }
+  };
+
+  void drop_ended_ranges();
+  const Path* extend(const Path* outer, uint64_t hash, const char* name);
+  const Path* append(const Path* base, const Path* path, size_t skipped_steps);
+
+  std::vector<std::shared_ptr<Range>> ranges_;
+  ska::flat_hash_map<Step, const Path*, StepHash> known_;
+};
+
+}  // namespace opprof::pytorch
