@@ -6,7 +6,7 @@ import numbers
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TextIO, get_args
 
 from opprof.analysis.diff import compared, regressions
@@ -18,6 +18,7 @@ from opprof.files import check_writable, write_atomically
 from opprof.model.bulk import collector_paused
 from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
+from opprof.model.processes import is_merged
 from opprof.profile import Profile, load
 from opprof.render.diff import diff_sheet, diff_to_csv, gate_lines
 from opprof.render.screen import screen_of
@@ -158,7 +159,8 @@ def _pooled(given: Iterable[Sources], ops: str | None, categories: Path | None) 
         else source.with_categories(categories)
         for source in sources
     ]
-    return merged([profile.contents for profile in profiles])
+    parts = [profile.contents for profile in profiles]
+    return replace(parts[0], group_by=None) if len(parts) == 1 and is_merged(parts[0]) else merged(parts)
 
 
 def _flattened(sources: Sources) -> list[Profile | str]:

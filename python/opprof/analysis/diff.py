@@ -19,8 +19,8 @@ from opprof.model.record import Record
 TOTAL = "total"
 
 # The chance that equal programs are called slower in their total, and in any of their rows.
-TOTAL_RISK = 0.01
-ROWS_RISK = 0.025
+TOTAL_RISK = 0.005
+ROWS_RISK = 0.03
 # A smaller change is "same", however sure.
 SMALLEST_CHANGE = 0.05
 # "Same" rules out a change of this size, with this risk in each direction.

@@ -40,7 +40,9 @@ def log_ratio(old: Sequence[float], new: Sequence[float]) -> LogRatio | None:
         return LogRatio(value, _variance(larger), weight, len(larger) - 1)
     errors = [_variance(side) / len(side) for side in sides]
     spread = sum(error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
-    freedom = sum(errors) ** 2 / spread if spread else len(old) + len(new) - 2
+    # With as many runs on each side, unequal noise hardly disturbs Student's test, which is the keener.
+    is_even = len(old) == len(new) or not spread
+    freedom = len(old) + len(new) - 2 if is_even else sum(errors) ** 2 / spread
     return LogRatio(value, sum(errors) / weight, weight, max(1, freedom))
 
 
