@@ -1,0 +1,71 @@
+#include "adapters/ggml/callback.h"
+
+#include "adapters/ggml/notes.h"
+#include "adapters/ggml/split.h"
+
+namespace opprof::ggml {
+namespace {
+
+thread_local int callbacks_set = 0;
+
+}  // namespace
+
+NodeCallback::NodeCallback(GraphRun& run, Scheduler* scheduler, Callback programs)
+    : run_(run), scheduler_(scheduler), programs_(programs) {
+  const EvalCallback ours = [](Tensor* node, bool is_asking, void* data) {
+    auto& self = *static_cast<NodeCallback*>(data);
+    return is_asking ? self.wants(node) : self.has_run(node);
+  };
+  run_.ggml().sched_set_eval_callback(scheduler_, ours, this);
+  ++callbacks_set;
+}
+
+NodeCallback::~NodeCallback() {
+  --callbacks_set;
+  run_.ggml().sched_set_eval_callback(scheduler_, programs_.function, programs_.data);
+}
+
+bool NodeCallback::is_set() { return callbacks_set > 0; }
+
+bool NodeCallback::wants(Tensor* node) {
+  run_.prepare();
+  program_wants_node_ = programs_.function != nullptr && programs_.function(node, true, programs_.data);
+  const size_t last_index = index_;
+  const Nodes nodes = run_.nodes();
+  while (index_ < nodes.count && &nodes[index_] != node) ++index_;
+  const bool is_fused = std::exchange(ends_a_pair_, false) && index_ == last_index + 1;
+  if (index_ == nodes.count || !run_.plan().is_computed(index_)) return program_wants_node_;
+
+  const Library& ggml = run_.ggml();
+  Backend* const backend = ggml.sched_get_tensor_backend(scheduler_, node);
+  backend_ = backend == nullptr ? "CPU" : ggml.backend_name(backend);
+  if (!is_on_host(backend_) && (opprof_wants() & OPPROF_WANTS_SYNC) == 0) {
+    note(std::string("What ran on ") + backend_ + " has no rows. The flag sync times it by node.");
+    return program_wants_node_;
+  }
+  ends_a_pair_ = !program_wants_node_ && run_.plan().may_fuse_with_next(index_) &&
+                 ggml.sched_get_tensor_backend(scheduler_, &nodes[index_ + 1]) == backend;
+  if (ends_a_pair_) return false;
+
+  const size_t first = is_fused ? index_ - 1 : index_;
+  const Row& row = run_.row(first, is_fused, backend_);
+  work_ = run_.work(row, run_.cost_now(first, row));
+  if (!is_on_host(backend_)) aside_.emplace(opprof_begin(OPPROF_ASIDE));
+  start_ns_ = opprof_now_ns();
+  return true;
+}
+
+bool NodeCallback::has_run(Tensor* node) {
+  const int64_t end_ns = opprof_now_ns();
+  if (aside_) {
+    aside_.reset();
+    opprof_add_time(&work_.value(), opprof_define_device(backend_), start_ns_, end_ns - start_ns_);
+  } else if (work_) {
+    opprof_add_time(&*work_, 0, start_ns_, end_ns - start_ns_);
+  }
+  work_.reset();
+  // False would end the graph here, and only the program may ask for that.
+  return !program_wants_node_ || programs_.function(node, false, programs_.data);
+}
+
+}  // namespace opprof::ggml

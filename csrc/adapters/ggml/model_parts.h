@@ -1,0 +1,33 @@
+// Where in a language model each node lies, going by the names that llama.cpp gives its tensors.
+#pragma once
+
+#include <vector>
+
+#include "adapters/ggml/library.h"
+
+namespace opprof::ggml {
+
+struct Nodes {
+  Tensor** first;
+  size_t count;
+
+  Tensor& operator[](size_t index) const { return *first[index]; }
+};
+
+struct Place {
+  int layer = -1;
+  const char* block = nullptr;
+};
+
+// One for each node. All are empty for a graph that has no names with layers in them.
+std::vector<Place> places_of(const Library& ggml, Nodes nodes);
+
+struct Batch {
+  const char* phase = nullptr;
+  int64_t tokens = 0;
+};
+
+// It reads the tokens' positions, so it must be asked before the graph runs.
+Batch batch_of(const Library& ggml, Nodes nodes);
+
+}  // namespace opprof::ggml

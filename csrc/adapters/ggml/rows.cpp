@@ -1,0 +1,134 @@
+#include "adapters/ggml/rows.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "adapters/ggml/notes.h"
+
+namespace opprof::ggml {
+namespace {
+
+// A server meets a new length with every prompt, and the profile must not grow with them.
+class Variety {
+ public:
+  enum class Detail : uint8_t { kAll, kNoDims, kNoNode };
+
+  Detail admit(const std::string& node, const std::string& dims) {
+    const std::hash<std::string> hash;
+    const std::scoped_lock lock(mutex_);
+    if (rows_ >= kMostRows && dims_of_nodes_.count(hash(node)) == 0) return Detail::kNoNode;
+    std::vector<size_t>& known = dims_of_nodes_[hash(node)];
+    if (std::count(known.begin(), known.end(), hash(dims)) > 0) return Detail::kAll;
+    if (known.size() >= kMostDimsOfANode || rows_ >= kMostRows) return Detail::kNoDims;
+    known.push_back(hash(dims));
+    ++rows_;
+    return Detail::kAll;
+  }
+
+ private:
+  static constexpr size_t kMostDimsOfANode = 8;
+  static constexpr size_t kMostRows = 30'000;
+
+  std::mutex mutex_;
+  std::unordered_map<size_t, std::vector<size_t>> dims_of_nodes_;
+  size_t rows_ = 0;
+};
+
+int rank_of(const Tensor& tensor) {
+  int rank = 4;
+  while (rank > 1 && tensor.ne[rank - 1] == 1) --rank;
+  return rank;
+}
+
+std::string dims_of(const Tensor& tensor) {
+  std::string text = std::to_string(tensor.ne[0]);
+  for (int axis = 1; axis < rank_of(tensor); ++axis) text += "x" + std::to_string(tensor.ne[axis]);
+  return text;
+}
+
+template <class Describe>
+std::string listed(const std::vector<const Tensor*>& tensors, const Describe& describe) {
+  std::string text;
+  for (size_t at = 0; at < tensors.size(); ++at) text += (at == 0 ? "" : ", ") + describe(*tensors[at]);
+  return text;
+}
+
+opprof_labels labels_of(const Library& ggml, const std::string& op, const Tensor& result,
+                        const std::vector<const Tensor*>& inputs, const Whereabouts& where) {
+  const auto type_of = [&](const Tensor& tensor) { return std::string(ggml.type_name(tensor.type)); };
+  const auto name_of = [](const Tensor& tensor) { return std::string(&tensor.name); };
+  const std::string index = std::to_string(where.index);
+  const std::string names = listed(inputs, name_of);
+  const std::string types = listed(inputs, type_of) + " -> " + type_of(result);
+  const std::string dims = listed(inputs, dims_of) + " -> " + dims_of(result);
+  const std::string layer = std::to_string(where.place.layer);
+
+  opprof_labels labels = with_label(0, "phase", where.phase);
+  labels = with_label(labels, "backend", where.backend);
+  labels = with_label(labels, "layer", where.place.layer < 0 ? nullptr : layer.c_str());
+  labels = with_label(labels, "block", where.place.block);
+
+  static auto& variety = *new Variety;
+  const Variety::Detail detail =
+      variety.admit(std::to_string(labels) + ' ' + index + op + name_of(result) + names + types, dims);
+  if (detail == Variety::Detail::kNoNode) {
+    note("There were too many different nodes, so later ones are recorded by op, layer and block alone.");
+    return labels;
+  }
+  labels = with_label(labels, "index", index.c_str());
+  labels = with_label(labels, "node", result.name == '\0' ? ("node_" + index).c_str() : &result.name);
+  labels = with_label(labels, "inputs", names.c_str());
+  labels = with_label(labels, "types", types.c_str());
+  return with_label(labels, "dims", detail == Variety::Detail::kAll ? dims.c_str() : "various");
+}
+
+opprof_subscope scope_of(const Place& place) {
+  const opprof_subscope layer =
+      place.layer < 0 ? 0 : opprof_define_subscope(0, ("layer " + std::to_string(place.layer)).c_str());
+  return place.block == nullptr ? layer : opprof_define_subscope(layer, place.block);
+}
+
+// As in every other profile: a matmul's sizes, or the largest operand's with the slowest axis first.
+void set_shape(const Library& ggml, const Tensor& node, const std::vector<const Tensor*>& inputs, Row& row) {
+  if (ggml.is_op(node, "MUL_MAT") || ggml.is_op(node, "MUL_MAT_ID")) {
+    const int64_t batch = node.ne[2] * node.ne[3];
+    row.dims = {batch, node.ne[1], node.ne[0], node.src[0]->ne[0]};
+    if (batch == 1) std::rotate(row.dims.begin(), row.dims.begin() + 1, row.dims.end());
+    row.named.rank = batch == 1 ? 3 : 4;
+    row.named.is_mnk = 1;
+    return;
+  }
+  const Tensor* largest = &node;
+  for (const Tensor* input : inputs) largest = input->elements() > largest->elements() ? input : largest;
+  row.named.rank = rank_of(*largest);
+  std::reverse_copy(largest->ne.begin(), largest->ne.begin() + row.named.rank, row.dims.begin());
+}
+
+}  // namespace
+
+Row row_of(const Library& ggml, Step step, const Whereabouts& where) {
+  const Tensor& result = *step.last;
+  std::string op = ggml.op_desc(step.first);
+  if (step.is_fused()) op += std::string("+") + ggml.op_desc(step.last);
+  std::vector<const Tensor*> operands = inputs_of(ggml, step);
+
+  Row row{opprof_work_of(opprof_define_op(op.c_str(), nullptr)), cost_of(ggml, step), {}, where.backend};
+  row.named.labels = labels_of(ggml, op, result, operands, where);
+  row.named.subscope = scope_of(where.place);
+  set_shape(ggml, result, operands, row);
+
+  operands.push_back(&result);
+  row.named.layout =
+      std::all_of(operands.begin(), operands.end(), ggml.is_contiguous) ? OPPROF_CONTIGUOUS : OPPROF_STRIDED;
+  opprof_dtype* const dtypes = row.named.dtypes;
+  size_t count = 0;
+  for (const Tensor* operand : operands) {
+    const opprof_dtype dtype = opprof_define_dtype(ggml.type_name(operand->type));
+    if (count < std::size(row.named.dtypes) && std::count(dtypes, dtypes + count, dtype) == 0)
+      dtypes[count++] = dtype;
+  }
+  return row;
+}
+
+}  // namespace opprof::ggml

@@ -1,0 +1,120 @@
+#include "adapters/ggml/team.h"
+
+#include <algorithm>
+
+#include "opprof.h"
+
+namespace opprof::ggml {
+namespace {
+
+using Teams = std::array<Team, 64>;
+
+// Never destroyed: workers may outlive main.
+Teams& teams() {
+  static auto& all = *new Teams;
+  return all;
+}
+
+}  // namespace
+
+struct Team::Member {
+  Team* team;
+  uint64_t generation;
+  Lane* lane;
+  Mark* mark;
+  int64_t working_since_ns;
+
+  bool is_active() const {
+    return team != nullptr && team->generation_.load(std::memory_order_relaxed) == generation;
+  }
+};
+
+Team::Member& Team::member() {
+  thread_local Member self{};
+  return self;
+}
+
+bool Team::has_this_thread() { return member().is_active(); }
+
+Team* Team::acquire(std::vector<Task>& tasks, DataCosts& costs) {
+  for (Team& team : teams()) {
+    if (team.is_taken_.exchange(true, std::memory_order_acquire)) continue;
+    team.lanes_.resize(kMostThreads);
+    team.tasks_ = &tasks;
+    team.costs_ = &costs;
+    team.first_node_.store(tasks.front().node, std::memory_order_release);
+    return &team;
+  }
+  return nullptr;
+}
+
+void Team::release() {
+  first_node_.store(nullptr, std::memory_order_relaxed);
+  generation_.fetch_add(1, std::memory_order_relaxed);
+  for (size_t thread = 0; thread < threads_; ++thread) lanes_[thread].next_task = 0;
+  threads_ = 0;
+  is_taken_.store(false, std::memory_order_release);
+}
+
+bool Team::join(Member& self, const ComputeParams& params, const Tensor* node) {
+  if (params.ith < 0 || params.ith >= params.nth || params.nth > int{kMostThreads}) return false;
+  for (Team& team : teams()) {
+    if (team.first_node_.load(std::memory_order_acquire) != node) continue;
+    Lane& lane = team.lanes_[params.ith];
+    try {
+      lane.marks.resize(std::max(lane.marks.size(), team.tasks_->size()));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    lane.next_task = 0;
+    if (params.ith == 0) team.threads_ = params.nth;
+    self = {&team, team.generation_.load(std::memory_order_relaxed), &lane, nullptr, 0};
+    return true;
+  }
+  return false;
+}
+
+void Team::start_node(const ComputeParams* params, const Tensor* node, bool is_fused_with_next) {
+  Member& self = member();
+  if (!self.is_active() && !join(self, *params, node)) return;
+  std::vector<Task>& tasks = *self.team->tasks_;
+  const size_t at = self.lane->next_task;
+  // Older builds also start views.
+  if (at >= tasks.size() || tasks[at].node != node) return;
+  if (params->ith == 0 && tasks[at].cost_depends_on_data) {
+    tasks[at].cost = self.team->costs_->of(*node, tasks[at].cost);
+  }
+  self.lane->next_task += is_fused_with_next ? 2 : 1;
+  const int64_t now_ns = opprof_now_ns();
+  if (self.mark != nullptr) self.mark->work_ns += now_ns - self.working_since_ns;
+  self.working_since_ns = now_ns;
+  self.mark = &self.lane->marks[at];
+  *self.mark = {self.working_since_ns, 0, is_fused_with_next};
+}
+
+void Team::barrier(Barrier real, void* pool) {
+  Member& self = member();
+  const bool is_active = self.is_active();
+  if (is_active) self.mark->work_ns += opprof_now_ns() - self.working_since_ns;
+  real(pool);
+  if (is_active) self.working_since_ns = opprof_now_ns();
+}
+
+bool Team::saw_every_task() const {
+  const auto is_done = [&](const Lane& lane) { return lane.next_task == tasks_->size(); };
+  // Without the barrier's hook there is no end to the last node.
+  const Member& self = member();
+  return self.is_active() && self.working_since_ns > self.mark->start_ns &&
+         std::all_of(lanes_.data(), lanes_.data() + threads_, is_done);
+}
+
+int64_t Team::start_ns(size_t task) const {
+  if (task == tasks_->size()) return member().working_since_ns;
+  int64_t earliest_ns = mark(0, task).start_ns;
+  for (size_t thread = 1; thread < threads_; ++thread) {
+    earliest_ns = std::min(earliest_ns, mark(thread, task).start_ns);
+  }
+  return earliest_ns;
+}
+
+}  // namespace opprof::ggml
