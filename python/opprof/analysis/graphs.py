@@ -1,0 +1,96 @@
+"""Passes over the records of an engine that runs graphs of nodes, such as ggml."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from opprof.analysis.ops import ops_of
+from opprof.model.contents import Contents
+from opprof.model.frozen import FrozenDict
+from opprof.model.op import Op
+from opprof.model.record import Record
+
+GRAPH = "ggml_graph"
+# What tells one row of the per-node table from another, beside the op and the device.
+NODE_LABELS = ("index", "node", "inputs", "dims", "types", "backend")
+
+GRAPH_KEYS = ("node", "index", "layer", "block", "phase", "backend")
+
+_PHASES = ("prompt", "generation")
+
+
+def label(record: Record, name: str) -> str:
+    value = record.labels.get(name)
+    return "" if value is None else str(value)
+
+
+def has_graphs(contents: Contents) -> bool:
+    return any(record.name == GRAPH or "node" in record.labels for record in contents.records)
+
+
+def phases_of(contents: Contents) -> list[tuple[str, Contents]]:
+    """Each phase's records apart. Those of none come last, under the empty name."""
+    records: dict[str, list[Record]] = {}
+    for record in contents.records:
+        records.setdefault(label(record, "phase"), []).append(record)
+    order = sorted(records, key=lambda name: (not name, (*_PHASES, name).index(name)))
+    return [(name, replace(contents, records=tuple(records[name]))) for name in order]
+
+
+def node_ops(contents: Contents) -> tuple[Op, ...]:
+    """One for each node, as names alone repeat within a graph; costliest first."""
+
+    def keyed(record: Record) -> Record:
+        key = repr((record.name, record.device, *(label(record, name) for name in NODE_LABELS)))
+        return record._replace(labels=FrozenDict({**record.labels, "row": key}))
+
+    nodes = tuple(keyed(record) for record in contents.records if "node" in record.labels)
+    ops = ops_of(replace(contents, records=nodes, group_by="row"))
+    return tuple(op._replace(name=label(op.records[0], "node")) for op in ops)
+
+
+def index_of(op: Op) -> tuple[int, str]:
+    """Sorts nodes into the graph's order."""
+    index = label(op.records[0], "index")
+    return len(index), index
+
+
+@dataclass(frozen=True)
+class Worker:
+    name: str
+    work_ns: float
+    wait_ns: float
+
+
+@dataclass(frozen=True)
+class GraphTotals:
+    graphs: float
+    wall_ns: float | None
+    tokens: float | None
+    nodes: float | None
+    views: float | None
+    node_ns: float
+    workers: tuple[Worker, ...]
+
+
+def graph_totals(contents: Contents) -> GraphTotals | None:
+    graphs = 0.0
+    sums: dict[str, Counter[str]] = {}
+    for record in contents.records:
+        if record.name == GRAPH:
+            graphs += record.calls
+            sums.setdefault(label(record, "worker"), Counter()).update(record.counters)
+    if not graphs:
+        return None
+    whole = sums.pop("", Counter())
+    return GraphTotals(
+        graphs,
+        wall_ns=whole.get("wall_ns"),
+        tokens=whole.get("tokens"),
+        nodes=whole.get("nodes"),
+        views=whole.get("views"),
+        node_ns=sum(record.share_ns for record in contents.records if "backend" in record.labels),
+        workers=tuple(
+            Worker(name, sums[name]["work_ns"], sums[name]["wait_ns"])
+            for name in sorted(sums, key=lambda name: (len(name), name))
+        ),
+    )

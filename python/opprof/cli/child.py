@@ -1,0 +1,48 @@
+"""Runs a program as a child that the user cannot tell from one that the shell started."""
+
+import os
+import resource
+import signal
+from collections.abc import Mapping, Sequence
+
+from opprof.errors import UsageError
+
+_PASSED_ON = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+# Python ignores these, and a child would inherit that.
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+def run_child(path: str, words: Sequence[str], variables: Mapping[str, str]) -> tuple[int, int]:
+    """Gives its process id, and its exit status or minus the signal that killed it."""
+    awaited = {*_PASSED_ON, signal.SIGCHLD}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    try:
+        try:
+            pid = os.posix_spawn(path, list(words), variables, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON)
+        except OSError as error:
+            raise UsageError(f"cannot run {words[0]}: {error.strerror}.") from None
+        while True:
+            # With a limit, as another thread of ours could take SIGCHLD.
+            arrived = signal.sigtimedwait(awaited, 0.5)
+            # What the terminal sends has no sender, and reaches the child too.
+            if arrived is not None and arrived.si_signo in _PASSED_ON and arrived.si_code <= 0:
+                os.kill(pid, arrived.si_signo)
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                # The Ctrl-C that ended it must not end the report.
+                while signal.sigtimedwait(awaited, 0) is not None:
+                    pass
+                return pid, os.waitstatus_to_exitcode(status)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def die_of(number: int) -> int:
+    """So that whoever started us sees what the program died of."""
+    # A core dump of ours would replace the program's.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number
