@@ -15,7 +15,8 @@ from vendor_inputs import write_dispatches, write_trace
 
 CSV_ROWS = 1_000_000
 TRACE_BYTES = 10**9
-ROUNDS = 2
+# json.load takes a minute, and the margin over it is far wider than the noise.
+CSV_ROUNDS, TRACE_ROUNDS = 8, 1
 CSV_TIME_TARGET, CSV_MEMORY_TARGET = 2, 0.25
 TRACE_MEMORY_TARGET_MIB = 200
 
@@ -23,8 +24,8 @@ TRACE_MEMORY_TARGET_MIB = 200
 def read_with(tool: str, path: str) -> dict[str, float]:
     """Imports are not timed, but they count in the peak memory."""
     if tool == "opprof":
-        import numpy  # noqa: F401
-
+        import opprof.readers.kernel_tables
+        import opprof.readers.torch_trace  # noqa: F401
         from opprof import load
     elif tool == "pandas":
         import pandas
@@ -45,7 +46,7 @@ def read_with(tool: str, path: str) -> dict[str, float]:
     return {"seconds": seconds, "peak_mib": peak_kib / 1024, "total_ns": total_ns}
 
 
-def compare(path: Path, baseline: str) -> tuple[Estimate, dict[str, dict[str, float]]]:
+def compare(path: Path, baseline: str, rounds: int) -> tuple[Estimate, dict[str, dict[str, float]]]:
     """Our time over the baseline's, and each tool's last run."""
     last_runs = {}
 
@@ -53,12 +54,12 @@ def compare(path: Path, baseline: str) -> tuple[Estimate, dict[str, dict[str, fl
         last_runs[tool] = call_in_fresh_process("vendor_files", "read_with", tool, str(path))
         return float(last_runs[tool]["seconds"])
 
-    samples = interleave({tool: partial(seconds, tool) for tool in (baseline, "opprof")}, ROUNDS)
+    samples = interleave({tool: partial(seconds, tool) for tool in (baseline, "opprof")}, rounds)
     return paired_ratio(samples, "opprof", baseline), last_runs
 
 
 def csv_rows(path: Path, rows: int) -> list[Row]:
-    ratio, runs = compare(path, "pandas")
+    ratio, runs = compare(path, "pandas", CSV_ROUNDS)
     if runs["opprof"]["total_ns"] != runs["pandas"]["total_ns"]:
         raise BenchmarkError("opprof and pandas give different totals")
     ours_mib, theirs_mib = runs["opprof"]["peak_mib"], runs["pandas"]["peak_mib"]
@@ -79,7 +80,7 @@ def csv_rows(path: Path, rows: int) -> list[Row]:
 
 
 def trace_rows(path: Path, contents: str) -> list[Row]:
-    ratio, runs = compare(path, "json")
+    ratio, runs = compare(path, "json", TRACE_ROUNDS)
     peak_mib = runs["opprof"]["peak_mib"]
     return [
         ratio_row(

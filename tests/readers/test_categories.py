@@ -88,6 +88,7 @@ def test_pytorchs_ops_get_the_categories_that_numpys_record():
         ("_ZN2at6native13reduce_kernelILi512ENS0_7MeanOpsIfEEEEvT0_.kd", "reduce_kernel<MeanOps>"),
         ("_ZN5flash16flash_fwd_kernelI23Flash_fwd_ker", "flash_fwd_kernel"),
         ("_Z1fI" + "1AIS_S0_E" * 100 + "Evv", "f"),
+        ("_ZN7cutlass6KernelINS_4gemm6kernel13GemmUniversalI", "GemmUniversal"),
         ("std::enable_if<!T7, void>::type internal::gemvx::kernel<int>(T13)", "gemvx::kernel<int>"),
         ("Cijk_Alik_Bljk_HHS_BH_MT256x256x32_MI16x16x16x1_SN.kd", "Cijk_Alik_Bljk_HHS_BH_MT256x256x32"),
         ("Memcpy HtoD (Host -> Device)", "Memcpy HtoD (Host -> Device)"),

@@ -84,11 +84,14 @@ def test_a_barrier_packet_is_a_row_but_no_work(load):
 
 
 def test_a_long_trace_reads_the_same_by_either_way(load):
-    """An empty line sends its block down the careful way."""
+    """A number with a fraction sends its block down the careful way."""
     rows = [["KernelName", "BeginNs", "EndNs"]]
     rows += [[(GEMM, ALL_REDUCE)[n % 3 == 0], 100 * n + 1, 100 * n + 1 + n % 170] for n in range(20_000)]
     text = as_csv(rows)
-    assert load(text) == load(text.replace("001,", "001 ,"))
+    careful = load(text.replace("001,", "001.0,"))
+    assert (load(text).records, load(text).gpu_time) == (careful.records, careful.gpu_time)
+    times_ns = sorted(n % 170 for n in range(0, 20_000, 3))
+    assert careful.ops[1].median_ns == pytest.approx(statistics.median(times_ns), rel=0.125)
     assert load(text).total_ns == sum(n % 170 for n in range(20_000))
 
 

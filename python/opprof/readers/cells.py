@@ -59,6 +59,10 @@ def key_of(column: str) -> str:
     return _NOT_IN_KEY.sub("", column.lower().replace("µ", "u").replace("μ", "u"))
 
 
+def open_brackets(text: str) -> int:
+    return sum(map(text.count, "(<")) - sum(map(text.count, ")>"))
+
+
 def rejoined(cells: list[str], separator: str) -> list[str]:
     """Undoes the splits inside brackets, for a C++ name that was written without quotes."""
     groups: list[list[str]] = []
@@ -68,5 +72,5 @@ def rejoined(cells: list[str], separator: str) -> list[str]:
             groups[-1].append(cell)
         else:
             groups.append([cell])
-        depth = max(0, depth + sum(map(cell.count, "(<")) - sum(map(cell.count, ")>")))
+        depth = max(0, depth + open_brackets(cell))
     return [separator.join(group) for group in groups]

@@ -1,8 +1,12 @@
 """Sums single calls' times into a record, in memory that does not grow with the calls."""
 
-from collections import Counter
-from operator import mul
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import API, KIND, RANGE, ROW_KINDS
@@ -10,47 +14,87 @@ from opprof.model.record import HOST_DEVICE, Record
 
 UNKNOWN_GPU = "gpu"
 MAX_ROWS = 200_000
-# How many times may wait before they are folded in.
-FOLD_AFTER = 1 << 16
+_FOLD_AFTER = 1 << 17
+
+Int64s = NDArray[np.int64]
 
 _LABELS = {kind: FrozenDict({KIND: kind}) for kind in ROW_KINDS}
 
 
-class Durations:
-    """Append to `waiting`, and `fold` now and then: sums over a list are far faster than one by one."""
+@dataclass(slots=True)
+class _Sums:
+    calls: int = 0
+    total_ns: int = 0
+    squares: float = 0.0
+    min_ns: int = 2**63
+    max_ns: int = 0
+    buckets: dict[int, int] = field(default_factory=dict)
 
-    __slots__ = ("_buckets", "_calls", "_max_ns", "_min_ns", "_squares", "_total_ns", "waiting")
+
+class Durations:
+    """The times of many rows, each known by a number. They wait in arrays, and are summed in bulk."""
 
     def __init__(self) -> None:
-        self.waiting: list[int] = []
-        self._calls = self._total_ns = self._squares = self._min_ns = self._max_ns = 0
-        self._buckets: dict[int, int] = {}
+        self._rows, self._times_ns = array("q"), array("q")
+        self._sums: defaultdict[int, _Sums] = defaultdict(_Sums)
 
-    def fold(self) -> None:
-        times_ns, buckets = self.waiting, self._buckets
-        if not times_ns:
-            return
-        self._min_ns = min(self._min_ns, min(times_ns)) if self._calls else min(times_ns)
-        self._max_ns = max(self._max_ns, max(times_ns))
-        self._calls += len(times_ns)
-        self._total_ns += sum(times_ns)
-        self._squares += sum(map(mul, times_ns, times_ns))
-        for time_ns, count in Counter(times_ns).items():
-            if (shift := time_ns.bit_length() - 4) > 0:
-                time_ns = time_ns >> shift << shift
-            buckets[time_ns] = buckets.get(time_ns, 0) + count
-        times_ns.clear()
+    def add(self, row: int, time_ns: int) -> None:
+        self._times_ns.append(time_ns)
+        self._rows.append(row)
+        if len(self._rows) >= _FOLD_AFTER:
+            self._fold()
 
-    def figures(self) -> dict[str, Any]:
+    def add_many(self, rows: Int64s, times_ns: Int64s) -> None:
+        self._rows.frombytes(rows.tobytes())
+        self._times_ns.frombytes(times_ns.tobytes())
+        if len(self._rows) >= _FOLD_AFTER:
+            self._fold()
+
+    def figures(self, row: int) -> dict[str, Any]:
         """As a record's fields."""
-        self.fold()
+        self._fold()
+        sums = self._sums[row]
         return {
-            **figures_of(self._calls, self._total_ns),
-            "min_ns": self._min_ns,
-            "max_ns": self._max_ns,
-            "run_sum_squares": self._squares,
-            "histogram": tuple(sorted(self._buckets.items())),
+            **figures_of(sums.calls, sums.total_ns),
+            "min_ns": sums.min_ns,
+            "max_ns": sums.max_ns,
+            "run_sum_squares": sums.squares,
+            "histogram": tuple(sorted(sums.buckets.items())),
         }
+
+    def _fold(self) -> None:
+        if not self._rows:
+            return
+        rows, times_ns = np.array(self._rows), np.array(self._times_ns)
+        del self._rows[:], self._times_ns[:]
+        shifts = (np.frexp(times_ns)[1] - 4).clip(0)
+        # A row's number, then 6 bits of shift and the 4 leading bits of the time: the histogram's bucket.
+        codes = rows << 10 | shifts << 4 | times_ns >> shifts
+        order = codes.argsort()
+        codes, rows, times_ns = codes[order], rows[order], times_ns[order]
+
+        firsts, counts = _runs(codes)
+        for code, count in zip(codes[firsts].tolist(), counts.tolist(), strict=True):
+            buckets, lower_ns = self._sums[code >> 10].buckets, (code & 15) << (code >> 4 & 63)
+            buckets[lower_ns] = buckets.get(lower_ns, 0) + count
+
+        firsts, counts = _runs(rows)
+        # In two halves, so that no sum overflows.
+        summed = [np.add.reduceat(x, firsts) for x in (times_ns >> 32, times_ns & 0xFFFFFFFF, times_ns**2.0)]
+        bounds = [bound.reduceat(times_ns, firsts) for bound in (np.minimum, np.maximum)]
+        columns = (column.tolist() for column in (rows[firsts], counts, *summed, *bounds))
+        for row, calls, high_ns, low_ns, squares, min_ns, max_ns in zip(*columns, strict=True):
+            sums = self._sums[row]
+            sums.calls += calls
+            sums.total_ns += (high_ns << 32) + low_ns
+            sums.squares += squares
+            sums.min_ns, sums.max_ns = min(sums.min_ns, min_ns), max(sums.max_ns, max_ns)
+
+
+def _runs(values: Int64s) -> tuple[Any, Any]:
+    """Where each run of equal values starts, and its length."""
+    firsts = np.flatnonzero(np.diff(values, prepend=-1))
+    return firsts, np.diff(firsts, append=len(values))
 
 
 def figures_of(calls: float, total_ns: float) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 from array import array
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from opprof.model.frozen import FrozenDict
 
 _BLOCK = 1 << 16
 
 
-@dataclass
+@dataclass(eq=False)
 class Intervals:
     """Starts and ends need not stay in pairs: the time that they cover depends only on the two sets."""
 
@@ -17,8 +19,6 @@ class Intervals:
 
     def covered_ns(self) -> int:
         """Sorts in place, and needs no further memory."""
-        import numpy as np
-
         if not self.starts_ns:
             return 0
         starts, ends = np.frombuffer(self.starts_ns, np.int64), np.frombuffer(self.ends_ns, np.int64)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE, Record
-from opprof.readers.durations import FOLD_AFTER, MAX_ROWS, Durations
+from opprof.readers.durations import MAX_ROWS, Durations
 from opprof.readers.request import CPU_OP, Request, imported_contents
 from opprof.readers.row import Row
 from opprof.readers.source import Source
@@ -22,7 +22,7 @@ _NOTE = (
 
 @dataclass
 class _Node:
-    totals: Durations = field(default_factory=Durations)
+    row: int
     work_ns: int = 0
     wait_ns: int = 0
 
@@ -33,7 +33,7 @@ def is_header(keys: Sequence[str]) -> bool:
 
 def read_graph_profile(source: Source, tables: Iterable[Table], request: Request) -> Contents:
     nodes: dict[tuple[str, ...], _Node] = {}
-    rows_read = 0
+    durations = Durations()
     for table in tables:
         op, index = table.require("op name"), table.require("node idx")
         work, wait, total = (table.require(f"{part} (nsec)") for part in ("proc", "sync", "total"))
@@ -42,17 +42,13 @@ def read_graph_profile(source: Source, tables: Iterable[Table], request: Request
             key = (row.text(op), str(row.whole(index)), *(_text(row, column) for column in described))
             if key not in nodes and len(nodes) >= MAX_ROWS:
                 raise source.error(f"it has more than {MAX_ROWS:,} different nodes, the limit.", row.line)
-            node = nodes.get(key) or nodes.setdefault(key, _Node())
-            node.totals.waiting.append(row.whole(total))
+            node = nodes.get(key) or nodes.setdefault(key, _Node(len(nodes)))
+            durations.add(node.row, row.whole(total))
             node.work_ns += row.whole(work)
             node.wait_ns += row.whole(wait)
-            rows_read += 1
-            if rows_read % FOLD_AFTER == 0:
-                for node in nodes.values():
-                    node.totals.fold()
     kinds = [CPU_OP] if nodes else []
     kind = request.choose(source, kinds)
-    records = [_record(node, *key) for key, node in nodes.items()]
+    records = [_record(node, durations, *key) for key, node in nodes.items()]
     return imported_contents(source, "llama.cpp's graph profiler", kind, kinds, records, notes=[_NOTE])
 
 
@@ -60,7 +56,9 @@ def _text(row: Row, column: int | None) -> str:
     return "" if column is None else row.text(column)
 
 
-def _record(node: _Node, op: str, index: str, dims: str, types: str, names: str) -> Record:
+def _record(
+    node: _Node, durations: Durations, op: str, index: str, dims: str, types: str, names: str
+) -> Record:
     inputs, name = _operands(names)
     input_types, output_type = _operands(types)
     layer = _LAYER.search(name)
@@ -78,7 +76,7 @@ def _record(node: _Node, op: str, index: str, dims: str, types: str, names: str)
         device=HOST_DEVICE,
         labels=FrozenDict({label: value for label, value in labels.items() if value}),
         counters=FrozenDict(work_ns=node.work_ns, wait_ns=node.wait_ns),
-        **node.totals.figures(),
+        **durations.figures(node.row),
     )
 
 

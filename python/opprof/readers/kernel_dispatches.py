@@ -1,17 +1,17 @@
 """Tables with a row for each call: rocprof's results.csv and kernel traces, and nsys's cuda_gpu_trace."""
 
-import re
-from operator import add, sub
+import numpy as np
 
 from opprof.errors import ProfileFileError
 from opprof.model.imported import KERNEL
 from opprof.readers import kernel_columns as columns
-from opprof.readers.cells import trimmed
+from opprof.readers.cells import open_brackets, trimmed
+from opprof.readers.clean_columns import clean_columns
 from opprof.readers.kernel_columns import TimeColumn, time_column
-from opprof.readers.launches import Launches, Slot
+from opprof.readers.launches import Launches
 from opprof.readers.numbers import MAX_NUMBER
 from opprof.readers.row import Row
-from opprof.readers.table import TOTALS, Table
+from opprof.readers.table import Table
 
 
 class Dispatches:
@@ -26,8 +26,7 @@ class Dispatches:
         self._names = columns.name_columns(table)
         self._device, self._domain = table.find(*columns.DEVICE), table.find(*columns.DOMAIN)
         self._kind = columns.kind_by_columns(table) or KERNEL
-        self._slots: dict[tuple[str, ...], Slot] = {}
-        self._clean_row = self._clean_row_pattern()
+        self._rows: dict[tuple[str, ...], int] = {}
 
     def read(self) -> None:
         # With counters, rocprofv3 repeats a dispatch for each counter.
@@ -66,48 +65,35 @@ class Dispatches:
             self._launches.has_timestamps = False
             return 0
 
-    def _clean_row_pattern(self) -> re.Pattern[str]:
-        """Matching this is several times faster than splitting every cell off a line."""
-        separator = re.escape(self._table.splitter.separator)
-        cells = [f"[^{separator}]*"] * len(self._table.keys)
-        groups = {"name": self._names[0], "device": self._device, "domain": self._domain}
-        for group, column in groups.items():
-            if column is not None:
-                cells[column] = f'(?P<{group}>"[^"]*"|[^"{separator}]*)'
-        cells[self._start.column] = '"?(?P<start>[0-9]{1,19})"?'
-        cells[self._length.column] = '"?(?P<length>[0-9]{1,19})"?'
-        absent = "".join(f"(?P<{group}>)" for group, column in groups.items() if column is None)
-        return re.compile(f'(?!"?{TOTALS}["{separator}])' + separator.join(cells) + absent)
-
     def _add_clean_lines(self, lines: list[str]) -> bool:
-        matches = [
-            m.group("start", "length", "name", "device", "domain")
-            for m in map(self._clean_row.fullmatch, lines)
-            if m
-        ]
-        if len(matches) < len(lines):
+        keyed = [column for column in (self._names[0], self._device, self._domain) if column is not None]
+        block = clean_columns(self._table, lines, keyed, [self._start.column, self._length.column])
+        if block is None:
             return False
-        start_cells, length_cells, *key_cells = zip(*matches, strict=True)
-        starts_ns, lengths_ns = list(map(int, start_cells)), list(map(int, length_cells))
-        if self._length == self._end:
-            ends_ns, durations_ns = lengths_ns, list(map(sub, lengths_ns, starts_ns))
-        else:
-            ends_ns, durations_ns = list(map(add, starts_ns, lengths_ns)), lengths_ns
-        slots = [self._slots.get(key) or self._new_slot(key) for key in zip(*key_cells, strict=True)]
-        if None in slots or min(durations_ns) < 0 or min(ends_ns) == 0 or max(ends_ns) > MAX_NUMBER:
-            return False
-        for slot, start_ns, end_ns, duration_ns in zip(
-            filter(None, slots), starts_ns, ends_ns, durations_ns, strict=True
+        texts, (starts_ns, lengths_ns) = block
+        if not all(
+            0 <= times_ns.min() <= times_ns.max() <= MAX_NUMBER for times_ns in (starts_ns, lengths_ns)
         ):
-            slot.add_duration(duration_ns)
-            slot.add_start(start_ns)
-            slot.add_end(end_ns)
-        self._launches.count_added(len(lines))
+            return False
+        ends_ns = lengths_ns if self._length == self._end else starts_ns + lengths_ns
+        if (ends_ns < starts_ns).any() or not ends_ns.all():
+            return False
+        keys = list(zip(*texts, strict=True))
+        rows = list(map(self._rows.get, keys))
+        if None in rows:
+            if not all(self._learn(key) for key in dict.fromkeys(keys) if key not in self._rows):
+                return False
+            rows = list(map(self._rows.get, keys))
+        self._launches.add_many(np.array(rows, np.int64), starts_ns, ends_ns)
         return True
 
-    def _new_slot(self, cells: tuple[str, ...]) -> Slot | None:
-        name, device, domain = (trimmed(cell.strip('"')) for cell in cells)
-        if not name:
-            return None
-        self._slots[cells] = self._launches.slot(columns.kind_of_row(name, domain, self._kind), name, device)
-        return self._slots[cells]
+    def _learn(self, key: tuple[str, ...]) -> bool:
+        """False if the name may be a piece of one, split at a comma that had no quotes around it."""
+        cells = map(trimmed, key)
+        name = next(cells)
+        device, domain = ("" if column is None else next(cells) for column in (self._device, self._domain))
+        is_piece = open_brackets(name) > 0 and self._table.splitter.separator not in name
+        if not name or is_piece or '"' in name or "\0" in name:
+            return False
+        self._rows[key] = self._launches.row_of(columns.kind_of_row(name, domain, self._kind), name, device)
+        return True

@@ -113,5 +113,7 @@ def open_source(path: str) -> Iterator[Source]:
         raise ProfileFileError(f"{path}: cannot read it: {error.strerror or error}.") from None
     except UnicodeError as error:
         raise ProfileFileError(f"{path}: cannot read it: {error}.") from None
+    except OverflowError:
+        raise ProfileFileError(f"{path}: its times add up to centuries. The file is damaged.") from None
     except MemoryError:
         raise ProfileFileError(f"{path}: there is not enough memory to read it.") from None

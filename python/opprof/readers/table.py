@@ -27,7 +27,7 @@ _MAX_HEADER_CHARS = 1 << 16
 _MAX_LINES_IN_ROW = 16
 _LINES_SAMPLED = 200
 _NO_CONTENT = re.compile(r'[-\s|:+=,;"]*')
-TOTALS = r"(?:Grand [Tt]otal|GRAND TOTAL|Totals?|TOTALS?):?"
+TOTALS = re.compile(r"(Grand [Tt]otal|GRAND TOTAL|Totals?|TOTALS?):?")
 
 # Gets a line's cells through `key_of`, and says whether they are a header.
 IsHeader = Callable[[Sequence[str]], bool]
@@ -120,7 +120,7 @@ class Table:
         filled = [cell for cell in cells if cell]
         if filled and _NO_CONTENT.fullmatch(filled[0]) and _NO_CONTENT.fullmatch("".join(filled)):
             return False
-        if filled and re.fullmatch(TOTALS, filled[0]):
+        if filled and TOTALS.fullmatch(filled[0]):
             self.source.warn("A row of totals was left out.")
             return False
         if self.splitter.separator == SPACES:

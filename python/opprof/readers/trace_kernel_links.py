@@ -4,6 +4,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from typing import Any
 
+import numpy as np
+
 from opprof.readers.trace_events import Args
 
 _NO_ID = -1
@@ -44,8 +46,6 @@ class KernelLinks:
 
     def finish(self) -> tuple[GpuTimes, GpuTimes]:
         """By a launch's correlation; and by an op's external id, where the trace lacks the launch."""
-        import numpy as np
-
         correlations, external_ids, durations_ns, devices = (
             np.asarray(self._kernels, np.int64).reshape(-1, 4).T
         )

@@ -4,11 +4,11 @@ The outermost op with a cost model owns the work, and an op above it is a relay.
 has their time, and its own time on the host as a counter.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.record import HOST_DEVICE, Record
-from opprof.readers.durations import FOLD_AFTER, Durations
+from opprof.readers.durations import Durations
 from opprof.readers.launches import gpu_name
 from opprof.readers.trace_calls import Call, has_model
 from opprof.readers.trace_host_events import LAUNCH, HostEvents
@@ -34,7 +34,7 @@ class _OpenOp:
 
 @dataclass
 class _Sums:
-    totals: Durations = field(default_factory=Durations)
+    row: int
     self_ns: int = 0
     host_ns: int = 0
 
@@ -50,7 +50,7 @@ class Nests:
         self._open: list[tuple[int, int | None, tuple[str, ...]]] = []
         self._scope: tuple[str, ...] = ()
         self._thread = 0
-        self._closed = 0
+        self._durations = Durations()
         self._walk(events)
 
     def records(self) -> list[Record]:
@@ -100,7 +100,7 @@ class Nests:
         self_ns = op.gpu_ns if op.device >= 0 else host_ns
         key = (op.number, self._scope, self._thread, op.is_relay, op.device)
         sums = self._sums.get(key) or self._new_sums(key)
-        sums.totals.waiting.append(self_ns + op.below_ns)
+        self._durations.add(sums.row, self_ns + op.below_ns)
         sums.self_ns += self_ns
         sums.host_ns += host_ns
         if self._ops:
@@ -108,22 +108,18 @@ class Nests:
             above.is_relay = True
             above.host_ns -= duration_ns
             above.below_ns += self_ns + op.below_ns
-        self._closed += 1
-        if self._closed % FOLD_AFTER == 0:
-            for sums in self._sums.values():
-                sums.totals.fold()
 
     def _new_sums(self, key: _Key) -> _Sums:
         if len(self._sums) >= MAX_RECORDS_WITH_SCOPES and key[1]:
             self.scopes_were_lost = True
             key = (key[0], (), *key[2:])
-        return self._sums.setdefault(key, _Sums())
+        return self._sums.setdefault(key, _Sums(len(self._sums)))
 
     def _record(self, key: _Key, sums: _Sums) -> Record:
         number, scope, thread, is_relay, device = key
         call = self._calls[number]
         assert isinstance(call, Call)
-        figures = {**sums.totals.figures(), "self_ns": sums.self_ns, "program_ns": sums.self_ns}
+        figures = {**self._durations.figures(sums.row), "self_ns": sums.self_ns, "program_ns": sums.self_ns}
         # Without its kernel, an op has only the time of the launch, in which no bytes moved.
         if not is_relay and device != _KERNEL_MISSING:
             amounts = {"bytes_in": call.bytes_in, "bytes_out": call.bytes_out, "flops": call.flops}
