@@ -97,6 +97,10 @@ def timed(made, call_ns):
 SILENT = {
     "a broadcast or a slice of rows": [{**STRIDED, "counters": {}}],
     "strides that cost little": [timed(STRIDED, 500_000)],
+    "strided calls that may be mostly overhead": [
+        counted(calls_of("sum", 4000, 16_000, 8, calls=400, category="reduction"), strided_calls=400)
+    ],
+    "faults that lines pass to each other": [FRESH, {**FRESH, "stack": [1]}],
     "strided, but bound by its maths": [{**STRIDED, "name": "exp"}],
     "the copy that mends the strides": [{**STRIDED, "name": "copy", "category": "copy", "counters": {}}],
     "under 2 % of the profile": [STRIDED, record("mine", total_ns=2 * 10**9)],
@@ -169,7 +173,7 @@ def test_the_best_three_go_under_the_table_and_the_command_lists_all(tmp_path, c
     assert "190 ms  object at /app/model.py:9" in text
     assert "overhead at" not in text
     assert "And 1 more" in text
-    assert "x2 = x \\* x" in profile.to_markdown()
+    assert "y = x \\* x" in profile.to_markdown()
 
     profile.save(tmp_path / "run.json")
     assert main(["findings", str(tmp_path / "run.json")]) == 0

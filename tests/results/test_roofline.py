@@ -162,7 +162,7 @@ def test_the_plot_names_ops_roofs_and_devices(tmp_path):
     judged(BIG_ADD, MATMUL, fill, {**BIG_ADD, "device": "cuda:0"}).save(tmp_path / "run.json")
     assert main(["roofline", str(tmp_path / "run.json"), "-o", str(tmp_path / "roofline.svg")]) == 0
     text = " ".join(xml.etree.ElementTree.parse(tmp_path / "roofline.svg").getroot().itertext())
-    for expected in ("matmul f64, 400 ms", "$fill$", "memory 40.0 GB/s", "400 Gop/s", "cuda:0"):
+    for expected in ("matmul f64, 400 ms", "$fill$", "memory: 40.0 GB/s", "400 Gop/s", "cuda:0"):
         assert expected in text
 
 

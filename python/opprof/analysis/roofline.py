@@ -56,7 +56,7 @@ class Judge:
         if not work_ns:
             return None
         is_loose = not is_fully_modelled(record)
-        is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg")
+        is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg", "random", "sort")
         if arithmetic_ns > memory_ns or (is_costly_maths and 2 * memory_ns < time_ns):
             return RooflinePoint(record, ARITHMETIC, None, time_ns, work_ns, is_loose)
         level = limits.level(working_set_bytes(record), threads)

@@ -34,7 +34,7 @@ _CHANGES = {
     "allocation": "Allocate the result once, outside the loop, and pass it as out=.",
     "overhead": "Stack the data and make one call on all of it. {batch}.",
     "object": "Convert it once to a numeric dtype, as with .astype(float), if its values fit one.",
-    "power": "Multiply instead: x2 = x * x, then x2 * x or x2 * x2. The last bit may differ.",
+    "power": "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power. The last bit may differ.",
 }
 
 # For each reason: the cause, and the change.

@@ -18,12 +18,8 @@ from opprof.render.marks import MarkedOp, legend, mark
 from opprof.render.screen import Screen
 
 _OPTIONAL = (
-    ("Limit",),
-    ("Compute",),
-    ("AvgTime",),
-    ("FileName",),
-    ("MinTime", "MaxTime"),
-    ("Input", "Output"),
+    *(("InOut",), ("Host",), ("Cum%",), ("Limit",), ("Compute",), ("AvgTime",), ("FileName",)),
+    *(("MinTime", "MaxTime"), ("Input", "Output")),
 )
 
 
@@ -57,9 +53,11 @@ def _table(view: View, rows: Sequence[MarkedOp], screen: Screen) -> tuple[list[s
     # With a further column to fit in, the running sum is the first to go.
     core: tuple[str, ...] = ("Count", "Cum%", "InOut")
     if view.sort_column == "Headroom":
-        core = ("Limit", "Count", "InOut", "Host", "Cum%")
-    elif {"Peek", "Host", "Headroom"} & columns.keys():
-        core = ("InOut", "Count", "Host", "Headroom", "Cum%")
+        core = ("Limit", "Count")
+    elif "Headroom" in columns:
+        core = ("InOut", "Count", "Host", "Headroom")
+    elif {"Peek", "Host"} & columns.keys():
+        core = ("InOut", "Count", "Host", "Cum%")
     layout = lay_out(
         columns, required, ("Ops" if "Ops" in columns else "FileName", *core), _OPTIONAL, screen.width
     )

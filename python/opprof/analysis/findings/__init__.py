@@ -34,11 +34,11 @@ def leads_of(contents: Contents) -> list[Lead]:
     profile_ns = sum(r.share_ns if r.program_ns is None else r.program_ns for r in contents.records)
     least_ns = max(LEAST_SAVING_NS, LEAST_SHARE_OF_PROFILE * profile_ns)
     leads: list[Lead] = []
+    taken: set[int] = set()
     for rule in _RULES:
-        found = [
-            lead for lead in rule(sites) if lead.saving_ns >= max(least_ns, LEAST_SHARE_OF_OP * lead.time_ns)
-        ]
-        if taken := {id(site) for lead in found for site in lead.sites}:
-            sites = [site for site in sites if id(site) not in taken]
-        leads += found
+        for lead in rule(sites):
+            is_worth_it = lead.saving_ns >= max(least_ns, LEAST_SHARE_OF_OP * lead.time_ns)
+            if is_worth_it and taken.isdisjoint(map(id, lead.sites)):
+                taken.update(map(id, lead.sites))
+                leads.append(lead)
     return sorted(leads, key=lambda lead: -lead.saving_ns)

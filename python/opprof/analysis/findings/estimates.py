@@ -2,7 +2,7 @@
 
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
-from opprof.model.limits import DeviceLimits
+from opprof.model.limits import MEMORY, DeviceLimits
 from opprof.model.record import HOST_DEVICE
 
 # The part of the probes' rates that a library's own loops reach.
@@ -20,6 +20,9 @@ def ns_per_byte(limits: DeviceLimits | None, size_bytes: float) -> float | None:
     if limits is None:
         return None
     threads = 1 if limits.device == HOST_DEVICE else None
+    if limits.caches and limits.level(size_bytes, threads) == MEMORY:
+        # Between two measured sizes a lookup gives the faster rate, which is right only for a bound.
+        size_bytes *= 4
     rate = limits.bytes_per_second("triad", size_bytes, threads)
     rate = rate or limits.bytes_per_second("copy", size_bytes, threads)
     return None if rate is None else 1e9 / (REACHED * rate)
@@ -46,7 +49,8 @@ def fresh_pages_ns(site: Site) -> float:
     if new_bytes >= HUGE_ARRAY_BYTES * site.record.calls and limits.fresh_huge_ns_per_byte is not None:
         # Too few faults for the bytes: the rest came in huge pages.
         huge_bytes = min(max(0, new_bytes - faults * PAGE_BYTES), faults * HUGE_PAGE_BYTES)
-        time_ns += huge_bytes * limits.fresh_huge_ns_per_byte
+        # Clearing one brings it into the cache, which gives the op some of that time back.
+        time_ns += 0.8 * huge_bytes * limits.fresh_huge_ns_per_byte
     # Some of the time is always the work itself.
     record = site.record
     work_ns = 0.1 * site.typical_ns

@@ -11,6 +11,8 @@ from opprof.model.record import HOST_DEVICE
 BLOCK_BYTES = 128 << 10
 LARGE_BYTES = 1 << 20
 LEAST_REPEATS = 3
+# From this size on, malloc maps each array afresh.
+MAPPED_BYTES = 32 << 20
 
 # These make a new array each time, and have a form that fills a given one.
 _TAKES_OUT = ("elementwise", "reduction", "gemm", "concat", "copy", "creation")
@@ -59,10 +61,21 @@ def _traffic_saving_ns(site: Site, spared: float) -> float:
 
 
 def allocation(sites: Sequence[Site]) -> Iterator[Lead]:
-    for line in by_line(site for site in sites if site.count("page_faults") and _allocates_again(site)):
+    faulting = [site for site in sites if site.count("page_faults") and _allocates_again(site)]
+    heap_faults = sum(site.page_faults for site in faulting if _is_from_heap(site))
+    for line in by_line(faulting):
+        # Lines share the heap: where several make it grow, mending one passes its faults to the next.
+        if sum(site.page_faults for site in line if _is_from_heap(site)) < 2 / 3 * heap_faults:
+            line = [site for site in line if not _is_from_heap(site)]
+        if not line:
+            continue
         # The one array that takes their place needs its pages once.
         saving_ns = sum(fresh_pages_ns(site) * (1 - 1 / site.record.calls) for site in line)
         yield Lead("allocation", costliest_first(line), saving_ns)
+
+
+def _is_from_heap(site: Site) -> bool:
+    return site.count("new_bytes") < MAPPED_BYTES * site.record.calls
 
 
 def _allocates_again(site: Site) -> bool:

@@ -11,11 +11,13 @@ from opprof.model.record import HOST_DEVICE
 BLAS_DTYPES = frozenset({"float32", "float64", "complex64", "complex128"})
 # Below this many operations for each byte, a product only streams its operands, with BLAS or without.
 LEAST_BLAS_INTENSITY = 2
+# A shorter call may be mostly overhead, which contiguous operands would not mend.
+LEAST_STRIDED_CALL_NS = 10_000
 
 
 def strided(sites: Sequence[Site]) -> Iterator[Lead]:
     def contiguous_ns(site: Site) -> float | None:
-        if not is_streaming(site.record):
+        if not is_streaming(site.record) or site.typical_ns < LEAST_STRIDED_CALL_NS * site.record.calls:
             return None
         time_ns = streaming_ns(site, site.traffic_bytes, site.record.calls)
         return None if time_ns is None else time_ns + fresh_pages_ns(site)

@@ -85,33 +85,26 @@ def _draw_ops(arithmetic: Any, bandwidth: Any, plotted: Plotted) -> None:
 def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
     _set_axes(axes, "modelled operations for each byte", "operations", units.op_rate)
     left, right = axes.get_xlim() if axes.collections else (1, 1)
-    left, right = min(left / 2, 0.01), max(right * 2, 300)
+    left, right = min(left / 2, 0.01), max(right * 30, 300)
     axes.set_xlim(left, right)
     peaks = {
         f"{dtype}, {units.counted(threads or limits.threads, 'thread')}": peak
-        for dtype, threads in (("float32", None), ("float64", 1))
-        if (peak := limits.flops_per_second(dtype, threads) or limits.flops_per_second(dtype, None))
+        for dtype, threads in (("float32", None), ("float64", None), ("float64", 1))
+        if (peak := limits.flops_per_second(dtype, threads))
     }
     rates = _level_rates(limits)
     for name, peak in peaks.items():
         axes.plot([peak / max(rates.values()) if rates else left, right], [peak, peak], **_ROOF)
         text = f"{name if limits.threads > 1 else name.partition(',')[0]}: {units.op_rate(peak)}"
         axes.annotate(text, (right, peak), (-2, 2), ha="right", **_ROOF_TEXT)
-    for name, rate in rates.items():
+    for rate in rates.values():
         ridge = max(peaks.values()) / rate if peaks else right
         axes.plot([left, ridge], [left * rate, ridge * rate], **_ROOF)
-        axes.text(
-            *(1.2 * left, 1.25 * left * rate, f"{label(name)} {units.byte_rate(rate)}"),
-            rotation=_slope_degrees(left, rate),
-            rotation_mode="anchor",
-            transform_rotates_text=True,
-            color="0.3",
-            fontsize="x-small",
-        )
-
-
-def _slope_degrees(intensity: float, rate: float) -> float:
-    return math.degrees(math.atan2(rate * intensity, intensity))
+    # The slopes lie too close for a label each, so they are listed in the empty corner.
+    listed = "\n".join(f"{label(name)}: {units.byte_rate(rate)}" for name, rate in rates.items())
+    axes.annotate(
+        f"slopes, from the left\n{listed}", (1, 0), (-4, 4), "axes fraction", ha="right", **_ROOF_TEXT
+    )
 
 
 def _level_rates(limits: DeviceLimits) -> dict[str, float]:
