@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kPageBytes = 4096;
 constexpr size_t kBlockBytes = kBlockDoubles * sizeof(double);
-// For each thread. Below this, the nearest caches serve, and plain loads and stores always win.
-constexpr size_t kLargeBytes = size_t{256} << 10U;
+// For each thread. Below this, the nearest cache serves, and plain loads and stores always win.
+constexpr size_t kLargeBytes = size_t{64} << 10U;
 
 size_t arrays_in(Pattern pattern) {
   if (pattern == Pattern::kTriad) return 3;

@@ -72,7 +72,8 @@ def sweep_cpu(host: Host, plan: Plan, progress: Progress = no_progress) -> CpuSw
         fresh_ns_per_byte=fresh,
         fresh_huge_ns_per_byte=fresh_huge,
     )
-    return CpuSweep(timings, Limits(host.identity, (device,), plan.name, timings.is_busy, timestamp()))
+    kind = "partial" if timings.notes else plan.name
+    return CpuSweep(timings, Limits(host.identity, (device,), kind, timings.is_busy, timestamp()))
 
 
 class _Team:
@@ -89,7 +90,8 @@ class _Team:
         self.measured: set[int] = set()
         self.skipped: set[int] = set()
 
-        wanted_bytes = min(power_above(plan.cache_multiple * self.cache_bytes), plan.most_bytes)
+        wanted_bytes = power_above(plan.cache_multiple * self.cache_bytes)
+        wanted_bytes = min(wanted_bytes, plan.most_bytes * max(1, threads // 8))
         self.probe, mapped_bytes = self._map(host.cpus[:threads], max(wanted_bytes, self.least_bytes))
         self.most_bytes = self._grow(mapped_bytes)
 

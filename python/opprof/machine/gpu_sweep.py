@@ -117,7 +117,8 @@ def sweep_gpus(gpus: Sequence[Gpu], plan: Plan, progress: Progress = no_progress
     ]
     if skipped:
         timings.notes.append(f"The time for GPUs ran out with {skipped:,} points left.")
-    return GpuSweep(timings, tuple(filter(None, (_limits(gpu, timings, plan) for gpu in gpus))))
+    limits = (_limits(gpu, timings, plan, is_whole=not skipped) for gpu in gpus)
+    return GpuSweep(timings, tuple(filter(None, limits)))
 
 
 def _driver(vendor: str) -> _native.GpuDriver:
@@ -157,7 +158,7 @@ def _measure(route: _Route, size_bytes: int, effort: _native.ProbeEffort) -> _na
     return _native.probe_transfer(route.gpus[0].driver, source, destination, memory, size_bytes, effort)
 
 
-def _limits(gpu: Gpu, timings: Timings, plan: Plan) -> Limits | None:
+def _limits(gpu: Gpu, timings: Timings, plan: Plan, is_whole: bool) -> Limits | None:
     within = Line("device_to_device", places=(gpu.name, gpu.name))
     if within not in timings.lines:
         return None
@@ -170,4 +171,4 @@ def _limits(gpu: Gpu, timings: Timings, plan: Plan) -> Limits | None:
     ]
     caches = (Cache("L2", gpu.facts.l2_bytes),) if gpu.facts.l2_bytes else ()
     device = DeviceLimits(gpu.name, gpu.facts.model, caches=caches, bandwidth=tuple(curves))
-    return Limits(gpu.identity, (device,), plan.name, measured_at=timestamp())
+    return Limits(gpu.identity, (device,), plan.name if is_whole else "partial", measured_at=timestamp())

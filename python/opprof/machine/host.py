@@ -5,6 +5,7 @@ import hashlib
 import os
 import platform
 from dataclasses import dataclass
+from functools import lru_cache
 
 from opprof import _native
 from opprof.model.limits import Cache
@@ -31,7 +32,7 @@ def this_host() -> Host:
     cpus = _native.allowed_cpus()
     if (quota := _native.cpu_quota()) is not None:
         cpus = cpus[: max(1, int(quota))]
-    return Host(_model(), tuple(cpus), _caches(cpus))
+    return Host(_model(), tuple(cpus), _caches(tuple(cpus)))
 
 
 def identity_of(*facts: object) -> str:
@@ -39,7 +40,8 @@ def identity_of(*facts: object) -> str:
     return hashlib.sha256(ascii((platform.node(), platform.machine(), facts)).encode()).hexdigest()[:16]
 
 
-def _caches(cpus: list[int]) -> tuple[Cache, ...]:
+@lru_cache
+def _caches(cpus: tuple[int, ...]) -> tuple[Cache, ...]:
     levels: dict[int, dict[tuple[int, ...], _native.DataCache]] = {}
     for cpu in cpus:
         for cache in _native.data_caches(cpu):
@@ -56,6 +58,7 @@ def _caches(cpus: list[int]) -> tuple[Cache, ...]:
     return tuple(caches)
 
 
+@lru_cache
 def _model() -> str:
     facts = {}
     with contextlib.suppress(OSError), open("/proc/cpuinfo", errors="replace") as file:

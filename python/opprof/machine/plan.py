@@ -27,15 +27,15 @@ class Plan:
     repetitions: int  # at each visit to a point
     sample_ns: int
     cache_multiple: int  # how far past the last cache to go
-    most_bytes: int
+    most_bytes: int  # for a GPU, or for every eight threads
 
     @property
     def is_quick(self) -> bool:
         return self.name == "quick"
 
 
-QUICK = Plan("quick", 1.3, 0.3, repetitions=2, sample_ns=100_000, cache_multiple=4, most_bytes=512 * MIB)
-FULL = Plan("full", 12, 5, repetitions=3, sample_ns=500_000, cache_multiple=8, most_bytes=8 * GIB)
+QUICK = Plan("quick", 1.3, 0.3, repetitions=2, sample_ns=100_000, cache_multiple=4, most_bytes=256 * MIB)
+FULL = Plan("full", 12, 5, repetitions=3, sample_ns=500_000, cache_multiple=8, most_bytes=2 * GIB)
 
 
 def spare_bytes() -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from opprof.model.limits import Limits, check_limits
 
 # A sweep cannot see all that slows it, such as a virtual machine's neighbours, so only a full one lasts.
 BUSY_LIFE_SECONDS = 10 * 60
-QUICK_LIFE_SECONDS = 7 * 24 * 3600
+LIFE_SECONDS = {"partial": 24 * 3600, "quick": 7 * 24 * 3600, "full": math.inf}
 # Longer than a default sweep. Its holder may have been stopped.
 LOCK_SECONDS = 25
 
@@ -115,10 +116,9 @@ def _is_good(limits: Limits, identity: str) -> bool:
         age_seconds = time.time() - datetime.fromisoformat(limits.measured_at or "").timestamp()
     except (ValueError, OverflowError):
         return False
-    if limits.busy:
-        return abs(age_seconds) < BUSY_LIFE_SECONDS
-    return limits.sweep == "full" or abs(age_seconds) < QUICK_LIFE_SECONDS
+    return abs(age_seconds) < (BUSY_LIFE_SECONDS if limits.busy else LIFE_SECONDS.get(limits.sweep or "", 0))
 
 
-def _trust(limits: Limits) -> tuple[bool, bool]:
-    return not limits.busy, limits.sweep == "full"
+def _trust(limits: Limits) -> tuple[bool, float]:
+    points = sum(len(curve.points) for curve in limits.devices[0].bandwidth)
+    return not limits.busy, math.inf if limits.sweep == "full" else points

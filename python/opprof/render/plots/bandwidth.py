@@ -100,7 +100,13 @@ def _draw(axes: "Axes", found: Sequence[Series], caches: Sequence[Cache]) -> Non
     ]
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(lambda size, _: binary_size(size))
-    axes.set_ylim(bottom=0)
+    # A copy within a GPU would flatten all the lines between GPUs.
+    peaks = [max(point.mean_bytes_per_second or 0 for point in series.sized_points) for series in found]
+    if max(peaks) > 8 * min(peaks):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(lambda rate, _: f"{rate:g}")
+    else:
+        axes.set_ylim(bottom=0)
     axes.set(title=label(found[0].pattern), xlabel="Size", ylabel="GB/s (mean ± standard deviation)")
     axes.grid(True)
     low, high = axes.get_xlim()
