@@ -44,7 +44,9 @@ def sweep_cpu(host: Host, plan: Plan, progress: Progress = no_progress) -> CpuSw
     try:
         fresh, fresh_huge = _fresh_ns_per_byte(MIB, False), _fresh_ns_per_byte(8 * MIB, True)
         for index, threads in enumerate(counts):
-            team = _Team(host, threads, plan, timings, (end - monotonic()) / (len(counts) - index))
+            # Alone, a thread takes longer over the same sizes.
+            share = 1 if threads == counts[-1] else 0.6
+            team = _Team(host, threads, plan, timings, share * (end - monotonic()))
             visits = team.visits()
             for step, size_bytes in enumerate(visits):
                 progress(
@@ -94,6 +96,8 @@ class _Team:
         wanted_bytes = min(wanted_bytes, plan.most_bytes * max(1, threads // 8))
         self.probe, mapped_bytes = self._map(host.cpus[:threads], max(wanted_bytes, self.least_bytes))
         self.most_bytes = self._grow(mapped_bytes)
+        self.sizes = self._sizes()
+        self.needed = self._needed_sizes()
 
     def _map(self, cpus: tuple[int, ...], wanted_bytes: int) -> tuple[_native.CpuProbe, int]:
         # The threads' stacks and the page tables count too.
@@ -109,27 +113,40 @@ class _Team:
         """New pages can be very slow to come by on a virtual machine, and then fewer must do."""
         for size_bytes in doublings(min(max(self.least_bytes, 8 * MIB), mapped_bytes), mapped_bytes):
             self.probe.grow(size_bytes)
-            if self.end - monotonic() < 0.7 * self.seconds:
+            is_enough = self.threads > 1 or size_bytes >= 2 * self.cache_bytes
+            if is_enough and self.end - monotonic() < 0.7 * self.seconds:
                 break
         return size_bytes
 
+    def _sizes(self) -> list[int]:
+        """A limit is that of the size just below, so each cache needs a size soon after its own."""
+        sizes = doublings(self.least_bytes, self.most_bytes)
+        for cache in self.caches[:-1] if self.plan.is_quick else self.caches:
+            if self.least_bytes < cache * 3 // 2 < min(power_above(cache + 1), self.most_bytes):
+                sizes.append(cache * 3 // 2)
+        return sorted(set(sizes))
+
+    def _needed_sizes(self) -> list[int]:
+        """Measured however late it is. Most ops run on one thread, so there each cache's end is too."""
+        needed = [self.least_bytes, self.most_bytes]
+        if self.threads == 1:
+            edges = [
+                *(cache + 1 for cache in self.caches),
+                power_below(self.cache_bytes),
+                2 * self.cache_bytes,
+            ]
+            needed += [next((size for size in self.sizes if size >= edge), self.most_bytes) for edge in edges]
+        return needed
+
     def visits(self) -> list[int]:
         """Sizes in the order to visit them."""
-        sizes = set(doublings(self.least_bytes, self.most_bytes))
-        # A limit is that of the size just below, so each cache needs a size soon after its own.
-        sizes |= {
-            just_past
-            for cache in self.caches
-            if self.least_bytes < (just_past := cache * 3 // 2) < min(power_above(cache + 1), self.most_bytes)
-            and not (self.plan.is_quick and cache == self.cache_bytes)
-        }
-        ordered = ends_first(sizes)
+        ordered = ends_first(self.sizes)
         cheap = [size for size in ordered if size <= self.cheap_bytes]
         later = cheap if self.plan.is_quick else cheap + [size for size in ordered if size not in cheap]
-        return list(dict.fromkeys(ordered[:2] + cheap + ordered)) + later * (_ROUNDS - 1)
+        return list(dict.fromkeys(self.needed + cheap + ordered)) + later * (_ROUNDS - 1)
 
     def visit(self, size_bytes: int) -> None:
-        is_needed = size_bytes in (self.least_bytes, self.most_bytes) and size_bytes not in self.measured
+        is_needed = size_bytes in self.needed and size_bytes not in self.measured
         warms_up = not self.plan.is_quick or size_bytes <= self.cache_bytes
         budget_ns = int(1e9 * self.seconds / (2 * len(PATTERNS)))
         effort = _native.ProbeEffort(self.plan.repetitions, self.plan.sample_ns, budget_ns, warms_up)

@@ -21,7 +21,7 @@ class SweepError(OpprofError):
 @dataclass(frozen=True)
 class Plan:
     name: str
-    # When these run out, all but the smallest and the largest size are left out.
+    # When these run out, all but a few sizes are left out.
     cpu_seconds: float
     gpu_seconds: float
     repetitions: int  # at each visit to a point
