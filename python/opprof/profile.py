@@ -8,9 +8,11 @@ from typing import Any, TextIO
 
 from opprof.analysis.categories import category_of_name, with_rules
 from opprof.analysis.category_rules import read_rules
+from opprof.analysis.graphs import has_graphs
 from opprof.analysis.grouping import grouped
 from opprof.analysis.ops import ops_of
 from opprof.analysis.ranks import ranks_of, with_rank_labels
+from opprof.analysis.selection import selected
 from opprof.analysis.summary import Summary, ThreadCoverage, summarise
 from opprof.analysis.view import View, checked_top, make_view
 from opprof.errors import UsageError
@@ -25,7 +27,7 @@ from opprof.model.ranks import Ranks
 from opprof.model.reader import read_contents
 from opprof.model.record import Record
 from opprof.model.writer import write_contents
-from opprof.render import csv_table, frame, markdown
+from opprof.render import csv_table, frame, graphs, markdown
 from opprof.render.category_reasons import category_reasons
 from opprof.render.findings import Finding, findings_of
 from opprof.render.ranks import ranks_sheet, shows_ranks
@@ -116,6 +118,13 @@ class Profile:
         """Each rank's compute and collectives, the straggler and who is missing. See docs/ranks.md."""
         return ranks_of(self.contents)
 
+    def where(self, **groups: object) -> "Profile":
+        """Only the records of these groups, as in `where(phase="generation", layer=0)`."""
+        contents = self.contents
+        for key, value in groups.items():
+            contents = selected(contents, key, value)
+        return Profile(contents)
+
     def rows(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> list[list[str]]:
         """The header, then every row, largest first. An unknown figure is the empty string."""
         return to_rows(self._view(sort_key, hide_relay))
@@ -137,7 +146,8 @@ class Profile:
         if stream is not None and shows_ranks(view):
             stream.write(sheet_to_terminal(ranks_sheet(self.ranks(), top), screen_of(stream)))
         elif stream is not None:
-            stream.write(to_terminal(view, top, screen_of(stream)))
+            render = graphs.to_terminal if has_graphs(self.contents) else to_terminal
+            stream.write(render(view, top, screen_of(stream)))
         return to_rows(view)
 
     def findings(self) -> list[Finding]:
@@ -154,7 +164,7 @@ class Profile:
         view = self._view(sort_key, hide_relay)
         if shows_ranks(view):
             return sheet_to_markdown(ranks_sheet(self.ranks(), None))
-        return markdown.to_markdown(view)
+        return graphs.to_markdown(view) if has_graphs(self.contents) else markdown.to_markdown(view)
 
     def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return csv_table.to_csv(self._view(sort_key, hide_relay))

@@ -6,6 +6,7 @@ from types import ModuleType
 
 from opprof import _native
 from opprof.adapters.cupy_hooks import CupyHooks
+from opprof.adapters.ggml_hooks import GgmlHooks
 from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.mpi_hooks import MpiHooks
 from opprof.adapters.numpy_hooks import NumpyHooks
@@ -14,7 +15,7 @@ from opprof.messages import warn
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))
 
 # CuPy's adapter builds on NumPy's.
-_libraries = (NumpyHooks(), CupyHooks(), MpiHooks())
+_libraries = (NumpyHooks(), CupyHooks(), GgmlHooks(), MpiHooks())
 
 
 def attach() -> list[str]:

@@ -15,6 +15,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         help="what to load from another tool's file: kernels, cpu, copies, api or ranges "
         "(default: the first of these that it has)",
     )
+    group.add_argument("--phase", metavar="NAME", help="keep one phase of llama.cpp: prompt or generation")
     group.add_argument(
         "--categories", metavar="RULES", help="a TOML file of category rules, tried before the built-in ones"
     )
@@ -23,4 +24,5 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 def load_input(path: str, args: argparse.Namespace) -> "Profile":
     from opprof.profile import load
 
-    return load(path, ops=args.ops, categories=args.categories)
+    profile = load(path, ops=args.ops, categories=args.categories)
+    return profile if args.phase is None else profile.where(phase=args.phase)

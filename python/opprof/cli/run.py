@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from opprof.cli import flag_options, launcher, repeat, view_options
+from opprof.cli.executables import find_program
 from opprof.cli.termination import LastWords
 from opprof.control import control
 from opprof.errors import OpprofError, UsageError
@@ -16,8 +17,8 @@ from opprof.messages import warn
 def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser = subparsers.add_parser(
         "run",
-        help="profile a Python script or module",
-        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]",
+        help="profile a Python script or module, or a program such as llama.cpp",
+        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE | -- PROGRAM) [ARGUMENT ...]",
         description="Run a Python program as `python` would, and print its table to standard error.",
         allow_abbrev=False,
     )
@@ -29,14 +30,16 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser.set_defaults(handler=_run)
 
 
-def _check_view_against_flags(args: argparse.Namespace) -> None:
+def _check_view_against_flags(args: argparse.Namespace, is_native: bool) -> None:
     """What the table will refuse is better refused before a long run."""
+    from opprof.analysis.graphs import GRAPH_KEYS
     from opprof.analysis.grouping import GROUP_KEYS
 
     view_options.check_view(args)
     by = (args.by or "op").lower()
-    if by not in GROUP_KEYS:
-        raise UsageError(f"cannot group by {args.by!r}; give one of {', '.join(GROUP_KEYS)}.")
+    # An engine may have any labels.
+    if by not in (keys := GROUP_KEYS + GRAPH_KEYS) and not is_native:
+        raise UsageError(f"cannot group by {args.by!r}; give one of {', '.join(keys)}.")
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -44,7 +47,14 @@ def _run(args: argparse.Namespace) -> int:
     if not words:
         raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
     control.options = flag_options.given_flags(args)
-    _check_view_against_flags(args)
+    executable = None if args.is_module else find_program(words[0])
+    _check_view_against_flags(args, is_native=executable is not None)
+    if executable is not None:
+        from opprof.cli import native
+
+        if args.repeat is not None:
+            return repeat.run(args, words)
+        return native.run(executable, words, control.options, args)
     program = launcher.Module(words) if args.is_module else launcher.Script(words)
     if args.repeat is not None:
         return repeat.run(args, words)
