@@ -18,4 +18,5 @@ PYBIND11_MODULE(_native, module) {
   opprof::bind_devices(module);
   opprof::bind_probes(module);
   opprof::bind_aten(module);
+  opprof::bind_torch(module);
 }

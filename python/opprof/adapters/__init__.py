@@ -10,12 +10,13 @@ from opprof.adapters.ggml_hooks import GgmlHooks
 from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.mpi_hooks import MpiHooks
 from opprof.adapters.numpy_hooks import NumpyHooks
+from opprof.adapters.torch_hooks import TorchHooks
 from opprof.messages import warn
 
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))
 
 # CuPy's adapter builds on NumPy's.
-_libraries = (NumpyHooks(), CupyHooks(), GgmlHooks(), MpiHooks())
+_libraries = (NumpyHooks(), CupyHooks(), TorchHooks(), GgmlHooks(), MpiHooks())
 
 
 def attach() -> list[str]:
