@@ -18,20 +18,23 @@ MemoryLog& MemoryLog::instance() {
     auto* made = new MemoryLog(Session::instance());
     const auto unlock = [] { instance().mutex_.unlock(); };
     system::on_fork([] { instance().mutex_.lock(); }, unlock, unlock);
+    Session::instance().add_section("memory", [made] { return made->section(); });
     return made;
   }();
   return *log;
 }
 
-bool MemoryLog::is_wanted() const noexcept { return session_.is_recording() && mutes == 0; }
+bool MemoryLog::is_wanted() const noexcept {
+  return session_.options().record_memory.get() && session_.is_recording() && mutes == 0;
+}
 
 template <class Change>
 void MemoryLog::update(const Change& change) noexcept {
   const std::scoped_lock lock(mutex_);
   try {
-    if (const uint32_t epoch = session_.epoch(); contents_.epoch != epoch) {
+    if (const uint32_t epoch = session_.epoch(); used_in_.get() != epoch) {
       contents_ = {};
-      contents_.epoch = epoch;
+      used_in_.set(epoch);
     }
     change();
   } catch (const std::bad_alloc&) {
@@ -44,16 +47,18 @@ void MemoryLog::allocated(const Allocation& allocation) noexcept {
   update([&] {
     contents_.devices[allocation.device].add(reinterpret_cast<uintptr_t>(allocation.address),
                                              allocation.bytes, allocation.moved_bytes,
-                                             {allocation.op, allocation.stack}, session_.clock().now_ns());
+                                             {allocation.op, allocation.stack}, since_start_ns());
   });
 }
 
 int64_t MemoryLog::freed(const void* address, DeviceId device) noexcept {
+  // A block that goes during a pause is gone after it. The flag may also have been cleared since it came.
+  if (session_.is_stopped() || used_in_.get() != session_.epoch()) return 0;
   int64_t bytes = 0;
   update([&] {
     const auto usage = contents_.devices.find(device);
     if (usage == contents_.devices.end()) return;
-    bytes = usage->second.remove(reinterpret_cast<uintptr_t>(address), session_.clock().now_ns());
+    bytes = usage->second.remove(reinterpret_cast<uintptr_t>(address), since_start_ns());
   });
   return bytes;
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 
-#include "core/json_writer.h"
 #include "core/memory_map.h"
 #include "core/memory_usage.h"
 #include "core/session.h"
@@ -49,9 +48,11 @@ class MemoryLog {
 
   void place(const PlacedTensor& tensor) noexcept;
 
+  // Its JSON, or nothing if nothing was reported.
+  std::string section();
+
  private:
   struct Contents {
-    uint32_t epoch = 0;
     std::map<DeviceId, MemoryUsage> devices;
     MemoryMap map;
     bool has_run_out = false;
@@ -60,8 +61,11 @@ class MemoryLog {
   template <class Change>
   void update(const Change& change) noexcept;
 
+  int64_t since_start_ns() const { return session_.clock().now_ns() - session_.began_at_ns(); }
+
   Session& session_;
   std::mutex mutex_;
+  Cell<uint32_t> used_in_;  // the epoch of the contents
   Contents contents_;
 };
 

@@ -42,14 +42,14 @@ int64_t MemoryUsage::remove(uintptr_t address, int64_t at_ns) {
   return block.bytes;
 }
 
-std::vector<MemoryUsage::Site> MemoryUsage::sites() const {
+MemoryUsage::Summary MemoryUsage::summary() const {
   std::vector<Site> all;
   all.reserve(sites_.size());
   for (const LazySite& site : sites_) {
     all.push_back(
         {site.origin, site.allocated, site.live, site.saved_peak == peaks_ ? site.at_peak : site.live});
   }
-  return all;
+  return {peak_bytes_, peak_at_ns_, course_, std::move(all)};
 }
 
 size_t MemoryUsage::site_of(Origin origin) {

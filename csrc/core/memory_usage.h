@@ -56,19 +56,20 @@ class MemoryUsage {
     Blocks at_peak;
   };
 
+  struct Summary {
+    int64_t peak_bytes;
+    int64_t peak_at_ns;
+    MemoryCourse course;
+    std::vector<Site> sites;
+  };
+
   // `moved_bytes` of the block were in an older one, and so are not allocated anew.
   void add(uintptr_t address, int64_t bytes, int64_t moved_bytes, Origin origin, int64_t at_ns);
-
-  bool holds(uintptr_t address) const { return blocks_.find({address}) != nullptr; }
 
   // Gives the size of the block, or 0 if it was never added.
   int64_t remove(uintptr_t address, int64_t at_ns);
 
-  int64_t live_bytes() const { return live_bytes_; }
-  int64_t peak_bytes() const { return peak_bytes_; }
-  int64_t peak_at_ns() const { return peak_at_ns_; }
-  const MemoryCourse& course() const { return course_; }
-  std::vector<Site> sites() const;
+  Summary summary() const;
 
  private:
   struct Address {
