@@ -1,0 +1,58 @@
+"""The cache and memory reports of a profile, which `report` prints under its table if they were recorded."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from opprof.analysis.cache import CHECK_TIMES, has_cache_report, make_cache_view
+from opprof.analysis.memory import GROUP_KEYS, memory_column, memory_rows, recorded_memory
+from opprof.analysis.view import View, checked_top
+from opprof.model.contents import Contents
+from opprof.model.op import Op
+from opprof.render.cache_table import cache_rows, cache_sheet
+from opprof.render.memory_table import memory_lists, memory_sheets
+from opprof.render.screen import screen_of
+from opprof.render.sheet import Sheet, sheet_to_terminal
+
+
+def report_cache(
+    contents: Contents, ops: Sequence[Op], sort_key: str, top: int | None, file: TextIO | None
+) -> list[list[str]]:
+    view = make_cache_view(contents, ops, sort_key)
+    print_sheets([cache_sheet(view, checked_top(top))], file)
+    return cache_rows(view)
+
+
+def report_memory(
+    contents: Contents, sort_key: str, by: str | None, top: int | None, file: TextIO | None
+) -> list[list[str]]:
+    memory = recorded_memory(contents)
+    rows = memory_rows(memory.devices, sort_key, by)
+    print_sheets(memory_sheets(memory, rows, memory_column(sort_key), checked_top(top)), file)
+    return memory_lists(rows)
+
+
+def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
+    from opprof.render.plots.memory_course import draw_course
+
+    draw_course(recorded_memory(contents).devices, path)
+
+
+def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
+    contents = view.contents
+    if has_cache_report(contents) and contents.records:
+        stream.write("\n")
+        report_cache(contents, view.ops, CHECK_TIMES, top, stream)
+    if contents.memory is not None:
+        stream.write("\n")
+        report_memory(
+            contents, "AtPeak", contents.group_by if contents.group_by in GROUP_KEYS else None, top, stream
+        )
+
+
+def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:
+    stream = sys.stdout if file is None else file
+    # A program started without a standard output has None there.
+    if stream is not None:
+        stream.write("\n".join(sheet_to_terminal(sheet, screen_of(stream)) for sheet in sheets))
