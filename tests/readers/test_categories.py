@@ -110,7 +110,7 @@ def rules(tmp_path):
 
 def test_users_rules_come_first_survive_a_save_and_decide_what_is_communication(load, rules):
     path = rules(
-        '[[rule]]\ncategory = "collective"\nnames = "relu"\n[[rule]]\ncategory = "mine"\npattern = "<FLOAT"'
+        '[[rule]]\ncategory = "Collective"\nnames = "relu"\n[[rule]]\ncategory = "mine"\npattern = "<FLOAT"'
     )
     profile = load(as_csv(DISPATCHES), categories=path)
     saved = Profile.from_json(profile.to_json())

@@ -27,6 +27,7 @@ RESAVED = {
     "a BOM": lambda rows: as_csv(rows).encode("utf-8-sig"),
     "UTF-16 with tabs": lambda rows: as_csv(rows, "\t").replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a BOM": lambda rows: as_csv(rows).encode("utf-16-be"),
+    "no-break spaces": lambda rows: as_csv(rows).replace(" ", "\xa0"),
     "CR": lambda rows: as_csv(rows).replace("\n", "\r"),
     "no last line end": lambda rows: as_csv(rows).rstrip(),
     "gzip": lambda rows: gzip.compress(as_csv(rows).encode()),

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -35,7 +35,12 @@ def built_in_rules() -> tuple[Rule, ...]:
 
 
 def read_rules(path: str) -> tuple[Rule, ...]:
-    return _rules_in(path, f"{os.path.basename(path)}, rule")
+    """A built-in category is the same in any letter case."""
+    known = {rule.category for rule in built_in_rules()}
+    return tuple(
+        replace(rule, category=rule.category.lower()) if rule.category.lower() in known else rule
+        for rule in _rules_in(path, f"{os.path.basename(path)}, rule")
+    )
 
 
 def _rules_in(path: str, place: str) -> tuple[Rule, ...]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 BAR = "|"
 SPACES = " "
 _SEPARATORS = (",", ";", "\t", BAR)
-_PADDING = " \t\0\xa0\ufeff"
+_PADDING = " \t\0\ufeff"
 _RULER = re.compile(r"\s*-+(?: +-+)+\s*")
 _GAP = re.compile("  +")
 _NOT_IN_KEY = re.compile(r"[^a-z0-9%]+")
@@ -51,6 +52,9 @@ def splitters_for(line: str, line_below: str) -> Iterator[Splitter]:
 
 
 def trimmed(cell: str) -> str:
+    """Also undoes what a web page or macOS does to text."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
     return cell.strip(_PADDING)
 
 

@@ -33,7 +33,7 @@ def readings(cell: str) -> dict[str, Decimal]:
     cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
     values = {}
     for mark, spelling in _SPELLINGS.items():
-        if match := spelling.fullmatch(cell):
+        if (match := spelling.fullmatch(cell)) and not (match["group"] and match["exponent"]):
             whole = match["whole"].replace(match["group"] or " ", "")
             values[mark] = Decimal(f"{whole}.{match['fraction'] or ''}{match['exponent'] or ''}")
     return values
@@ -46,7 +46,8 @@ def decimal_mark_of(rows: Iterable[Sequence[str]]) -> str | None:
         has_bare_number = any(map(str.isdecimal, column))
         for cell in column:
             values = readings(cell)
-            if len(values) == 1:
+            # A spreadsheet may have left 1.5e+03 as text.
+            if len(values) == 1 and "e" not in cell:
                 marks.update(values)
             elif has_bare_number and cell.endswith("0") and len(set(values.values())) == 2:
                 # A format that writes 900 without decimals does not write 7 as 7.000.
