@@ -36,8 +36,9 @@ def temporaries(sites: Sequence[Site]) -> Iterator[Lead]:
         spared = min(1, 2 * temporary_bytes / sum(site.traffic_bytes for site in chain))
         result_bytes = sum(site.record.bytes_out or 0 for site in chain) - temporary_bytes
         new_bytes = sum(site.count("new_bytes") for site in chain)
-        # The expression's own result still needs its pages.
-        pages_spared = max(0, 1 - max(0, result_bytes) / new_bytes) if new_bytes else 0
+        # The expression's own result still needs its pages, unless the heap can keep them for the next.
+        is_mapped = result_bytes >= MAPPED_BYTES * expressions
+        pages_spared = max(0, 1 - result_bytes / new_bytes) if is_mapped and new_bytes else 1
         saving_ns = sum(
             pages_spared * fresh_pages_ns(site) + _traffic_saving_ns(site, spared) for site in chain
         )
