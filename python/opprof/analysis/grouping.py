@@ -15,12 +15,7 @@ GROUP_KEYS = ("op", "line", "shape", "scope", "category", "thread", "device")
 
 def grouped(contents: Contents, key: str) -> Contents:
     """The same records, to be viewed by `key`. No detail is lost, so the result can be grouped again."""
-    labels = sorted(
-        {label for record in contents.records for label in record.labels}.union(
-            *(thread.labels for thread in contents.threads)
-        ).difference(GROUP_KEYS)
-    )
-    valid = [*GROUP_KEYS, *labels]
+    valid = [*GROUP_KEYS, *label_names(contents)]
     matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
     if not matches:
         raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(_printable, valid))}.")
@@ -30,6 +25,12 @@ def grouped(contents: Contents, key: str) -> Contents:
             "Record it with record_shape=1, --record-shape or PROFILER_RECORD_SHAPE=1."
         )
     return replace(contents, group_by=matches[0])
+
+
+def label_names(contents: Contents) -> list[str]:
+    """The labels that can be grouped by."""
+    names = {label for record in contents.records for label in record.labels}
+    return sorted(names.union(*(thread.labels for thread in contents.threads)).difference(GROUP_KEYS))
 
 
 def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:

@@ -123,16 +123,16 @@ class Op(NamedTuple):
     @property
     def op_names(self) -> tuple[str, ...]:
         """The ops in a group, costliest first."""
-        return tuple(part[0] for part in self._split(lambda record: record.name))
+        return tuple(part[0] for part in self.split(lambda record: record.name))
 
     @property
     def shapes(self) -> tuple[ShapeShare, ...]:
-        parts = self._split(lambda r: None if r.shape is None else (r.shape, r.shape_kind))
+        parts = self.split(lambda r: None if r.shape is None else (r.shape, r.shape_kind))
         return tuple(ShapeShare(*key, calls, ns, share) for key, calls, ns, share in parts[:SHAPES_KEPT])
 
     @property
     def stacks(self) -> tuple[StackShare, ...]:
-        return tuple(StackShare(*part) for part in self._split(lambda record: record.stack or None))
+        return tuple(StackShare(*part) for part in self.split(lambda record: record.stack or None))
 
     @property
     def median_ns(self) -> float | None:
@@ -165,7 +165,7 @@ class Op(NamedTuple):
             return None
         return math.sqrt(max(0.0, squares - sum_ns * sum_ns / runs) / (runs - 1))
 
-    def _split(self, key_of: Callable[[Record], Key | None]) -> list[tuple[Key, float, float, float | None]]:
+    def split(self, key_of: Callable[[Record], Key | None]) -> list[tuple[Key, float, float, float | None]]:
         """(key, calls, time, share of this op's time) for each key, costliest first."""
         parts: dict[Key, tuple[float, float]] = {}
         for record in self.records:

@@ -12,8 +12,8 @@ from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text import for_markdown
 
 
-def to_markdown(view: View) -> str:
-    blocks = [_heading(view)] if view.contents.records else [heading.NOTHING_RECORDED]
+def to_markdown(view: View, head: Sequence[tuple[str, str]] = ()) -> str:
+    blocks = [titled(head or heading.heading(view))] if view.contents.records else [heading.NOTHING_RECORDED]
     sentences = heading.omissions(view, len(view.ops))
     if view.ops:
         rows = [mark(view, op) for op in view.ops]
@@ -31,10 +31,10 @@ def to_markdown(view: View) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _heading(view: View) -> str:
+def titled(sentences: Sequence[tuple[str, str]]) -> str:
     return "\n".join(
         f"- **{title}:** {for_markdown(sentence)}" if title else f"  - {for_markdown(sentence)}"
-        for title, sentence in heading.heading(view)
+        for title, sentence in sentences
     )
 
 

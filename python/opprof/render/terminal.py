@@ -24,12 +24,12 @@ _OPTIONAL = (
 
 
 @collector_paused()
-def to_terminal(view: View, top: int | None, screen: Screen) -> str:
+def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tuple[str, str]] = ()) -> str:
     if not view.contents.records:
         lines = screen.paragraph("", heading.NOTHING_RECORDED)
     else:
         lines = []
-        for title, sentence in heading.heading(view):
+        for title, sentence in head or heading.heading(view):
             lines += screen.paragraph(title.ljust(16), sentence, "bold")
         lines.append("")
         rows = [mark(view, op) for op in view.ops[:top]]

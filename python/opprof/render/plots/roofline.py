@@ -1,6 +1,5 @@
 """The roofline plot. Ops with no arithmetic have no place on it, so bandwidth against size is beside it."""
 
-import math
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -11,26 +10,22 @@ from opprof.analysis.traits import traffic_bytes
 from opprof.analysis.view import check_has_limits
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
-from opprof.model.limits import MEMORY, READ_SHARES, DeviceLimits
+from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
-from opprof.model.roofline import RooflinePoint
 from opprof.render import units
 from opprof.render.details import kind_phrase
 from opprof.render.plots.canvas import drawing, label
+from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
 
-OPS_SHOWN = 10  # As many as there are colours.
-POINTS_FOR_EACH_OP = 20
 _MARKERS = "osD^v"
 _ROOF = {"color": "0.35", "linewidth": 1}
 _ROOF_TEXT = {"color": "0.3", "fontsize": "x-small", "textcoords": "offset points"}
-
-Plotted = list[tuple[Op, list[RooflinePoint]]]
 
 
 def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike[str]) -> None:
     check_has_limits(contents, "draw the roofline")
     devices = contents.limits.devices if contents.limits else ()
-    rows = [(limits, plotted) for limits in devices if (plotted := _plotted(ops, limits.device))]
+    rows = [(limits, plotted) for limits in devices if (plotted := plotted_ops(ops, limits.device))]
     if not rows:
         raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
     with drawing(path, 13, 5.2 * len(rows)) as figure:
@@ -46,18 +41,6 @@ def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike
                 loc="upper left", bbox_to_anchor=(1.01, 1), title="area: time; hollow: limit out of reach"
             )
             legend.get_title().set_fontsize("small")
-
-
-def _plotted(ops: Sequence[Op], device: str) -> Plotted:
-    plotted: Plotted = []
-    for op in ops:
-        points = roofline.points if (roofline := op.roofline) else ()
-        drawn = [p for p in points if p.record.device == device and traffic_bytes(p.record)]
-        if drawn:
-            plotted.append((op, sorted(drawn, key=lambda point: -point.time_ns)[:POINTS_FOR_EACH_OP]))
-        if len(plotted) == OPS_SHOWN:
-            break
-    return plotted
 
 
 def _draw_ops(arithmetic: Any, bandwidth: Any, plotted: Plotted) -> None:
@@ -87,15 +70,10 @@ def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
     left, right = axes.get_xlim() if axes.collections else (1, 1)
     left, right = min(left / 2, 0.01), max(right * 30, 300)
     axes.set_xlim(left, right)
-    peaks = {
-        f"{dtype}, {units.counted(threads or limits.threads, 'thread')}": peak
-        for dtype, threads in (("float32", None), ("float64", None), ("float64", 1))
-        if (peak := limits.flops_per_second(dtype, threads))
-    }
-    rates = _level_rates(limits)
+    peaks, rates = peak_rates(limits), level_rates(limits)
     for name, peak in peaks.items():
         axes.plot([peak / max(rates.values()) if rates else left, right], [peak, peak], **_ROOF)
-        text = f"{name if limits.threads > 1 else name.partition(',')[0]}: {units.op_rate(peak)}"
+        text = f"{name}: {units.op_rate(peak)}"
         axes.annotate(text, (right, peak), (-2, 2), ha="right", **_ROOF_TEXT)
     for rate in rates.values():
         ridge = max(peaks.values()) / rate if peaks else right
@@ -107,26 +85,11 @@ def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
     )
 
 
-def _level_rates(limits: DeviceLimits) -> dict[str, float]:
-    """The best rate well inside each cache, and past the last."""
-    sizes = {cache.name: cache.size_bytes / 2 for cache in limits.caches} | {MEMORY: math.inf}
-    return {name: rate for name, size in sizes.items() if (rate := _best_rate(limits, size, None))}
-
-
-def _best_rate(limits: DeviceLimits, size_bytes: float, threads: int | None) -> float:
-    return max(limits.bytes_per_second(pattern, size_bytes, threads) or 0 for pattern in READ_SHARES)
-
-
 def _draw_curves(axes: Any, limits: DeviceLimits) -> None:
     _set_axes(axes, "bytes that one call touches", "bytes read and written", units.byte_rate)
     axes.xaxis.set_major_formatter(lambda value, _: _short(units.size(value)))
-    curves = [curve for curve in limits.bandwidth if curve.pattern in READ_SHARES]
-    sizes = sorted({size for curve in curves for size, _ in curve.points})
-    for threads in (None, 1) if limits.threads > 1 else (None,):
-        if sizes and _best_rate(limits, sizes[0], threads):
-            name = f", {units.counted(threads or limits.threads, 'thread')}" if limits.threads > 1 else ""
-            rates = [_best_rate(limits, size, threads) for size in sizes]
-            axes.plot(sizes, rates, linestyle="--" if threads else "-", label=f"limit{name}", **_ROOF)
+    for (name, points), line in zip(bandwidth_curves(limits).items(), ("-", "--"), strict=False):
+        axes.plot(*zip(*points, strict=True), linestyle=line, label=name, **_ROOF)
     for cache in limits.caches:
         axes.axvline(cache.size_bytes, color="0.75", linewidth=0.8, linestyle=":")
         place = (cache.size_bytes, 0)
