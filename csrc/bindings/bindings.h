@@ -9,6 +9,7 @@ namespace opprof {
 void bind_session(pybind11::module_& module);
 void bind_blocks(pybind11::module_& module);
 void bind_processes(pybind11::module_& module);
+void bind_cache(pybind11::module_& module);
 void bind_numpy(pybind11::module_& module);
 void bind_cupy(pybind11::module_& module);
 void bind_devices(pybind11::module_& module);

@@ -13,6 +13,7 @@ PYBIND11_MODULE(_native, module) {
   opprof::bind_session(module);
   opprof::bind_blocks(module);
   opprof::bind_processes(module);
+  opprof::bind_cache(module);
   opprof::bind_numpy(module);
   opprof::bind_cupy(module);
   opprof::bind_devices(module);

@@ -12,6 +12,14 @@ inline Record* Call::find_record(const Description& description) {
   return session_.add_record(*thread_, key, description.shape);
 }
 
+void Call::start_meter() {
+  if (!is_on_device()) as_extra_time([&] { meter_ = cache::Meter::start(session_); });
+}
+
+void Call::stop_meter() {
+  as_extra_time([&] { meter_->stop(); });
+}
+
 void Call::watch_page_faults() {
   faults_ = Faults::kWatched;
   page_faults_ = system::page_faults();
@@ -50,6 +58,7 @@ Record* Call::record(const Description& description) {
   if (has_run && !was_handed_in) add_event(*record);
   if (description.assists) return record;
   if (faults_ != Faults::kIgnored) add_page_faults(*record);
+  if (meter_ && !description.is_relay && !is_on_device()) meter_->add_to(*record);
   if (thread_->paused_at_ns_ >= started_ns_) thread_->absorb_pause();
   Ledger& ledger = thread_->ledger_;
   const int64_t others_ns = ledger.occupied_ns - before_.occupied_ns + (async_ ? async_->own_paused_ns : 0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/cache_meter.h"
 #include "core/description.h"
 #include "core/pending_calls.h"
 #include "core/session.h"
@@ -92,11 +93,13 @@ class Call {
 
   void start() {
     if (async_ || session_.options_.flush_cache.get()) begin_run(Run::kOwn);
+    if (session_.options_.record_cache.get()) start_meter();
     started_ns_ = session_.clock_.now_ns();
   }
 
   void stop() {
     ended_ns_ = session_.clock_.now_ns();
+    if (meter_) stop_meter();
     if (async_) end_own_run();
   }
 
@@ -125,7 +128,7 @@ class Call {
 
   // Whether it ran once, on the host, with nothing inside it.
   bool is_plain() const {
-    return !extra_ && !async_ && faults_ == Faults::kIgnored && !has_children() &&
+    return !extra_ && !async_ && !meter_ && faults_ == Faults::kIgnored && !has_children() &&
            thread_->ledger_.occupied_ns == before_.occupied_ns;
   }
 
@@ -176,6 +179,9 @@ class Call {
     thread_->host_track().add({&record, at_ns, host_ns(started_ns_, ended_ns_)});
   }
 
+  void start_meter();
+  void stop_meter();
+
   void count_page_faults();
   void add_page_faults(Record& record);
 
@@ -218,6 +224,7 @@ class Call {
   Ledger before_;
   std::unique_ptr<ExtraRuns> extra_;
   std::unique_ptr<Async> async_;
+  std::unique_ptr<cache::Meter> meter_;
   int64_t entered_ns_ = 0;
   int64_t started_ns_ = 0;
   int64_t ended_ns_ = 0;

@@ -7,6 +7,7 @@ from opprof import profiler
 from opprof.errors import OpprofError, ProfileFileError, UsageError
 
 if TYPE_CHECKING:
+    from opprof.allocations import load_allocations
     from opprof.comparing import Diff, diff, merge, subtract
     from opprof.profile import Finding, Op, Profile, load
     from opprof.readers.gbench import load_sweep
@@ -22,6 +23,7 @@ __all__ = [
     "UsageError",
     "diff",
     "load",
+    "load_allocations",
     "load_sweep",
     "merge",
     "profiler",
@@ -32,6 +34,7 @@ __all__ = [
 _LATE_MODULES = {
     **dict.fromkeys(("Finding", "Op", "Profile", "load"), "opprof.profile"),
     **dict.fromkeys(("Diff", "diff", "merge", "subtract"), "opprof.comparing"),
+    "load_allocations": "opprof.allocations",
     "load_sweep": "opprof.readers.gbench",
 }
 

@@ -244,6 +244,7 @@ class Control:
         # The probe runs when the result is taken, which may be after the block that asked for it.
         self._wants_peek = self._wants_peek or bool(values["record_peek"])
         values["record_peek"] = self._wants_peek
+        _native.set_cache_geometry(str(values.pop("cache_geometry") or ""))
         for name, value in values.items():
             _native.set_option(name, int(value or 0))
 

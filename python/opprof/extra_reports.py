@@ -39,16 +39,20 @@ def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
     draw_course(recorded_memory(contents).devices, path)
 
 
-def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
-    contents = view.contents
+def recorded_sheets(view: View, top: int | None) -> list[Sheet]:
+    """Those that the profile has, grouped as the view is where they can be."""
+    contents, sheets = view.contents, []
     if has_cache_report(contents) and contents.records:
-        stream.write("\n")
-        report_cache(contents, view.ops, CHECK_TIMES, top, stream)
+        sheets.append(cache_sheet(make_cache_view(contents, view.ops, CHECK_TIMES), top))
     if contents.memory is not None:
-        stream.write("\n")
-        report_memory(
-            contents, "AtPeak", contents.group_by if contents.group_by in GROUP_KEYS else None, top, stream
-        )
+        by = contents.group_by if contents.group_by in GROUP_KEYS else None
+        sheets += memory_sheets(contents.memory, memory_rows(contents.memory.devices, by=by), "AtPeak", top)
+    return sheets
+
+
+def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
+    for sheet in recorded_sheets(view, top):
+        stream.write("\n" + sheet_to_terminal(sheet, screen_of(stream)))
 
 
 def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:

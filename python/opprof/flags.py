@@ -57,6 +57,15 @@ def _file(value: Any) -> str | None:
     return os.fsdecode(value) or None
 
 
+def _geometry(value: Any) -> str | None:
+    if value is None or value == "":
+        return None
+    from opprof import _native
+
+    _native.check_cache_geometry(ascii(value)[1:-1] if isinstance(value, str) else "?")
+    return str(value)
+
+
 class Flag(NamedTuple):
     name: str
     default: Value
@@ -98,6 +107,7 @@ FLAGS = {
         Flag("sync", 0, switch, "synchronise the device around every op"),
         Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
         Flag("record_cache", 0, switch, "model each op's cache and TLB misses"),
+        Flag("cache_geometry", None, _geometry, "the caches to model, as in L1=32K/8,L2=1M/16,L3=0,TLB=64/4"),
         Flag("record_memory", 0, switch, "record allocations"),
         Flag("record_timeline", 0, switch, "keep one event for each call"),
     )
@@ -135,6 +145,7 @@ class Flags:
     sync: int
     flush_cache: int
     record_cache: int
+    cache_geometry: str | None
     record_memory: int
     record_timeline: int
 

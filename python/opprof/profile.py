@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TextIO
 
+from opprof import extra_reports
 from opprof.analysis.categories import category_of_name, with_rules
 from opprof.analysis.category_rules import read_rules
 from opprof.analysis.graphs import has_graphs
@@ -22,6 +23,7 @@ from opprof.folders import read_folder
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
+from opprof.model.memory import Memory
 from opprof.model.op import Op
 from opprof.model.ranks import Ranks
 from opprof.model.reader import read_contents
@@ -148,7 +150,41 @@ class Profile:
         elif stream is not None:
             render = graphs.to_terminal if has_graphs(self.contents) else to_terminal
             stream.write(render(view, top, screen_of(stream)))
+        if stream is not None:
+            extra_reports.print_recorded(view, top, stream)
         return to_rows(view)
+
+    def report_cache(
+        self,
+        sort_key: str = "CheckTimes",
+        *,
+        by: str | None = None,
+        top: int | None = 20,
+        file: TextIO | None = None,
+    ) -> list[list[str]]:
+        """As `report`, for the misses that `record_cache` modelled. docs/cache.md is the reference."""
+        shown = self if by is None else self.group_by(by)
+        return extra_reports.report_cache(shown.contents, shown.ops, sort_key, top, file)
+
+    @property
+    def memory(self) -> Memory | None:
+        """What `record_memory` kept. docs/memory.md is the reference."""
+        return self.contents.memory
+
+    def report_memory(
+        self,
+        sort_key: str = "AtPeak",
+        *,
+        by: str | None = None,
+        top: int | None = 20,
+        file: TextIO | None = None,
+    ) -> list[list[str]]:
+        """As `report`, for the bytes that each op and line allocated, and held at the peak."""
+        return extra_reports.report_memory(self.contents, sort_key, by, top, file)
+
+    def plot_memory(self, path: str | os.PathLike[str]) -> None:
+        """Draws the live bytes over time, and what was alive at the peak, as PDF, PNG or SVG."""
+        extra_reports.plot_memory(self.contents, path)
 
     def findings(self) -> list[Finding]:
         """Changes that should save time, the largest saving first. docs/findings.md gives the rules."""

@@ -19,6 +19,8 @@ __all__ = [
     "profile",
     "repeatable",
     "report",
+    "report_cache",
+    "report_memory",
     "result",
     "resume",
     "scope",
@@ -113,6 +115,26 @@ def report(
         hide_relay = bool(_control.value("hide_relay"))
     with Aside():
         return result().report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
+
+
+def report_cache(
+    sort_key: str = "CheckTimes", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
+) -> list[list[str]]:
+    """Prints the cache report, which needs `record_cache`, and returns all its rows, header first."""
+    from opprof._native import Aside
+
+    with Aside():
+        return result().report_cache(sort_key, by=by, top=top, file=file)
+
+
+def report_memory(
+    sort_key: str = "AtPeak", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
+) -> list[list[str]]:
+    """Prints the memory report, which needs `record_memory`, and returns all its rows, header first."""
+    from opprof._native import Aside
+
+    with Aside():
+        return result().report_memory(sort_key, by=by, top=top, file=file)
 
 
 def scope(name: str) -> "Scope":

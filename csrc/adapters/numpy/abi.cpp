@@ -109,6 +109,7 @@ void recognize(PyObject* numpy_module, PyObject* core_module) {
   found.scalar_base_type = type_in(numpy.attr("generic"), 0, "the scalar type");
   found.ufunc_type = type_in(numpy.attr("ufunc"), sizeof(Ufunc), "the ufunc type");
   found.dispatcher_type = type_in(core.attr("_ArrayFunctionDispatcher"), 0, "the function type");
+  found.array_api = api;
   found.ufunc_api = api_table(core, "_UFUNC_API");
   require(found.ufunc_api[0] == found.ufunc_type, "the ufunc type");
   check_arrays(numpy, found);

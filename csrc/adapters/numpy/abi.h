@@ -84,6 +84,7 @@ struct Numpy {
   PyTypeObject* dispatcher_type;
   PyObject* core_module;  // _multiarray_umath
   PyObject* no_value;
+  void** array_api;
   void** ufunc_api;
   std::array<ScalarType, kBuiltinTypeCount> scalars;  // by type number
 

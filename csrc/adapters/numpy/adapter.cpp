@@ -2,6 +2,7 @@
 
 #include "adapters/numpy/abi.h"
 #include "adapters/numpy/callable_hooks.h"
+#include "adapters/numpy/memory_hooks.h"
 #include "adapters/numpy/observe.h"
 #include "adapters/numpy/seen_calls.h"
 #include "adapters/numpy/values.h"
@@ -70,9 +71,11 @@ void attach(PyObject* numpy_module, PyObject* core_module) {
   if (np.core_module != core_module) recognize(numpy_module, core_module);
   watch_ufuncs(patches);
   hook_indexing();
+  if (Session::instance().options().record_memory.get()) watch_allocations();
 }
 
 void detach() {
+  unwatch_allocations();
   unhook_callables();
   patches.restore();
   forget_seen_calls();

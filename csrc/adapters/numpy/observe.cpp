@@ -1,6 +1,8 @@
 #include "adapters/numpy/observe.h"
 
+#include "adapters/numpy/cache_plans.h"
 #include "adapters/numpy/evidence.h"
+#include "adapters/numpy/memory_hooks.h"
 #include "adapters/numpy/models.h"
 #include "adapters/numpy/own_call.h"
 #include "adapters/numpy/seen_calls.h"
@@ -51,6 +53,10 @@ struct Outcome {
   tally.finish();
   Record* const record = call.record(description);
   if (record != nullptr) add_evidence(op, description, *record);
+  if (record != nullptr && session.options().record_cache.get() && !description.failed &&
+      !description.is_relay) {
+    model_cache(op, ThreadState::current(), *record);
+  }
 
   // A line of the library's stands for whichever line of the user's called it.
   if (signature != nullptr && record != nullptr && caller.frame == outcome.frame.handle) {
@@ -80,6 +86,7 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
   {
     const bool owns_work = own.op.spec.owns_work && !is_relay;
     const Ownership ownership(thread.owners(), frame.handle, owns_work);
+    const AllocatingOp allocating(own.op.spec.op, options.record_memory.get());
     if (!owns_work) call.await_children();
     if (was_long) call.watch_page_faults();
     if (has_extra_runs) {
@@ -95,7 +102,7 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
   CallSignature signature;
   const bool may_recur = !was_long && !has_extra_runs && !is_relay && !gil_was_taken && call.is_plain() &&
                          options.stack_depth.get() == 1 && !options.record_shape.get() &&
-                         signature.read(own.op, frame, thread.ticket(), scope);
+                         !options.record_cache.get() && signature.read(own.op, frame, thread.ticket(), scope);
   if (may_recur) {
     if (const SeenCall& seen = place_for(signature); seen.signature == signature) {
       call.record_again(*seen.record, seen.cost);

@@ -76,11 +76,13 @@ void ScopeBlock::exit() {
 }
 
 void AsideBlock::enter() {
+  muted_.emplace();
   hides_ops_ = Region::open(std::nullopt, true);
   aside_.emplace(ThreadState::current());
 }
 
 void AsideBlock::exit() {
+  muted_.reset();
   aside_.reset();
   if (hides_ops_) hides_ops_->close();
 }

@@ -11,6 +11,7 @@
 #include "adapters/python/region.h"
 #include "core/aside.h"
 #include "core/call.h"
+#include "core/memory_log.h"
 
 namespace opprof::python {
 
@@ -35,6 +36,7 @@ class AsideBlock {
 
  private:
   std::optional<Aside> aside_;
+  std::optional<MemoryLog::Muted> muted_;
   std::shared_ptr<Region> hides_ops_;
 };
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from opprof import __version__
-from opprof.cli import bandwidth, config, diff, doctor, findings, merge, report, run, subtract
+from opprof.cli import allocs, bandwidth, config, diff, doctor, findings, merge, report, run, subtract
 from opprof.cli.launcher import ProgramInterrupted
 from opprof.control import control
 from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (run, report, findings, diff, merge, subtract, bandwidth, config, doctor)
+COMMANDS = (run, report, findings, diff, merge, subtract, bandwidth, allocs, config, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from opprof.model.cache import CacheModel
 from opprof.model.frozen import FrozenDict
 from opprof.model.limits import Limits
+from opprof.model.memory import Memory
 from opprof.model.record import Frame, Record
 from opprof.model.timeline import Timeline
 
@@ -57,6 +59,8 @@ class Contents:
     peek: tuple[PeekRate, ...] = ()
     limits: Limits | None = None
     timeline: Timeline | None = None
+    cache: CacheModel | None = None
+    memory: Memory | None = None
     group_by: str | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 

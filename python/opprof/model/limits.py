@@ -4,11 +4,12 @@ Every rate is the best of several repetitions, and every lookup errs on the fast
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opprof.model.checks import BadValue, ListOf, boolean, number, object_of, text, unexpected, whole
 from opprof.model.frozen import FrozenDict
+from opprof.model.plain import plain
 
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.
@@ -127,18 +128,8 @@ class Limits:
 
     def to_json(self) -> dict[str, Any]:
         """The section as `check_limits` reads it."""
-        section: dict[str, Any] = _plain(self)
+        section: dict[str, Any] = plain(self)
         return section
-
-
-def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        known = {item.name: getattr(value, item.name) for item in fields(value)}
-        extra = known.pop("extra")
-        value = {**{name: item for name, item in known.items() if item is not None}, **extra}
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
 def _rate(value: Any) -> float:

@@ -5,11 +5,13 @@ from typing import Any
 from opprof.errors import ProfileFileError
 from opprof.model import checks
 from opprof.model.bulk import collector_paused, rows_of
+from opprof.model.cache import check_cache
 from opprof.model.checks import BadValue, Check, ListOf, number, object_of, open_object, text, whole
 from opprof.model.contents import FORMAT, VERSION, Contents, PeekRate, Session, Thread
 from opprof.model.decoding import parse_json
 from opprof.model.imported import check_gpu_time
 from opprof.model.limits import check_limits
+from opprof.model.memory import memory_check
 from opprof.model.record import Frame, Record
 from opprof.model.timeline import check_timeline
 
@@ -122,6 +124,8 @@ def _contents(document: dict[str, Any]) -> Contents:
         "peek": ListOf(object_of(PeekRate, _PEEK, "device", "size_class")),
         "limits": check_limits,
         "timeline": check_timeline,
+        "cache": check_cache,
+        "memory": memory_check(frame),
         "group_by": text,
         "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
     }

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from opprof.model.contents import FORMAT, VERSION, Contents
+from opprof.model.plain import plain
+from opprof.model.record import Frame
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
@@ -12,12 +14,17 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 def write_contents(contents: Contents) -> str:
     frames = list(contents.frames)
     indices = {frame: index for index, frame in reversed(list(enumerate(frames)))}
-    records = []
-    for record in contents.records:
-        for frame in record.stack:
-            if indices.setdefault(frame, len(frames)) == len(frames):
-                frames.append(frame)
-        records.append(_object({**record._asdict(), "stack": [indices[frame] for frame in record.stack]}))
+
+    def index_of(frame: Frame) -> int:
+        if indices.setdefault(frame, len(frames)) == len(frames):
+            frames.append(frame)
+        return indices[frame]
+
+    records = [
+        _object({**record._asdict(), "stack": list(map(index_of, record.stack))})
+        for record in contents.records
+    ]
+    memory = None if contents.memory is None else contents.memory.to_json(index_of)
 
     sections = {
         "format": FORMAT,
@@ -31,6 +38,8 @@ def write_contents(contents: Contents) -> str:
         "frames": [_object(frame._asdict()) for frame in frames],
         "peek": [_object(vars(rate)) for rate in contents.peek],
         "limits": None if contents.limits is None else contents.limits.to_json(),
+        "cache": plain(contents.cache),
+        "memory": memory,
         "records": records,
         "timeline": None if contents.timeline is None else contents.timeline.to_json(),
         "extra": contents.extra,

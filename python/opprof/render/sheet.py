@@ -76,9 +76,9 @@ def _column(sheet: Sheet, title: str, screen: Screen) -> Column:
         width = max(map(len, (shown_title, *cells)))
         return Column(shown_title, cells, width, width, width)
     width = max(map(width_of, (shown_title, *cells)))
-    cut: Callable[..., str] = (
-        cut_end if title != sheet.texts[0] else cut_path if sheet.has_paths else cut_middle
-    )
+    is_first = title == sheet.texts[0]
+    is_path = title == "FileName" or (is_first and sheet.has_paths)
+    cut: Callable[..., str] = cut_path if is_path else cut_middle if is_first else cut_end
     sizes = min(width, _LEAST_TEXT_WIDTH), min(width, _SNUG_TEXT_WIDTH), width
     return Column(shown_title, cells, *sizes, partial(cut, ellipsis=screen.glyph("…")))
 
