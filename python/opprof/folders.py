@@ -7,6 +7,7 @@ from dataclasses import replace
 from opprof.analysis.merge import merged
 from opprof.analysis.merge_notes import listed
 from opprof.errors import ProfileFileError
+from opprof.flags import TRACE_EXTENSION
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
 from opprof.model.processes import is_merged, processes_of
@@ -22,13 +23,14 @@ _TABLES = (".csv", ".csv.gz", ".tsv", ".txt")
 def read_folder(folder: str, read: Callable[[str], Contents]) -> Contents:
     """Merges the folder's profiles. One that cannot be read costs only itself, and a note says so."""
     names = _names_in(folder)
-    found, errors = _read_all(folder, [name for name in names if name.lower().endswith(_JSON)], read)
+    found, errors = _read_all(folder, [name for name in names if _may_be_profile(name)], read)
     if own := {name: contents for name, contents in found.items() if "imported" not in contents.meta}:
         found = own
     else:
-        tables, more_errors = _read_all(
-            folder, [name for name in names if name.lower().endswith(_TABLES)], read
-        )
+        others = [
+            name for name in names if name.lower().endswith(_JSON + _TABLES) and not _may_be_profile(name)
+        ]
+        tables, more_errors = _read_all(folder, others, read)
         found, errors = found | tables, errors + more_errors
     if not found:
         cause = f" {errors[0]}" if errors else " Record each process into it with -o FOLDER/."
@@ -54,6 +56,12 @@ def _names_in(folder: str) -> list[str]:
         raise ProfileFileError(f"{folder}: it holds over {MOST_FILES:,} files. Give the profiles by name.")
     # rank2 before rank10.
     return sorted(names, key=lambda name: (len(name), name))
+
+
+def _may_be_profile(name: str) -> bool:
+    """Beside profiles, a trace is only a view of them."""
+    name = name.lower()
+    return name.endswith(_JSON) and not name.endswith(TRACE_EXTENSION)
 
 
 def _read_all(

@@ -70,6 +70,10 @@ class Identity:
             return Place(numbers[0] - 1)
         return launched
 
+    def is_worker(self) -> bool:
+        process = sys.modules.get("multiprocessing.process")
+        return process is not None and process.parent_process() is not None
+
     def is_one_of_many(self) -> bool:
         place = self.place()
         return place.has_peers or (place.rank is not None and place != launcher_place())

@@ -5,6 +5,7 @@ import re
 import zlib
 
 from opprof.errors import ProfileFileError
+from opprof.flags import TRACE_EXTENSION
 from opprof.identity import LAUNCHERS, Place, identity
 
 # Words of "pid:checksum of a path". Children inherit it, and so learn which files are their ancestors'.
@@ -79,6 +80,8 @@ def _keeper(pattern: str, place: Place) -> int:
 
 def _with_suffix(path: str, suffix: str) -> str:
     stem, extension = os.path.splitext(path)
+    if path.lower().endswith(TRACE_EXTENSION):
+        stem, extension = path[: -len(TRACE_EXTENSION)], path[-len(TRACE_EXTENSION) :]
     return f"{stem}.{suffix}{extension}"
 
 

@@ -20,7 +20,7 @@ class Termination:
     def _reset(self) -> None:
         self._lock = threading.RLock()
         self._depth = 0
-        self._is_terminated = False
+        self.is_terminated = False
         self._last_words: Callable[[], object] | None = None
         self._is_watched = False
         self._remove_handler()
@@ -55,7 +55,7 @@ class Termination:
             try:
                 yield
             finally:
-                if self._is_terminated and self._depth == 1:
+                if self.is_terminated and self._depth == 1:
                     self._end()
                 self._depth -= 1
 
@@ -66,7 +66,7 @@ class Termination:
         self._terminate()
 
     def _terminate(self) -> None:
-        self._is_terminated = True
+        self.is_terminated = True
         with self.deferred():
             pass
 

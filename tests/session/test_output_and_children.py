@@ -1,13 +1,16 @@
 """The `output` flag, the report at exit, and child processes."""
 
 import os
+import signal
+import subprocess
+import sys
 
 import pytest
-from session_helpers import counts, opprof_run, table_counts, write_program, x
+from session_helpers import PATIENCE_S, counts, opprof_run, table_counts, write_program, x
 
 from opprof import ProfileFileError, UsageError, load, profiler
 from opprof.output import CLAIMS_VARIABLE, RANK_VARIABLES
-from profiling import run_python
+from profiling import op_named, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -218,3 +221,111 @@ def test_a_worker_that_starts_its_own_session_saves_at_its_end(tmp_path):
     """
     run_program(tmp_path, source, PROFILER_OUTPUT="run.%p.json")
     assert saved(tmp_path) == [("run.PID.json", {"multiply": 1})]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("new/deep/", ["new/deep/rank0.json", "new/deep/rank1.json", "new/deep/rank2.json"]),
+        ("run.json", ["run.json", "run.rank1.json", "run.rank2.json"]),
+        ("v1.json", ["v1.json", "v1.rank0.json", "v1.rank2.json"]),
+        ("run{rank}.json", ["run0.json", "run1.json", "run2.json"]),
+        ("%r.json", ["0.json", "1.json", "2.json"]),
+        ("run.trace.json", ["run.rank1.trace.json", "run.rank2.trace.json", "run.trace.json"]),
+    ],
+)
+def test_ranks_never_save_over_each_other(tmp_path, monkeypatch, pattern, names):
+    monkeypatch.setenv("WORLD_SIZE", "3")
+    for rank in range(3):
+        monkeypatch.setenv("RANK", str(rank))
+        with profiler.profile(output=pattern.format(rank=rank)):
+            x + x
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.json")) == names
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_pools_workers_take_the_blocks_flags_and_save_when_it_terminates_them(tmp_path, method):
+    source = f"""
+        import multiprocessing, time
+        def work(_):
+            x * x
+            barrier.wait()
+        def keep(given):
+            global barrier
+            barrier = given
+        if __name__ == "__main__":
+            from opprof import profiler
+            context = multiprocessing.get_context({method!r})
+            with profiler.profile(rerun=2, output="out/"), context.Pool(2, keep, [context.Barrier(2)]) as pool:
+                pool.map(work, range(6), 1)
+                pool.apply_async(time.sleep, [1000])
+    """
+    assert run_program(tmp_path, source).stderr == ""
+    assert sorted(os.listdir("out")) == ["main.json", "rank0.json", "rank1.json"]
+    profile = load("out")
+    assert (op_named(profile, "multiply").calls, op_named(profile, "multiply").runs) == (6, 18)
+    assert profile.ranks().missing == ()
+    assert ("workers" in " ".join(load("out/main.json").notes), "workers" in " ".join(profile.notes)) == (
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_fails_and_ends_as_it_would_have(tmp_path, method):
+    source = f"""
+        import multiprocessing, time
+        def waits(started):
+            started.set()
+            time.sleep(1000)
+        def fails(_):
+            print(sorted(vars(multiprocessing.current_process())))
+            raise KeyError("mine")
+        if __name__ == "__main__":
+            context = multiprocessing.get_context({method!r})
+            started = context.Event()
+            for target in (fails, waits):
+                worker = context.Process(target=target, args=[started])
+                worker.start()
+                if target is waits:
+                    started.wait()
+                    worker.terminate()
+                worker.join()
+                print(worker.exitcode, sorted(vars(worker)), flush=True)
+            worker.start()
+    """
+    program = write_program(tmp_path, source)
+    plain, profiled = run_python(program), opprof_run("--quiet", "-o", "out/", program)
+    assert (profiled.returncode, profiled.stdout, profiled.stderr) == (1, plain.stdout, plain.stderr)
+    assert len(os.listdir("out")) == 3
+
+
+@pytest.mark.parametrize(
+    ("library", "is_saved"), [("CDLL", True), pytest.param("PyDLL", False, marks=pytest.mark.slow)]
+)
+def test_a_rank_that_sits_in_a_c_call_still_dies_of_sigterm(tmp_path, library, is_saved):
+    """Locking a mutex twice waits for ever, and no signal ends it. PyDLL holds the GIL meanwhile."""
+    source = f"""
+        import ctypes
+        from opprof import profiler
+        lock, mutex = ctypes.{library}(None).pthread_mutex_lock, ctypes.create_string_buffer(64)
+        with profiler.profile(output="out/"):
+            x + x
+            lock(mutex)
+            os.write(1, b"ready")
+            lock(mutex)
+    """
+    command = [sys.executable, write_program(tmp_path, source)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"RANK": "1", "WORLD_SIZE": "2"}
+    ) as rank:
+        try:
+            assert rank.stdout.read(5) == b"ready"
+            with pytest.raises(subprocess.TimeoutExpired):
+                rank.wait(0.5)
+            rank.terminate()
+            assert rank.wait(PATIENCE_S) == -signal.SIGTERM
+        finally:
+            rank.kill()
+    assert saved(tmp_path / "out") == [("rank1.json", {"add": 1})] * is_saved

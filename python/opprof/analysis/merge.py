@@ -6,11 +6,13 @@ records (extremes, quantiles, first executions, coverage, what is unknown) stays
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
 from opprof.analysis.merge_notes import LEFT_OUT, listed, merge_notes
 from opprof.analysis.runs import number_runs
+from opprof.analysis.timelines import merged_timeline
 from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents, PeekRate, Session, Thread
 from opprof.model.frozen import EMPTY, FrozenDict
@@ -38,12 +40,14 @@ def merged(parts: Sequence[Contents]) -> Contents:
     records: list[Record] = []
     threads: list[Thread] = []
     metas: list[FrozenDict] = []
+    labels: list[FrozenDict] = []
     thread_ids = count(1)
     for part, own_metas, own, numbers in zip(
         parts, metas_by_part, processes_by_part, run_numbers, strict=True
     ):
         tags = {} if is_merged(part) else _tags(own[0], has_ranks)
         labeller = _Labeller(tags, numbers if has_runs else {})
+        labels.append(labeller.labels(EMPTY) if len(numbers) == 1 else EMPTY)
         old_ids = [thread.id for thread in part.threads] + [record.thread for record in part.records]
         new_ids = {old: None if old is None else next(thread_ids) for old in dict.fromkeys(old_ids)}
         records += _moved_records(part, new_ids, labeller)
@@ -67,6 +71,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         frames=tuple(dict.fromkeys(chain.from_iterable(part.frames for part in parts))),
         peek=peek,
         limits=shared_limits(parts),
+        timeline=merged_timeline(parts, labels),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))
 
@@ -108,7 +113,7 @@ def _moved_records(part: Contents, new_ids: Mapping[Any, int | None], labeller: 
         for own, thread in zip(columns[_LABELS], columns[_THREAD], strict=True)
     ]
     columns[_THREAD] = list(map(new_ids.__getitem__, columns[_THREAD]))
-    return list(map(Record._make, zip(*columns, strict=True)))
+    return list(map(partial(tuple.__new__, Record), zip(*columns, strict=True)))
 
 
 def _moved_thread(thread: Thread, new_id: int, labeller: _Labeller) -> Thread:

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from opprof.cli import view_options
-from opprof.control import control
+from opprof.control import Settings, control
 from opprof.errors import UsageError
-from opprof.flags import FLAGS, switch
+from opprof.flags import FLAGS, implied_by_output, switch
 from opprof.identity import launcher_place
 from opprof.messages import warn
 from opprof.output import Output
@@ -41,12 +41,13 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
     count = _checked_count(args.repeat)
     pattern = control.value("output")
     output = Output(pattern) if isinstance(pattern, str) else None
+    flags = {**control.options, **implied_by_output(pattern)}
     runs: dict[int, Profile] = {}
     status = 0
     with tempfile.TemporaryDirectory(prefix="opprof-") as scratch:
         while len(runs) < count:
             folder = os.path.join(scratch, str(len(runs)), "")
-            pid, status = _run_once(_command(folder, words, args.is_module))
+            pid, status = _run_once(_command(flags, folder, words, args.is_module))
             if status == 0 and not os.listdir(folder):
                 warn("the program ended without a profile, as it does after os._exit.")
                 status = 1
@@ -77,11 +78,11 @@ def _checked_count(text: str) -> int:
     return int(text)
 
 
-def _command(folder: str, words: Sequence[str], is_module: bool) -> list[str]:
+def _command(flags: Settings, folder: str, words: Sequence[str], is_module: bool) -> list[str]:
     import subprocess
 
     options = []
-    for name, value in control.options.items():
+    for name, value in flags.items():
         option = name.replace("_", "-")
         if FLAGS[name].parse is switch:
             options.append(f"--{option}" if value else f"--no-{option}")
