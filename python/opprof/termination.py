@@ -32,7 +32,7 @@ class Termination:
         self._last_words = last_words
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, self._on_sigterm)
-        elif lifeline_fd < 0:
+        elif lifeline_fd < 0 and signal.getsignal(signal.SIGTERM) != self._on_sigterm:
             return
         # Python handles no signal while a rank waits in a collective for one that has died.
         if identity.is_one_of_many():
@@ -44,8 +44,9 @@ class Termination:
 
     def stop_listening(self, last_words: Callable[[], object]) -> None:
         if self._last_words == last_words:
-            self._last_words = None
-            self._remove_handler()
+            # Inside another such block, a save may yet follow, so the handler stays until its end.
+            with self.deferred():
+                self._last_words = None
 
     @contextlib.contextmanager
     def deferred(self) -> Iterator[None]:
@@ -58,6 +59,8 @@ class Termination:
                 if self.is_terminated and self._depth == 1:
                     self._end()
                 self._depth -= 1
+                if self._depth == 0 and self._last_words is None:
+                    self._remove_handler()
 
     def _on_sigterm(self, _number: int, _frame: object) -> None:
         if not self._is_watched:

@@ -257,7 +257,8 @@ def test_a_pools_workers_take_the_blocks_flags_and_save_when_it_terminates_them(
         if __name__ == "__main__":
             from opprof import profiler
             context = multiprocessing.get_context({method!r})
-            with profiler.profile(rerun=2, output="out/"), context.Pool(2, keep, [context.Barrier(2)]) as pool:
+            both = context.Barrier(2)
+            with profiler.profile(rerun=2, output="out/"), context.Pool(2, keep, [both]) as pool:
                 pool.map(work, range(6), 1)
                 pool.apply_async(time.sleep, [1000])
     """
@@ -329,3 +330,16 @@ def test_a_rank_that_sits_in_a_c_call_still_dies_of_sigterm(tmp_path, library, i
         finally:
             rank.kill()
     assert saved(tmp_path / "out") == [("rank1.json", {"add": 1})] * is_saved
+
+
+def test_a_rank_that_is_terminated_while_its_block_saves_finishes_that_first(tmp_path):
+    source = """
+        import signal
+        from opprof import profiler
+        with profiler.profile(output="out/"):
+            x + x
+            sys.addaudithook(lambda event, _: event == "os.rename" and signal.raise_signal(signal.SIGTERM))
+    """
+    variables = {"RANK": "1", "WORLD_SIZE": "2", "PYTHONDONTWRITEBYTECODE": "1"}
+    assert run_python(write_program(tmp_path, source), env=variables).returncode == -signal.SIGTERM
+    assert saved(tmp_path / "out") == [("rank1.json", {"add": 1})]

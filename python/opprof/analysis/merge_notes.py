@@ -59,7 +59,7 @@ def missing_note(absent: Sequence[Absence], name_runs: bool) -> str:
     if all(absence.terminated for absence in absent):
         cause = "The parent ended such a worker, perhaps before it had begun to work."
     else:
-        cause = "A process that is killed, or is still running, leaves no profile."
+        cause = "Such a process was killed, is still running, or did not save here."
     return f"{MISSING}{who}. {cause}"
 
 
