@@ -1,6 +1,6 @@
 """On the simulated GPU: the host time that the CuPy adapter adds to an op, and memory over a million ops.
 
-The time holds the simulator's own, in the calls that opprof makes of it, so the adapter's is less.
+The simulator's own time, which stands for the driver's, is taken off both sides.
 """
 
 import os
@@ -21,7 +21,7 @@ from gpu_simulator import places
 from gpu_simulator.control import SimulatedGpu
 from gpu_simulator.environment import environment_for
 
-CALLS = 5_000
+CALLS = 4_096
 FEW_CALLS = 50_000
 MANY_CALLS = 1_000_000
 TARGET_NS = 3_000
@@ -56,15 +56,20 @@ def require_calls(expected: int) -> None:
 
 def time_row(vendor: str, case: str, rounds: int) -> Row:
     loop = partial(loop_of(*CASES[case]), CALLS)
+    gpu = SimulatedGpu()
+
+    def outside_driver_ns() -> float:
+        before_ns = gpu.own_real_ns
+        return time_ns(loop) - (gpu.own_real_ns - before_ns)
 
     def profiled_ns() -> float:
         with profiler.profile():
             loop()
-            elapsed_ns = time_ns(loop)
+            elapsed_ns = outside_driver_ns()
         require_calls(2 * CALLS)
         return elapsed_ns
 
-    samples = interleave({"baseline": partial(time_ns, loop), "opprof": profiled_ns}, rounds)
+    samples = interleave({"baseline": outside_driver_ns, "opprof": profiled_ns}, rounds)
     pairs = zip(samples["opprof"], samples["baseline"], strict=True)
     added = Estimate.of([(profiled - plain) / CALLS for profiled, plain in pairs])
     label = f"simulated {vendor}: {case} ({statistics.median(samples['baseline']) / CALLS:,.0f} ns)"

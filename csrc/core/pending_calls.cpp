@@ -18,8 +18,10 @@ void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<P
   if (last_serial_ % kCallsBetweenLooks == 0) finish_oldest();
   if (entries_.size() < kMostCalls) return;
   finish_any();
-  while (entries_.size() > kMostCalls - kCallsBetweenLooks) {
-    wait_for(entries_[kCallsBetweenLooks], lock);
+  // Enough room that the search for it is rare, and little enough that the device stays busy.
+  constexpr size_t kRoom = kMostCalls / 8;
+  while (entries_.size() > kMostCalls - kRoom) {
+    wait_for(entries_[kRoom], lock);
     finish_any();
   }
 }

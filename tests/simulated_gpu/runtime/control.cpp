@@ -53,6 +53,11 @@ EXPORT Nanoseconds simulator_advance(Nanoseconds by_ns) {
   return state().now_ns += by_ns;
 }
 
+EXPORT Nanoseconds simulator_own_real_ns() {
+  LOCK;
+  return state().mutex.held_ns();
+}
+
 EXPORT void simulator_set_kernel_ns(Nanoseconds duration_ns, const char* name_part) {
   LOCK;
   if (name_part) {

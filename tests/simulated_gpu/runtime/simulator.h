@@ -2,6 +2,7 @@
 // Every function here expects `state().mutex` to be held; the front ends take it.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -139,8 +140,28 @@ struct Settings {
   Status fatal_status = kSuccess;
 };
 
+// Every entry point holds it, so the real time for which it is held is the driver's share of a benchmark.
+class TimedMutex {
+ public:
+  void lock() {
+    const auto asked_at = std::chrono::steady_clock::now();
+    mutex_.lock();
+    asked_at_ = asked_at;
+  }
+  void unlock() {
+    held_ += std::chrono::steady_clock::now() - asked_at_;
+    mutex_.unlock();
+  }
+  Nanoseconds held_ns() const { return held_.count(); }
+
+ private:
+  std::mutex mutex_;
+  std::chrono::steady_clock::time_point asked_at_;
+  std::chrono::nanoseconds held_{};
+};
+
 struct State {
-  std::mutex mutex;
+  TimedMutex mutex;
   Settings settings;
   bool initialized = false;
   Nanoseconds now_ns = 0;

@@ -60,6 +60,7 @@ class SimulatedGpu:
         self._library = library = ctypes.CDLL(os.environ[places.LIBRARY_VARIABLE])
         library.simulator_log.restype = c_char_p
         library.simulator_advance.restype = c_int64
+        library.simulator_own_real_ns.restype = c_int64
         library.simulator_used_bytes.restype = c_size_t
 
     def reset(self) -> None:
@@ -88,6 +89,11 @@ class SimulatedGpu:
     @property
     def now_ns(self) -> int:
         return self._library.simulator_advance(c_int64(0))
+
+    @property
+    def own_real_ns(self) -> int:
+        """The one time that is not virtual: how long the host has spent inside the simulator."""
+        return self._library.simulator_own_real_ns()
 
     def advance(self, by_ns: int) -> None:
         self._library.simulator_advance(c_int64(by_ns))
