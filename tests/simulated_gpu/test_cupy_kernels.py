@@ -86,6 +86,15 @@ def test_a_raw_kernel_that_is_given_a_bare_address_is_not_rerun(cp, gpu, a):
     assert (op.once, len(gpu.work())) == (("operands",), 1)
 
 
+def test_a_kernel_is_timed_on_the_stream_that_it_is_given(cp, gpu, a):
+    raw, twice = (kernel_and_call(kind, cp, a, a)[0] for kind in ("scale", "twice"))
+    stream = cp.cuda.Stream(non_blocking=True)
+    arguments = (np.float32(2), a, np.int32(1), a)
+    profile = warm_profile(gpu, lambda: (raw((1,), (1,), arguments, stream=stream), twice(a, stream=stream)))
+    assert [op.total_ns for op in profile.ops] == [KERNEL_NS] * 2
+    assert {call.stream for call in gpu.log("launch", "event_record")} == {stream.ptr}
+
+
 def test_a_raw_parameter_makes_the_traffic_unknown(cp, gpu, names, a):
     kernel = cp.ElementwiseKernel("raw T x", "T y", "y = x[0]", "first")
     (op,) = warm_profile(gpu, lambda: kernel(a, names["out"])).ops

@@ -104,6 +104,19 @@ def test_what_leaves_the_device_alone_is_a_host_row_with_no_traffic(gpu, names, 
     assert gpu.log("event") == []
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *("a.get()", "cp.asnumpy(a.T)", "float(a[0, 0])", "a.set(host)", "cp.asarray(host)"),
+        *("cp.array([1, 2, 3])", "cp.asarray(host, 'f4')", "cp.array(a)", "cp.asnumpy(host)", "a + b"),
+    ],
+)
+def test_transfers_are_counted_in_each_direction(gpu, names, statement):
+    ops = warm_profile(gpu, statement_in(names, statement)).ops
+    for counter, kind in (("to_host_bytes", "memcpy_d2h"), ("to_device_bytes", "memcpy_h2d")):
+        assert sum(op.counters.get(counter, 0) for op in ops) == sum(call.bytes for call in gpu.log(kind))
+
+
 def test_layouts_and_dtypes_have_rows_of_their_own(names, a):
     f = names["f"]
     profile = profiled(lambda: (a + a, a + a.T, f + f))

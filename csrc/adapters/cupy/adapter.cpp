@@ -29,7 +29,10 @@ struct Hooks {
 }& hooks = *new Hooks;
 
 void wait_without_gil(const std::function<void()>& wait) {
-  if (python::is_finalizing() || PyGILState_Check() == 0) return wait();
+  // PyGILState_Check alone says yes to every thread once there has been a subinterpreter.
+  if (python::is_finalizing() || PyGILState_GetThisThreadState() == nullptr || PyGILState_Check() == 0) {
+    return wait();
+  }
   PyThreadState* const thread = PyEval_SaveThread();
   wait();
   PyEval_RestoreThread(thread);

@@ -6,6 +6,8 @@
 #include "adapters/cupy/abi.h"
 #include "adapters/cupy/device_scratch.h"
 #include "adapters/cupy/place.h"
+#include "adapters/cupy/transfers.h"
+#include "adapters/numpy/evidence.h"
 #include "adapters/numpy/models.h"
 #include "adapters/numpy/own_call.h"
 #include "adapters/python/callers.h"
@@ -114,7 +116,10 @@ void describe_and_record(const OpCall& done, const Op& op, OpenOp& open, Descrip
   // Bytes over the time of a launch would be a false rate.
   Cost& cost = description.cost;
   if (!open.has_device_work && cost.known_bytes_in() + cost.known_bytes_out() > 0) cost = {};
-  open.call.record(description);
+  Record* const record = open.call.record(description);
+  if (record == nullptr || description.failed || !open.has_device_work || open.is_captured) return;
+  count_transfer(modelled, op.work, cost, *record);
+  numpy::add_evidence(modelled, description, *record);
 }
 
 void measure(OwnCall& own, const Op& op, FindOp cost_after, ScopeId scope, Session& session) {
