@@ -22,14 +22,16 @@ def findings() -> Iterator[Finding]:
     yield from _gpus("HIP", _native.hip_driver)
     yield "NumPy", _library("numpy", "pip install numpy")
     yield "CuPy", _library("cupy", "install opprof[cuda12], opprof[cuda13] or opprof[rocm]")
+    yield "PyTorch", _library("torch", "pip install torch")
 
 
 def _cpu() -> list[str]:
     cache_bytes = _native.largest_cache_bytes()
     cache = "cache size unknown" if cache_bytes is None else f"largest cache {units.size(cache_bytes)}"
+    reading = units.duration(_native.clock_cost_ns())
     return [
         f"{units.counted(len(os.sched_getaffinity(0)), 'core')}, {cache}",
-        f"Can measure: time (a clock reading costs {units.duration(_native.clock_cost_ns())}), Peek, flush_cache.",
+        f"Can measure: time (a clock reading costs {reading}), Peek, flush_cache.",
     ]
 
 
@@ -48,10 +50,9 @@ def _gpus(vendor: str, load: Callable[[], _native.GpuDriver]) -> Iterator[Findin
 def _gpu(driver: _native.GpuDriver, ordinal: int) -> Iterator[str]:
     try:
         facts = driver.facts(ordinal)
-        yield (
-            f"{facts.model}, {units.size(facts.memory_bytes)}, L2 cache {units.size(facts.l2_bytes or None)}, "
-            f"rated at {units.byte_rate(facts.peak_bytes_per_second or None)}"
-        )
+        cache = units.size(facts.l2_bytes or None)
+        rated = units.byte_rate(facts.peak_bytes_per_second or None)
+        yield f"{facts.model}, {units.size(facts.memory_bytes)}, L2 cache {cache}, rated at {rated}"
         rate = driver.copy_bytes_per_second(ordinal, PROBE_TRAFFIC_BYTES)
     except _native.DeviceError as error:
         yield f"Not usable: {error}."
@@ -80,7 +81,7 @@ def _trial(module: ModuleType) -> str:
     except Exception as error:
         return f"It cannot make an array, with or without opprof: {_first_line(error)}"
     profile = profiler.result()
-    if devices := [op.device for op in profile.ops if op.name == "zeros"]:
+    if devices := [op.device for op in profile.ops if "zero" in op.name]:
         return f"Its ops are profiled, on {devices[0]}."
     return " ".join(profile.notes) or "Its ops are not seen."
 

@@ -44,7 +44,7 @@ STATEMENTS = [
     "r = repeatable(cp.ReductionKernel('T x', 'T y', 'x * x', 'a + b', 'y = a', '0', 'squares'))(a, axis=0)",
     "cp.RawKernel(ADD_TO, 'add_to')((1,), (64,), (a, b))",
     "repeatable(cp.RawKernel(ADD_TO, 'add_to'), outputs=[1])((1,), (64,), (a, b))",
-    "r = repeatable(cp.fuse(lambda x, y: cp.add(x, y, y) * 2))(a, b)",
+    "r = repeatable(cp.fuse(kernel_name='f')(lambda x, y: cp.add(x, y, y) * 2))(a, b)",
     "with cp.cuda.Stream(non_blocking=True) as s: a += b; r = a @ b; s.synchronize()",
     "with cp.cuda.Stream() as s: s.begin_capture(); a += b; g = s.end_capture(); g.launch(); s.synchronize()",
 ]

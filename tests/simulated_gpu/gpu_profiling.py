@@ -1,10 +1,11 @@
 """What the profiler's tests on the simulated GPU share."""
 
 import gc
+import re
 
 import numpy as np
 
-from profiling import profiled
+from profiling import profiled, run_python
 
 KERNEL_NS = 100_000
 DEVICE_NAMES = {"cuda": "cuda", "rocm": "hip"}
@@ -66,3 +67,15 @@ def leave_room(cp, gpu, room_bytes):
     gc.collect()
     cp.get_default_memory_pool().free_all_blocks()
     gpu.set_memory_limit(gpu.used_bytes() + room_bytes)
+
+
+def doctors_findings(**variables):
+    """Without PyTorch, whose trial would compile its adapter."""
+    program = (
+        "import sys; sys.modules['torch'] = None; import opprof.cli; sys.exit(opprof.cli.main(['doctor']))"
+    )
+    done = run_python("-c", program, env={"COLUMNS": "400", **variables})
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+    assert re.search(r"NumPy .*\n +Its ops are profiled, on cpu\.", done.stdout)
+    assert "PyTorch  Not installed" in done.stdout
+    return done.stdout

@@ -7,7 +7,7 @@ import sys
 import types
 
 import pytest
-from gpu_profiling import KERNEL_NS
+from gpu_profiling import KERNEL_NS, doctors_findings
 
 import opprof
 from opprof import profiler
@@ -158,12 +158,11 @@ def test_a_driver_that_does_not_start_gets_one_message(vendor):
 
 
 def test_doctor(device):
-    done = run_python("-m", "opprof", "doctor", env={"COLUMNS": "300"})
-    assert (done.returncode, done.stderr) == (0, "")
+    findings = doctors_findings()
     for expected in (
         r"(CUDA|HIP) +lib\S+, version \d+\.\d+, 2 devices",
         rf"{device} +.*, 17.2 GB, L2 cache 4.19 MB, rated at 1.02 TB/s",
         r"Can measure: time, Peek \(a large copy moved 200 GB/s\), flush_cache\.",
         rf"CuPy +14\..*\n +Its ops are profiled, on {device}\.",
     ):
-        assert re.search(expected, done.stdout), done.stdout
+        assert re.search(expected, findings), findings

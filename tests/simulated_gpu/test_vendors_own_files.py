@@ -8,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from gpu_profiling import doctors_findings
 from gpu_simulator import places
 
-from profiling import output_of, run_python
+from profiling import output_of
 
 HIP_INCLUDES = [Path(os.environ.get("ROCM_HOME", "/opt/rocm"), "include"), Path("/usr/include")]
 
@@ -29,13 +30,6 @@ def cuda_wheel():
     return places.wheel_folder("cuda")
 
 
-def doctor(**variables):
-    done = run_python("-m", "opprof", "doctor", env={"COLUMNS": "400", **variables})
-    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
-    assert re.search(r"NumPy .*\n +Its ops are profiled, on cpu\.", done.stdout)
-    return done.stdout
-
-
 def test_cudas_header():
     assert_header_check_passes(f"-I{cuda_wheel() / 'nvidia/cu13/include'}")
 
@@ -50,7 +44,7 @@ def test_hips_header():
 def test_a_real_hip_runtime_with_no_device():
     if not ctypes.util.find_library("amdhip64") or Path("/dev/kfd").exists():
         pytest.skip("it needs a HIP runtime, as in Debian's libamdhip64-5, and no AMD GPU")
-    assert re.search(r"HIP +Not usable: libamdhip64\.so\.\d finds no device\.", doctor())
+    assert re.search(r"HIP +Not usable: libamdhip64\.so\.\d finds no device\.", doctors_findings())
 
 
 @pytest.fixture
@@ -83,6 +77,6 @@ def test_cupy_with_no_driver_fails_as_ever_and_numpy_is_profiled(without_a_drive
 
 
 def test_doctor_with_no_driver(without_a_driver):
-    findings = doctor(**without_a_driver)
+    findings = doctors_findings(**without_a_driver)
     assert re.search(r"CUDA +Not usable: no driver was found", findings)
     assert "It cannot make an array, with or without opprof: CUDARuntimeError" in findings

@@ -9,7 +9,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser = subparsers.add_parser(
         "doctor",
         help="list the devices, drivers and libraries found",
-        description="List the devices, drivers and libraries found, what can be measured on each, and why not.",
+        description="List the devices, drivers and libraries, what can be measured on each, and why not.",
     )
     parser.set_defaults(handler=_doctor)
 
