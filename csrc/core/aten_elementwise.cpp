@@ -143,6 +143,7 @@ std::vector<Family> elementwise_families() {
       {"binary_cross_entropy_backward", elementwise, 4, 5},
       {"fill zero", fill, 2, 0},
       {"bernoulli uniform normal random exponential geometric cauchy log_normal", fill, 2, kUnknown},
+      {"scalar_tensor", fill, 0, 0},
       {"arange linspace logspace randperm", fill, 0, kUnknown},
       {"native_dropout", dropout},
       {"_fused_adam _fused_adamw", fused_optimizer, 5, 13},

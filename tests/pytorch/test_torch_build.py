@@ -1,0 +1,93 @@
+"""Building the native module: once, safely, and with one clear message if it cannot be done."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from profiling import profiled  # noqa: E402
+
+from opprof import adapters  # noqa: E402
+from opprof.adapters.torch_build import built_module  # noqa: E402
+from opprof.adapters.torch_hooks import TorchHooks  # noqa: E402
+
+
+@pytest.fixture
+def compiler(tmp_path, monkeypatch):
+    """Makes CXX a script, which gets the path of its output, and has an empty cache."""
+
+    def install(body):
+        script = tmp_path / "a compiler"
+        prelude = "import sys; output = sys.argv[sys.argv.index('-o') + 1]"
+        script.write_text(f"#!{sys.executable} -S\n{prelude}\n{body}\n")
+        script.chmod(0o755)
+        monkeypatch.setenv("CXX", str(script))
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return install
+
+
+@pytest.fixture
+def refusal(monkeypatch, capsys):
+    """The one message of a process that meets PyTorch for the first time. The program must go on."""
+    fresh = [TorchHooks() if isinstance(each, TorchHooks) else each for each in adapters._libraries]
+    monkeypatch.setattr(adapters, "_libraries", fresh)
+
+    def run():
+        x, array = torch.ones(2), np.ones(2)
+        profile = profiled(lambda: (x + x, array + array))
+        assert [op.name for op in profile.ops] == ["add"]
+        (message,) = (line for line in capsys.readouterr().err.splitlines() if "compiling" not in line)
+        assert "the ops and layers of PyTorch" in message
+        assert message.removeprefix("opprof: ") in profile.notes
+        return message
+
+    return run
+
+
+def test_builds_at_the_same_time_share_one_compilation(compiler, tmp_path):
+    log = tmp_path / "runs"
+    compiler(
+        f"import time; open({str(log)!r}, 'a').write('x'); time.sleep(0.2); open(output, 'w').write('made')"
+    )
+    with ThreadPoolExecutor(4) as pool:
+        contents = list(pool.map(lambda _: built_module(torch).read_text(), range(4)))
+    assert (contents, log.read_text()) == (["made"] * 4, "x")
+
+
+def test_each_version_has_its_own_build(compiler, monkeypatch):
+    compiler("open(output, 'w')")
+    first = built_module(torch)
+    monkeypatch.setattr(torch.version, "git_version", "another")
+    assert built_module(torch) != first
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(compiler, tmp_path, capsys):
+    compiler("open(output, 'w').write('made')")
+    (tmp_path / "opprof").write_text("a file in the folder's place")
+    assert built_module(torch).read_text() == "made"
+    assert "XDG_CACHE_HOME" in capsys.readouterr().err
+
+
+def test_no_compiler(compiler, refusal, monkeypatch):
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setenv("PATH", "")
+    assert "needs a C++20 compiler, and there is none" in refusal()
+
+
+def test_a_failed_build_leaves_a_log_and_no_module(compiler, refusal, tmp_path):
+    compiler("open(output, 'w').write('half'); sys.exit('the cause')")
+    message = refusal()
+    (log,) = tmp_path.glob("opprof/*.log")
+    assert str(log) in message
+    assert "the cause" in log.read_text()
+    assert list(tmp_path.glob("opprof/**/*.so")) == []
+
+
+@pytest.mark.parametrize("version", ["2.1.0", "3.0.0a0+git1", "unknown"])
+def test_an_unsupported_version(refusal, monkeypatch, version):
+    monkeypatch.setattr(torch, "__version__", version)
+    assert f"PyTorch {version} are left out" in refusal()
