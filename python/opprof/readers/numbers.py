@@ -39,20 +39,25 @@ def readings(cell: str) -> dict[str, Decimal]:
     return values
 
 
-def decimal_mark_of(rows: Iterable[Sequence[str]]) -> str | None:
-    """The decimal mark, if some cells show it and none shows the other."""
-    marks = set()
-    for column in zip_longest(*rows, fillvalue=""):
-        has_bare_number = any(map(str.isdecimal, column))
-        for cell in column:
-            values = readings(cell)
-            # A spreadsheet may have left 1.5e+03 as text.
-            if len(values) == 1 and "e" not in cell:
-                marks.update(values)
-            elif has_bare_number and cell.endswith("0") and len(set(values.values())) == 2:
-                # A format that writes 900 without decimals does not write 7 as 7.000.
-                marks.add(max(values, key=values.__getitem__))
-    return marks.pop() if len(marks) == 1 else None
+def decimal_marks_of(rows: Iterable[Sequence[str]]) -> dict[int, str]:
+    """Each column's decimal mark, if its own cells show one and not the other, or else all cells do."""
+    shown = [_marks_shown(column) for column in zip_longest(*rows, fillvalue="")]
+    anywhere = {mark for marks in shown for mark in marks}
+    shown = [marks or anywhere for marks in shown]
+    return {column: min(marks) for column, marks in enumerate(shown) if len(marks) == 1}
+
+
+def _marks_shown(cells: Sequence[str]) -> set[str]:
+    marks: set[str] = set()
+    has_bare_number = any(map(str.isdecimal, cells))
+    for cell in cells:
+        values = readings(cell)
+        if len(values) == 1:
+            marks.update(values)
+        elif has_bare_number and cell.endswith("0") and len(set(values.values())) == 2:
+            # A format that writes 900 without decimals does not write 7 as 7.000.
+            marks.add(max(values, key=values.__getitem__))
+    return marks
 
 
 def digits_lost(value: Decimal) -> int:

@@ -63,7 +63,7 @@ class Row(NamedTuple):
         small, large = sorted(values.values())
         if is_whole and small != int(small):
             return large
-        if mark := self.table.decimal_mark:
+        if mark := self.table.decimal_marks.get(column):
             return values[mark]
         # Where the comma is the decimal mark, spreadsheets separate cells with one of these.
         if self.table.splitter.separator not in ";\t":

@@ -17,7 +17,7 @@ from functools import cached_property
 
 from opprof.readers.cells import SPACES, Splitter, key_of, rejoined, splitters_for, trimmed
 from opprof.readers.lines import Lines
-from opprof.readers.numbers import decimal_mark_of
+from opprof.readers.numbers import decimal_marks_of
 from opprof.readers.row import Row
 from opprof.readers.source import Source
 
@@ -61,11 +61,11 @@ class Table:
         return column
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        """As the first rows show it."""
+    def decimal_marks(self) -> dict[int, str]:
+        """By column, as the first rows show them."""
         with contextlib.suppress(csv.Error):
-            return decimal_mark_of([list(map(trimmed, self.splitter.split(line))) for line in self._sample])
-        return None
+            return decimal_marks_of([list(map(trimmed, self.splitter.split(line))) for line in self._sample])
+        return {}
 
     def rows(self, shortcut: Shortcut | None = None) -> Iterator[Row]:
         """The rows down to the table's end, without empty ones, log lines and totals."""
