@@ -37,7 +37,8 @@ void bind_measurements(py::module_& module) {
       .def_readonly("cpu_ns", &Sample::cpu_ns);
   py::class_<Measurement>(module, "ProbeMeasurement")
       .def_readonly("way", &Measurement::way)
-      .def_readonly("samples", &Measurement::samples);
+      .def_readonly("samples", &Measurement::samples)
+      .def_readonly("trials", &Measurement::trials);
 }
 
 }  // namespace
@@ -54,7 +55,8 @@ void bind_probes(py::module_& module) {
       .value("read", Pattern::kRead)
       .value("write", Pattern::kWrite)
       .value("triad", Pattern::kTriad)
-      .value("update", Pattern::kUpdate);
+      .value("update", Pattern::kUpdate)
+      .value("zero", Pattern::kZero);
   py::class_<CpuProbe>(module, "CpuProbe")
       .def(py::init<std::vector<int>, size_t>(), "cpus"_a, "most_bytes"_a)
       .def_property_readonly("instructions", &CpuProbe::instructions)

@@ -88,16 +88,17 @@ Measurement run_fastest(Trial& trial, const std::vector<Way>& ways, const Arrays
   };
   const Way* fastest = nullptr;
   double best_rate = 0;
+  std::vector<Sample> trials;
   for (const Way& way : ways) {
     if (way.is_for_large_arrays && !is_large) continue;
     if (fastest != nullptr && is_large && trial.has_spent(0.7)) break;
     const Sample first = trial.warm_up(loop_of(way));
-    const double rate = rate_of(trial.warms_up() ? trial.time(loop_of(way)) : first);
+    const double rate = rate_of(trials.emplace_back(trial.warms_up() ? trial.time(loop_of(way)) : first));
     if (rate > best_rate) std::tie(fastest, best_rate) = std::pair(&way, rate);
   }
   if (fastest == nullptr) throw std::logic_error("no way to run the pattern");
   if (trial.warms_up()) trial.warm_up(loop_of(*fastest));
-  return {fastest->name, trial.repeat(loop_of(*fastest))};
+  return {fastest->name, trial.repeat(loop_of(*fastest)), trials};
 }
 
 }  // namespace

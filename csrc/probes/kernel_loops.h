@@ -131,7 +131,8 @@ double by_library(Arrays arrays, int64_t passes) {
     if constexpr (kPattern == Pattern::kCopy) {
       std::memcpy(arrays.a, arrays.b, arrays.count * sizeof(double));
     } else {
-      std::memset(arrays.a, 0x3F, arrays.count * sizeof(double));  // eight of these are a normal double
+      // Eight bytes of 0x3F are a normal double.
+      std::memset(arrays.a, kPattern == Pattern::kZero ? 0 : 0x3F, arrays.count * sizeof(double));
     }
     keep_accesses();
   }
@@ -155,9 +156,10 @@ std::vector<Way> ways_to_write() {
 template <class Isa>
 Kernels kernels_for(const char* instructions) {
   const std::vector<Way> reads{{"loads, interleaved", true, read<Isa, 4>}, {"loads", false, read<Isa, 1>}};
+  const std::vector<Way> zeroings{{"memset", false, by_library<Pattern::kZero>}};
   return {instructions,
           {ways_to_write<Isa, Pattern::kCopy>(), reads, ways_to_write<Isa, Pattern::kWrite>(),
-           ways_to_write<Isa, Pattern::kTriad>(), ways_to_write<Isa, Pattern::kUpdate>()},
+           ways_to_write<Isa, Pattern::kTriad>(), ways_to_write<Isa, Pattern::kUpdate>(), zeroings},
           chains<Isa, float>,
           chains<Isa, double>};
 }

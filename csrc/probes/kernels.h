@@ -8,9 +8,9 @@
 
 namespace opprof::probes {
 
-// a = b; the sum of a; a = 1; a = b + s * c; a = a + 1.
-enum class Pattern : uint8_t { kCopy, kRead, kWrite, kTriad, kUpdate };
-constexpr size_t kPatternCount = 5;
+// a = b; the sum of a; a = 1; a = b + s * c; a = a + 1; a = 0, which some processors do far faster.
+enum class Pattern : uint8_t { kCopy, kRead, kWrite, kTriad, kUpdate, kZero };
+constexpr size_t kPatternCount = 6;
 
 constexpr size_t kLineDoubles = 8;
 constexpr size_t kBlockLines = 8;

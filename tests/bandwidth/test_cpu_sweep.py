@@ -33,7 +33,7 @@ def fake(monkeypatch):
         time_ns = max(1, int(1e9 * work / state.rate))
         state.now += effort.repetitions * time_ns / 1e9
         sample = SimpleNamespace(work=work, wall_ns=time_ns, cpu_ns=time_ns)
-        return SimpleNamespace(way="fake", samples=[sample] * effort.repetitions)
+        return SimpleNamespace(way="fake", samples=[sample] * effort.repetitions, trials=[])
 
     class Probe:
         instructions = "fake"
@@ -74,7 +74,9 @@ def sizes_of(sweep, threads):
 
 def test_sizes_go_from_4_kib_to_well_past_the_last_cache(fake):
     sweep = sweep_cpu(SERVER, FULL)
-    assert set(sweep.timings.lines) == {Line(*pair) for pair in itertools.product(PATTERNS, (1, 64))}
+    assert set(sweep.timings.lines) == {
+        Line(*pair) for pair in itertools.product((*PATTERNS, "zero"), (1, 64))
+    }
     assert sizes_of(sweep, 1) == sorted([1 << power for power in range(12, 29)] + [48 * MIB])
     assert (sizes_of(sweep, 64)[0], sizes_of(sweep, 64)[-1]) == (128 * KIB, 2048 * MIB)
     assert {len(runs) for sizes in sweep.timings.lines.values() for runs in sizes.values()} == {9}
@@ -100,7 +102,7 @@ def test_it_makes_do_with_what_can_be_mapped(fake):
 def test_when_time_runs_out_every_pattern_still_has_both_ends_and_on_one_thread_each_level(fake):
     fake.rate = 1e8
     sweep = sweep_cpu(SERVER, QUICK)
-    assert [len(curve.points) for curve in sweep.limits.of("cpu").bandwidth] == [5] * 5 + [2] * 5
+    assert [len(curve.points) for curve in sweep.limits.of("cpu").bandwidth] == [5] * 6 + [2] * 6
     assert sizes_of(sweep, 1) == [4 * KIB, 64 * KIB, 32 * MIB, 64 * MIB, 128 * MIB]
     assert sweep.limits.sweep == "partial"
 

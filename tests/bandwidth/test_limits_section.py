@@ -1,11 +1,12 @@
 """The limits that a profile carries: their lookups, and their place in the file."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import opprof
-from opprof.model.limits import check_limits
+from opprof.model.limits import Curve, check_limits
 
 SECTION = {
     "machine": "m",
@@ -70,6 +71,12 @@ def test_the_least_time_for_traffic():
     assert CPU.memory_ns(1e7, 1e7, in_place=False) == pytest.approx(2e7 / 10)
     # In place, 600 kB read and written are 600 kB of cache, and not 1.2 MB.
     assert CPU.memory_ns(6e5, 6e5) == pytest.approx(12e5 / 90)
+
+
+def test_the_rate_of_zeroing_bounds_only_an_op_that_reads_no_array():
+    cpu = replace(CPU, bandwidth=(*CPU.bandwidth, Curve("zero", ((1, 50e9),))))
+    assert cpu.memory_ns(8, 1e7) == pytest.approx(1e7 / 50, rel=1e-3)
+    assert cpu.memory_ns(1e7, 1e7) == CPU.memory_ns(1e7, 1e7)
 
 
 def test_what_was_not_measured_is_unknown():

@@ -55,6 +55,7 @@ TEST_CASE("probes: every kernel writes each element, and no other") {
                   [](const Operands& old, size_t at, double) { return old.b[at] + old.c[at]; });
   check_every_way(Pattern::kUpdate, [](const Operands& old, size_t at, double) { return old.a[at] + 3; });
   check_every_way(Pattern::kWrite, [](const Operands&, size_t, double first) { return first; });
+  check_every_way(Pattern::kZero, [](const Operands&, size_t, double) { return 0.0; });
   check_every_way(Pattern::kRead, [](const Operands& old, size_t at, double) { return old.a[at]; });
 }
 

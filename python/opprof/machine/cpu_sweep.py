@@ -21,7 +21,7 @@ from opprof.machine.plan import (
     spare_bytes,
 )
 from opprof.machine.timings import Line, Repetition, Timings, best_rate, repetitions_of, timestamp
-from opprof.model.limits import Curve, DeviceLimits, Limits, Peak
+from opprof.model.limits import ZERO, Curve, DeviceLimits, Limits, Peak
 from opprof.render.units import counted
 
 PATTERNS = ("copy", "read", "write", "triad", "update")
@@ -152,7 +152,7 @@ class _Team:
         effort = _native.ProbeEffort(self.plan.repetitions, self.plan.sample_ns, budget_ns, warms_up)
         # The large sizes must leave time for the small ones' later rounds.
         end = self.end if size_bytes <= self.cheap_bytes else self.end - self.seconds / 6
-        for pattern in PATTERNS:
+        for pattern in (ZERO, *PATTERNS):
             if not is_needed and monotonic() > end:
                 self.skipped.add(size_bytes)
                 return
@@ -186,5 +186,5 @@ def _fresh_ns_per_byte(size_bytes: int, prefers_huge_pages: bool) -> float | Non
     """The median, as this is a cost that programs pay and no bound."""
     if size_bytes > spare_bytes():
         return None
-    runs = repetitions_of(_native.touch_fresh_pages(size_bytes, prefers_huge_pages, 5))
+    runs = repetitions_of(_native.touch_fresh_pages(size_bytes, prefers_huge_pages, 3))
     return float(f"{statistics.median(run.cpu_ns / run.work for run in runs):.3g}")

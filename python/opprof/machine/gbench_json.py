@@ -9,14 +9,14 @@ from typing import Any
 
 from opprof import __version__
 from opprof.machine.timings import Line, Repetition, Timings, timestamp
-from opprof.model.limits import Limits
+from opprof.model.limits import ZERO, Limits
 
 _FIGURES = ("real_time", "cpu_time", "bytes_per_second", "bytes")
 _AGGREGATES = {"mean": statistics.fmean, "median": statistics.median, "stddev": statistics.stdev}
 
 
 def to_gbench_json(sweeps: Sequence[Timings], limits: Limits | None) -> str:
-    lines = [item for timings in sweeps for item in timings.lines.items()]
+    lines = [item for timings in sweeps for item in timings.lines.items() if item[0].pattern != ZERO]
     entries = [
         json.dumps({**entry, "family_index": family, "per_family_instance_index": instance})
         for family, (line, sizes) in enumerate(lines)

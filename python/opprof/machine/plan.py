@@ -34,7 +34,7 @@ class Plan:
         return self.name == "quick"
 
 
-QUICK = Plan("quick", 1.3, 0.3, repetitions=2, sample_ns=100_000, cache_multiple=4, most_bytes=256 * MIB)
+QUICK = Plan("quick", 1.4, 0.3, repetitions=2, sample_ns=100_000, cache_multiple=4, most_bytes=256 * MIB)
 FULL = Plan("full", 12, 5, repetitions=3, sample_ns=500_000, cache_multiple=8, most_bytes=2 * GIB)
 
 

@@ -35,13 +35,20 @@ class Repetition(NamedTuple):
 @dataclass
 class Timings:
     lines: dict[Line, dict[int, list[Repetition]]] = field(default_factory=dict)
+    # The runs that chose each point's way count towards its best, and not towards its mean.
+    trials: dict[tuple[Line, int], list[Repetition]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def add(self, line: Line, size_bytes: int, measurement: _native.ProbeMeasurement) -> None:
         self.lines.setdefault(line, {}).setdefault(size_bytes, []).extend(repetitions_of(measurement))
+        trials = (Repetition(run.work, run.wall_ns, run.cpu_ns, "") for run in measurement.trials)
+        self.trials.setdefault((line, size_bytes), []).extend(trials)
 
     def best_points(self, line: Line) -> tuple[tuple[int, float], ...]:
-        return tuple((size, best_rate(runs)) for size, runs in sorted(self.lines[line].items()))
+        return tuple(
+            (size, best_rate(runs + self.trials[line, size]))
+            for size, runs in sorted(self.lines[line].items())
+        )
 
     @property
     def is_busy(self) -> bool:

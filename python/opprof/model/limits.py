@@ -14,6 +14,9 @@ from opprof.model.plain import plain
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.
 READ_SHARES = {"read": 1.0, "write": 0.0, "copy": 1 / 2, "triad": 2 / 3, "update": 1 / 2}
+# Some processors write zeros twice as fast as anything else. That bounds only an op that reads no array.
+ZERO = "zero"
+_SCALAR_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,12 @@ class DeviceLimits:
 
         Pass `in_place=False` only if the output is known to be no input: the bound is then tighter.
         """
+        shares = {**READ_SHARES, ZERO: 0.0} if bytes_in <= _SCALAR_BYTES else READ_SHARES
         in_place = in_place and bytes_in > 0 and bytes_out > 0
         size_bytes = max(bytes_in, bytes_out) if in_place else bytes_in + bytes_out
         rates = [
             (rate, share)
-            for pattern, share in READ_SHARES.items()
+            for pattern, share in shares.items()
             if (in_place or pattern != "update")
             and (rate := self.bytes_per_second(pattern, size_bytes, threads)) is not None
         ]
