@@ -52,8 +52,10 @@ def _gpu_limits(name: str, may_measure: bool) -> Limits | None:
     except _native.DeviceError:
         # An engine may give any name to a device of its own.
         return None
+    if gpu is None:
+        return None
     try:
-        return gpu and store.recall(gpu.identity, partial(_measure_gpu, gpu) if may_measure else None)
+        return store.recall(gpu.identity, partial(_measure_gpu, gpu) if may_measure else None)
     except SweepError as error:
         _warn_once(f"the limits of {name} are unknown: {error}")
         return None

@@ -95,7 +95,7 @@ def save_pages(figures: Iterable["Figure"], path: str | os.PathLike[str]) -> Non
     buffer = io.BytesIO()
     with PdfPages(buffer, metadata=_UNDATED["pdf"]) as pages:
         for figure in figures:
-            pages.savefig(figure)  # type: ignore[no-untyped-call]
+            pages.savefig(figure)
     write_atomically(os.fsdecode(path), buffer.getvalue())
 
 
