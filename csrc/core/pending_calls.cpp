@@ -45,7 +45,8 @@ void PendingCalls::close_relay(PendingRelay& relay, FinishedCall call) {
 void PendingCalls::settle() {
   Lock lock(mutex_);
   if (!entries_.empty() && !session_.may_synchronize()) {
-    return session_.note_failure("GPU", "a thread ended while a graph was being captured");
+    session_.note_failure("GPU", "a thread ended while a graph was being captured");
+    return;
   }
   const uint64_t last_wanted = last_serial_;
   for (finish_oldest(); !entries_.empty() && entries_.front().serial <= last_wanted; finish_oldest()) {

@@ -75,11 +75,15 @@ def _library(name: str, remedy: str) -> list[str]:
 
 
 def _trial(module: ModuleType) -> str:
-    try:
-        with profiler.profile(warmup=0, rerun=0):
-            module.zeros(8)
-    except Exception as error:
-        return f"It cannot make an array, with or without opprof: {_first_line(error)}"
+    for enable, failure in (
+        (0, "It cannot make an array, even without opprof"),
+        (1, "It fails under opprof"),
+    ):
+        try:
+            with profiler.profile(enable=enable, warmup=0, rerun=0):
+                module.zeros(8)
+        except Exception as error:
+            return f"{failure}: {_first_line(error)}"
     profile = profiler.result()
     if devices := [op.device for op in profile.ops if "zero" in op.name]:
         return f"Its ops are profiled, on {devices[0]}."

@@ -1,6 +1,8 @@
 """A graph comes out of its capture as it would without the profiler."""
 
+import os
 import threading
+from pathlib import Path
 
 import pytest
 from gpu_profiling import KERNEL_NS, WAITS, failed_calls
@@ -67,6 +69,24 @@ def test_other_streams_and_threads_are_timed_with_no_wait_and_no_question(cp, gp
     assert any("was being captured" in note for note in meanwhile.notes)
     exp = op_named(profiler.result(), "exp")
     assert (exp.runs, exp.total_ns, exp.once) == (100, 100 * KERNEL_NS, ("capture",))
+
+
+def test_a_thread_that_ends_during_a_capture_says_what_is_lost(cp, gpu, a, stream):
+    def beside():
+        with cp.cuda.Stream(non_blocking=True):
+            cp.exp(a, out=a)
+
+    thread = threading.Thread(target=beside)
+    with profiler.profile():
+        stream.begin_capture()
+        thread.start()
+        thread.join()
+        # Python's join may return before the system's thread has ended.
+        while Path(f"/proc/self/task/{thread.native_id}").exists():
+            os.sched_yield()
+        stream.end_capture()
+    assert during_capture(gpu, "event_query", *WAITS) == []
+    assert "a thread ended while a graph was being captured" in profiler.result().notes[0]
 
 
 def test_a_capture_that_began_before_the_start(cp, gpu, a, stream):

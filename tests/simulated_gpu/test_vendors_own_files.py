@@ -79,4 +79,4 @@ def test_cupy_with_no_driver_fails_as_ever_and_numpy_is_profiled(without_a_drive
 def test_doctor_with_no_driver(without_a_driver):
     findings = doctors_findings(**without_a_driver)
     assert re.search(r"CUDA +Not usable: no driver was found", findings)
-    assert "It cannot make an array, with or without opprof: CUDARuntimeError" in findings
+    assert "It cannot make an array, even without opprof: CUDARuntimeError" in findings

@@ -31,7 +31,8 @@ struct Hooks {
 void wait_without_gil(const std::function<void()>& wait) {
   // PyGILState_Check alone says yes to every thread once there has been a subinterpreter.
   if (python::is_finalizing() || PyGILState_GetThisThreadState() == nullptr || PyGILState_Check() == 0) {
-    return wait();
+    wait();
+    return;
   }
   PyThreadState* const thread = PyEval_SaveThread();
   wait();
