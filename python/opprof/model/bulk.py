@@ -7,6 +7,7 @@ so that an error names its place.
 import contextlib
 import gc
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ Row = TypeVar("Row", Frame, Record)
 
 # Few enough objects to stay in the cache from one column to the next.
 _BATCH = 128
+_MANY_OBJECTS = 500_000
 
 
 @contextlib.contextmanager
@@ -30,6 +32,10 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            # Freezing and thawing makes them old at once, which spares two passes over them all.
+            if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
@@ -47,7 +53,7 @@ def rows_of(kind: type[Row], fields: Mapping[str, Check], *required: str) -> Cal
             else [kind._field_defaults[name]] * len(objects)
             for name in kind._fields
         ]
-        return map(kind._make, zip(*columns, strict=True))
+        return map(partial(tuple.__new__, kind), zip(*columns, strict=True))
 
     def check_rows(value: Any) -> tuple[Row, ...]:
         if type(value) is list:
