@@ -41,15 +41,22 @@ install(DIRECTORY csrc/include DESTINATION opprof)
 # Compiled against the user's PyTorch on first use.
 install(DIRECTORY csrc/adapters/torch/ DESTINATION opprof/torch_module)
 
-include(cmake/package.cmake OPTIONAL)
-include(cmake/ggml.cmake OPTIONAL)
+include(cmake/package.cmake)
+include(cmake/ggml.cmake)
 
 if(OPPROF_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  file(GLOB extension_sources CONFIGURE_DEPENDS
-    csrc/adapters/cupy/*.cpp csrc/adapters/numpy/*.cpp csrc/adapters/python/*.cpp csrc/bindings/*.cpp)
-  pybind11_add_module(_native ${extension_sources})
+  file(GLOB adapter_sources CONFIGURE_DEPENDS
+    csrc/adapters/cupy/*.cpp csrc/adapters/numpy/*.cpp csrc/adapters/python/*.cpp)
+  file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+  # pybind11 takes seconds to parse and the bindings only forward, so they are one lightly optimised unit.
+  add_library(bindings OBJECT ${binding_sources})
+  target_link_libraries(bindings PRIVATE opprof pybind11::module)
+  target_compile_options(bindings PRIVATE -O1)
+  set_target_properties(bindings PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  pybind11_add_module(_native ${adapter_sources} $<TARGET_OBJECTS:bindings>)
   target_link_libraries(_native PRIVATE opprof)
   target_compile_options(_native PRIVATE -fno-plt)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN")

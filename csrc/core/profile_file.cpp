@@ -154,6 +154,7 @@ std::string to_json(const Snapshot& snapshot) {
     json.key("meta").object([&] {
       json.key("producer").value("opprof " OPPROF_VERSION);
       json.key("host").value(system::host_name());
+      json.key("began_at_unix_ns").value_if(snapshot.began_at_unix_ns != 0, snapshot.began_at_unix_ns);
       json.key("pid").value(system::process_id());
     });
     json.key("flags").object([&] { write_flags(json, snapshot.options); });

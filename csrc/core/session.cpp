@@ -1,6 +1,7 @@
 #include "core/session.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <stdexcept>
 
@@ -70,6 +71,8 @@ void Session::begin_epoch() {
   current_.room_for_events = std::move(room_for_events);
   current_.starter_os_id = system::thread_id();
   current_.resumed_at_ns = clock_.now_ns();
+  current_.began_at_unix_ns =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   began_at_ns_.set(current_.resumed_at_ns);
   record_count_.set(0);
   lost_ = 0;

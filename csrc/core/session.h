@@ -120,6 +120,7 @@ class Session {
   struct Epoch {
     int64_t wall_before_pause_ns = 0;
     int64_t resumed_at_ns = 0;
+    int64_t began_at_unix_ns = 0;
     int64_t starter_os_id = 0;
     int threads_joined = 0;
     PathInterner<Frame> stacks;

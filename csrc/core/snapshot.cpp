@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <unordered_map>
 
 #include "core/session.h"
@@ -64,8 +63,6 @@ void Session::save_timeline(Snapshot& into) const {
     into.dropped_events += track->dropped();
     if (!saved.records.empty()) into.tracks.push_back(std::move(saved));
   }
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  into.began_at_unix_ns = std::chrono::nanoseconds(now).count() - (clock_.now_ns() - began_at_ns());
 }
 
 void Session::settle_pending_calls() {
@@ -117,6 +114,7 @@ Snapshot Session::snapshot() {
       snapshot.threads.back().name = "ended threads";
     }
     snapshot.wall_ns = wall_ns();
+    snapshot.began_at_unix_ns = current_.began_at_unix_ns;
     std::sort(snapshot.records.begin(), snapshot.records.end(), [](const auto& left, const auto& right) {
       return left.totals.first_at_ns.get() < right.totals.first_at_ns.get();
     });

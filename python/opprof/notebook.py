@@ -9,6 +9,7 @@ from opprof.cli import flag_options, view_options
 from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
 from opprof.profile import Profile
+from opprof.reports import display_bundle
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,8 +68,9 @@ class _AlreadyShown(Exception):
 
 class _Report:
     def __init__(self, profile: Profile, args: argparse.Namespace) -> None:
-        self._bundle = profile._display_bundle(
-            args.sort, by=args.by, top=view_options.top_rows(args.top), hide_relay=args.hide_relay
+        shown = profile if args.by is None else profile.group_by(args.by)
+        self._bundle = display_bundle(
+            shown._view(args.sort, args.hide_relay), view_options.top_rows(args.top)
         )
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TextIO
 
-from opprof import extra_reports
+from opprof import extra_reports, reports
 from opprof.analysis.categories import category_of_name, with_rules
 from opprof.analysis.category_rules import read_rules
-from opprof.analysis.graphs import has_graphs
 from opprof.analysis.grouping import grouped
 from opprof.analysis.ops import ops_of
 from opprof.analysis.ranks import ranks_of, with_rank_labels
@@ -29,18 +28,15 @@ from opprof.model.ranks import Ranks
 from opprof.model.reader import read_contents
 from opprof.model.record import Record
 from opprof.model.writer import write_contents
-from opprof.render import csv_table, frame, graphs, markdown
+from opprof.render import csv_table, frame
 from opprof.render.category_reasons import category_reasons
 from opprof.render.findings import Finding, findings_of
-from opprof.render.ranks import ranks_sheet, shows_ranks
 from opprof.render.rows import to_rows
 from opprof.render.screen import screen_of
-from opprof.render.sheet import sheet_to_markdown, sheet_to_terminal
-from opprof.render.terminal import to_terminal
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
-EXTENSIONS = (TRACE_EXTENSION, ".json", ".md", ".csv")
+EXTENSIONS = (TRACE_EXTENSION, ".json", ".html", ".md", ".csv")
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,13 +141,8 @@ class Profile:
         view = (self if by is None else self.group_by(by))._view(sort_key, hide_relay)
         stream = sys.stdout if file is None else file
         # A program started without a standard output has None there.
-        if stream is not None and shows_ranks(view):
-            stream.write(sheet_to_terminal(ranks_sheet(self.ranks(), top), screen_of(stream)))
-        elif stream is not None:
-            render = graphs.to_terminal if has_graphs(self.contents) else to_terminal
-            stream.write(render(view, top, screen_of(stream)))
         if stream is not None:
-            extra_reports.print_recorded(view, top, stream)
+            reports.print_report(view, top, stream)
         return to_rows(view)
 
     def report_cache(
@@ -197,10 +188,11 @@ class Profile:
         plot_roofline(self.contents, self.ops, path)
 
     def to_markdown(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
-        view = self._view(sort_key, hide_relay)
-        if shows_ranks(view):
-            return sheet_to_markdown(ranks_sheet(self.ranks(), None))
-        return graphs.to_markdown(view) if has_graphs(self.contents) else markdown.to_markdown(view)
+        return reports.to_markdown(self._view(sort_key, hide_relay))
+
+    def to_html(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
+        """One self-contained page. docs/html.md describes it."""
+        return reports.to_html(self._view(sort_key, hide_relay))
 
     def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return csv_table.to_csv(self._view(sort_key, hide_relay))
@@ -223,7 +215,7 @@ class Profile:
         by: str | None = None,
         hide_relay: bool | None = None,
     ) -> None:
-        """Writes the format that the extension names. The options shape Markdown and CSV only."""
+        """Writes the format that the extension names. The options shape HTML, Markdown and CSV only."""
         extension = _extension(path)
         if extension == ".json":
             text = self.to_json()
@@ -231,14 +223,16 @@ class Profile:
             text = self.to_chrome_trace()
         else:
             shown = self if by is None else self.group_by(by)
-            text = (shown.to_markdown if extension == ".md" else shown.to_csv)(
-                sort_key, hide_relay=hide_relay
-            )
+            write = {".html": shown.to_html, ".md": shown.to_markdown, ".csv": shown.to_csv}[extension]
+            text = write(sort_key, hide_relay=hide_relay)
         write_atomically(os.fsdecode(path), text)
 
     def __repr__(self) -> str:
         rows = "ops" if self.contents.group_by is None else f"groups by {self.contents.group_by}"
         return f"<Profile: {len(self.ops):,} {rows}, {self.total_ns:,.0f} ns>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return reports.display_bundle(self._view("TotalTime", None), 20)
 
     def __reduce__(self) -> tuple[type["Profile"], tuple[Contents]]:
         # Leaves the cached views behind.

@@ -21,7 +21,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "-o",
         "--output",
         metavar="OUT",
-        help="write every row to a .md, .csv or .json file instead of printing",
+        help="write every row to a .html, .md, .csv, .json or .trace.json file instead of printing",
     )
     parser.add_argument(
         "--show-rules", action="store_true", help="print which rule gave each op its category, not the table"

@@ -1,0 +1,133 @@
+"""Puts the page together from the views that there is data for."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from opprof.analysis.view import View
+from opprof.model.bulk import collector_paused
+from opprof.model.contents import Contents
+from opprof.render import heading, units
+from opprof.render.findings import findings_of
+from opprof.render.html.icicle import scope_tree
+from opprof.render.html.memory import buffer_maps, memory_courses
+from opprof.render.html.overview import cards_of
+from opprof.render.html.roofline import rooflines
+from opprof.render.html.source import ReadLines, listings_of
+from opprof.render.html.tables import op_table, sheet_table, views_by_key
+from opprof.render.sheet import Sheet
+from opprof.render.text import printable
+
+_SCRIPTS = ("dom", "table", "details", "icicle", "chart", "roofline", "memory", "map", "main")
+# Below this the data stays plain, so that the page needs no wait and can be searched as a file.
+_MOST_PLAIN_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Section:
+    """The template draws `parts`; a script of the name `widget` draws `data`."""
+
+    id: str
+    title: str
+    heading: Sequence[tuple[str, str]] = ()
+    parts: Mapping[str, Any] = field(default_factory=dict)
+    widget: str | None = None
+    data: Any = None
+    notes: Sequence[str] = ()
+
+
+@collector_paused()
+def profile_page(view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines) -> str:
+    """`sheets` are further tables, such as the cache report."""
+    contents = view.contents
+    if not contents.records and contents.memory is None:
+        return _page(_title(contents), [], [heading.NOTHING_RECORDED, *heading.notes(view)], [])
+    sections = list(_sections(view, ranks, sheets, read_lines))
+    return _page(_title(contents), heading.heading(view), heading.notes(view), sections)
+
+
+def diff_page(sheet: Sheet) -> str:
+    section = Section("changes", "Changes", widget="tables", data=[sheet_table(sheet)])
+    return _page("Comparison", sheet.heading, sheet.notes, [section])
+
+
+def _sections(
+    view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines
+) -> Iterator[Section]:
+    contents = view.contents
+    views = views_by_key(view)
+    if findings := findings_of(contents):
+        yield Section("findings", "Findings", parts={"findings": findings})
+    if ranks is not None:
+        yield _sheet_section(ranks)
+    if contents.records:
+        yield Section("time", "Where the time went", parts={"cards": cards_of(views)})
+        yield Section("ops", "Ops", widget="tables", data=list(map(op_table, views.values())))
+    if listings := listings_of(views.get("line"), read_lines):
+        yield Section("source", "Source", parts={"listings": listings})
+    if tree := scope_tree(contents):
+        yield Section("scopes", "Scopes", widget="icicle", data=tree)
+    if devices := rooflines(contents, views[None].ops):
+        yield Section("roofline", "Roofline", widget="rooflines", data=devices)
+    if courses := memory_courses(contents):
+        yield Section("course", "Memory over time", widget="courses", data=courses)
+    yield from map(_sheet_section, sheets)
+    if maps := buffer_maps(contents):
+        yield Section("maps", "Buffer maps", widget="maps", data=maps)
+
+
+def _sheet_section(sheet: Sheet) -> Section:
+    title = sheet.heading[0][0]
+    name = title.lower().replace(" ", "-")
+    return Section(name, title, sheet.heading, widget="tables", data=[sheet_table(sheet)], notes=sheet.notes)
+
+
+def _title(contents: Contents) -> str:
+    host = contents.meta.get("host")
+    return f"Profile from {host}" if isinstance(host, str) and host else "Profile"
+
+
+def _page(
+    title: str, facts: Sequence[tuple[str, str]], notes: Sequence[str], sections: Sequence[Section]
+) -> str:
+    import jinja2
+    from markupsafe import Markup
+
+    def as_text(value: Any) -> Any:
+        return printable(value) if type(value) is str else value
+
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["duration"] = units.duration
+    data, is_packed = _data_text({section.id: section.data for section in sections if section.widget})
+    return environment.from_string(_asset("page.html.j2")).render(
+        title=title,
+        facts=facts,
+        notes=notes,
+        sections=sections,
+        style=Markup(_asset("style.css")),
+        script=Markup("\n".join(_asset(f"{name}.js") for name in _SCRIPTS)),
+        data=Markup(data),
+        is_packed=is_packed,
+    )
+
+
+def _data_text(data: Any) -> tuple[str, bool]:
+    # With no "<", nothing in it can end the script element.
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    if len(text) <= _MOST_PLAIN_BYTES:
+        return text, False
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode(), True
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets").joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,49 @@
+"""The page shows a file only if it is the one that ran."""
+
+import json
+import os
+import runpy
+
+import pytest
+
+import opprof
+from opprof import profiler
+
+PROGRAM = "import numpy as np\nnp.ones(3)  # the line that ran\n"
+
+
+@pytest.fixture
+def script(tmp_path):
+    path = tmp_path / "program.py"
+    path.write_text(PROGRAM)
+    os.utime(path, (1e9, 1e9))
+    with profiler.profile():
+        runpy.run_path(str(path))
+    return path
+
+
+def edited(change):
+    document = json.loads(profiler.result().to_json())
+    change(document)
+    return opprof.Profile.from_json(json.dumps(document))
+
+
+def test_an_unchanged_file_is_shown(script):
+    assert "the line that ran" in profiler.result().to_html()
+
+
+def test_a_file_that_changed_since_is_not(script):
+    script.write_text("# a new first line\n" + PROGRAM)
+    began_s = profiler.result().meta["began_at_unix_ns"] / 1e9
+    os.utime(script, (began_s + 1, began_s + 1))
+    assert "the line that ran" not in profiler.result().to_html()
+
+
+def test_another_hosts_file_is_not(script):
+    assert "the line that ran" not in edited(lambda document: document["meta"].update(host="other")).to_html()
+
+
+def test_a_file_that_is_no_source_is_not(script):
+    notes = script.rename(script.with_suffix(".txt"))
+    script.symlink_to(notes)
+    assert "the line that ran" not in profiler.result().to_html()
