@@ -70,9 +70,8 @@ def table(page, section="ops"):
 
 
 def markdown_table(text):
-    header, _, *rows = [
-        line[2:-2].replace("\\", "").split(" | ") for line in text.splitlines() if line[:1] == "|"
-    ]
+    first = next(block for block in text.split("\n\n") if block.startswith("|"))
+    header, _, *rows = [line[2:-2].replace("\\", "").split(" | ") for line in first.splitlines()]
     return [dict(zip(header, [cell.replace("&lt;", "<") for cell in row], strict=True)) for row in rows]
 
 
