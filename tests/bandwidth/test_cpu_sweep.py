@@ -15,6 +15,7 @@ from opprof.cli import main, measuring
 from opprof.machine import cpu_sweep, store
 from opprof.machine.cpu_sweep import PATTERNS, sweep_cpu
 from opprof.machine.host import Host, this_host
+from opprof.machine.load import Usage, others_were_busy, usage
 from opprof.machine.plan import FULL, KIB, MIB, QUICK, SweepError
 from opprof.machine.timings import Line, Repetition, Timings, best_rate
 from opprof.model.limits import Cache
@@ -60,6 +61,7 @@ def fake(monkeypatch):
             return spend(1000, effort)
 
     monkeypatch.setattr(cpu_sweep, "monotonic", lambda: state.now)
+    monkeypatch.setattr(cpu_sweep, "usage", lambda: None)
     monkeypatch.setattr(_native, "CpuProbe", Probe)
     monkeypatch.setattr(
         _native, "ProbeEffort", lambda repetitions, *_: SimpleNamespace(repetitions=repetitions)
@@ -121,6 +123,13 @@ def test_disturbed_repetitions_neither_lower_a_limit_nor_pass_for_calm():
     assert not Timings({Line("read"): {1: [calm] * 99 + [held_up]}}).is_busy
     assert Timings({Line("read"): {1: [calm, held_up]}}).is_busy
     assert Timings({Line("read"): {1: [calm] * 999, 2: [held_up]}}).is_busy
+
+
+def test_work_on_other_cpus_makes_a_sweep_busy(fake, monkeypatch):
+    assert usage().passed > usage().idle > 0
+    assert not others_were_busy(Usage(100, 50, 1), Usage(104, 51.5, 3))
+    monkeypatch.setattr(cpu_sweep, "usage", iter([Usage(100, 50, 1), Usage(104, 51, 3)]).__next__)
+    assert sweep_cpu(SERVER, QUICK).limits.busy
 
 
 def test_the_command_writes_what_it_shows_and_keeps_the_limits(monkeypatch, tmp_path, capsys):

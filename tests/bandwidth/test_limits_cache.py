@@ -97,7 +97,7 @@ def test_an_unwritable_cache_is_no_error_and_costs_one_sweep(sweeps, tmp_path, c
         ({"busy": True, "minutes": 9}, True),
         ({"busy": True, "minutes": 11}, False),
         ({"busy": True, "sweep": "full", "minutes": 11}, False),
-        ({"sweep": "partial", "days": 2}, False),
+        ({"sweep": "partial", "hours": 2}, False),
         ({"days": 6}, True),
         ({"days": 8}, False),
         ({"days": -8}, False),

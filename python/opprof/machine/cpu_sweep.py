@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from opprof import _native
 from opprof.machine.host import Host
+from opprof.machine.load import others_were_busy, usage
 from opprof.machine.plan import (
     KIB,
     LEAST_BYTES,
@@ -39,7 +40,7 @@ class CpuSweep(NamedTuple):
 def sweep_cpu(host: Host, plan: Plan, progress: Progress = no_progress) -> CpuSweep:
     """Raises SweepError if the memory or the threads cannot be had."""
     timings, peaks = Timings(), list[Peak]()
-    end = monotonic() + plan.cpu_seconds
+    end, before = monotonic() + plan.cpu_seconds, usage()
     counts = sorted({1, len(host.cpus)})
     try:
         fresh, fresh_huge = _fresh_ns_per_byte(MIB, False), _fresh_ns_per_byte(8 * MIB, True)
@@ -75,7 +76,8 @@ def sweep_cpu(host: Host, plan: Plan, progress: Progress = no_progress) -> CpuSw
         fresh_huge_ns_per_byte=fresh_huge,
     )
     kind = "partial" if timings.notes else plan.name
-    return CpuSweep(timings, Limits(host.identity, (device,), kind, timings.is_busy, timestamp()))
+    is_busy = timings.is_busy or others_were_busy(before, usage())
+    return CpuSweep(timings, Limits(host.identity, (device,), kind, is_busy, timestamp()))
 
 
 class _Team:

@@ -18,7 +18,7 @@ from opprof.model.limits import Limits, check_limits
 
 # A sweep cannot see all that slows it, such as a virtual machine's neighbours, so only a full one lasts.
 BUSY_LIFE_SECONDS = 10 * 60
-LIFE_SECONDS = {"partial": 24 * 3600, "quick": 7 * 24 * 3600, "full": math.inf}
+LIFE_SECONDS = {"partial": 3600, "quick": 7 * 24 * 3600, "full": math.inf}
 # Longer than a default sweep. Its holder may have been stopped.
 LOCK_SECONDS = 25
 
