@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opprof.analysis.categories import category_of
 from opprof.analysis.caveats import steady_ns
 from opprof.analysis.traits import library_of, traffic_bytes
 from opprof.model import histogram
@@ -75,6 +76,8 @@ def sites_of(contents: Contents) -> list[Site]:
     for record in contents.records:
         if (library := library_of(record)) is None or (source := record.source) is None:
             continue
+        if record.category is None:
+            record = record._replace(category=category_of(record))
         if (time_ns := steady_ns(record)) is not None:
             limits = None if contents.limits is None else contents.limits.of(record.device)
             sites.append(Site(record, library, source, time_ns, limits))
