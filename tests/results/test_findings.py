@@ -121,6 +121,8 @@ SILENT = {
     "strings or fractions": [{**OBJECT, "counters": {}}],
     "a fractional power": [{**POWER, "counters": {}}],
     "a power that the library multiplies out": [timed(POWER, 400_000)],
+    "faults now and then": [counted(timed(FRESH, 400_000), page_faults=1500)],
+    "a conversion, which has no out=": [{**FRESH, "name": "astype", "category": "copy"}],
     "results that are kept": [counted(FRESH, reallocated_bytes=0)],
     "first touches of a given array": [counted(FRESH, new_bytes=0, reallocated_bytes=0)],
     "one temporary": [CHAIN[0] | {"calls": 10}, counted(CHAIN[1], temporaries=10, temporary_bytes=700 * MB)],

@@ -15,7 +15,7 @@ from profiling import profiled
 JITTOR = "Name FileName Count TotalTime AvgTime MinTime MaxTime Input Output InOut Compute".split()  # noqa: SIM905
 
 # 240 MB at 20 GB/s is 12 ms.
-BIG_ADD = calls_of("add", 30_000_000, 160_000_000, 80_000_000)
+BIG_ADD = calls_of("add", 30_000_000, 160_000_000, 80_000_000, counters={"new_bytes": 800_000_000})
 MATMUL = calls_of("matmul", 40_000_000, 16_000_000, 8_000_000, 2 * 10**9, category="gemm", stack=[1])
 
 
@@ -59,8 +59,12 @@ def test_an_op_that_may_be_in_place_has_the_smaller_working_set():
     assert roofline_of(new).points[0].limit_ns == pytest.approx(10 * 80 * MIB / 20)
 
 
+def test_an_add_in_place_past_the_caches_is_held_against_its_reads():
+    assert roofline_of({**BIG_ADD, "counters": {}}).points[0].limit_ns == pytest.approx(10 * 160e6 / 20)
+
+
 def test_an_op_faster_than_its_limit_has_no_headroom():
-    assert roofline_of(calls_of("add", 11_000_000, 160_000_000, 80_000_000)).headroom_ns == 0
+    assert roofline_of(calls_of("add", 7_500_000, 160_000_000, 80_000_000)).headroom_ns == 0
 
 
 def test_fill_is_held_against_the_limit_for_each_size():
@@ -119,7 +123,7 @@ def test_a_group_sums_its_records_and_marks_what_it_could_not_judge():
 
 
 def test_headroom_joins_the_rows_only_as_the_sort_key():
-    at_limit = calls_of("subtract", 120_000_000, 1_600_000_000, 800_000_000)
+    at_limit = calls_of("subtract", 120_000_000, 1_600_000_000, 800_000_000, counters={"new_bytes": 8e9})
     profile = judged(BIG_ADD, at_limit, record("mine", total_ns=10**10))
     assert profile.rows()[0] == JITTOR
     rows = profile.rows("headroom")

@@ -10,7 +10,13 @@ torch = pytest.importorskip("torch")
 
 def findings_of(statement, ns_per_byte):
     square, huge = torch.ones(512, 512), torch.ones(2**23 + 1024)
-    names = {"a": square, "b": square.clone(), "double": square.double(), "whole": square.long(), "huge": huge}
+    names = {
+        "a": square,
+        "b": square.clone(),
+        "double": square.double(),
+        "whole": square.long(),
+        "huge": huge,
+    }
     code = compile(f"for _ in range(4):\n    {statement}", "case.py", "exec")
     return under_limits(profiled(lambda: exec(code, {**names, "torch": torch})), ns_per_byte).findings()
 

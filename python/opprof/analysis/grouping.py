@@ -42,6 +42,8 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         value = record.labels.get(key)
         if value is None and record.thread is not None:
             value = thread_labels.get(record.thread, EMPTY).get(key)
+        if type(value) is int:
+            return str(value)
         return value if value is None or isinstance(value, str) else json.dumps(value)
 
     namers: dict[str, Callable[[Record], str | None]] = {

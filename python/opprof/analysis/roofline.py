@@ -27,7 +27,7 @@ class Judge:
     """Ops ask it only when their roofline is wanted: most rows of a large profile are never shown."""
 
     limits: Limits
-    _memory_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
+    _known_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, records: Sequence[Record]) -> Roofline | None:
         points = tuple(point for record in records if (point := self.point(record)) is not None)
@@ -67,12 +67,12 @@ class Judge:
         sizes = (record.bytes_in or 0) / record.calls, (record.bytes_out or 0) / record.calls
         in_place = _may_be_in_place(record)
         key = (limits.device, *sizes, threads, in_place)
-        if key not in self._memory_ns:
-            self._memory_ns[key] = limits.memory_ns(*sizes, threads, in_place=in_place)
+        if key not in self._known_ns:
+            self._known_ns[key] = _memory_ns(limits, *sizes, threads, in_place)
         dtype = peak_dtype(record)
         peak = None if dtype is None else limits.flops_per_second(dtype, threads)
         arithmetic_ns = done_flops(record) / peak * 1e9 if peak else 0
-        return (self._memory_ns[key] or 0) * record.calls, arithmetic_ns
+        return (self._known_ns[key] or 0) * record.calls, arithmetic_ns
 
 
 def is_bound_by_overhead(record: Record, time_ns: float, work_ns: float | None) -> bool:
@@ -104,6 +104,16 @@ def peak_dtype(record: Record) -> str | None:
     """The peak that bounds the op. Narrower types may have units of their own, whose peak is not measured."""
     dtypes = {_PEAK_DTYPES.get(dtype) for dtype in record.dtypes or ("float32",) if dtype != "bool"}
     return None if None in dtypes else min(filter(None, dtypes), default=None)
+
+
+def _memory_ns(
+    limits: DeviceLimits, bytes_in: float, bytes_out: float, threads: int | None, in_place: bool
+) -> float | None:
+    if in_place and bytes_in > bytes_out and limits.caches and limits.level(bytes_in, threads) == MEMORY:
+        # No probe is like `a += b`, whose writes go back to memory behind its reads at next to no cost.
+        parts = limits.memory_ns(bytes_in, 0, threads), limits.memory_ns(bytes_out, bytes_out, threads)
+        return max(filter(None, parts), default=None)
+    return limits.memory_ns(bytes_in, bytes_out, threads, in_place=in_place)
 
 
 def _may_be_in_place(record: Record) -> bool:

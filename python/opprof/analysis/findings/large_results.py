@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from opprof.analysis.findings.estimates import CALL_NS, fresh_pages_ns, ns_per_byte
+from opprof.analysis.findings.estimates import (
+    CALL_NS,
+    HUGE_PAGE_BYTES,
+    PAGE_BYTES,
+    fresh_pages_ns,
+    ns_per_byte,
+)
 from opprof.analysis.findings.sites import Lead, Site, by_line, costliest_first
 from opprof.analysis.traits import is_streaming
 from opprof.model.record import HOST_DEVICE
@@ -15,7 +21,7 @@ LEAST_REPEATS = 3
 MAPPED_BYTES = 32 << 20
 
 # These make a new array each time, and have a form that fills a given one.
-_TAKES_OUT = ("elementwise", "reduction", "gemm", "concat", "copy", "creation")
+_TAKES_OUT = ("elementwise", "reduction", "gemm", "concat")
 
 
 def temporaries(sites: Sequence[Site]) -> Iterator[Lead]:
@@ -82,8 +88,11 @@ def _is_from_heap(site: Site) -> bool:
 def _allocates_again(site: Site) -> bool:
     """Results that the program keeps need their pages whatever it does."""
     record = site.record
+    # Some faults now and then are the heap finding its size. Past a huge page, few faults may be all of them.
+    least_bytes = min(site.count("new_bytes"), HUGE_PAGE_BYTES * record.calls) / 2
     return (
         record.category in _TAKES_OUT
+        and (site.page_faults * PAGE_BYTES >= least_bytes or not _is_from_heap(site))
         and record.calls >= LEAST_REPEATS
         and site.count("reallocated_bytes") >= 0.3 * site.count("new_bytes") > 0
     )
