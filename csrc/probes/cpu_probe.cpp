@@ -153,7 +153,7 @@ Measurement CpuProbe::bandwidth(Pattern pattern, size_t bytes, const Effort& eff
 
 Measurement CpuProbe::arithmetic(bool is_float64, const Effort& effort) {
   const Chains chains = is_float64 ? kernels_.float64 : kernels_.float32;
-  Measurement result{"multiply-add", {}};
+  Measurement result{"multiply-add", {}, {}};
   Team::run(cpus_, [&](Team& team, size_t member) {
     Trial trial(team, member, effort, 2 * chains(1) * static_cast<double>(cpus_.size()));
     trial.warm_up(chains);
@@ -164,7 +164,7 @@ Measurement CpuProbe::arithmetic(bool is_float64, const Effort& effort) {
 }
 
 Measurement touch_fresh_pages(size_t bytes, bool prefers_huge_pages, int repetitions) {
-  Measurement result{prefers_huge_pages ? "huge pages" : "pages", {}};
+  Measurement result{prefers_huge_pages ? "huge pages" : "pages", {}, {}};
   Team::run({0}, [&](Team& team, size_t member) {
     const size_t page_bytes = system::page_bytes();
     for (int repetition = 0; repetition < repetitions; ++repetition) {

@@ -142,7 +142,7 @@ Measurement transfer(const gpu::Driver& driver, const Route& route, size_t bytes
       std::max(route.source, route.destination) == kHostOrdinal) {
     throw DeviceError(driver.library + " has no such device");
   }
-  Measurement result{"copies", {}};
+  Measurement result{"copies", {}, {}};
   on_own_thread(driver, [&] {
     Copier copier(driver, route, bytes);
     const int64_t start_ns = now_ns();

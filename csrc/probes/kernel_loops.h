@@ -157,11 +157,19 @@ template <class Isa>
 Kernels kernels_for(const char* instructions) {
   const std::vector<Way> reads{{"loads, interleaved", true, read<Isa, 4>}, {"loads", false, read<Isa, 1>}};
   const std::vector<Way> zeroings{{"memset", false, by_library<Pattern::kZero>}};
-  return {instructions,
-          {ways_to_write<Isa, Pattern::kCopy>(), reads, ways_to_write<Isa, Pattern::kWrite>(),
-           ways_to_write<Isa, Pattern::kTriad>(), ways_to_write<Isa, Pattern::kUpdate>(), zeroings},
-          chains<Isa, float>,
-          chains<Isa, double>};
+  return {
+      instructions,
+      {
+          ways_to_write<Isa, Pattern::kCopy>(),
+          reads,
+          ways_to_write<Isa, Pattern::kWrite>(),
+          ways_to_write<Isa, Pattern::kTriad>(),
+          ways_to_write<Isa, Pattern::kUpdate>(),
+          zeroings,
+      },
+      chains<Isa, float>,
+      chains<Isa, double>,
+  };
 }
 
 }  // namespace opprof::probes::loops

@@ -17,7 +17,7 @@ struct Sample {
 struct Measurement {
   std::string way;  // the fastest of those tried
   std::vector<Sample> samples;
-  std::vector<Sample> trials = {};  // one for each way: no repetitions, but evidence of what is possible
+  std::vector<Sample> trials;  // one for each way: no repetitions, but evidence of what is possible
 };
 
 struct Effort {

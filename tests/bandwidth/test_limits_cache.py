@@ -127,7 +127,8 @@ def test_a_worse_sweep_does_not_replace_a_better(old, new, replaces):
     assert machine.limits() == (new if replaces else old)
 
 
-def test_the_variable_turns_measuring_off(monkeypatch, sweeps):
+def test_the_variable_or_the_caller_turns_measuring_off(monkeypatch, sweeps):
+    assert machine.limits(may_measure=False) is None
     monkeypatch.setenv("OPPROF_LIMITS", "cached")
     assert machine.limits() is None
     store.keep(kept := made())

@@ -20,7 +20,7 @@ _OFF = ("0", "off", "false", "no", "none")
 _ON = ("", "1", "on", "true", "yes")
 
 
-def limits(devices: Iterable[str | None] = ()) -> Limits | None:
+def limits(devices: Iterable[str | None] = (), *, may_measure: bool = True) -> Limits | None:
     """The CPU's limits, and those of each GPU among `devices`, such as `"cuda:0"`.
 
     A failure is a warning and gives less, or `None`: a profile is worth having without its limits.
@@ -30,7 +30,7 @@ def limits(devices: Iterable[str | None] = ()) -> Limits | None:
         return None
     if setting.lower() not in (*_ON, "cached"):
         return _given(setting)
-    may_measure = setting.lower() in _ON
+    may_measure = may_measure and setting.lower() in _ON
     host = this_host()
     try:
         found = store.recall(host.identity, (lambda: sweep_cpu(host, QUICK).limits) if may_measure else None)
