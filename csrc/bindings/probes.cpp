@@ -24,7 +24,7 @@ void bind_resources(py::module_& module) {
   module.def("available_memory_bytes", [] { return system::available_memory_bytes(); });
 }
 
-void bind_measurements(py::module_& module) {
+void bind_measurements(const py::module_& module) {
   using probes::Effort;
   using probes::Measurement;
   using probes::Sample;

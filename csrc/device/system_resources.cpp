@@ -11,7 +11,7 @@
 namespace opprof::system {
 namespace {
 
-constexpr int kMostCpus = 1 << 14;
+constexpr int kMostCpus = 16384;
 
 std::optional<uint64_t> read_number(const std::string& path) {
   uint64_t number = 0;
@@ -36,11 +36,18 @@ struct CgroupFiles {
   const char* reclaimable;
 };
 
-constexpr std::array<CgroupFiles, 2> kCgroupVersions{{
-    {"/sys/fs/cgroup", "", "/memory.max", "/memory.current", "inactive_file"},
-    {"/sys/fs/cgroup/memory", "memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes",
-     "total_inactive_file"},
-}};
+constexpr std::array<CgroupFiles, 2> kCgroupVersions{
+    {
+        {"/sys/fs/cgroup", "", "/memory.max", "/memory.current", "inactive_file"},
+        {
+            "/sys/fs/cgroup/memory",
+            "memory",
+            "/memory.limit_in_bytes",
+            "/memory.usage_in_bytes",
+            "total_inactive_file",
+        },
+    },
+};
 
 // A line is `id:controllers:path`, with commas between the controllers. Version 2 names none.
 std::string own_cgroup(const std::string& root, const std::string& controller) {
@@ -138,14 +145,14 @@ std::vector<int> allowed_cpus() {
   CPU_OR_S(size, mask.data(), mask.data(), own.data());
   const auto is_allowed = [&](int cpu) { return CPU_ISSET_S(cpu, size, mask.data()) != 0; };
   std::vector<int> cpus;
+  std::vector<int> siblings;
   for (int cpu = 0; cpu < kMostCpus; ++cpu) {
-    if (is_allowed(cpu)) cpus.push_back(cpu);
-  }
-  std::stable_partition(cpus.begin(), cpus.end(), [&](int cpu) {
+    if (!is_allowed(cpu)) continue;
     const std::vector<int> core = read_cpu_list(cpu_folder("", cpu) + "/topology/thread_siblings_list");
-    return std::none_of(core.begin(), core.end(),
-                        [&](int other) { return other < cpu && is_allowed(other); });
-  });
+    const auto is_earlier = [&](int other) { return other < cpu && is_allowed(other); };
+    (std::any_of(core.begin(), core.end(), is_earlier) ? siblings : cpus).push_back(cpu);
+  }
+  cpus.insert(cpus.end(), siblings.begin(), siblings.end());
   return cpus;
 }
 
@@ -156,10 +163,13 @@ std::vector<Cache> data_caches(int cpu, const std::string& root) {
     if (access(folder.c_str(), F_OK) != 0) break;
     std::string type;
     std::ifstream(folder + "/type") >> type;
-    Cache cache{static_cast<int>(read_number(folder + "/level").value_or(caches.size() + 1)),
-                read_size_bytes(folder + "/size"), read_number(folder + "/ways_of_associativity").value_or(0),
-                read_number(folder + "/coherency_line_size").value_or(0),
-                read_cpu_list(folder + "/shared_cpu_list")};
+    Cache cache{
+        static_cast<int>(read_number(folder + "/level").value_or(caches.size() + 1)),
+        read_size_bytes(folder + "/size"),
+        read_number(folder + "/ways_of_associativity").value_or(0),
+        read_number(folder + "/coherency_line_size").value_or(0),
+        read_cpu_list(folder + "/shared_cpu_list"),
+    };
     if (type != "Instruction" && cache.size_bytes > 0) caches.push_back(std::move(cache));
   }
   std::sort(caches.begin(), caches.end(), [](const Cache& a, const Cache& b) { return a.level < b.level; });
