@@ -51,7 +51,9 @@ def categorised(contents: Contents) -> Contents:
     if all(record.category not in (None, OTHER) for record in contents.records):
         return contents
     records = [
-        record._replace(category=category_of(record)) if record.category in (None, OTHER) else record
+        record
+        if record.category not in (None, OTHER) or (category := category_of(record)) == record.category
+        else record._replace(category=category)
         for record in contents.records
     ]
     return replace(contents, records=tuple(records))
