@@ -14,6 +14,7 @@ from opprof.analysis.merge_notes import LEFT_OUT, listed, merge_notes
 from opprof.analysis.runs import number_runs
 from opprof.analysis.timelines import merged_timeline
 from opprof.model.bulk import collector_paused
+from opprof.model.cache import CacheModel
 from opprof.model.contents import Contents, PeekRate, Session, Thread
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.limits import Limits
@@ -71,6 +72,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         frames=tuple(dict.fromkeys(chain.from_iterable(part.frames for part in parts))),
         peek=peek,
         limits=shared_limits(parts),
+        cache=shared_cache(parts),
         timeline=merged_timeline(parts, labels),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))
@@ -117,10 +119,11 @@ def _moved_records(part: Contents, new_ids: Mapping[Any, int | None], labeller: 
 
 
 def _moved_thread(thread: Thread, new_id: int, labeller: _Labeller) -> Thread:
-    name = thread.name
-    if (rank := labeller.tags.get("rank")) not in (None, MAIN):
-        name = f"{name or 'a thread'} of rank {rank}"
-    return replace(thread, id=new_id, name=name, labels=labeller.labels(thread.labels))
+    labels = labeller.labels(thread.labels)
+    # Not its run: a later merge numbers those anew.
+    rank = labeller.tags.get("rank")
+    name = thread.name if rank in (None, MAIN) else f"{thread.name or 'a thread'} of rank {rank}"
+    return replace(thread, id=new_id, name=name, labels=labels)
 
 
 def _agreed(mappings: Sequence[FrozenDict]) -> dict[str, Any]:
@@ -153,6 +156,11 @@ def shared_limits(parts: Sequence[Contents]) -> Limits | None:
     if len(machines) != 1 or any(p.limits is None and p.meta.get("host") not in hosts for p in parts):
         return None
     return min((part.limits for part in known if part.limits is not None), key=lambda limits: limits.busy)
+
+
+def shared_cache(parts: Sequence[Contents]) -> CacheModel | None:
+    """The records' cache counters can be summed only if they are of one model."""
+    return parts[0].cache if all(part.cache == parts[0].cache for part in parts) else None
 
 
 def left_out_notes(parts: Sequence[Contents], result: Contents) -> list[str]:

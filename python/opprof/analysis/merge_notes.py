@@ -6,8 +6,6 @@ from opprof.analysis.runs import absences, by_run, early_ranks
 from opprof.model.contents import Contents
 from opprof.model.processes import WORKERS_NOTE, Absence, Process, processes_of
 
-MOST_LISTED = 12
-
 # A later merge may fill the gaps, so it writes the notes that begin with these anew.
 MERGED = "Merged from "
 MISSING = "Missing: "
@@ -82,9 +80,9 @@ def ranks_phrase(ranks: Iterable[int]) -> str:
     return f"rank{'s' * (len(spans) > 1 or len(spans[0]) > 1)} {listed(words)}"
 
 
-def listed(words: Sequence[str]) -> str:
-    if len(words) > MOST_LISTED:
-        words = [*words[:MOST_LISTED], f"{len(words) - MOST_LISTED:,} more"]
+def listed(words: Sequence[str], most: int = 12) -> str:
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 

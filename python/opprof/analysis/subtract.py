@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from opprof.analysis.categories import category_of
-from opprof.analysis.merge import left_out_notes, shared_limits
+from opprof.analysis.merge import left_out_notes, shared_cache, shared_limits
 from opprof.analysis.merge_notes import MISSING, differing_flags, listed
 from opprof.analysis.runs import by_run
 from opprof.errors import UsageError
@@ -16,6 +16,8 @@ from opprof.model.kernel_names import short_name
 from opprof.model.op import sum_if_known
 from opprof.model.processes import processes_of
 from opprof.model.record import Record
+
+NAMES_IN_NOTE = 8
 
 # Measured, so the formula averages them over both runs. Modelled figures are exact, and are subtracted.
 _MEASURED = ("total_ns", "self_ns", "program_ns", "runs", "warm_calls")
@@ -72,12 +74,13 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         ),
         flags=FrozenDict({flag: value for flag, value in long.flags.items() if flag != "record_peek"}),
         limits=shared_limits((long, short)),
+        cache=shared_cache((long, short)),
     )
     notes = [
         "One steady step: each op's extra calls in the long run, at their mean time over both runs. "
         "Barriers are left out.",
         *(
-            f"{_ODDITIES[kind]}: {listed(list(map(short_name, names)))}."
+            f"{_ODDITIES[kind]}: {listed(list(map(short_name, names)), NAMES_IN_NOTE)}."
             for kind, names in odd.items()
             if names
         ),
