@@ -5,7 +5,7 @@ import math
 import numbers
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO, get_args
 
@@ -83,13 +83,23 @@ class Diff(Changes):
     def to_markdown(self, *, top: int | None = None) -> str:
         return sheet_to_markdown(self._sheet(top))
 
+    def to_html(self) -> str:
+        from opprof.render.html.page import diff_page
+
+        return diff_page(self._sheet(None))
+
     def to_csv(self) -> str:
         return diff_to_csv(self)
 
     def save(self, path: Path) -> None:
-        """Writes every row, as Markdown or CSV."""
+        """Writes every row, as Markdown, HTML or CSV."""
         name = check_diff_path(path)
-        write_atomically(name, self.to_markdown() if name.lower().endswith(".md") else self.to_csv())
+        writers: dict[str, Callable[[], str]] = {
+            "md": self.to_markdown,
+            "html": self.to_html,
+            "csv": self.to_csv,
+        }
+        write_atomically(name, writers[name.lower().rpartition(".")[2]]())
 
     def __repr__(self) -> str:
         return f"<Diff: {len(self.rows):,} rows by {self.by}; in total, {self.total.verdict}>"
@@ -103,8 +113,8 @@ class Diff(Changes):
 
 def check_diff_path(path: Path) -> str:
     name = os.fsdecode(path)
-    if not name.lower().endswith((".md", ".csv")):
-        raise UsageError(f"cannot tell the format of {name!r}; end its name with .md or .csv.")
+    if not name.lower().endswith((".md", ".html", ".csv")):
+        raise UsageError(f"cannot tell the format of {name!r}; end its name with .md, .html or .csv.")
     check_writable(name)
     return name
 

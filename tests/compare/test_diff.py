@@ -178,7 +178,7 @@ def sides(tmp_path, monkeypatch):
         ("old new --gate calls", 2, "needs a limit"),
         ("old new --fail-over 1% --gate speed", 2, "time, calls, bytes"),
         ("old new --by colour", 2, "give one of op"),
-        ("old new -o diff.txt", 2, ".md or .csv"),
+        ("old new -o diff.txt", 2, ".html or .csv"),
         ("old absent", 1, "absent: cannot read it"),
     ],
 )
@@ -190,6 +190,11 @@ def test_the_command(sides, capsys, arguments, status, expected):
 def test_a_failed_gate_still_writes_its_markdown(sides, tmp_path, capsys):
     assert command(capsys, "diff", "old", "new", "--fail-over", "10%", "-o", "diff.md")[0] == 1
     assert "- **Failed:** 2 figures grew by over 10%" in (tmp_path / "diff.md").read_text()
+
+
+def test_it_writes_a_page(sides, tmp_path, capsys):
+    assert command(capsys, "diff", "old", "new", "-o", "diff.HTML")[0] == 0
+    assert "3 old, 3 new" in (tmp_path / "diff.HTML").read_text()
 
 
 def test_a_limit_that_may_mean_two_things_is_refused():

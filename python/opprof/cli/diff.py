@@ -34,7 +34,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "--gate", metavar="FIGURES", help="what --fail-over checks (default: time,calls,bytes)"
     )
     parser.add_argument("--markdown", action="store_true", help="print Markdown instead of the table")
-    parser.add_argument("-o", "--output", metavar="OUT", help="also write every row to a .md or .csv file")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="also write every row to a .md, .html or .csv file"
+    )
     input_options.add_input_options(parser)
     parser.set_defaults(handler=_diff)
 
