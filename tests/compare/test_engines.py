@@ -133,7 +133,8 @@ def test_mpirun(tmp_path, kind, fate):
     check_waiting(profile)
 
 
-@pytest.mark.parametrize("fate", ["sleeps", slow("computes"), slow("killed")])
+@pytest.mark.slow
+@pytest.mark.parametrize("fate", ["sleeps", "computes", "killed"])
 def test_torchrun(tmp_path, fate):
     needs("torch")
     rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

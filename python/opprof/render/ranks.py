@@ -87,7 +87,7 @@ def _spread(spread: Spread | None) -> str:
     if spread is None:
         return "none recorded"
     least, median, most = map(units.duration, (spread.min_ns, spread.median_ns, spread.max_ns))
-    return f"{least} to {most}, median {median}"
+    return least if least == most else f"{least} to {most}, median {median}"
 
 
 def _ratio(rank: Rank, compute: Spread | None) -> str:
