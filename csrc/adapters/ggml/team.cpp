@@ -23,6 +23,7 @@ struct Team::Member {
   Lane* lane;
   Mark* mark;
   int64_t working_since_ns;
+  bool has_met_barrier;
 
   bool is_active() const {
     return team != nullptr && team->generation_.load(std::memory_order_relaxed) == generation;
@@ -68,7 +69,7 @@ bool Team::join(Member& self, const ComputeParams& params, const Tensor* node) {
     }
     lane.next_task = 0;
     if (params.ith == 0) team.threads_ = params.nth;
-    self = {&team, team.generation_.load(std::memory_order_relaxed), &lane, nullptr, 0};
+    self = {&team, team.generation_.load(std::memory_order_relaxed), &lane, nullptr, 0, false};
     return true;
   }
   return false;
@@ -97,14 +98,16 @@ void Team::barrier(Barrier real, void* pool) {
   const bool is_active = self.is_active();
   if (is_active) self.mark->work_ns += opprof_now_ns() - self.working_since_ns;
   real(pool);
-  if (is_active) self.working_since_ns = opprof_now_ns();
+  if (!is_active) return;
+  self.working_since_ns = opprof_now_ns();
+  self.has_met_barrier = true;
 }
 
 bool Team::saw_every_task() const {
   const auto is_done = [&](const Lane& lane) { return lane.next_task == tasks_->size(); };
   // Without the barrier's hook there is no end to the last node.
   const Member& self = member();
-  return self.is_active() && self.working_since_ns > self.mark->start_ns &&
+  return self.is_active() && self.has_met_barrier &&
          std::all_of(lanes_.data(), lanes_.data() + threads_, is_done);
 }
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from opprof.analysis.grouping import thread_names
 from opprof.analysis.ops import ops_of
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
@@ -24,7 +25,11 @@ def label(record: Record, name: str) -> str:
 
 
 def has_graphs(contents: Contents) -> bool:
-    return any(record.name == GRAPH or "node" in record.labels for record in contents.records)
+    """Whether there are graphs, nodes or threads that share an op, which the plain report would not show."""
+    return any(
+        record.name == GRAPH or "node" in record.labels or "work_ns" in record.counters
+        for record in contents.records
+    )
 
 
 def phases_of(contents: Contents) -> list[tuple[str, Contents]]:
@@ -61,6 +66,20 @@ class Worker:
     wait_ns: float
 
 
+def workers_of(contents: Contents) -> list[Worker]:
+    """ggml's workers by their number, and an engine's own threads by their name."""
+    names = thread_names(contents.threads)
+    sums: dict[str, Counter[str]] = {}
+    for record in contents.records:
+        # A node's counters are sums over workers.
+        if "work_ns" not in record.counters or "backend" in record.labels:
+            continue
+        if name := label(record, "worker") or (record.thread is not None and names.get(record.thread)):
+            sums.setdefault(name, Counter()).update(record.counters)
+    order = sorted(sums, key=lambda name: (len(name), name))
+    return [Worker(name, sums[name]["work_ns"], sums[name]["wait_ns"]) for name in order]
+
+
 @dataclass(frozen=True)
 class GraphTotals:
     graphs: float
@@ -69,28 +88,20 @@ class GraphTotals:
     nodes: float | None
     views: float | None
     node_ns: float
-    workers: tuple[Worker, ...]
 
 
 def graph_totals(contents: Contents) -> GraphTotals | None:
-    graphs = 0.0
-    sums: dict[str, Counter[str]] = {}
-    for record in contents.records:
-        if record.name == GRAPH:
-            graphs += record.calls
-            sums.setdefault(label(record, "worker"), Counter()).update(record.counters)
+    graphs = [record for record in contents.records if record.name == GRAPH and record.calls]
     if not graphs:
         return None
-    whole = sums.pop("", Counter())
+    sums: Counter[str] = Counter()
+    for record in graphs:
+        sums.update(record.counters)
     return GraphTotals(
-        graphs,
-        wall_ns=whole.get("wall_ns"),
-        tokens=whole.get("tokens"),
-        nodes=whole.get("nodes"),
-        views=whole.get("views"),
+        graphs=sum(record.calls for record in graphs),
+        wall_ns=sums.get("wall_ns"),
+        tokens=sums.get("tokens"),
+        nodes=sums.get("nodes"),
+        views=sums.get("views"),
         node_ns=sum(record.share_ns for record in contents.records if "backend" in record.labels),
-        workers=tuple(
-            Worker(name, sums[name]["work_ns"], sums[name]["wait_ns"])
-            for name in sorted(sums, key=lambda name: (len(name), name))
-        ),
     )

@@ -22,4 +22,4 @@ def selected(contents: Contents, key: str, value: object) -> Contents:
         )
     # Other sections may point into the records by index, and the wall time is not that of a part.
     threads = tuple(replace(thread, wall_ns=None, extra_ns=None) for thread in contents.threads)
-    return replace(contents, records=records, threads=threads, timeline=None, extra=FrozenDict())
+    return replace(contents, records=records, threads=threads, timeline=None, memory=None, extra=FrozenDict())

@@ -15,7 +15,7 @@ _REBUILD = "Use a build with ggml's shared libraries: configure llama.cpp with -
 def find_program(word: str) -> str | None:
     """The file to execute. None if `word` is for Python to run, or is nothing."""
     path = word if os.path.isfile(word) else shutil.which(word)
-    if path is None or word.endswith((".py", ".pyz", ".zip")):
+    if path is None or word.endswith((".py", ".pyz", ".zip")) or os.path.exists(f"{word}/__main__.py"):
         return None
     try:
         with open(path, "rb") as file:

@@ -13,7 +13,7 @@ from opprof.cli import view_options
 from opprof.cli.child import die_of, run_child
 from opprof.cli.executables import obstacle_in
 from opprof.errors import OpprofError, UsageError
-from opprof.flags import FLAGS, Value
+from opprof.flags import FLAGS, Value, implied_by_output
 from opprof.installed import GGML_PRELOAD, installed
 from opprof.live import live_profile
 from opprof.messages import warn
@@ -22,7 +22,8 @@ from opprof.profile import Profile
 
 _WHAT_IS_NEEDED = (
     "opprof sees programs that compute graphs with ggml's shared libraries (build llama.cpp with "
-    "-DBUILD_SHARED_LIBS=ON, not statically), and engines that call its C API."
+    "-DBUILD_SHARED_LIBS=ON, not statically), and engines that call its C API. "
+    "For Python, give the script itself, or -m and a module."
 )
 
 
@@ -31,6 +32,7 @@ def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: arg
     flags = {
         name: options[name] if name in options else flag.from_environment() for name, flag in FLAGS.items()
     }
+    flags |= implied_by_output(flags["output"]) | dict(options)
     if not options.get("enable", 1):
         return _leave(run_child(path, words, {**os.environ, "PROFILER_ENABLE": "0"})[1])
     output = Output(flags["output"]) if isinstance(flags["output"], str) else None

@@ -3,11 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from opprof.analysis.graphs import GraphTotals, Worker, graph_totals, index_of, node_ops, phases_of
+from opprof.analysis.graphs import (
+    GraphTotals,
+    Worker,
+    graph_totals,
+    index_of,
+    node_ops,
+    phases_of,
+    workers_of,
+)
 from opprof.analysis.ops import ops_of
 from opprof.analysis.summary import summarise
 from opprof.analysis.view import View, make_view
-from opprof.model.contents import Session
 from opprof.render import heading, markdown, terminal, units
 from opprof.render.node_table import node_lines, node_markdown
 from opprof.render.screen import Screen
@@ -16,6 +23,8 @@ from opprof.render.text import for_markdown
 # Grouping by either gives the per-node table; by the second, in the graph's order.
 _NODE_KEYS = ("node", "index")
 _THREADS_SHOWN = 8
+
+Sentences = list[tuple[str, str]]
 
 
 def to_terminal(view: View, top: int | None, screen: Screen) -> str:
@@ -51,8 +60,8 @@ def to_markdown(view: View) -> str:
 def _parts(view: View) -> Iterator[tuple[str, View]]:
     phases = phases_of(view.contents)
     for name, contents in phases:
-        # The wall time is the whole run's, and says nothing of a phase.
-        contents = replace(contents, threads=(), notes=(), session=Session())
+        # These are said once, at the end.
+        contents = replace(contents, notes=(), session=replace(contents.session, lost=()))
         ops = (node_ops(contents) if contents.group_by in _NODE_KEYS else ()) or ops_of(contents)
         part = make_view(
             contents,
@@ -70,28 +79,38 @@ def _is_by_node(part: View) -> bool:
     return part.contents.group_by in _NODE_KEYS and any("node" in op.records[0].labels for op in part.ops)
 
 
-def _titled(sentences: list[tuple[str, str]], screen: Screen) -> list[str]:
+def _titled(sentences: Sentences, screen: Screen) -> list[str]:
     return [line for title, text in sentences for line in screen.paragraph(title.ljust(16), text, "bold")]
 
 
-def _coverage(view: View) -> list[tuple[str, str]]:
-    return [
-        line for line in heading.heading(view) if line[0] == "Coverage" and view.summary.coverage is not None
-    ]
+def _apart_from_coverage(view: View) -> tuple[Sentences, Sentences]:
+    """The heading less the lines on coverage, and those lines. Coverage is the whole run's."""
+    others: Sentences = []
+    coverage: Sentences = []
+    into = others
+    for title, text in heading.heading(view):
+        if title:
+            into = coverage if title == "Coverage" else others
+        into.append((title, text))
+    return others, coverage
 
 
-def _heading(part: View, most_threads: int | None) -> list[tuple[str, str]]:
-    sentences = [(title, text) for title, text in heading.heading(part) if title != "Coverage"]
-    if (totals := graph_totals(part.contents)) is None:
-        return sentences
-    sentences += _graphs(totals, has_extra_runs=part.summary.warm)
-    workers = list(map(_worker, totals.workers[:most_threads]))
-    if more := len(totals.workers) - len(workers):
-        workers.append(f"and {more:,} more, which are listed when all rows are")
-    return sentences + [("" if index else "Threads", text) for index, text in enumerate(workers)]
+def _coverage(view: View) -> Sentences:
+    return [] if view.summary.coverage is None else _apart_from_coverage(view)[1]
 
 
-def _graphs(totals: GraphTotals, has_extra_runs: bool) -> list[tuple[str, str]]:
+def _heading(part: View, most_threads: int | None) -> Sentences:
+    sentences = _apart_from_coverage(part)[0]
+    if (totals := graph_totals(part.contents)) is not None:
+        sentences += _graphs(totals, has_extra_runs=part.summary.warm)
+    workers = workers_of(part.contents)
+    texts = list(map(_worker, workers[:most_threads]))
+    if more := len(workers) - len(texts):
+        texts.append(f"and {more:,} more, which are listed when all rows are")
+    return sentences + [("" if index else "Threads", text) for index, text in enumerate(texts)]
+
+
+def _graphs(totals: GraphTotals, has_extra_runs: bool) -> Sentences:
     graphs = units.count(totals.graphs)
     if totals.tokens:
         graphs += f", for {units.counted(totals.tokens, 'token')}"
@@ -103,7 +122,7 @@ def _graphs(totals: GraphTotals, has_extra_runs: bool) -> list[tuple[str, str]]:
     if totals.nodes is None or totals.views is None:
         return [("Graphs", graphs)]
     nodes, views = (units.count(amount / totals.graphs) for amount in (totals.nodes, totals.views))
-    return [("Graphs", graphs), ("Nodes", f"{nodes} in a graph; {views} are views or empty, and never run")]
+    return [("Graphs", graphs), ("Nodes", f"{nodes} in a graph, with {views} never run (views, or empty)")]
 
 
 def _worker(worker: Worker) -> str:
