@@ -7,10 +7,14 @@ from opprof.identity import identity
 from opprof.model.processes import with_meta
 from opprof.model.reader import read_contents
 from opprof.profile import Profile
+from opprof.termination import termination
 
 
 def live_profile(recorded_json: str | bytes) -> Profile:
     contents = with_meta(read_contents(recorded_json, "the profile"), identity.tags())
     if contents.records:
-        contents = replace(contents, limits=machine.limits(record.device for record in contents.records))
+        # A pool waits for its workers, and a launcher kills what it has terminated within seconds.
+        may_measure = not (identity.is_worker() or termination.is_terminated)
+        limits = machine.limits((record.device for record in contents.records), may_measure=may_measure)
+        contents = replace(contents, limits=limits)
     return Profile(contents)
