@@ -32,6 +32,8 @@ std::atomic<void (*)(int)> pythons_handler = nullptr;
 std::atomic<bool> got_gil = false;
 PyObject* callback = nullptr;
 
+bool has(int flags, unsigned flag) { return (static_cast<unsigned>(flags) & flag) != 0; }
+
 void on_sigterm(int number) {
   const int saved_errno = errno;
   if (getpid() == watched_process) {
@@ -54,11 +56,14 @@ void watch(int woken_fd) {
   while (poll(awaited.data(), awaited.size(), -1) < 0 && errno == EINTR) {
   }
   // A program that has closed our descriptors has not been told to end.
-  if (((awaited[0].revents | awaited[1].revents) & POLLNVAL) != 0) return;
-  if ((awaited[0].revents & POLLIN) == 0 && awaited[1].revents == 0) return;
+  if (has(awaited[0].revents, POLLNVAL) || has(awaited[1].revents, POLLNVAL)) return;
+  if (!has(awaited[0].revents, POLLIN) && awaited[1].revents == 0) return;
   std::thread(enforce_deadline).detach();
   std::this_thread::sleep_for(kHeadStart);
-  if (Py_IsInitialized() == 0 || is_finalizing()) return end_process();
+  if (Py_IsInitialized() == 0 || is_finalizing()) {
+    end_process();
+    return;
+  }
   const PyGILState_STATE state = PyGILState_Ensure();
   got_gil = true;
   if (const Ref result(PyObject_CallNoArgs(callback)); !result) PyErr_WriteUnraisable(callback);
@@ -100,20 +105,19 @@ void watch_for_termination(PyObject* last_words, int lifeline_fd) {
   struct sigaction action{};
   sigaction(SIGTERM, nullptr, &action);
   const auto current = action.sa_handler;
-  if ((action.sa_flags & SA_SIGINFO) != 0 || current == SIG_DFL || current == SIG_IGN ||
-      current == on_sigterm) {
+  if (has(action.sa_flags, SA_SIGINFO) || current == SIG_DFL || current == SIG_IGN || current == on_sigterm) {
     return;
   }
   pythons_handler = current;
   action.sa_handler = on_sigterm;
   // A C call that failed with EINTR would raise in the program. This thread does not need it to return.
-  action.sa_flags |= SA_RESTART;
+  action.sa_flags = static_cast<int>(static_cast<unsigned>(action.sa_flags) | unsigned{SA_RESTART});
   sigaction(SIGTERM, &action, nullptr);
 }
 
 void end_process() {
   pollfd line{lifeline, POLLIN, 0};
-  if (watched_process == getpid() && poll(&line, 1, 0) > 0 && (line.revents & POLLHUP) != 0) kill(0, SIGKILL);
+  if (watched_process == getpid() && poll(&line, 1, 0) > 0 && has(line.revents, POLLHUP)) kill(0, SIGKILL);
   static_cast<void>(std::signal(SIGTERM, SIG_DFL));
   sigset_t only;
   sigemptyset(&only);
