@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/call.h"
+#define OPPROF_NO_MACROS
 #include "opprof.h"
 
 namespace opprof::api {

@@ -7,6 +7,9 @@
 
 #include "device/cpu_device.h"
 #include "device/system.h"
+#include "opprof.h"
+
+int opprof_recording_flag = 0;
 
 namespace opprof {
 namespace {
@@ -28,6 +31,12 @@ Session* make_process_session() {
   return session;
 }
 
+// For the macros of opprof.h.
+void publish_state(const Session& session) {
+  if (&session != Session::instance_if_made()) return;
+  __atomic_store_n(&opprof_recording_flag, session.is_recording() ? 1 : 0, __ATOMIC_RELAXED);
+}
+
 }  // namespace
 
 Session::Session(Clock& clock, Device& host)
@@ -47,6 +56,7 @@ void Session::start() {
   const Lock lock(mutex_);
   begin_epoch();
   state_.set(State::kRecording);
+  publish_state(*this);
 }
 
 void Session::stop() {
@@ -83,6 +93,7 @@ void Session::enter(State state) {
   current_.wall_before_pause_ns = wall_ns();
   current_.resumed_at_ns = clock_.now_ns();
   state_.set(state);
+  publish_state(*this);
 }
 
 int64_t Session::wall_ns() const {

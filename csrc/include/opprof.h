@@ -270,6 +270,20 @@ typedef struct opprof_tensor {
 /* A tensor that was placed before is kept once. */
 OPPROF_EXPORT void opprof_place_tensor(const opprof_tensor* tensor);
 
+/* While the profiler is off, these spare an op its two calls into the library. Only they may use the flag. */
+OPPROF_EXPORT extern int opprof_recording_flag;
+
+#ifndef OPPROF_NO_MACROS
+static inline opprof_call* opprof_begin_if_on(unsigned how) {
+  return __atomic_load_n(&opprof_recording_flag, __ATOMIC_RELAXED) != 0 ? opprof_begin(how) : NULL;
+}
+static inline void opprof_end_if_begun(opprof_call* call, const opprof_work* work) {
+  if (call != NULL) opprof_end(call, work);
+}
+#define opprof_begin(how) opprof_begin_if_on(how)
+#define opprof_end(call, work) opprof_end_if_begun(call, work)
+#endif
+
 #ifdef __cplusplus
 }
 #endif
