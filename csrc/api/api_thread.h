@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "api/boundary.h"
+#include "api/seen_work.h"
 #include "core/aside.h"
+#include "core/quick_call.h"
 
 namespace opprof::api {
 class ApiThread;
@@ -18,7 +20,9 @@ struct opprof_call {
   uint64_t thread_serial = 0;
   opprof::Cell<bool> has_ended_elsewhere;
   opprof_call* next_spare = nullptr;
-  std::optional<opprof::Call> call;
+  bool is_quick = false;
+  opprof::QuickCall quick;
+  std::optional<opprof::Call> call;  // a quick one gets it only if it turns out to need it
   std::optional<opprof::Ownership> ownership;
   std::optional<opprof::Aside> aside;
   opprof::ScopeId scope = 0;
@@ -28,6 +32,7 @@ struct opprof_call {
   bool has_started = false;
   bool has_stopped = false;
   bool is_captured = false;
+  bool is_current = false;  // whether a quick one stopped in the session that it began in
 };
 
 namespace opprof::api {
@@ -55,6 +60,8 @@ class ApiThread {
 
   // The call that owns the work, if it came through the C API.
   opprof_call* owner = nullptr;
+
+  SeenWork seen;
 
  private:
   static constexpr ScopeId kNoScope = UINT32_MAX;

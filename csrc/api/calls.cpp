@@ -85,11 +85,11 @@ void set_queue(opprof_call& open, const Queue& queue) {
 
 [[gnu::noinline]] void close_abandoned(opprof_call& open) {
   open.has_ended_elsewhere.set(false);
+  if (open.is_quick && !open.has_stopped) open.quick.stop(open.thread->state());
   close(open);
 }
 
-[[gnu::always_inline]] inline opprof_call* open_call(Session& session, unsigned how, opprof_device gpu,
-                                                     Stream stream) {
+[[gnu::noinline]] opprof_call* open_call(Session& session, unsigned how, opprof_device gpu, Stream stream) {
   ApiThread& thread = ApiThread::current();
   if (thread.owner != nullptr && thread.owner->has_ended_elsewhere.get()) close_abandoned(*thread.owner);
   Owners& owners = thread.state().owners();
@@ -99,13 +99,15 @@ void set_queue(opprof_call& open, const Queue& queue) {
   const bool is_aside = (how & OPPROF_ASIDE) != 0;
   if (!is_aside && (around.is_owned || owners.owners_caller() == Owners::kAnyCaller)) {
     if (gpu != 0)
-      note_inner_work(thread.owner != nullptr ? &*thread.owner->call : around.owner, how, gpu, stream);
+      note_inner_work(thread.owner != nullptr && thread.owner->call ? &*thread.owner->call : around.owner,
+                      how, gpu, stream);
     return nullptr;
   }
 
   opprof_call& open = thread.take_call();
   try {
     open.how = how;
+    open.is_quick = false;
     open.synced_ns = 0;
     open.once = Once::kUnsafe;
     open.has_started = open.has_stopped = open.is_captured = false;
@@ -133,7 +135,15 @@ void set_queue(opprof_call& open, const Queue& queue) {
 }
 
 [[gnu::always_inline]] inline void stop(opprof_call& open) {
-  if (open.has_started && !std::exchange(open.has_stopped, true)) open.call->stop();
+  if (open.is_quick) {
+    if (!std::exchange(open.has_stopped, true)) open.is_current = open.quick.stop(open.thread->state());
+  } else if (open.has_started && !std::exchange(open.has_stopped, true)) {
+    open.call->stop();
+  }
+}
+
+Cost cost_of(const opprof_work& work) {
+  return {work.bytes_in, work.bytes_out, work.flops >= 0 ? work.flops : Cost::kUnknown};
 }
 
 StackId python_stack(Session& session, int depth) {
@@ -171,7 +181,7 @@ StackId python_stack(Session& session, int depth) {
   description.is_relay = open.call->has_children();
   // Bytes over the time of a capture would be a false rate.
   if (!description.is_relay && !description.failed && !open.is_captured) {
-    description.cost = {work.bytes_in, work.bytes_out, work.flops >= 0 ? work.flops : Cost::kUnknown};
+    description.cost = cost_of(work);
   }
   if (!description.is_relay && open.thread->state().session().options().wants_extra_runs()) {
     const bool is_stated = work.once != OPPROF_ONCE_DEFAULT && work.once <= OPPROF_ONCE_CAPTURE;
@@ -195,7 +205,7 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   record.add_counter(wait_counter, wait_ns);
 }
 
-[[gnu::always_inline]] inline void record(opprof_call& open, const opprof_work& work) {
+[[gnu::noinline]] Record* record(opprof_call& open, const opprof_work& work) {
   const Description description = describe(open, work);
   Call& call = *open.call;
   Record* record = call.is_plain() && !description.failed && !description.assists
@@ -208,6 +218,64 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   }
   const bool has_counters = work.count_size != 0 || open.synced_ns != 0 || description.assists;
   if (record != nullptr && has_counters) add_counters(*record, open, work);
+  return record;
+}
+
+// Null if the call cannot be a quick one.
+[[gnu::always_inline]] inline opprof_call* begin_quickly(Session& session) {
+  ApiThread& thread = ApiThread::current();
+  ThreadState& state = thread.state();
+  // A GPU op inside it must be able to make it a device's call.
+  if (!QuickCall::is_possible(state) || state.owners().has_owner() || has_gpus.get()) return nullptr;
+  const Scope* scope = state.scope();
+  if (Embedder* const embedder = session.embedder()) {
+    const Embedder::Surroundings around = embedder->look_around();
+    if (around.is_owned) return nullptr;
+    scope = Scope::later_of(around.scope, scope);
+  }
+  const ScopeId scope_id = scope != nullptr ? scope->id(session) : 0;
+  opprof_call& open = thread.take_call();
+  open.scope = scope_id;
+  open.is_quick = true;
+  open.has_stopped = false;
+  open.synced_ns = 0;
+  open.ownership.emplace(state.owners(), Owners::kAnyCaller, true);
+  thread.owner = &open;
+  open.quick.start(state);
+  return &open;
+}
+
+[[gnu::noinline]] Record* record_in_full(opprof_call& open, const opprof_work& work) {
+  open.how = 0;
+  open.once = Once::kUnsafe;
+  open.is_captured = false;
+  open.has_started = true;
+  open.call.emplace(open.thread->state());
+  open.call->hand_in(queue_of(kHostDevice, nullptr).value(), open.quick.started_ns(),
+                     open.quick.elapsed_ns());
+  return record(open, work);
+}
+
+[[gnu::always_inline]] inline void end_quickly(opprof_call& open, const opprof_work* work) {
+  ThreadState& state = open.thread->state();
+  if (!open.is_current || work == nullptr) return;
+  Session& session = state.session();
+  const Options& options = session.options();
+  if (options.record_shape.get() || work->failed != 0 || work->count_size != 0 || open.synced_ns != 0) {
+    record_in_full(open, *work);
+    return;
+  }
+  const int depth = options.stack_depth.get();
+  const bool has_place = work->place.epoch == session.epoch();
+  const StackId stack = has_place ? work->place.stack : work->source != 0 ? 0 : python_stack(session, depth);
+  const Cost cost = cost_of(*work);
+  const SeenWork::Signature signature(*work, cost, stack, has_place ? work->place.scope : open.scope, state);
+  SeenWork::Entry& seen = open.thread->seen.place_for(signature);
+  if (seen.signature == signature) {
+    open.quick.record(state, *seen.record, cost);
+  } else if (Record* const found = record_in_full(open, *work)) {
+    seen = {signature, found};
+  }
 }
 
 // Its thread may be gone, or in the middle of another call.
@@ -235,8 +303,10 @@ opprof_call* opprof_open_call(unsigned how, opprof_device gpu, void* stream) {
 opprof_call* opprof_begin(unsigned how) {
   Session* const session = session_if_recording();
   if (session == nullptr) return nullptr;
-  opprof_call* const open = guarded([&] { return open_call(*session, how, 0, nullptr); });
-  if (open != nullptr) guarded([&] { start(*open); });
+  opprof_call* open = how == 0 ? guarded([&] { return begin_quickly(*session); }) : nullptr;
+  if (open != nullptr) return open;
+  open = opprof_open_call(how, 0, nullptr);
+  opprof_start_call(open);
   return open;
 }
 
@@ -272,7 +342,11 @@ void opprof_end(opprof_call* call, const opprof_work* work) {
   }
   guarded([&] {
     stop(*call);
-    if (work != nullptr && call->has_started) record(*call, *work);
+    if (call->is_quick) {
+      end_quickly(*call, work);
+    } else if (work != nullptr && call->has_started) {
+      record(*call, *work);
+    }
   });
   close(*call);
 }

@@ -49,6 +49,7 @@ opprof_device add_device(Device& device, bool is_gpu) {
   const DeviceId id = session.device_id(device);
   session.expect_devices();
   gpus[id].set(is_gpu);
+  if (is_gpu) has_gpus.set(true);
   devices[id].set(&device);
   return id;
 }

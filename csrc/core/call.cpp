@@ -55,7 +55,7 @@ Record* Call::record(const Description& description) {
 
   const bool was_handed_in = is_on_device() && !has_stamps() && async_->own_device_ns > 0;
   const bool has_run = !description.assists || ended_ns_ != 0;
-  if (has_run && !was_handed_in) add_event(*record);
+  if (has_run && !was_handed_in) thread_->add_event(*record, started_ns_, elapsed_ns());
   if (description.assists) return record;
   if (faults_ != Faults::kIgnored) add_page_faults(*record);
   if (meter_ && !description.is_relay && !is_on_device()) meter_->add_to(*record);

@@ -138,7 +138,7 @@ class Call {
     const int64_t ns = host_ns(started_ns_, ended_ns_);
     thread_->ledger_.add(ns, ns);
     record.update([&](Info& info) { add_call(info, cost, {ns, ns, ns, ns}); });
-    add_event(record);
+    thread_->add_event(record, started_ns_, ns);
   }
 
   // For a call that ends on another thread, whose own may be gone.
@@ -173,15 +173,8 @@ class Call {
   bool is_on_device() const { return async_ && async_->timing != Timing::kIfUsed; }
   bool has_stamps() const { return async_ && async_->timing == Timing::kAlways; }
 
-  [[gnu::always_inline]] void add_event(const Record& record) {
-    if (!session_.options_.record_timeline.get()) return;
-    const int64_t at_ns = std::max<int64_t>(0, started_ns_ - session_.began_at_ns());
-    thread_->host_track().add({&record, at_ns, host_ns(started_ns_, ended_ns_)});
-  }
-
   void start_meter();
   void stop_meter();
-
   void count_page_faults();
   void add_page_faults(Record& record);
 

@@ -112,6 +112,7 @@ class Session {
  private:
   friend class Aside;
   friend class Call;
+  friend class QuickCall;
   friend class ThreadState;
 
   enum class State : uint8_t { kStopped, kRecording, kPaused };
@@ -186,5 +187,12 @@ class Session {
   const CounterId page_faults_counter_ = counters_.intern("page_faults");
   const CounterId watched_calls_counter_ = counters_.intern("page_fault_calls");
 };
+
+[[gnu::always_inline]] inline void ThreadState::add_event(const Record& record, int64_t started_ns,
+                                                          int64_t duration_ns) {
+  if (!session_.options_.record_timeline.get()) return;
+  Track& on_host = host_track_ != nullptr ? *host_track_ : track(kHostDevice, nullptr);
+  on_host.add({&record, std::max<int64_t>(0, started_ns - session_.began_at_ns()), duration_ns});
+}
 
 }  // namespace opprof

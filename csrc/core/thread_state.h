@@ -63,12 +63,14 @@ class ThreadState {
  private:
   friend class Aside;
   friend class Call;
+  friend class QuickCall;
   friend class Session;
 
   // Counts this thread's pause so far as time that its open calls did not have.
   void absorb_pause();
 
-  Track& host_track() { return host_track_ != nullptr ? *host_track_ : track(kHostDevice, nullptr); }
+  // If there is a timeline. It is defined in session.h.
+  void add_event(const Record& record, int64_t started_ns, int64_t duration_ns);
   Track& track(DeviceId device, Stream stream);
 
   Session& session_;

@@ -15,7 +15,7 @@ using python::Convention;
 using python::Invocation;
 using python::Ref;
 
-python::Patches& patches = *new python::Patches;
+python::Patches& array_patches = *new python::Patches;
 
 binaryfunc original_getitem = nullptr;
 objobjargproc original_setitem = nullptr;
@@ -48,10 +48,10 @@ void hook_indexing() {
     original_getitem = np.array_type->tp_as_mapping->mp_subscript;
     original_setitem = np.array_type->tp_as_mapping->mp_ass_subscript;
   }
-  patches.set_slot(np.array_type, mapping_slot<&PyMappingMethods::mp_subscript>,
-                   reinterpret_cast<void*>(getitem_hook));
-  patches.set_slot(np.array_type, mapping_slot<&PyMappingMethods::mp_ass_subscript>,
-                   reinterpret_cast<void*>(setitem_hook));
+  array_patches.set_slot(np.array_type, mapping_slot<&PyMappingMethods::mp_subscript>,
+                         reinterpret_cast<void*>(getitem_hook));
+  array_patches.set_slot(np.array_type, mapping_slot<&PyMappingMethods::mp_ass_subscript>,
+                         reinterpret_cast<void*>(setitem_hook));
 }
 
 PyObject* handle_c_function(const void* spec, const Invocation& invocation) {
@@ -69,7 +69,7 @@ PyObject* call_observed(PyObject* self, PyObject* const* args, Py_ssize_t count,
 
 void attach(PyObject* numpy_module, PyObject* core_module) {
   if (np.core_module != core_module) recognize(numpy_module, core_module);
-  watch_ufuncs(patches);
+  watch_ufuncs(array_patches);
   hook_indexing();
   if (Session::instance().options().record_memory.get()) watch_allocations();
 }
@@ -77,7 +77,7 @@ void attach(PyObject* numpy_module, PyObject* core_module) {
 void detach() {
   unwatch_allocations();
   unhook_callables();
-  patches.restore();
+  array_patches.restore();
   forget_seen_calls();
 }
 
@@ -96,7 +96,7 @@ void hook_ufuncs_in(PyObject* list, bool is_trusted) {
 }
 
 bool hook_c_function(PyObject* callable, const OpSpec& spec, bool self_is_operand) {
-  return python::hook_method(patches, callable, {handle_c_function, &spec, self_is_operand});
+  return python::hook_method(array_patches, callable, {handle_c_function, &spec, self_is_operand});
 }
 
 PyObject* observed(PyObject* function, const OpSpec& spec) {

@@ -31,7 +31,7 @@ struct Hooked {
 
 // Never destroyed: Python is gone by then.
 auto& hooked = *new FlatMap<Address, Hooked>;
-bool is_watching = false;
+bool is_watching_ufuncs = false;
 
 // One for each of the two types, for a caller that copied our hook and calls it after the stop.
 vectorcallfunc last_ufunc_original = nullptr;
@@ -70,7 +70,7 @@ PyObject* vectorcall_hook(PyObject* callable, PyObject* const* args, size_t coun
 const Hooked* hook(PyObject* object, vectorcallfunc& last_original) {
   if (const Hooked* known = hooked.find({object})) return known;
   vectorcallfunc& pointer = vectorcall_of(object);
-  if (pointer == nullptr || !is_watching) return nullptr;
+  if (pointer == nullptr || !is_watching_ufuncs) return nullptr;
   if (pointer != vectorcall_hook) last_original = pointer;
   Hooked entry;
   entry.original = last_original;
@@ -156,7 +156,7 @@ void watch_ufuncs(python::Patches& patches) {
     original_call = np.ufunc_type->tp_call;
   }
   patches.set(&np.ufunc_type->tp_dealloc, &dealloc_hook);
-  is_watching = true;
+  is_watching_ufuncs = true;
   patches.set(&np.ufunc_type->tp_call, &call_hook);
   Constructor<1>::wrap(patches);
   Constructor<31, const char*>::wrap(patches);
@@ -184,7 +184,7 @@ void hook_dispatcher(PyObject* object, const OpSpec& spec) {
 }
 
 void unhook_callables() {
-  is_watching = false;
+  is_watching_ufuncs = false;
   const auto released = std::exchange(hooked, {});
   released.for_each([](const Address& address, const Hooked& entry) {
     vectorcallfunc& pointer = vectorcall_of(address.object);

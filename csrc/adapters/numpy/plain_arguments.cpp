@@ -9,7 +9,7 @@ namespace opprof::numpy {
 namespace {
 
 constexpr int kMostValues = 1024;
-constexpr int kDeepestList = 4;
+constexpr int kDeepestPlainList = 4;
 
 // What `dtype=` takes besides a string: `float`, `np.float32`, `np.dtype("f4")`.
 bool names_a_dtype(PyObject* value) {
@@ -32,7 +32,7 @@ class Inspection {
       : array_type_(array_type), needs_finite_input_(needs_finite_input) {}
 
   Once check(Role role, PyObject* value, int depth = 0) {
-    if (--values_left_ < 0 || depth > kDeepestList) return Once::kOperands;
+    if (--values_left_ < 0 || depth > kDeepestPlainList) return Once::kOperands;
     if (role == Role::kVeto) return value == Py_False || value == Py_None ? Once::kNo : Once::kUnsafe;
     if (const Array* array = Py_IS_TYPE(value, array_type_) ? as_array(value) : nullptr) {
       return check_array(role, *array, depth);

@@ -11,16 +11,16 @@ namespace opprof::python {
 namespace {
 
 // Without the GIL no reference can be held, so deaths are counted: an address may come to mean other code.
-std::array<Cell<uint32_t>, 4096> deaths;
+std::array<Cell<uint32_t>, 4096> code_deaths;
 destructor free_code = nullptr;
 Cell<bool> is_watching;
 
-Cell<uint32_t>& deaths_near(const void* code) {
-  return deaths[(reinterpret_cast<uintptr_t>(code) >> 4U) % deaths.size()];
+Cell<uint32_t>& code_deaths_near(const void* code) {
+  return code_deaths[(reinterpret_cast<uintptr_t>(code) >> 4U) % code_deaths.size()];
 }
 
 void count_and_free_code(PyObject* code) {
-  deaths_near(code).add(1);
+  code_deaths_near(code).add(1);
   free_code(code);
 }
 
@@ -41,7 +41,7 @@ class ThreadSites {
   };
 
   Site site_of(const SiteKey& key) {
-    const uint32_t deaths_now = deaths_near(key.code).get();
+    const uint32_t deaths_now = code_deaths_near(key.code).get();
     const Known* known = known_.find(key);
     if (known != nullptr && known->deaths == deaths_now) return known->site;
     known_.erase(key);

@@ -1,0 +1,63 @@
+// An engine makes the same call again and again. Remembering its record spares building a key.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "api/boundary.h"
+
+namespace opprof::api {
+
+class SeenWork {
+ public:
+  // Everything that the record of a plain call with no shape depends on.
+  class Signature {
+   public:
+    Signature() = default;
+
+    [[gnu::always_inline]] Signature(const opprof_work& work, const Cost& cost, StackId stack, ScopeId scope,
+                                     const ThreadState& thread)
+        : ticket_(thread.ticket()),
+          names_(work.op | (uint64_t{work.labels} << 32U)),
+          site_(work.source | (uint64_t{work.subscope} << 32U)),
+          place_(stack | (uint64_t{scope} << 32U)) {
+      std::memcpy(&dtypes_, work.dtypes, sizeof(dtypes_));
+      const Options& options = thread.session().options();
+      const auto bit = [](bool is_set, unsigned position) {
+        return static_cast<uint64_t>(is_set) << position;
+      };
+      manner_ = bit_width(static_cast<uint64_t>(cost.known_bytes_in() + cost.known_bytes_out())) |
+                (uint64_t{work.layout} << 8U) | (uint64_t{work.once} << 16U) | bit(cost.has_bytes_in(), 24) |
+                bit(cost.has_bytes_out(), 25) | bit(cost.has_flops(), 26) |
+                bit(options.wants_extra_runs(), 27) | bit(options.stack_depth.get() > 0, 28);
+    }
+
+    uint64_t hash() const { return mix(names_ + manner_ + dtypes_, site_ + place_); }
+
+    bool operator==(const Signature& other) const {
+      return ((ticket_ ^ other.ticket_) | (names_ ^ other.names_) | (site_ ^ other.site_) |
+              (place_ ^ other.place_) | (dtypes_ ^ other.dtypes_) | (manner_ ^ other.manner_)) == 0;
+    }
+
+   private:
+    uint64_t ticket_ = 0;
+    uint64_t names_ = 0;
+    uint64_t site_ = 0;
+    uint64_t place_ = 0;
+    uint64_t dtypes_ = 0;
+    uint64_t manner_ = 0;
+  };
+
+  struct Entry {
+    Signature signature;
+    Record* record = nullptr;
+  };
+
+  // A newer call takes the place of an older one.
+  Entry& place_for(const Signature& signature) { return entries_[signature.hash() % entries_.size()]; }
+
+ private:
+  std::array<Entry, 512> entries_;
+};
+
+}  // namespace opprof::api
