@@ -68,22 +68,21 @@ uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>()(n
 
 }  // namespace
 
-// By the text: the name of a function that is no operator has no lasting address.
-const OpSpec& OpSpecs::of(const at::RecordFunction& function) {
+// By the text: only the name of one of ATen's own operators has a lasting address.
+const OpSpec& OpSpecs::find(const at::RecordFunction& function) {
   const uint64_t hash = hash_of(function.name()) + (3 * hash_of(function.overload_name()));
-  if (const auto known = index_.find(hash); known != index_.end()) return *known->second;
+  if (const auto known = specs_.find(hash); known != specs_.end()) return known->second;
   const std::optional<c10::OperatorName> name = function.operator_name();
   const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
-  return keep(hash, handle ? describe_operator(*handle) : describe_function(function.name()));
+  const OpSpec& spec = specs_[hash] =
+      handle ? describe_operator(*handle) : describe_function(function.name());
+  if (spec.handle) aten_ops_[function.name()] = &spec;
+  return spec;
 }
 
 const OpSpec& OpSpecs::named(std::string_view name) {
-  const auto known = index_.find(hash_of(name));
-  return known != index_.end() ? *known->second : keep(hash_of(name), describe_function(name));
-}
-
-const OpSpec& OpSpecs::keep(uint64_t hash, OpSpec spec) {
-  return *(index_[hash] = &(specs_[hash] = std::move(spec)));
+  const auto known = specs_.find(hash_of(name));
+  return known != specs_.end() ? known->second : specs_[hash_of(name)] = describe_function(name);
 }
 
 }  // namespace opprof::pytorch

@@ -49,14 +49,17 @@ struct OpSpec {
 // Each thread has its own, so that it takes no lock.
 class OpSpecs {
  public:
-  const OpSpec& of(const at::RecordFunction& function);
+  const OpSpec& of(const at::RecordFunction& function) {
+    const auto known = aten_ops_.find(function.name());
+    return known != aten_ops_.end() ? *known->second : find(function);
+  }
   const OpSpec& named(std::string_view name);
 
  private:
-  const OpSpec& keep(uint64_t hash, OpSpec spec);
+  const OpSpec& find(const at::RecordFunction& function);
 
   std::unordered_map<uint64_t, OpSpec> specs_;
-  ska::flat_hash_map<uint64_t, const OpSpec*, std::identity> index_;
+  ska::flat_hash_map<const void*, const OpSpec*> aten_ops_;  // by the address of the schema's name
 };
 
 }  // namespace opprof::pytorch

@@ -18,7 +18,7 @@ const uint64_t kPlainKeys =
     c10::autocast_dispatch_keyset.raw_repr() | c10::full_backend_mask;
 
 // Only the keys are asked: a subclass may run Python code to give its sizes or its device.
-Form form_of(const c10::TensorImpl& tensor) {
+[[gnu::always_inline]] inline Form form_of(const c10::TensorImpl& tensor) {
   if ((tensor.key_set().raw_repr() & ~kPlainKeys) == 0) {
     if (!tensor.has_storage() || tensor.dim() > kMostAxes) return Form::kOther;
     if (tensor.is_cpu() || tensor.is_cuda()) return Form::kPlain;
@@ -36,18 +36,25 @@ opprof_aten_items items_of(c10::ScalarType type) {
   return c10::isComplexType(type) ? OPPROF_ATEN_COMPLEX : OPPROF_ATEN_INTEGERS;
 }
 
-opprof_aten_value number(opprof_aten_kind kind, double value) { return {kind, 0, nullptr, nullptr, value}; }
+[[gnu::noinline]] opprof_dtype define_dtype(Form form, c10::ScalarType type) {
+  const std::string name =
+      kFormNames[static_cast<size_t>(form)] + std::string(c10::getDtypeNames(type).first);
+  return opprof_define_dtype(name.c_str());
+}
+
+void set_number(opprof_aten_value& described, opprof_aten_kind kind, double number) {
+  described.kind = kind;
+  described.number = number;
+}
 
 // Python's `x * 2` reaches ATen as a tensor that only wraps the number.
-opprof_aten_value unwrapped(const c10::TensorImpl& tensor) {
-  const void* data = tensor.is_cpu() && tensor.has_storage() ? tensor.data() : nullptr;
+void unwrap(const c10::TensorImpl& tensor, opprof_aten_value& described) {
+  const void* data = tensor.is_cpu() ? tensor.data() : nullptr;
   if (data != nullptr && tensor.dtype() == c10::kDouble) {
-    return number(OPPROF_ATEN_FLOAT, *static_cast<const double*>(data));
+    set_number(described, OPPROF_ATEN_FLOAT, *static_cast<const double*>(data));
+  } else if (data != nullptr && tensor.dtype() == c10::kLong) {
+    set_number(described, OPPROF_ATEN_INT, static_cast<double>(*static_cast<const int64_t*>(data)));
   }
-  if (data != nullptr && tensor.dtype() == c10::kLong) {
-    return number(OPPROF_ATEN_INT, static_cast<double>(*static_cast<const int64_t*>(data)));
-  }
-  return {};
 }
 
 }  // namespace
@@ -72,28 +79,35 @@ void Operands::read_results(c10::ArrayRef<c10::IValue> results) {
   call_.result_count = results.size();
 }
 
-const opprof_aten_value* Operands::read_all(c10::ArrayRef<c10::IValue> values) {
-  auto* const described = arena_.take<opprof_aten_value>(std::max<size_t>(values.size(), 1));
-  for (size_t at = 0; at < values.size(); ++at) described[at] = read(values[at]);
-  return described;
+[[gnu::always_inline]] inline void Operands::read(const c10::IValue& value, opprof_aten_value& described) {
+  described = {};
+  if (value.isTensor() && value.toTensor().defined()) {
+    const c10::TensorImpl& tensor = *value.toTensor().unsafeGetTensorImpl();
+    if (tensor.is_wrapped_number() && form_of(tensor) == Form::kPlain) return unwrap(tensor, described);
+    auto* const single = arena_.take<opprof_aten_tensor>(1);
+    read_tensor(tensor, *single);
+    described.kind = OPPROF_ATEN_TENSOR;
+    described.count = 1;
+    described.tensors = single;
+  } else if (value.isInt()) {
+    set_number(described, OPPROF_ATEN_INT, static_cast<double>(value.toInt()));
+  } else if (value.isNone() || value.isTensor()) {
+    described.kind = OPPROF_ATEN_NONE;
+  } else if (value.isBool()) {
+    set_number(described, OPPROF_ATEN_BOOL, value.toBool() ? 1 : 0);
+  } else if (value.isDouble()) {
+    set_number(described, OPPROF_ATEN_FLOAT, value.toDouble());
+  } else if (value.isList()) {
+    described = read_list(value.toListRef());
+  } else if (value.isDevice()) {
+    note_device(value.toDevice());
+  }
 }
 
-opprof_aten_value Operands::read(const c10::IValue& value) {
-  if (value.isTensor()) {
-    if (!value.toTensor().defined()) return number(OPPROF_ATEN_NONE, 0);
-    const c10::TensorImpl& tensor = *value.toTensor().unsafeGetTensorImpl();
-    if (tensor.is_wrapped_number() && form_of(tensor) == Form::kPlain) return unwrapped(tensor);
-    auto* const described = arena_.take<opprof_aten_tensor>(1);
-    *described = read_tensor(tensor);
-    return {OPPROF_ATEN_TENSOR, 1, described, nullptr, 0};
-  }
-  if (value.isInt()) return number(OPPROF_ATEN_INT, static_cast<double>(value.toInt()));
-  if (value.isNone()) return number(OPPROF_ATEN_NONE, 0);
-  if (value.isBool()) return number(OPPROF_ATEN_BOOL, value.toBool() ? 1 : 0);
-  if (value.isDouble()) return number(OPPROF_ATEN_FLOAT, value.toDouble());
-  if (value.isList()) return read_list(value.toListRef());
-  if (value.isDevice()) note_device(value.toDevice());
-  return {};
+const opprof_aten_value* Operands::read_all(c10::ArrayRef<c10::IValue> values) {
+  auto* const described = arena_.take<opprof_aten_value>(std::max<size_t>(values.size(), 1));
+  for (size_t at = 0; at < values.size(); ++at) read(values[at], described[at]);
+  return described;
 }
 
 opprof_aten_value Operands::read_list(c10::ArrayRef<c10::IValue> items) {
@@ -109,40 +123,49 @@ opprof_aten_value Operands::read_list(c10::ArrayRef<c10::IValue> items) {
     return {};
   }
   auto* const tensors = arena_.take<opprof_aten_tensor>(count);
-  std::ranges::transform(items, tensors, [this](const c10::IValue& item) {
-    const bool is_there = item.isTensor() && item.toTensor().defined();
-    return is_there ? read_tensor(*item.toTensor().unsafeGetTensorImpl()) : opprof_aten_tensor{};
-  });
+  for (uint32_t at = 0; at < count; ++at) {
+    tensors[at] = {};
+    if (items[at].isTensor() && items[at].toTensor().defined()) {
+      read_tensor(*items[at].toTensor().unsafeGetTensorImpl(), tensors[at]);
+    }
+  }
   return {OPPROF_ATEN_TENSORS, count, tensors, nullptr, 0};
 }
 
-opprof_aten_tensor Operands::read_tensor(const c10::TensorImpl& tensor) {
+void Operands::read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& described) {
   const Form form = form_of(tensor);
   const c10::ScalarType type = tensor.dtype().toScalarType();
   form_ = std::max(form_, form);
   keys_ = keys_ | tensor.key_set();
   note_dtype(form, type);
-  if (form != Form::kSubclass && tensor.key_set().has_backend(c10::BackendComponent::CUDABit)) note_device(tensor.device());
-  if (form > Form::kMeta) return {};
+  if (form != Form::kSubclass && tensor.key_set().has_backend(c10::BackendComponent::CUDABit))
+    note_device(tensor.device());
+  if (form > Form::kMeta) {
+    described = {};
+    return;
+  }
 
   const c10::IntArrayRef sizes = tensor.sizes();
+  const c10::IntArrayRef steps = tensor.strides();
   const auto item_bytes = static_cast<int32_t>(tensor.dtype().itemsize());
   auto* const dims = arena_.take<int64_t>(2 * sizes.size());
-  int64_t* const strides = std::ranges::copy(sizes, dims).out;
-  std::ranges::transform(tensor.strides(), strides, [item_bytes](int64_t step) { return step * item_bytes; });
+  int64_t* const strides = dims + sizes.size();
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    dims[axis] = sizes[axis];
+    strides[axis] = steps[axis] * item_bytes;
+  }
   // Read as constant, so that a copy-on-write storage stays shared.
   const auto base = form == Form::kPlain ? reinterpret_cast<uintptr_t>(tensor.unsafe_storage().data()) : 0;
-  const bool is_contiguous = tensor.is_contiguous();
-  largest_bytes_ = std::max(largest_bytes_, tensor.numel() * item_bytes);
-  return {base + static_cast<uintptr_t>(tensor.storage_offset() * item_bytes),
-          dims,
-          strides,
-          tensor.numel(),
-          static_cast<int32_t>(sizes.size()),
-          item_bytes,
-          items_of(type),
-          is_contiguous || tensor.is_non_overlapping_and_dense(),
-          is_contiguous};
+  described.address = base + static_cast<uintptr_t>(tensor.storage_offset() * item_bytes);
+  described.dims = dims;
+  described.strides = strides;
+  described.elements = tensor.numel();
+  described.rank = static_cast<int32_t>(sizes.size());
+  described.item_bytes = item_bytes;
+  described.items = items_of(type);
+  described.is_contiguous = tensor.is_contiguous();
+  described.is_dense = described.is_contiguous || tensor.is_non_overlapping_and_dense();
+  largest_bytes_ = std::max(largest_bytes_, described.elements * item_bytes);
 }
 
 // A ROCm build calls its GPUs "cuda" too.
@@ -150,14 +173,12 @@ void Operands::note_device(c10::Device device) {
   if (device.is_cuda() && !gpu_) gpu_ = device;
 }
 
-void Operands::note_dtype(Form form, c10::ScalarType type) {
+[[gnu::always_inline]] inline void Operands::note_dtype(Form form, c10::ScalarType type) {
   static std::array<std::array<std::atomic<opprof_dtype>, c10::NumScalarTypes>, kFormNames.size()> known;
   std::atomic<opprof_dtype>& cell = known[static_cast<size_t>(form)][static_cast<size_t>(type)];
   opprof_dtype dtype = cell.load(std::memory_order_acquire);
   if (dtype == 0) {
-    const std::string name =
-        kFormNames[static_cast<size_t>(form)] + std::string(c10::getDtypeNames(type).first);
-    dtype = opprof_define_dtype(name.c_str());
+    dtype = define_dtype(form, type);
     cell.store(dtype, std::memory_order_release);
   }
   for (opprof_dtype& held : dtypes_) {

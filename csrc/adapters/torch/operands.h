@@ -18,8 +18,7 @@ class Arena {
   T* take(size_t count) {
     const size_t words = count * sizeof(T) / sizeof(int64_t);
     const size_t at = std::exchange(used_, used_ + words);
-    return reinterpret_cast<T*>(used_ <= block_.size() ? block_.data() + at
-                                                       : spill_.emplace_back(words).data());
+    return reinterpret_cast<T*>(used_ <= block_.size() ? block_.data() + at : spill(words));
   }
 
   void clear() {
@@ -29,6 +28,8 @@ class Arena {
   }
 
  private:
+  [[gnu::noinline]] int64_t* spill(size_t words) { return spill_.emplace_back(words).data(); }
+
   std::vector<int64_t> block_ = std::vector<int64_t>(256);
   std::vector<std::vector<int64_t>> spill_;
   size_t used_ = 0;
@@ -53,9 +54,10 @@ class Operands {
 
  private:
   const opprof_aten_value* read_all(c10::ArrayRef<c10::IValue> values);
-  opprof_aten_value read(const c10::IValue& value);
+  // These two write in place: copying what was just stored field by field stalls the processor.
+  void read(const c10::IValue& value, opprof_aten_value& described);
+  void read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& described);
   opprof_aten_value read_list(c10::ArrayRef<c10::IValue> items);
-  opprof_aten_tensor read_tensor(const c10::TensorImpl& tensor);
   void note_device(c10::Device device);
   void note_dtype(Form form, c10::ScalarType type);
 
