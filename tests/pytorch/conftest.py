@@ -6,7 +6,7 @@ HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
 def pytest_collection_finish():
-    """Once PyTorch is imported any test may attach to it, and none should meet the line that a build prints."""
+    """Any test may attach to an imported PyTorch, and none should meet the line that a build prints."""
     if HAS_TORCH:
         import torch
 

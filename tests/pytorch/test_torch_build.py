@@ -8,11 +8,10 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import profiled  # noqa: E402
-
 from opprof import adapters  # noqa: E402
 from opprof.adapters.torch_build import built_module  # noqa: E402
 from opprof.adapters.torch_hooks import TorchHooks  # noqa: E402
+from profiling import profiled  # noqa: E402
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import op_named, output_of  # noqa: E402
 from torch_models import totals  # noqa: E402
 
 import opprof  # noqa: E402
+from profiling import op_named, output_of  # noqa: E402
 
 TWO_RANKS = """
     import os, torch, torch._dynamo, torch.distributed as dist

@@ -4,11 +4,12 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import op_named, profiled  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 from torch_models import totals  # noqa: E402
+
+from profiling import op_named, profiled  # noqa: E402
 
 ones = torch.ones
 INDEX = torch.tensor([3, 1, 3])

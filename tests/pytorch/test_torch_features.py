@@ -6,12 +6,12 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import op_named, output_of, profiled  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 from torch.utils._pytree import tree_map_only  # noqa: E402
 from torch_models import totals  # noqa: E402
 
 from opprof import profiler  # noqa: E402
+from profiling import op_named, output_of, profiled  # noqa: E402
 
 
 def test_autocast_gives_one_row_in_the_dtype_that_ran():
@@ -204,7 +204,8 @@ def test_an_import_inside_the_block_and_a_million_adds():
             for count in (10_000, 990_000):
                 for _ in range(count):
                     x + x
-                peaks_kib.append(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize() // 1024)
+                pages = int(open("/proc/self/statm").read().split()[1])
+                peaks_kib.append(pages * resource.getpagesize() // 1024)
         adds = [record.calls for record in profiler.result().records if record.name == "aten::add"]
         print(json.dumps([adds, peaks_kib[1] - peaks_kib[0]]))
     """)

@@ -9,13 +9,13 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import op_named, profiled  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.profiler import record_function  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 from torch_models import small_gpt  # noqa: E402
 
 from opprof import profiler  # noqa: E402
+from profiling import op_named, profiled  # noqa: E402
 
 
 def lines_of(profile, name):

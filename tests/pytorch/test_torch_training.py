@@ -5,9 +5,9 @@ import pytest
 torch = pytest.importorskip("torch")
 
 import torch_models as models  # noqa: E402
-from profiling import profiled  # noqa: E402
 
 from opprof import _native  # noqa: E402
+from profiling import profiled  # noqa: E402
 
 
 @pytest.mark.parametrize(

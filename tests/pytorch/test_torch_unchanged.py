@@ -7,10 +7,10 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from profiling import op_named, profiled  # noqa: E402
 from torch.nn import functional  # noqa: E402
 
 from opprof import profiler  # noqa: E402
+from profiling import op_named, profiled  # noqa: E402
 
 EXTRA = {"warmup": 2, "rerun": 8}
 

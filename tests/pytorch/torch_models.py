@@ -4,12 +4,12 @@ import copy
 from collections import Counter
 
 import torch
-from profiling import profiled
 from torch import nn
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
 from opprof import _native
+from profiling import profiled
 
 
 class Block(nn.Module):

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -57,12 +58,9 @@ def _writable(folder: Path) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
                 return folder
-    import weakref
-
-    warn(
-        f"cannot write to {folder}, so the PyTorch adapter is not kept. Set XDG_CACHE_HOME to a writable folder."
-    )
+    warn(f"cannot write to {folder}, so the PyTorch adapter is not kept. XDG_CACHE_HOME moves it.")
     private = tempfile.mkdtemp(prefix="opprof-")
+    # At exit. A forked child may do it early, but by then the module is loaded.
     weakref.finalize(_writable, shutil.rmtree, private, ignore_errors=True)
     return Path(private)
 
@@ -142,6 +140,6 @@ def _run(command: list[str], log: Path) -> None:
     if done.returncode != 0:
         log.write_bytes(os.fsencode(shlex.join(command)) + b"\n" + done.stdout + done.stderr)
         raise BuildError(
-            f"its adapter did not compile; {log} has the errors. It needs a C++20 compiler, such as g++ 10 or "
-            "later, which CXX may name"
+            f"its adapter did not compile; {log} has the errors. It needs a C++20 compiler, "
+            "such as g++ 10 or later, which CXX may name"
         )

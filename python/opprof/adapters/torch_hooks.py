@@ -30,7 +30,7 @@ class TorchHooks:
         return name in ("torch", _COMPILER_MODULE)
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
-        """Hooks what is in `modules`, which have just been imported. Gives the reason if PyTorch is refused."""
+        """Hooks what is in `modules`, which have just been imported. Gives the reason for a refusal."""
         torch = modules.get("torch")
         if torch is not None and self._refusal is None:
             try:
