@@ -4,21 +4,22 @@ import statistics
 from functools import partial
 
 import other_profilers
-from harness import BenchmarkError, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
+from harness import BenchmarkError, Estimate, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
 from workloads import add_loop, time_ns
 
 from opprof import profiler
 
 CALLS = 50_000
 TARGET_RATIO = 1.25
+TIMELINE_TARGET_NS = 20
 
 
 def plain_ns() -> int:
     return time_ns(partial(add_loop, CALLS))
 
 
-def profiled_ns() -> int:
-    with profiler.profile():
+def profiled_ns(**flags: bool) -> int:
+    with profiler.profile(**flags):
         elapsed_ns = plain_ns()
     recorded = sum(op.calls for op in profiler.result().ops if op.name == "add" and op.source)
     if recorded != CALLS:
@@ -26,10 +27,26 @@ def profiled_ns() -> int:
     return elapsed_ns
 
 
-def measure(effort: float) -> list[Row]:
-    samples = interleave(
-        {"control": plain_ns, "baseline": plain_ns, "opprof": profiled_ns}, scaled(60, effort)
+def _timeline_row(samples: dict[str, list[float]]) -> Row:
+    pairs = zip(samples["timeline"], samples["opprof"], strict=True)
+    added_ns = Estimate.of([(with_ns - without_ns) / CALLS for with_ns, without_ns in pairs])
+    return Row(
+        "x + y: added by record_timeline",
+        f"{added_ns.median:.1f} ns",
+        added_ns.spread(".1f"),
+        target=f"≤ {TIMELINE_TARGET_NS} ns",
+        verdict=added_ns.verdict(at_most=TIMELINE_TARGET_NS),
     )
+
+
+def measure(effort: float) -> list[Row]:
+    variants = {
+        "control": plain_ns,
+        "baseline": plain_ns,
+        "opprof": profiled_ns,
+        "timeline": partial(profiled_ns, record_timeline=True),
+    }
+    samples = interleave(variants, scaled(60, effort))
     ratio = paired_ratio(samples, "opprof")
     label = f"x + y ({format_ns(statistics.median(samples['baseline']) / CALLS)})"
     return [
@@ -40,5 +57,6 @@ def measure(effort: float) -> list[Row]:
             f"≤ {TARGET_RATIO}×",
             ratio.verdict(at_most=TARGET_RATIO),
         ),
+        _timeline_row(samples),
         *other_profilers.rows("add_loop", label, scaled(4, effort)),
     ]

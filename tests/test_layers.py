@@ -9,21 +9,22 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 # Any layer may use these, which use none.
-LEAVES = {"errors", "files", "messages", "_native", "__version__"}
+LEAVES = {"errors", "files", "messages", "installed", "_native", "__version__"}
 PYTHON_LAYERS = {
     "model": set(),
     "readers": {"model"},
     "analysis": {"model"},
     "render": {"model", "analysis"},
-    "adapters": {"model"},
-    "machine": {"model"},
+    "adapters": {"model", "identity"},
+    "machine": {"model", "render"},
 }
 CPP_LAYERS = {
     "device": set(),
     "core": {"device"},
     "probes": {"device"},
     "api": {"core", "device"},
-    "adapters/python": {"core", "device"},
+    # The extension shares one header with the PyTorch module, which it loads.
+    "adapters/python": {"core", "device", "adapters/torch"},
     "adapters/numpy": {"core", "device", "adapters/python"},
     "adapters/cupy": {"core", "device", "adapters/python", "adapters/numpy"},
     "adapters/torch": set(),
@@ -44,7 +45,9 @@ def test_python_imports_point_one_way(layer):
     allowed = PYTHON_LAYERS[layer] | LEAVES | {layer}
     files = list((ROOT / "python/opprof" / layer).rglob("*.py"))
     assert files
-    assert {(file.name, part) for file in files for part in parts_imported_by(file) if part not in allowed} == set()
+    assert {
+        (file.name, part) for file in files for part in parts_imported_by(file) if part not in allowed
+    } == set()
 
 
 @pytest.mark.parametrize("layer", CPP_LAYERS)

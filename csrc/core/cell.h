@@ -15,13 +15,13 @@ class Cell {
     return *this;
   }
 
-  T get() const noexcept { return value_.load(std::memory_order_acquire); }
-  void set(T value) noexcept { value_.store(value, std::memory_order_release); }
-  void add(T amount) noexcept { set(get() + amount); }
-  void lower_to(T value) noexcept {
+  [[gnu::always_inline]] T get() const noexcept { return value_.load(std::memory_order_acquire); }
+  [[gnu::always_inline]] void set(T value) noexcept { value_.store(value, std::memory_order_release); }
+  [[gnu::always_inline]] void add(T amount) noexcept { set(get() + amount); }
+  [[gnu::always_inline]] void lower_to(T value) noexcept {
     if (value < get()) set(value);
   }
-  void raise_to(T value) noexcept {
+  [[gnu::always_inline]] void raise_to(T value) noexcept {
     if (value > get()) set(value);
   }
 

@@ -20,7 +20,6 @@ int64_t steady_ns() {
 
 class SteadyClock : public Clock {
  public:
-  int64_t now_ns() noexcept override { return steady_ns(); }
   int64_t cost_ns() const noexcept override { return cost_ns_; }
 
   void measure_cost() {
@@ -33,6 +32,9 @@ class SteadyClock : public Clock {
     std::nth_element(empty_intervals.begin(), median, empty_intervals.end());
     cost_ns_ = *median;
   }
+
+ protected:
+  int64_t read_ns() noexcept override { return steady_ns(); }
 
  private:
   int64_t cost_ns_ = 0;
@@ -57,10 +59,6 @@ class CycleClock final : public SteadyClock {
     ns_per_tick_ = (static_cast<uint64_t>(last.ns - first.ns) << 32U) / (last.ticks - first.ticks);
   }
 
-  int64_t now_ns() noexcept override {
-    return static_cast<int64_t>((static_cast<__uint128_t>(__rdtsc()) * ns_per_tick_) >> 32U);
-  }
-
  private:
   struct Pair {
     uint64_t ticks;
@@ -82,8 +80,6 @@ class CycleClock final : public SteadyClock {
     }
     return best;
   }
-
-  uint64_t ns_per_tick_;  // in 32.32 fixed point
 };
 #endif
 

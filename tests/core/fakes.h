@@ -25,9 +25,11 @@ class FakeClock : public Clock {
  public:
   explicit FakeClock(int64_t cost_ns = 0) : cost_ns_(cost_ns) {}
 
-  int64_t now_ns() noexcept override { return now_ns_.fetch_add(cost_ns_, std::memory_order_relaxed); }
   int64_t cost_ns() const noexcept override { return cost_ns_; }
   void advance(int64_t ns) { now_ns_.fetch_add(ns, std::memory_order_relaxed); }
+
+ protected:
+  int64_t read_ns() noexcept override { return now_ns_.fetch_add(cost_ns_, std::memory_order_relaxed); }
 
  private:
   const int64_t cost_ns_;
