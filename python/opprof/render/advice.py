@@ -34,7 +34,8 @@ _CHANGES = {
     "allocation": "Allocate the result once, outside the loop, and pass it as out=.",
     "overhead": "Stack the data and make one call on all of it. {batch}.",
     "object": "Convert it once to a numeric dtype, as with .astype(float), if its values fit one.",
-    "power": "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power. The last bit may differ.",
+    "power": "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power. "
+    "The last bit may differ.",
 }
 
 # For each reason: the cause, and the change.
@@ -79,9 +80,9 @@ def _for_temporaries(lead: Lead) -> str:
 
 def _for_transfer(lead: Lead) -> str:
     site = lead.sites[0]
-    if site.count("to_host_bytes"):
+    if site.counter("to_host_bytes"):
         return "Keep the values on the device, and fetch them once after the loop."
-    if site.count("to_device_bytes"):
+    if site.counter("to_device_bytes"):
         return (
             "Copy the data once, before the loop. "
             "If it is new each time, copy it from pinned memory on another stream."

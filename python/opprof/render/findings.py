@@ -109,7 +109,7 @@ def _temporaries(lead: Lead) -> str:
 
 
 def _allocation(lead: Lead) -> str:
-    size = units.size(lead.sites[0].count("new_bytes") / lead.sites[0].record.calls)
+    size = units.size(lead.sites[0].counter("new_bytes") / lead.sites[0].record.calls)
     faults = units.counted(round(sum(site.page_faults for site in lead.sites)), "page fault")
     return f"{_name(lead)} takes {_took(lead)}, with {faults}: each {size} result gets fresh pages."
 
@@ -132,7 +132,7 @@ def _transfer(lead: Lead) -> str:
     site = lead.sites[0]
     times = units.counted(sum(site.record.calls for site in lead.sites), "time")
     for counter, target in (("to_host_bytes", "the host"), ("to_device_bytes", site.record.device)):
-        if moved_bytes := site.count(counter):
+        if moved_bytes := site.counter(counter):
             size = units.size(moved_bytes / site.record.calls)
             return f"{_name(lead)} copies {size} to {target} {times} in a loop, and no kernel runs meanwhile."
     return f"{_name(lead)} waits for {site.record.device} {times} in a loop, which then idles until a launch."

@@ -41,7 +41,7 @@ def streaming_ns(site: Site, traffic_bytes: float, calls: float) -> float | None
 
 def fresh_pages_ns(site: Site) -> float:
     """The time that the site's page faults took; 0 if that is not known."""
-    faults, new_bytes = site.page_faults, site.count("new_bytes")
+    faults, new_bytes = site.page_faults, site.counter("new_bytes")
     limits = site.limits
     if not faults or limits is None or limits.fresh_ns_per_byte is None:
         return 0

@@ -32,8 +32,8 @@ def temporaries(sites: Sequence[Site]) -> Iterator[Lead]:
         and site.traffic_bytes >= LARGE_BYTES * site.record.calls
     ]
     for chain in by_line(steps):
-        count = sum(site.count("temporaries") for site in chain)
-        temporary_bytes = sum(site.count("temporary_bytes") for site in chain)
+        count = sum(site.counter("temporaries") for site in chain)
+        temporary_bytes = sum(site.counter("temporary_bytes") for site in chain)
         # Every step of an expression makes a temporary, but for its last.
         expressions = max(1, sum(site.record.calls for site in chain) - count)
         if count < 2 * expressions or temporary_bytes < LARGE_BYTES * count:
@@ -41,7 +41,7 @@ def temporaries(sites: Sequence[Site]) -> Iterator[Lead]:
         # Each is written once and read once.
         spared = min(1, 2 * temporary_bytes / sum(site.traffic_bytes for site in chain))
         result_bytes = sum(site.record.bytes_out or 0 for site in chain) - temporary_bytes
-        new_bytes = sum(site.count("new_bytes") for site in chain)
+        new_bytes = sum(site.counter("new_bytes") for site in chain)
         # The expression's own result still needs its pages, unless the heap can keep them for the next.
         is_mapped = result_bytes >= MAPPED_BYTES * expressions
         pages_spared = max(0, 1 - result_bytes / new_bytes) if is_mapped and new_bytes else 1
@@ -54,7 +54,7 @@ def temporaries(sites: Sequence[Site]) -> Iterator[Lead]:
 
 def _traffic_saving_ns(site: Site, spared: float) -> float:
     """The gain if this share of the traffic stayed in a near cache, or in a fused kernel's registers."""
-    if not is_streaming(site.record) or site.count("strided_calls"):
+    if not is_streaming(site.record) or site.counter("strided_calls"):
         return 0
     if site.record.device != HOST_DEVICE:
         return spared * site.typical_ns
@@ -68,7 +68,7 @@ def _traffic_saving_ns(site: Site, spared: float) -> float:
 
 
 def allocation(sites: Sequence[Site]) -> Iterator[Lead]:
-    faulting = [site for site in sites if site.count("page_faults") and _allocates_again(site)]
+    faulting = [site for site in sites if site.counter("page_faults") and _allocates_again(site)]
     heap_faults = sum(site.page_faults for site in faulting if _is_from_heap(site))
     for line in by_line(faulting):
         # Lines share the heap: where several make it grow, mending one passes its faults to the next.
@@ -82,17 +82,17 @@ def allocation(sites: Sequence[Site]) -> Iterator[Lead]:
 
 
 def _is_from_heap(site: Site) -> bool:
-    return site.count("new_bytes") < MAPPED_BYTES * site.record.calls
+    return site.counter("new_bytes") < MAPPED_BYTES * site.record.calls
 
 
 def _allocates_again(site: Site) -> bool:
     """Results that the program keeps need their pages whatever it does."""
     record = site.record
     # Some faults now and then are the heap finding its size. Past a huge page, few faults may be all of them.
-    least_bytes = min(site.count("new_bytes"), HUGE_PAGE_BYTES * record.calls) / 2
+    least_bytes = min(site.counter("new_bytes"), HUGE_PAGE_BYTES * record.calls) / 2
     return (
         record.category in _TAKES_OUT
         and (site.page_faults * PAGE_BYTES >= least_bytes or not _is_from_heap(site))
         and record.calls >= LEAST_REPEATS
-        and site.count("reallocated_bytes") >= 0.3 * site.count("new_bytes") > 0
+        and site.counter("reallocated_bytes") >= 0.3 * site.counter("new_bytes") > 0
     )

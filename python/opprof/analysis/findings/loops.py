@@ -32,22 +32,22 @@ def overhead(sites: Sequence[Site]) -> Iterator[Lead]:
 
 def transfer(sites: Sequence[Site]) -> Iterator[Lead]:
     repeated = [s for s in sites if s.record.calls >= LEAST_TRANSFERS and s.record.device != HOST_DEVICE]
-    kernels = [s for s in repeated if s.time_ns and s.count("host_ns") and not is_transfer(s)]
+    kernels = [s for s in repeated if s.time_ns and s.counter("host_ns") and not is_transfer(s)]
     # A copy that the host does not wait for is overlapped already.
-    blocking = [s for s in repeated if is_transfer(s) and 2 * s.count("host_ns") >= s.time_ns]
+    blocking = [s for s in repeated if is_transfer(s) and 2 * s.counter("host_ns") >= s.time_ns]
     for line in by_line(blocking):
         calls = max(site.record.calls for site in line)
         alongside = [site for site in kernels if 2 * site.record.calls >= calls]
         if not alongside:
             continue
         # Waiting for earlier kernels is no loss. The copy is, and so is the idle time until the next launch.
-        launch_ns = min(site.count("host_ns") / site.record.calls for site in alongside)
+        launch_ns = min(site.counter("host_ns") / site.record.calls for site in alongside)
         saving_ns = (1 - 1 / calls) * (sum(site.typical_ns for site in line) + calls * launch_ns)
         yield Lead("transfer", costliest_first(line), saving_ns)
 
 
 def is_transfer(site: Site) -> bool:
-    moves = site.count("to_host_bytes") or site.count("to_device_bytes")
+    moves = site.counter("to_host_bytes") or site.counter("to_device_bytes")
     return bool(moves) or site.record.category == "barrier"
 
 
@@ -73,7 +73,7 @@ def _is_tiny(site: Site) -> bool:
 
 
 def _paid_ns(site: Site) -> float:
-    return max(site.typical_ns, site.count("host_ns"))
+    return max(site.typical_ns, site.counter("host_ns"))
 
 
 def _scalar_ns(site: Site) -> float:

@@ -25,12 +25,12 @@ class Site(NamedTuple):
     time_ns: float
     limits: DeviceLimits | None
 
-    def count(self, counter: str) -> float:
-        return float(self.record.counters.get(counter, 0))
+    def counter(self, name: str) -> float:
+        return float(self.record.counters.get(name, 0))
 
     def part(self, counter: str) -> float:
         """The share of the calls that a counter counts."""
-        return min(1, self.count(counter) / self.record.calls)
+        return min(1, self.counter(counter) / self.record.calls)
 
     @property
     def traffic_bytes(self) -> float:
@@ -40,9 +40,9 @@ class Site(NamedTuple):
     def page_faults(self) -> float:
         """They are counted for some of the calls only: a line's first is not yet known to be long."""
         return (
-            self.count("page_faults")
+            self.counter("page_faults")
             * self.record.calls
-            / (self.count("page_fault_calls") or self.record.calls)
+            / (self.counter("page_fault_calls") or self.record.calls)
         )
 
     @property

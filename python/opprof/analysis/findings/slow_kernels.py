@@ -34,7 +34,7 @@ def objects(sites: Sequence[Site]) -> Iterator[Lead]:
 
 def power(sites: Sequence[Site]) -> Iterator[Lead]:
     def multiplied_ns(site: Site) -> float | None:
-        multiplies = site.count("small_power_multiplies")
+        multiplies = site.counter("small_power_multiplies")
         result_bytes = (site.record.bytes_out or 0) / site.record.calls
         time_ns = streaming_ns(site, 2.5 * result_bytes * multiplies, multiplies) if multiplies else None
         if time_ns is None:
@@ -42,7 +42,7 @@ def power(sites: Sequence[Site]) -> Iterator[Lead]:
         part = site.part("small_power_calls")
         return time_ns + part * fresh_pages_ns(site) + (1 - part) * site.typical_ns
 
-    return _leads("power", [s for s in sites if s.count("small_power_calls")], multiplied_ns, 1.5)
+    return _leads("power", [s for s in sites if s.counter("small_power_calls")], multiplied_ns, 1.5)
 
 
 def blas(sites: Sequence[Site]) -> Iterator[Lead]:
@@ -112,7 +112,7 @@ def _widens(site: Site) -> bool:
     if 0.9 < (record.bytes_in or 0) / (record.bytes_out or 1) < 1.1:
         return False
     # Adding float32 into a float64 total, in place, is done for the precision.
-    return dtypes[0] != "float64" or bool(site.count("new_bytes") or site.count("temporaries"))
+    return dtypes[0] != "float64" or bool(site.counter("new_bytes") or site.counter("temporaries"))
 
 
 def _single_precision_saving(site: Site) -> float:
