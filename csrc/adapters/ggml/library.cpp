@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <string>
 
 #include "adapters/ggml/notes.h"
@@ -12,8 +13,8 @@
 namespace opprof::ggml {
 namespace {
 
-struct Unrecognised {
-  std::string cause;
+struct Unrecognised : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 // Converts to whichever function it is assigned to.
@@ -23,7 +24,7 @@ struct Symbol {
   }
 
   template <class Function>
-  operator Function*() const {
+  operator Function*() const {  // NOLINT(misc-explicit-constructor)
     return reinterpret_cast<Function*>(address);
   }
 
@@ -92,7 +93,7 @@ struct Opened {
   std::string refusal;
 };
 
-Opened open_library_of(void* function) {
+Opened open_library_of(const void* function) {
   Dl_info place{};
   dladdr(function, &place);
   const std::string file = place.dli_fname == nullptr ? "the program" : place.dli_fname;
@@ -101,7 +102,7 @@ Opened open_library_of(void* function) {
     if (handle == nullptr) throw Unrecognised{"it is not a shared library"};
     return {open(handle), ""};
   } catch (const Unrecognised& error) {
-    return {nullptr, "The ggml in " + file + " is not profiled: " + error.cause +
+    return {nullptr, "The ggml in " + file + " is not profiled: " + error.what() +
                          ". Use llama.cpp build 5649 or later, built with ggml's default limits."};
   }
 }
@@ -110,7 +111,7 @@ Opened open_library_of(void* function) {
 
 const Library* Library::of(void* function) {
   thread_local std::pair<void*, const Opened*> last;
-  if (last.first != function) {
+  if (last.second == nullptr || last.first != function) {
     static std::mutex mutex;
     // Never destroyed: threads may compute while the process exits.
     static auto& known = *new std::map<void*, Opened>;

@@ -9,7 +9,7 @@
 namespace opprof::ggml {
 namespace {
 
-bool is_ours(void* address) {
+bool is_ours(const void* address) {
   Dl_info ours;
   Dl_info theirs;
   return dladdr(reinterpret_cast<void*>(&is_ours), &ours) != 0 && dladdr(address, &theirs) != 0 &&

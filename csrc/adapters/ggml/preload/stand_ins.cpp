@@ -29,7 +29,7 @@ void load_adapter() {
   std::array<char, PATH_MAX + NAME_MAX> path{};
   std::snprintf(path.data(), path.size(), "%s/%s", own_path.data(), kAdapterFile);
   void* library = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
-  void* entry_points = library == nullptr ? nullptr : dlsym(library, kEntryPointsSymbol);
+  const void* entry_points = library == nullptr ? nullptr : dlsym(library, kEntryPointsSymbol);
   if (entry_points == nullptr) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread.
     std::fprintf(stderr, "opprof: ggml is not profiled: %s. Install opprof again.\n", dlerror());
