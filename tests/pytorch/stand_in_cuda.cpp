@@ -1,0 +1,45 @@
+// Lets a CPU build of PyTorch hold "cuda" tensors and a current stream. Their kernels are written in Python.
+#include <ATen/core/Tensor.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/library.h>
+
+namespace {
+
+const c10::Device kDevice(c10::kCUDA, 0);
+c10::StreamId current_stream = 0;
+
+struct Guard final : c10::impl::DeviceGuardImplInterface {
+  c10::DeviceType type() const override { return c10::kCUDA; }
+  c10::Device exchangeDevice(c10::Device) const override { return kDevice; }
+  c10::Device getDevice() const override { return kDevice; }
+  void setDevice(c10::Device) const override {}
+  void uncheckedSetDevice(c10::Device) const noexcept override {}
+  c10::Stream getStream(c10::Device) const override {
+    return c10::Stream(c10::Stream::UNSAFE, kDevice, current_stream);
+  }
+  c10::Stream exchangeStream(c10::Stream) const override { return getStream(kDevice); }
+  void* getStreamNativeHandle(c10::Stream stream) const override {
+    return reinterpret_cast<void*>(stream.id());
+  }
+  c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+};
+
+C10_REGISTER_GUARD_IMPL(CUDA, Guard);
+
+at::Tensor floats(int64_t count) {
+  const size_t bytes = static_cast<size_t>(count) * sizeof(float);
+  c10::DataPtr memory = c10::GetCPUAllocator()->allocate(bytes);
+  memory.unsafe_set_device(kDevice);
+  auto tensor = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage({}, bytes, std::move(memory)), c10::DispatchKey::CUDA, caffe2::TypeMeta::Make<float>());
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous({count});
+  return tensor;
+}
+
+}  // namespace
+
+TORCH_LIBRARY(stand_in, library) {
+  library.def("floats", floats);
+  library.def("use_stream", [](int64_t stream) { current_stream = stream; });
+}
