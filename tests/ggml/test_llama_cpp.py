@@ -196,7 +196,8 @@ def test_the_node_table_fits_the_terminal_and_drops_nothing(recorded, width):
 
 def test_the_markdown_table_has_a_row_for_each_node(recorded, profile, tmp_path):
     assert opprof_command("report", recorded[2], "--by", "node", "-o", tmp_path / "nodes.md").returncode == 0
-    lines = (tmp_path / "nodes.md").read_text().partition("## Generation")[2].splitlines()
+    blocks = (tmp_path / "nodes.md").read_text().partition("## Generation")[2].split("\n\n")
+    lines = next(block for block in blocks if block.startswith("|")).splitlines()
     header, _, *rows = (
         [cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")
     )
