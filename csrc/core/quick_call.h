@@ -5,8 +5,8 @@
 
 namespace opprof {
 
-// The commonest call, for an engine whose ops take nanoseconds: it runs once on the host, owns its work, and
-// is inside no other. So it needs no part in the ledger. A `Call` can take its time in, to find its record.
+// The commonest call, for ops that take nanoseconds: it runs once on the host, and is inside no other. So it
+// needs no part in the ledger. A `Call` can take its time in, to find its record.
 class QuickCall {
  public:
   static bool is_possible(const ThreadState& thread) {

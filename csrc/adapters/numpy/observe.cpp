@@ -9,6 +9,7 @@
 #include "adapters/python/callers.h"
 #include "adapters/python/interpreter.h"
 #include "adapters/python/region.h"
+#include "core/quick_call.h"
 
 namespace opprof::numpy {
 namespace {
@@ -60,7 +61,7 @@ struct Outcome {
 
   // A line of the library's stands for whichever line of the user's called it.
   if (signature != nullptr && record != nullptr && caller.frame == outcome.frame.handle) {
-    place_for(*signature) = {*signature, record, description.cost,
+    place_for(*signature) = {*signature, CallSignature::code_of_result(op.result), record, description.cost,
                              python::Ref::share(reinterpret_cast<PyObject*>(outcome.frame.code))};
   }
 }
@@ -73,6 +74,11 @@ bool& was_long_at(const python::RunningFrame& frame) {
 }
 
 constexpr int64_t kLongCallNs = 20'000;
+
+bool may_remember_calls(const Options& options) {
+  return !options.wants_extra_runs() && options.stack_depth.get() == 1 && !options.record_shape.get() &&
+         !options.record_cache.get();
+}
 
 void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope) {
   const Options& options = session.options();
@@ -99,12 +105,13 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
   was_long = call.elapsed_ns() >= kLongCallNs;
 
   const bool gil_was_taken = gil.was_taken();
+  const uint64_t result = CallSignature::code_of_result(own.op.result);
   CallSignature signature;
-  const bool may_recur = !was_long && !has_extra_runs && !is_relay && !gil_was_taken && call.is_plain() &&
-                         options.stack_depth.get() == 1 && !options.record_shape.get() &&
-                         !options.record_cache.get() && signature.read(own.op, frame, thread.ticket(), scope);
+  const bool may_recur = !was_long && !is_relay && !gil_was_taken && result != 0 && call.is_plain() &&
+                         may_remember_calls(options) &&
+                         signature.read(own.op.spec, own.op.invocation, frame, thread.ticket(), scope);
   if (may_recur) {
-    if (const SeenCall& seen = place_for(signature); seen.signature == signature) {
+    if (const SeenCall& seen = place_for(signature); seen.signature == signature && seen.result == result) {
       call.record_again(*seen.record, seen.cost);
       return;
     }
@@ -113,11 +120,8 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
                       may_recur ? &signature : nullptr);
 }
 
-}  // namespace
-
-PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
-  static Session& session = Session::instance();
-  if (!session.is_recording()) return invocation.call();
+[[gnu::noinline]] PyObject* observe_in_full(const OpSpec& spec, const python::Invocation& invocation,
+                                            Session& session) {
   // NumPy only hands such a call to the array's own library, as it does for `cupy_array + 1`.
   if (view_of_device_array != nullptr && has_device_argument(invocation)) return invocation.call();
 
@@ -133,6 +137,67 @@ PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
     session.note_lost_call();
   }
   return own.is_settled ? own.op.result : invocation.call();
+}
+
+// A remembered call turned out otherwise. The next one at its place is looked at in full.
+[[gnu::noinline]] void record_surprise(const OpCall& op, const QuickCall& quick, const Outcome& outcome,
+                                       ThreadState& thread) {
+  Session& session = thread.session();
+  was_long_at(outcome.frame) = quick.elapsed_ns() >= kLongCallNs;
+  Call call(thread);
+  call.hand_in({&session.host(), kHostDevice, nullptr}, quick.started_ns(), quick.elapsed_ns());
+  describe_and_record(op, call, session, outcome, nullptr);
+}
+
+// For a call like one that was remembered, with no op around it. Any other is left unmade.
+[[gnu::always_inline]] inline void observe_quickly(OwnCall& own, Session& session) {
+  const Options& options = session.options();
+  ThreadState& thread = ThreadState::current();
+  if (!QuickCall::is_possible(thread) || !may_remember_calls(options) || options.record_memory.get()) return;
+  const python::Region::Surroundings around = python::Region::surroundings(session);
+  const python::RunningFrame frame = python::innermost_frame();
+  CallSignature signature;
+  if (around.is_owned || thread.owners().has_owner() ||
+      !signature.read(own.op.spec, own.op.invocation, frame, thread.ticket(), around.scope)) {
+    return;
+  }
+  SeenCall& seen = place_for(signature);
+  if (!(seen.signature == signature)) return;
+  // Copied, because another thread may take the place during the call.
+  const uint64_t result = seen.result;
+  Record& record = *seen.record;
+  const Cost cost = seen.cost;
+
+  const python::GilWatch gil;
+  QuickCall quick;
+  quick.start(thread);
+  own.run();
+  if (!quick.stop(thread)) return;
+  const bool gil_was_taken = gil.was_taken();
+  if (CallSignature::code_of_result(own.op.result) == result && !gil_was_taken &&
+      quick.elapsed_ns() < kLongCallNs) {
+    quick.record(thread, record, cost);
+  } else {
+    seen.signature = {};
+    record_surprise(own.op, quick, {frame, around.scope, Once::kNo, false, gil_was_taken}, thread);
+  }
+}
+
+}  // namespace
+
+PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
+  static Session& session = Session::instance();
+  if (!session.is_recording()) return invocation.call();
+  if (spec.elementwise_inputs != 0) {
+    OwnCall own{{spec, invocation}};
+    try {
+      observe_quickly(own, session);
+    } catch (const std::exception&) {
+      session.note_lost_call();
+    }
+    if (own.is_settled) return own.op.result;
+  }
+  return observe_in_full(spec, invocation, session);
 }
 
 }  // namespace opprof::numpy

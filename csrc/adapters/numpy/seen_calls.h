@@ -11,39 +11,42 @@
 
 namespace opprof::numpy {
 
-// Everything that the record and the cost of such a call depend on.
+// Everything that the record and the cost of such a call depend on, but for its result.
 class CallSignature {
  public:
   // False unless it is a ufunc call with no keywords, on numbers and on contiguous arrays of numbers that are
-  // apart or the same.
-  [[gnu::always_inline]] bool read(const OpCall& call, const python::RunningFrame& frame, uint64_t ticket,
-                                   ScopeId scope) {
-    const size_t inputs = call.spec.elementwise_inputs;
-    if (inputs - 1 > 1 || call.invocation.names != nullptr || call.result == nullptr) return false;
+  // apart or the same. It may be read before the call.
+  [[gnu::always_inline]] bool read(const OpSpec& spec, const python::Invocation& invocation,
+                                   const python::RunningFrame& frame, uint64_t ticket, ScopeId scope) {
+    const size_t inputs = spec.elementwise_inputs;
+    if (inputs - 1 > 1 || invocation.names != nullptr || invocation.count() < inputs) return false;
     Extent first{};
     Extent second{};
-    Extent result{};
-    operands_ = {code_of(call.invocation.args[0], first),
-                 inputs == 2 ? code_of(call.invocation.args[1], second) : kNumber,
-                 code_of(call.result, result)};
-    if (operands_[0] == kOther || operands_[1] == kOther || operands_[2] <= kNumber) return false;
+    first_ = code_of(invocation.args[0], first);
+    second_ = inputs == 2 ? code_of(invocation.args[1], second) : kNumber;
+    if (first_ == kOther || second_ == kOther) return false;
     if (first.meets(second)) {
       if (first.begin != second.begin) return false;
-      operands_[1] = ~operands_[1];
+      second_ = ~second_;
     }
     code_ = frame.code;
     place_ = (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset);
-    spec_ = &call.spec;
+    spec_ = &spec;
     ticket_ = ticket;
     return true;
   }
 
-  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(code_) + place_, operands_[2]); }
+  // The type and size of a contiguous array of numbers, or 0. `result` may be null.
+  [[gnu::always_inline]] static uint64_t code_of_result(PyObject* result) {
+    Extent unused{};
+    return result != nullptr && Py_IS_TYPE(result, np.array_type) ? code_of(result, unused) : kOther;
+  }
+
+  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(code_) + place_, first_ + second_); }
 
   bool operator==(const CallSignature& other) const {
     return code_ == other.code_ && place_ == other.place_ && spec_ == other.spec_ &&
-           ticket_ == other.ticket_ && operands_[0] == other.operands_[0] &&
-           operands_[1] == other.operands_[1] && operands_[2] == other.operands_[2];
+           ticket_ == other.ticket_ && first_ == other.first_ && second_ == other.second_;
   }
 
  private:
@@ -67,11 +70,13 @@ class CallSignature {
   uint64_t place_ = 0;
   const OpSpec* spec_ = nullptr;
   uint64_t ticket_ = 0;
-  std::array<uint64_t, 3> operands_{};
+  uint64_t first_ = 0;
+  uint64_t second_ = 0;
 };
 
 struct SeenCall {
   CallSignature signature;
+  uint64_t result = 0;
   Record* record = nullptr;
   Cost cost;
   python::Ref code;  // held, so that its address cannot come to mean other code
