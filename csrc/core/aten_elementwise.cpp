@@ -49,6 +49,8 @@ double promoted_bytes(const Tally& tally, const Family& family) {
     }
   }
   if (widest == nullptr) throw Unfit();
+  if (widest->items == OPPROF_ATEN_COMPLEX && family.yields == Yields::kReals)
+    return widest->item_bytes / 2.0;
   if (widest->items >= OPPROF_ATEN_FLOATS) return widest->item_bytes;
   if (meets_float) return kDefaultFloatBytes;
   return family.yields == Yields::kSums ? kIndexBytes : widest->item_bytes;
@@ -102,10 +104,11 @@ void fused_optimizer(Tally& tally, const Family& family) {
 
 std::vector<Family> elementwise_families() {
   return {
-      {"abs neg sign sgn ceil floor round trunc frac relu bitwise_not conj_physical nan_to_num", elementwise,
-       1, 1},
+      {"abs angle", elementwise, 1, 1, 0, Yields::kReals},
+      {"neg sign sgn ceil floor round trunc frac relu bitwise_not conj_physical nan_to_num", elementwise, 1,
+       1},
       {"exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos atan sinh cosh tanh "
-       "asinh acosh atanh sinc erf erfc erfinv lgamma digamma i0 sigmoid logit angle deg2rad rad2deg",
+       "asinh acosh atanh sinc erf erfc erfinv lgamma digamma i0 sigmoid logit deg2rad rad2deg",
        elementwise, 1, 1, 0, Yields::kFloats},
       {"add sub rsub", elementwise, 2, 1, 2},
       {"mul pow remainder fmod floor_divide maximum minimum fmax fmin clamp_min clamp_max bitwise_and "

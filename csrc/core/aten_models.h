@@ -9,7 +9,7 @@
 namespace opprof::aten {
 
 // The type of a result, where it has to be inferred.
-enum class Yields : uint8_t { kSame, kFloats, kBools, kIndices, kSums, kTwo, kWithIndices };
+enum class Yields : uint8_t { kSame, kFloats, kReals, kBools, kIndices, kSums, kTwo, kWithIndices };
 
 // Ops that share a formula and its parameters.
 struct Family {

@@ -9,6 +9,7 @@ from torch.nn import functional  # noqa: E402
 from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 from torch_models import totals  # noqa: E402
 
+from opprof import _native  # noqa: E402
 from profiling import op_named, profiled  # noqa: E402
 
 ones = torch.ones
@@ -105,6 +106,10 @@ def test_attention():
     forward = op_named(profile, "aten::_scaled_dot_product_flash_attention_for_cpu")
     assert (forward.flops, forward.bytes_in) == (12_582_912, q.nbytes)
     assert op_named(profile, f"{forward.name}_backward").flops == 2.5 * 12_582_912
+
+
+def test_the_inferred_magnitude_of_a_complex_tensor_is_real():
+    assert _native.aten_cost("aten::abs", [_native.AtenTensor([5], 8, "c")])["bytes_out"] == 20
 
 
 def test_shapes():

@@ -189,7 +189,8 @@ def test_inductors_kernels_are_the_regions_own_time():
     assert torch.equal(observed, a.grad)
     calls = totals(profile, "calls")
     assert (calls["aten::sin"], calls["CompiledFunctionBackward"]) == (0, 1)
-    assert totals(profile, "flops")["aten::mm"] == 3 * 2 * 32**3
+    flops = totals(profile, "flops")
+    assert flops["aten::mm"] + flops["aten::addmm"] == 3 * 2 * 32**3
     assert {record.stack[0].file for record in profile.records} == {__file__}
 
 
