@@ -23,8 +23,7 @@ void Hierarchy::drain() {
   const auto look_up = [&](Level& level, size_t count, uint64_t* missed, int64_t& misses) {
     const size_t missed_count = level.filter(batch_.data(), count, missed);
     misses += static_cast<int64_t>(missed_count);
-    // A miss costs about twice a hit.
-    work_ += static_cast<int64_t>(count + missed_count) * level.lookup_cost();
+    work_ += static_cast<int64_t>(count) * level.lookup_cost();
     return missed_count;
   };
   size_t count = std::exchange(waiting_, 0);

@@ -12,7 +12,7 @@ constexpr uint64_t kBuffersAddress = 0x10000;
 
 Replay::Replay(const Walk& walk, Hierarchy& hierarchy) : walk_(walk), hierarchy_(hierarchy) {
   if (walk.buffer_steps == 0) {
-    stages_.push_back({{walk, hierarchy}, false});
+    stages_.emplace_back(walk, hierarchy);
     return;
   }
   std::vector<Lane> in_loop = walk.lanes;
@@ -31,35 +31,33 @@ Replay::Replay(const Walk& walk, Hierarchy& hierarchy) : walk_(walk), hierarchy_
   const auto add_copies = [&](bool of_outputs) {
     for (size_t at = 0; at < walk.lanes.size(); ++at) {
       const Lane& lane = walk.lanes[at];
-      if (lane.buffer_item_bytes && lane.is_written == of_outputs)
-        add_stage({lane, in_loop[at]}, lane.is_buffered_once);
+      if (lane.buffer_item_bytes && lane.is_written == of_outputs) add_stage({lane, in_loop[at]});
     }
   };
   add_copies(false);
-  add_stage(in_loop, false);
+  add_stage(in_loop);
   add_copies(true);
 }
 
-void Replay::add_stage(std::vector<Lane> lanes, bool runs_once) {
+void Replay::add_stage(std::vector<Lane> lanes) {
   Walk& stage = stage_walks_.emplace_back();
   stage.dims = walk_.dims;
   stage.lanes = std::move(lanes);
   stage.merge_loops();
-  stages_.push_back({{stage, hierarchy_}, runs_once});
+  stages_.emplace_back(stage, hierarchy_);
 }
 
 void Replay::run(int64_t first, int64_t end) {
   if (walk_.buffer_steps == 0) {
-    stages_[0].sweep.run(first, end);
+    stages_[0].run(first, end);
     return;
   }
   while (first < end) {
     const int64_t filled = first % walk_.buffer_steps;
     const int64_t stop = std::min(end, first - filled + walk_.buffer_steps);
-    for (Stage& stage : stages_) {
-      if (stage.runs_once && first >= walk_.buffer_steps) continue;
-      stage.sweep.set_packed_items(filled);
-      stage.sweep.run(first, stop);
+    for (Sweep& stage : stages_) {
+      stage.set_packed_items(filled);
+      stage.run(first, stop);
     }
     first = stop;
   }

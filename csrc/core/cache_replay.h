@@ -17,17 +17,12 @@ class Replay {
   void run(int64_t first, int64_t end);
 
  private:
-  struct Stage {
-    Sweep sweep;
-    bool runs_once;
-  };
-
-  void add_stage(std::vector<Lane> lanes, bool runs_once);
+  void add_stage(std::vector<Lane> lanes);
 
   const Walk& walk_;
   Hierarchy& hierarchy_;
   std::vector<Walk> stage_walks_;
-  std::vector<Stage> stages_;
+  std::vector<Sweep> stages_;
 };
 
 }  // namespace opprof::cache

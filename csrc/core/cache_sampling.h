@@ -7,7 +7,7 @@
 namespace opprof::cache {
 
 // In lookups, as Hierarchy::work counts them.
-constexpr int64_t kUsualBudget = 18'000'000;
+constexpr int64_t kUsualBudget = 9'000'000;
 
 struct Estimate {
   Misses misses{};

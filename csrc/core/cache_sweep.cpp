@@ -6,8 +6,6 @@
 namespace opprof::cache {
 namespace {
 
-constexpr size_t kMostEvenLanes = 4;
-
 // In lookups.
 constexpr int64_t kRowCost = 8;
 
@@ -26,6 +24,13 @@ int64_t integer_at(uint64_t address, int64_t bytes, bool is_signed) {
   return is_signed ? int64_t{value_at<int8_t>(address)} : value_at<uint8_t>(address);
 }
 
+// Another thread may be changing the indices, so any value must do. Only their own addresses are read.
+uint64_t offset_at(uint64_t address, int64_t index_bytes, const Lookup& lookup) {
+  const int64_t index = integer_at(address, index_bytes, lookup.is_signed);
+  return static_cast<uint64_t>(index < 0 ? index + lookup.length : index) *
+         static_cast<uint64_t>(lookup.stride);
+}
+
 bool stays_within_lines(const Lane& lane, uint64_t line_bytes) {
   const auto item_bytes = static_cast<uint64_t>(lane.item_bytes);
   uint64_t offsets = lane.address;
@@ -40,14 +45,13 @@ Sweep::Sweep(const Walk& walk, Hierarchy& hierarchy)
     : walk_(walk),
       hierarchy_(hierarchy),
       line_bytes_(static_cast<uint64_t>(hierarchy.geometry().line_bytes)),
-      rows_are_even_(!walk.is_masked && walk.lanes.size() <= kMostEvenLanes),
       may_skip_repeats_(static_cast<int64_t>(walk.lanes.size()) <=
                         std::min(hierarchy.geometry().caches[0].ways, hierarchy.geometry().tlb.ways)) {
   for (size_t at = 0; at < walk.lanes.size(); ++at) {
     const Lane& lane = walk.lanes[at];
     strides_[at] = static_cast<uint64_t>(lane.is_packed ? lane.item_bytes : lane.strides[0]);
-    const bool is_looked_up = strides_[at] != 0 && walk.gives_indices(at);
-    rows_are_even_ = rows_are_even_ && !is_looked_up && stays_within_lines(lane, line_bytes_);
+    has_even_rows_ = has_even_rows_ && (strides_[at] == 0 || !walk.gives_indices(at));
+    has_whole_items_ = has_whole_items_ && stays_within_lines(lane, line_bytes_);
   }
 }
 
@@ -82,12 +86,16 @@ void Sweep::run(int64_t first, int64_t end) {
 
 void Sweep::run_row(const Addresses& starts, int64_t steps) {
   hierarchy_.add_work(kRowCost);
-  switch (rows_are_even_ ? walk_.lanes.size() : 0) {
+  if (walk_.is_masked || !has_whole_items_) {
+    run_any_row(starts, steps);
+    return;
+  }
+  switch (has_even_rows_ ? walk_.lanes.size() : 0) {
     case 1: run_even_row<1>(starts, steps); break;
     case 2: run_even_row<2>(starts, steps); break;
     case 3: run_even_row<3>(starts, steps); break;
-    case kMostEvenLanes: run_even_row<kMostEvenLanes>(starts, steps); break;
-    default: run_any_row(starts, steps); break;
+    case 4: run_even_row<4>(starts, steps); break;
+    default: run_indexed_row(starts, steps); break;
   }
 }
 
@@ -124,32 +132,59 @@ void Sweep::run_even_row(const Addresses& starts, int64_t steps) {
   }
 }
 
+// A lane at a time, so that each loop is a simple one.
+void Sweep::run_indexed_row(const Addresses& starts, int64_t steps) {
+  const size_t lanes = walk_.lanes.size();
+  hierarchy_.add_work(steps * static_cast<int64_t>(lanes));
+  for (uint64_t done = 0; done < static_cast<uint64_t>(steps);) {
+    const size_t count = std::min<size_t>(static_cast<uint64_t>(steps) - done, Hierarchy::kBatch / lanes);
+    uint64_t* const first = hierarchy_.room_for(count * lanes);
+    for (size_t at = 0; at < lanes; ++at) {
+      const uint64_t stride = strides_[at];
+      const uint64_t start = starts[at] + ((done + (walk_.lanes[at].is_packed ? packed_items_ : 0)) * stride);
+      for (size_t step = 0; step < count; ++step) first[(step * lanes) + at] = start + (step * stride);
+    }
+    for (size_t at = 0; at < lanes; ++at) {
+      for (const Lookup lookup : walk_.lanes[at].lookups) {
+        const int64_t index_bytes = walk_.lanes[lookup.lane].item_bytes;
+        for (uint64_t* step = first; step != first + (count * lanes); step += lanes) {
+          step[at] += offset_at(step[lookup.lane], index_bytes, lookup);
+        }
+      }
+    }
+    hierarchy_.take(first + (count * lanes));
+    done += count;
+  }
+  packed_items_ += static_cast<uint64_t>(steps);
+}
+
 void Sweep::run_any_row(const Addresses& starts, int64_t steps) {
   const size_t lanes = walk_.lanes.size();
   hierarchy_.add_work(steps * static_cast<int64_t>(lanes));
   Addresses places = starts;
   for (; steps > 0; --steps) {
     const bool is_selected = !walk_.is_masked || value_at<uint8_t>(places[0]) != 0;
-    for (size_t at = 0; at < (is_selected ? lanes : 1); ++at) {
+    uint64_t* const next = hierarchy_.room_for(lanes);
+    for (size_t at = 0; at < lanes; ++at) {
       const Lane& lane = walk_.lanes[at];
-      touch_lines(lane.is_packed ? lane.address + (packed_items_ * strides_[at])
-                                 : places[at] + looked_up(lane, places),
-                  lane.item_bytes);
+      const uint64_t address = lane.is_packed ? lane.address + (packed_items_ * strides_[at])
+                                              : places[at] + looked_up(lane, places);
+      if (has_whole_items_) {
+        next[at] = address;
+      } else if (at == 0 || is_selected) {
+        touch_lines(address, lane.item_bytes);
+      }
     }
-    packed_items_ += is_selected ? 1 : 0;
+    if (has_whole_items_) hierarchy_.take(next + 1 + ((lanes - 1) * static_cast<size_t>(is_selected)));
+    packed_items_ += static_cast<uint64_t>(is_selected);
     for (size_t at = 0; at < lanes; ++at) places[at] += strides_[at];
   }
 }
 
-// Another thread may be changing the indices, so any value must do. Only their own addresses are read.
 inline uint64_t Sweep::looked_up(const Lane& lane, const Addresses& places) const {
   uint64_t offset = 0;
-  for (const Lookup& lookup : lane.lookups) {
-    const int64_t index =
-        integer_at(places[lookup.lane], walk_.lanes[lookup.lane].item_bytes, lookup.is_signed);
-    offset += static_cast<uint64_t>(index < 0 ? index + lookup.length : index) *
-              static_cast<uint64_t>(lookup.stride);
-  }
+  for (const Lookup& lookup : lane.lookups)
+    offset += offset_at(places[lookup.lane], walk_.lanes[lookup.lane].item_bytes, lookup);
   return offset;
 }
 

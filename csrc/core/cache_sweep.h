@@ -26,6 +26,7 @@ class Sweep {
 
   template <size_t kLanes>
   void run_even_row(const Addresses& starts, int64_t steps);
+  void run_indexed_row(const Addresses& starts, int64_t steps);
   void run_any_row(const Addresses& starts, int64_t steps);
 
   uint64_t looked_up(const Lane& lane, const Addresses& places) const;
@@ -36,8 +37,9 @@ class Sweep {
   uint64_t line_bytes_;
   Addresses strides_{};  // within a row
   uint64_t packed_items_ = 0;
-  bool rows_are_even_;     // each lane has one stride in a row, and no item lies across two lines
-  bool may_skip_repeats_;  // a step on the same lines as the last cannot miss, and changes nothing
+  bool has_whole_items_ = true;  // none lies across two lines
+  bool has_even_rows_ = true;    // each lane has one stride in a row
+  bool may_skip_repeats_;        // a step on the same lines as the last cannot miss, and changes nothing
 };
 
 }  // namespace opprof::cache

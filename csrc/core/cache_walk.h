@@ -30,7 +30,6 @@ struct Lane {
 
   // The loop works on a copy in a buffer, whose items have this size.
   std::optional<int64_t> buffer_item_bytes;
-  bool is_buffered_once = false;  // every filling would be the same
 };
 
 struct Access {

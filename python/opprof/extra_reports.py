@@ -20,7 +20,8 @@ def report_cache(
     contents: Contents, ops: Sequence[Op], sort_key: str, top: int | None, file: TextIO | None
 ) -> list[list[str]]:
     view = make_cache_view(contents, ops, sort_key)
-    print_sheets([cache_sheet(view, checked_top(top))], file)
+    width = screen_of(sys.stdout if file is None else file).width
+    print_sheets([cache_sheet(view, checked_top(top), width)], file)
     return cache_rows(view)
 
 
@@ -39,11 +40,11 @@ def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
     draw_course(recorded_memory(contents).devices, path)
 
 
-def recorded_sheets(view: View, top: int | None) -> list[Sheet]:
+def recorded_sheets(view: View, top: int | None, width: int | None = None) -> list[Sheet]:
     """Those that the profile has, grouped as the view is where they can be."""
     contents, sheets = view.contents, []
     if has_cache_report(contents) and contents.records:
-        sheets.append(cache_sheet(make_cache_view(contents, view.ops, CHECK_TIMES), top))
+        sheets.append(cache_sheet(make_cache_view(contents, view.ops, CHECK_TIMES), top, width))
     if contents.memory is not None:
         by = contents.group_by if contents.group_by in GROUP_KEYS else None
         sheets += memory_sheets(contents.memory, memory_rows(contents.memory.devices, by=by), "AtPeak", top)
@@ -51,8 +52,9 @@ def recorded_sheets(view: View, top: int | None) -> list[Sheet]:
 
 
 def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
-    for sheet in recorded_sheets(view, top):
-        stream.write("\n" + sheet_to_terminal(sheet, screen_of(stream)))
+    screen = screen_of(stream)
+    for sheet in recorded_sheets(view, top, screen.width):
+        stream.write("\n" + sheet_to_terminal(sheet, screen))
 
 
 def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:

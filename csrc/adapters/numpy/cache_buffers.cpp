@@ -77,14 +77,9 @@ void choose_buffers(Walk& walk) {
     span = 1;
   }
   const int64_t core_steps = is_weighed ? std::min(steps_in(walk, span - 1), kBufferItems) : 1;
-  const bool holds_whole_cores = is_weighed && span > 1;
   for (Lane& lane : walk.lanes) {
     if (!lane.buffer_item_bytes && even_loops(walk, lane) < span) lane.buffer_item_bytes = lane.item_bytes;
-    if (!lane.buffer_item_bytes) continue;
-    walk.buffer_steps = kBufferItems / core_steps * core_steps;
-    lane.is_buffered_once =
-        holds_whole_cores && std::all_of(lane.strides.begin() + static_cast<ptrdiff_t>(span - 1),
-                                         lane.strides.end(), [](int64_t stride) { return stride == 0; });
+    if (lane.buffer_item_bytes) walk.buffer_steps = kBufferItems / core_steps * core_steps;
   }
 }
 

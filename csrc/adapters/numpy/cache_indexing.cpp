@@ -57,10 +57,10 @@ void add_check(cache::Plan& plan, const Array& indices) {
   }
 }
 
-Plan indexed_plan(std::optional<Walk> walk, const std::vector<Indexer>& indexers) {
+Plan indexed_plan(std::optional<Walk> walk, const std::vector<Indexer>& checked) {
   if (!walk) return std::nullopt;
   cache::Plan plan;
-  for (const Indexer& indexer : indexers) add_check(plan, *indexer.indices);
+  for (const Indexer& indexer : checked) add_check(plan, *indexer.indices);
   walk->order_loops(cache::Precedence::kUnanimous);
   plan.add(std::move(*walk));
   return plan;
@@ -150,8 +150,10 @@ Plan subscript(const Array& array, PyObject* index, const Array* other, bool is_
   }
   if (!parts->indexers.empty()) {
     const auto later_axes = static_cast<int>(parts->kept.size() - parts->kept_before);
+    // A gather from a vector checks each index as it comes to it.
+    const bool checks_first = is_scatter || array.rank > 1 || !parts->kept.empty();
     return indexed_plan(indexed_walk(array, place, parts->indexers, later_axes, other, is_scatter),
-                        parts->indexers);
+                        checks_first ? parts->indexers : std::vector<Indexer>());
   }
 
   const Operand source = other != nullptr ? operand_of(*other) : Operand{};

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from opprof.analysis.cache import CHECK_TIMES, MEASURED, RATES, CacheRow, CacheView
-from opprof.model.cache import CacheLevel, CacheModel
+from opprof.model.cache import CacheLevel
 from opprof.render import units
 from opprof.render.details import kind_phrase
 from opprof.render.sheet import Sheet
@@ -12,6 +12,7 @@ from opprof.render.sweep_table import binary_size
 NOT_MODELLED = "not modelled"
 _SAMPLED = "~"
 _PARTLY = ">"
+_WIDE = 110
 
 
 def cache_rows(view: CacheView) -> list[list[str]]:
@@ -22,7 +23,8 @@ def cache_rows(view: CacheView) -> list[list[str]]:
     return [["Name", "FileName", *view.columns], *rows]
 
 
-def cache_sheet(view: CacheView, top: int | None) -> Sheet:
+def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> Sheet:
+    """`width` is the terminal's, if it is for one."""
     rows = view.rows[:top]
     columns = {
         "Name": [_name(row) for row in rows],
@@ -30,9 +32,10 @@ def cache_sheet(view: CacheView, top: int | None) -> Sheet:
         **{title: [_cell(row, title) for row in rows] for title in view.columns},
     }
     # The titles are wider than their figures, and a narrow terminal should still hold every level.
-    brief = {title: title.replace("MissRate", " miss") for title in columns}
+    is_narrow = width is not None and width < _WIDE
+    brief = {title: title.removesuffix("MissRate") if is_narrow else title for title in columns}
     return Sheet(
-        heading=list(_heading(view.contents.cache)),
+        heading=list(_heading(view)),
         columns={brief[title]: cells for title, cells in columns.items()},
         texts=("Name", "FileName"),
         required=("Name", CHECK_TIMES, brief[view.sort_column]),
@@ -54,8 +57,10 @@ def _cell(row: CacheRow, title: str) -> str:
     return _PARTLY * (counted_calls < row.op.calls) + units.count(figure)
 
 
-def _heading(model: CacheModel | None) -> Iterator[tuple[str, str]]:
-    yield "Cache", "modelled: each rate is misses over CheckTimes, and each call starts with cold caches"
+def _heading(view: CacheView) -> Iterator[tuple[str, str]]:
+    rates = ", ".join(title for title in view.columns if title in RATES)
+    yield "Cache", f"{rates}: modelled misses over CheckTimes, from cold caches at each call"
+    model = view.contents.cache
     if model is None:
         return
     levels = [

@@ -4,11 +4,13 @@ The page is measured out in inches and labels are set in a fixed-width font, so 
 without drawing it.
 """
 
+import heapq
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opprof.analysis.lanes import Kind, kind_name, kinds_of
+from opprof.model.bulk import collector_paused
 from opprof.model.memory import Buffer
 from opprof.render import units
 from opprof.render.memory_table import buffer_title
@@ -48,6 +50,7 @@ class _Panel(NamedTuple):
         return _ABOVE_INCHES + self.rows * _ROW_INCHES + _BELOW_INCHES
 
 
+@collector_paused()
 def draw_map(buffers: Sequence[Buffer], path: str | os.PathLike[str]) -> None:
     numbered = sorted(enumerate(buffers, 1), key=lambda entry: -entry[1].size)[:MOST_PANELS]
     most_rows = min(_MOST_ROWS, max(_LEAST_ROWS, _ROWS_ON_PAGE // len(numbered)))
@@ -100,12 +103,32 @@ def _draw_panel(axes: "Axes", panel: _Panel) -> None:
             clip_on=False,
         )
     )
-    for piece in wide:
-        if text := strips.label_of(piece, units.size(piece.bar.tensor.size)):
-            centre = (piece.left + piece.right) / 2, piece.row + 0.55
-            axes.text(*centre, text, ha="center", va="center", parse_math=False, gid="tensor", **_FONT)
     _draw_frame(axes, panel)
-    _draw_key(axes, panel.kinds)
+    key_rows = _draw_key(axes, panel.kinds)
+    _draw_labels(axes, strips, wide, key_rows + 1, int(panel.rows))
+
+
+def _draw_labels(axes: "Axes", strips: Strips, pieces: Sequence[Piece], first_row: int, rows: int) -> None:
+    """The largest tensors that have no room for a label are listed at the side, by number if that fits."""
+
+    def write(piece: Piece, text: str) -> None:
+        centre = (piece.left + piece.right) / 2, piece.row + 0.55
+        axes.text(*centre, text, ha="center", va="center", parse_math=False, gid="tensor", **_FONT)
+
+    named = set()
+    for piece in pieces:
+        if text := strips.label_of(piece, units.size(piece.bar.tensor.size)):
+            write(piece, text)
+            named.add(piece.bar)
+    unnamed = (bar for bars in strips.lanes for bar in bars if bar not in named)
+    listed = heapq.nlargest(rows - first_row, unnamed, key=lambda bar: bar.tensor.size)
+    roomy = {piece.bar: piece for piece in pieces if (piece.right - piece.left) * strips.chars >= 3}
+    for number, bar in enumerate(listed, 1):
+        if bar in roomy:
+            write(roomy[bar], str(number))
+        name, offset, size_bytes = bar.tensor
+        words = f"{number:>2} {label(name, 32)}: {units.size(size_bytes)} at {units.size(offset)}"
+        axes.text(1.01, first_row + number - 0.45, words, va="center", **_FONT)
 
 
 def _draw_pixels(
@@ -162,8 +185,8 @@ def _draw_frame(axes: "Axes", panel: _Panel) -> None:
     axes.set(xlim=(0, 1), ylim=(panel.rows, 0))
 
 
-def _draw_key(axes: "Axes", kinds: Sequence[Kind]) -> None:
-    """It names the tensors that are too narrow for a label."""
+def _draw_key(axes: "Axes", kinds: Sequence[Kind]) -> int:
+    """Says what the colours mean, and gives the rows that it takes."""
     entries = [
         (colour, kind.name if kind.tensors > 1 else kind.largest.name, kind.tensors, kind.largest.size)
         for kind, colour in zip(kinds, _COLOURS, strict=False)
@@ -175,3 +198,4 @@ def _draw_key(axes: "Axes", kinds: Sequence[Kind]) -> None:
         amount = units.size(size_bytes) if count == 1 else f"{count:,} of up to {units.size(size_bytes)}"
         axes.plot(1.015, row + 0.5, "s", color=colour, markersize=6, clip_on=False)
         axes.text(1.025, row + 0.55, f"{label(name or '(no name)', 34)}: {amount}", va="center", **_FONT)
+    return len(entries)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opprof.analysis.lanes import Bar, lanes_of
 from opprof.model.memory import Buffer
-from opprof.render.text import cut_middle, printable, width_of
+from opprof.render.text import cut_end, cut_middle, printable, width_of
 
 _LEAST_LABEL_CHARS = 9
 _WORTH_NAMING = 0.9
@@ -52,7 +52,9 @@ class Strips:
             return whole
         if min(width_of(name), _LEAST_LABEL_CHARS) + len(twins) > room:
             return ""
-        return cut_middle(name, room - len(twins), "…") + twins
+        # The number of its layer must stay whole, at whichever end it is.
+        cut = cut_middle if name[-1:].isdigit() else cut_end
+        return cut(name, room - len(twins), "…") + twins
 
     def _pieces(self, bar: Bar, lane: int) -> Iterator[Piece]:
         start, end = bar.tensor.offset, bar.tensor.offset + bar.tensor.size
