@@ -114,7 +114,7 @@ FLAGS = {
 }
 
 
-def implied_by_output(output: Value) -> dict[str, Value]:
+def implied_by_output(output: object) -> dict[str, Value]:
     """The recording that a file of this name needs."""
     return {"record_timeline": 1} if str(output).lower().endswith(TRACE_EXTENSION) else {}
 

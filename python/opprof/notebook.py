@@ -54,7 +54,7 @@ def _profile_cell(shell: Any, line: str, cell: str) -> None:
         # The empty line stands for the magic's own, so that line numbers are the cell's.
         outcome = shell.run_cell("\n" + cell)
     if flags.get("enable", 1):
-        display(_Report(profiler.result(), args))
+        display(_Report(profiler.result(), args))  # type: ignore[no-untyped-call]
     if not outcome.success:
         raise _AlreadyShown
 

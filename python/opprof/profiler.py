@@ -165,8 +165,8 @@ def op(
 def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Kernel:
     """Declares that a CuPy kernel or fused function writes only to arrays that it is given, and returns it.
 
-    It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions among
-    its arguments, which also tells its traffic; without it, every array is copied.
+    It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions
+    among its arguments, which also tells its traffic; without it, every array is copied.
     """
     from opprof.adapters.cupy_kernels import declare_repeatable
 

@@ -50,7 +50,8 @@ class CupyHooks:
     def detach(self) -> None:
         self._is_attached = False
         _native.cupy_detach()
-        for hook in (*self._code_hooks.values(), *self._attribute_hooks.values()):
+        hooks: list[CodeHook | AttributeHook] = [*self._code_hooks.values(), *self._attribute_hooks.values()]
+        for hook in hooks:
             hook.uninstall()
         cupy_kernels.known.clear()
         self._capturing_streams.clear()

@@ -43,8 +43,8 @@ def _events(contents: Contents, timeline: Timeline) -> Iterator[str]:
             yield _naming("thread_name", _lane_name(track, contents, number), pid=pid, tid=last_id)
             for start_ns, end_ns, record, scope in lane:
                 opening = f'{{"name":{_encode(scope)},"cat":"scope"' if record is None else openings[record]
-                times = f'"ts":{_microseconds(track.offset_ns + start_ns)},"dur":{_microseconds(end_ns - start_ns)}'
-                yield f'{opening},"ph":"X","pid":{pid},"tid":{last_id},{times}}}'
+                start, length = _microseconds(track.offset_ns + start_ns), _microseconds(end_ns - start_ns)
+                yield f'{opening},"ph":"X","pid":{pid},"tid":{last_id},"ts":{start},"dur":{length}}}'
 
 
 def _opening(record: Record) -> str:

@@ -1,1 +1,1 @@
-"""One self-contained page. Every figure is worded here, as the terminal's is; the scripts only arrange them."""
+"""One self-contained page. Its figures are worded here, as the terminal's are. Scripts only arrange them."""

@@ -36,7 +36,8 @@ def _map(buffer: Buffer) -> dict[str, Any]:
     colours = {name: index for index, name in enumerate(kinds)}
     title = f"{buffer.name}: {units.size(buffer.size)}, {units.counted(len(buffer.tensors), 'tensor')}"
     if left_out:
-        title += f" (the {sum(1 + bar.twins for bar in left_out):,} that need over {MOST_LANES} lanes are not drawn)"
+        hidden = sum(1 + bar.twins for bar in left_out)
+        title += f" (the {hidden:,} that need over {MOST_LANES} lanes are not drawn)"
     return {
         "title": printable(title),
         "size": buffer.size,

@@ -3,10 +3,10 @@ import re
 
 import numpy as np
 import pytest
-from samples import sample
 
 import opprof
 from opprof import profiler
+from samples import sample
 
 HOSTILE_NAMES = [
     "</script><b>x",

@@ -1,4 +1,5 @@
 import pytest
+
 from profiling import output_of
 
 pytest.importorskip("IPython")
