@@ -26,7 +26,7 @@ MOST_PANELS = 16
 _LEFT_INCHES, _MAP_INCHES, _KEY_INCHES = 0.9, 12.0, 4.1
 _PAGE_INCHES = _LEFT_INCHES + _MAP_INCHES + _KEY_INCHES
 _ROW_INCHES, _ABOVE_INCHES, _BELOW_INCHES = 0.16, 0.45, 0.65
-_FONT = {"family": "DejaVu Sans Mono", "fontsize": 6.5}
+_FONT: dict[str, Any] = {"family": "DejaVu Sans Mono", "fontsize": 6.5}
 _CHAR_INCHES = 0.64 * 6.5 / 72  # A little more than the font's own, for hinting.
 _MOST_ROWS, _LEAST_ROWS, _ROWS_ON_PAGE = 48, 16, 144
 # Narrower bars become the pixels of an image: a hundred thousand shapes would stall a viewer.
