@@ -102,6 +102,7 @@ void fused_optimizer(Tally& tally, const Family& family) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-trailing-comma): a comma would spread a row over a line for each field.
 std::vector<Family> elementwise_families() {
   return {
       {"abs angle", elementwise, 1, 1, 0, Yields::kReals},
@@ -154,5 +155,6 @@ std::vector<Family> elementwise_families() {
       {"_fused_sgd", fused_optimizer, 3, 4},
   };
 }
+// NOLINTEND(readability-trailing-comma)
 
 }  // namespace opprof::aten

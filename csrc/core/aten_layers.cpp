@@ -135,6 +135,7 @@ void nll_loss_backward(Tally& tally, const Family& /*family*/) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-trailing-comma): a comma would spread a row over a line for each field.
 std::vector<Family> layer_families() {
   return {
       {"native_layer_norm", layer_norm},
@@ -164,5 +165,6 @@ std::vector<Family> layer_families() {
       {"nll_loss_backward nll_loss2d_backward", nll_loss_backward},
   };
 }
+// NOLINTEND(readability-trailing-comma)
 
 }  // namespace opprof::aten

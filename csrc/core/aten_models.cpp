@@ -57,8 +57,8 @@ void tally_each(const Model& model, Tally& whole) {
   for (uint32_t place = 0; place < places; ++place) {
     for (size_t at = 0; at < count; ++at) arguments[at] = item_of(whole[at], place);
     const Value result = call.result_count > 0 ? item_of(call.results[0], place) : Value{};
-    const opprof_aten_call one{arguments.data(), count, call.result_count > 0 ? &result : nullptr,
-                               std::min<size_t>(call.result_count, 1)};
+    const size_t results = std::min<size_t>(call.result_count, 1);
+    const opprof_aten_call one{arguments.data(), count, results > 0 ? &result : nullptr, results};
     Tally part(one, model.is_in_place);
     model.family->formula(part, *model.family);
     whole.read_bytes(part.bytes_in());

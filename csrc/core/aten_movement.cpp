@@ -135,6 +135,7 @@ void embedding_backward(Tally& tally, const Family& /*family*/) {
 
 void moves_nothing(Tally& tally, const Family& /*family*/) { tally.takes_any_order = true; }
 
+// NOLINTBEGIN(readability-trailing-comma): a comma would spread a row over a line for each field.
 std::vector<Family> movement_families() {
   return {
       {"view _unsafe_view _reshape_alias view_as as_strided t transpose permute movedim numpy_T mT expand "
@@ -176,5 +177,6 @@ std::vector<Family> movement_families() {
       {"glu_backward grid_sampler_2d _cdist_forward linalg_solve_triangular", opaque, 2, kUnknown},
   };
 }
+// NOLINTEND(readability-trailing-comma)
 
 }  // namespace opprof::aten

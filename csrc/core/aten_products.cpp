@@ -100,6 +100,7 @@ void factorisation(Tally& tally, const Family& family) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-trailing-comma): a comma would spread a row over a line for each field.
 std::vector<Family> product_families() {
   return {
       {"mm bmm mv dot vdot", product, 2},
@@ -120,5 +121,6 @@ std::vector<Family> product_families() {
       {"_linalg_solve_ex", factorisation<flops::lu>, 2},
   };
 }
+// NOLINTEND(readability-trailing-comma)
 
 }  // namespace opprof::aten

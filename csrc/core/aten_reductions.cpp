@@ -48,7 +48,8 @@ void total(Tally& tally, const Family& family) {
 void extreme(Tally& tally, const Family& family) {
   if (tally.has_tensor(1)) {
     const Family& pairwise = *find_model("aten::maximum")->family;
-    return pairwise.formula(tally, pairwise);
+    pairwise.formula(tally, pairwise);
+    return;
   }
   Family overload = family;
   if (tally.count() > 1) overload.yields = Yields::kWithIndices;

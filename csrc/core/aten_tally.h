@@ -115,9 +115,13 @@ class Tally {
 
   // Writes the whole of every result. `inferred_bytes` counts only if the results are not known.
   void write_results(double inferred_bytes) {
-    if (is_in_place_) return write_argument(0);
-    if (call_.results == nullptr) return write_bytes(inferred_bytes);
-    for (size_t at = 0; at < call_.result_count; ++at) write(call_.results[at]);
+    if (is_in_place_) {
+      write_argument(0);
+    } else if (call_.results == nullptr) {
+      write_bytes(inferred_bytes);
+    } else {
+      for (size_t at = 0; at < call_.result_count; ++at) write(call_.results[at]);
+    }
   }
   void write_argument(size_t at) { write((*this)[at]); }
 

@@ -41,7 +41,7 @@ struct Registry {
   std::set<std::string> names;
   std::set<Names> lists;
 };
-Registry& registry = *new Registry;
+Registry& registry = *new Registry;  // NOLINT(bugprone-throwing-static-initialization)
 
 PyObject* note_death(PyObject* address, PyObject* /*reference*/) {
   const void* const layer = PyLong_AsVoidPtr(address);
