@@ -103,7 +103,7 @@ def test_a_file_cut_anywhere_is_called_cut_off():
 def test_files_that_cannot_be_read(tmp_path):
     with open(tmp_path / "huge.json", "wb") as sparse:
         sparse.truncate(MAX_FILE_BYTES + 1)
-    for name, cause in [("none.json", "No such file"), ("", "directory"), ("huge.json", "larger than")]:
+    for name, cause in [("none.json", "No such file"), ("", "holds no profile"), ("huge.json", "larger than")]:
         with pytest.raises(ProfileFileError, match=cause):
             load(tmp_path / name)
     (tmp_path / "huge.json").unlink()

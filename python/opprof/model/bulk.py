@@ -20,7 +20,7 @@ Row = TypeVar("Row", Frame, Record)
 
 # Few enough objects to stay in the cache from one column to the next.
 _BATCH = 128
-_MANY_OBJECTS = 500_000
+_MANY_OBJECTS = 100_000
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from opprof.model.frozen import EMPTY, FrozenDict
 MAX_NUMBER = 10**30
 MAX_DEPTH = 64
 # Anything smaller is rounding noise, and dividing by it could overflow.
-_TINY = 1e-9
+TINY = 1e-9
 
 T = TypeVar("T")
 Check = Callable[[Any], Any]
@@ -60,7 +60,7 @@ def number(value: Any, limit: int = MAX_NUMBER) -> float:
     if type(value) is int and 0 <= value <= limit:
         return value
     if type(value) is float and 0 <= value <= limit:
-        return value if value >= _TINY else 0.0
+        return value if value >= TINY else 0.0
     raise unexpected(value, f"a number from 0 to {limit:.0e}")
 
 

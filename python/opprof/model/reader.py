@@ -1,6 +1,10 @@
 """Reads the versioned file. Live and saved profiles both come in through here."""
 
-from typing import Any
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from opprof.errors import ProfileFileError
 from opprof.model import checks
@@ -14,6 +18,12 @@ from opprof.model.limits import check_limits
 from opprof.model.memory import memory_check
 from opprof.model.record import Frame, Record
 from opprof.model.timeline import check_timeline
+
+if TYPE_CHECKING:
+    from opprof.model.typed import Decoder
+
+# A smaller file would not repay importing the typed decoder, even among a thousand.
+TYPED_FROM_BYTES = 32 << 10
 
 _texts = ListOf(text)
 
@@ -64,15 +74,24 @@ _RECORD: dict[str, Check] = {
 def read_contents(data: str | bytes, origin: str) -> Contents:
     """Checks everything now, so that no view fails later. `origin` names the data in errors."""
     try:
-        document = parse_json(data, origin)
-        _check_format(document.pop("format", None), document.pop("version", None), origin)
-        return _contents(document)
+        if len(data) >= TYPED_FROM_BYTES and (document := _decoder().document(data)) is not None:
+            with contextlib.suppress(BadValue):
+                return _contents(document, origin, _decoder().records_of)
+        return _contents(parse_json(data, origin), origin)
     except BadValue as error:
         raise ProfileFileError(f"{origin}: {error}. The profile is damaged.") from None
     except RecursionError:
         raise ProfileFileError(f"{origin}: its JSON is nested more than {checks.MAX_DEPTH} deep.") from None
     except MemoryError:
         raise ProfileFileError(f"{origin}: there is not enough memory to read it.") from None
+
+
+@functools.cache
+def _decoder() -> "Decoder":
+    from opprof.model.typed import Decoder
+
+    sections = [item.name for item in dataclasses.fields(Contents) if item.name not in ("records", "extra")]
+    return Decoder(["format", "version", *sections], {**_RECORD, "stack": ListOf(whole)})
 
 
 def _check_format(name: Any, version: Any, origin: str) -> None:
@@ -101,7 +120,12 @@ def _threads(value: Any) -> tuple[Thread, ...]:
     return threads
 
 
-def _contents(document: dict[str, Any]) -> Contents:
+def _contents(
+    document: dict[str, Any],
+    origin: str,
+    records_of: Callable[[Any, Sequence[Frame]], tuple[Record, ...]] | None = None,
+) -> Contents:
+    _check_format(document.pop("format", None), document.pop("version", None), origin)
     # Records point into the frames, wherever in the file those are.
     try:
         frames = () if document.get("frames") is None else _frames(document["frames"])
@@ -129,6 +153,8 @@ def _contents(document: dict[str, Any]) -> Contents:
         "group_by": text,
         "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
     }
+    if records_of is not None:
+        sections["records"] = lambda rows: records_of(rows, frames)
     check_gpu_time(document)
     contents = object_of(Contents, sections, "records")(document)
     if contents.timeline is not None:
