@@ -20,7 +20,10 @@ TOTAL = "total"
 
 # The chance that equal programs are called slower in their total, and in any of their rows.
 TOTAL_RISK = 0.005
-ROWS_RISK = 0.03
+ROWS_RISK = 0.035
+RISK_BY_TIME = 0.25
+# For the ranges of rows that are too steady to be called slower. Only a gate under 5 % runs this risk.
+STEADY_ROWS_RISK = 0.01
 # A smaller change is "same", however sure.
 SMALLEST_CHANGE = 0.05
 # "Same" rules out a change of this size, with this risk in each direction.
@@ -116,20 +119,27 @@ def _unjudged(name: str, old: Side, new: Side, old_name: str) -> Change:
 
 
 def _judged_rows(rows: list[Change]) -> list[Change]:
-    """Half of the risk is shared out evenly and half by time, so that the costly rows are judged best."""
+    """A row too steady to change by enough for a verdict takes none of the others' risk.
+
+    If nothing has changed, the spread of all runs together says nothing of a row's t statistic, so
+    choosing by it keeps the risk (Bourgon, Gentleman and Huber, 2010).
+    """
     ratios = moderated([log_ratio(row.old.call_ns_by_run, row.new.call_ns_by_run) for row in rows])
-    weights = [
-        0 if ratio is None else row.old.total_ns + row.new.total_ns
-        for row, ratio in zip(rows, ratios, strict=True)
-    ]
-    whole, count = sum(weights), len(ratios) - ratios.count(None)
-    return [
-        # Rounded, so that rows share their quantiles.
-        row
-        if ratio is None
-        else _judged(row, ratio, float(f"{ROWS_RISK * (1 / count + weight / whole) / 2:.1e}"))
-        for row, ratio, weight in zip(rows, ratios, weights, strict=True)
-    ]
+    reaches = {at: ratio.reach for at, ratio in enumerate(ratios) if ratio is not None}
+    steady = {at for at, reach in reaches.items() if reach < math.log1p(SMALLEST_CHANGE)}
+    risks = _shared(ROWS_RISK, rows, reaches.keys() - steady) | _shared(STEADY_ROWS_RISK, rows, steady)
+    return [_judged(row, ratios[at], risks[at]) if at in risks else row for at, row in enumerate(rows)]
+
+
+def _shared(risk: float, rows: Sequence[Change], places: Collection[int]) -> dict[int, float]:
+    """Some is shared out by time, so that the costly rows are judged best, and the rest evenly."""
+    times_ns = {at: rows[at].old.total_ns + rows[at].new.total_ns for at in places}
+    whole_ns = sum(times_ns.values())
+    # Rounded, so that rows share their quantiles.
+    return {
+        at: float(f"{risk * ((1 - RISK_BY_TIME) / len(places) + RISK_BY_TIME * time_ns / whole_ns):.1e}")
+        for at, time_ns in times_ns.items()
+    }
 
 
 def _judged(row: Change, ratio: LogRatio | None, risk: float) -> Change:

@@ -20,6 +20,9 @@ class LogRatio(NamedTuple):
     variance: float  # Of one run.
     weight: float
     freedom: float
+    reach: (
+        float  # The largest value that the spread of all the runs together allows, whichever side each is of.
+    )
 
     def margin(self, tail: float) -> float:
         """The distance that noise exceeds, in one direction, with the chance `tail`."""
@@ -35,15 +38,16 @@ def log_ratio(old: Sequence[float], new: Sequence[float]) -> LogRatio | None:
     sides = [list(map(math.log, times)) for times in (old, new)]
     value = statistics.fmean(sides[1]) - statistics.fmean(sides[0])
     weight = 1 / len(old) + 1 / len(new)
+    reach = math.sqrt(_variance(sides[0] + sides[1]) * (len(old) + len(new) - 1) * weight)
     if min(len(old), len(new)) == 1:
         larger = max(sides, key=len)
-        return LogRatio(value, _variance(larger), weight, len(larger) - 1)
+        return LogRatio(value, _variance(larger), weight, len(larger) - 1, reach)
     errors = [_variance(side) / len(side) for side in sides]
     spread = sum(error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
     # With as many runs on each side, unequal noise hardly disturbs Student's test, which is the keener.
     is_even = len(old) == len(new) or not spread
     freedom = len(old) + len(new) - 2 if is_even else sum(errors) ** 2 / spread
-    return LogRatio(value, sum(errors) / weight, weight, max(1, freedom))
+    return LogRatio(value, sum(errors) / weight, weight, max(1, freedom), reach)
 
 
 def moderated(ratios: Sequence[LogRatio | None]) -> list[LogRatio | None]:
