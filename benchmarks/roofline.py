@@ -7,6 +7,7 @@ from harness import BenchmarkError, Row, call_in_fresh_process, scaled
 from workloads import PROGRAMS, program
 
 from opprof import profiler
+from opprof.analysis.roofline import Judge
 
 TARGET_SHARE = 1.1
 
@@ -22,7 +23,10 @@ def highest_share(name: str, runs: int) -> Any:
     for _ in range(runs):
         with profiler.profile():
             program(name)()
-        points += [point for op in profiler.result().ops if op.roofline for point in op.roofline.points]
+        # An op's own roofline leaves out what beats the limit.
+        contents = profiler.result().contents
+        if contents.limits is not None:
+            points += filter(None, map(Judge(contents.limits).point, contents.records))
     # An op that is bound by overhead is held against its own quickest call, which it cannot beat.
     rated = [(point.share, point.record.name) for point in points if point.bound != "overhead"]
     if not rated:

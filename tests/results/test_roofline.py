@@ -63,8 +63,30 @@ def test_an_add_in_place_past_the_caches_is_held_against_its_reads():
     assert roofline_of({**BIG_ADD, "counters": {}}).points[0].limit_ns == pytest.approx(10 * 160e6 / 20)
 
 
-def test_an_op_faster_than_its_limit_has_no_headroom():
-    assert roofline_of(calls_of("add", 7_500_000, 160_000_000, 80_000_000)).headroom_ns == 0
+def test_an_op_a_little_faster_than_its_limit_has_no_headroom():
+    made = calls_of("add", 7_500_000, 160_000_000, 80_000_000)
+    assert roofline_of(made).headroom_ns == 0
+    assert "beat" not in printed(judged(made))
+
+
+@pytest.mark.parametrize(("name", "busy"), [("aten::add", False), ("add", True)])
+def test_an_op_that_beats_its_limit_is_not_judged_and_puts_the_limits_in_doubt(name, busy):
+    # 175 % of the limit for its threads.
+    call_ns = (12e6 if name == "add" else 6e6) / 1.75
+    fast = calls_of(name, call_ns, 160_000_000, 80_000_000, counters=BIG_ADD["counters"])
+    profile = judged(fast, MATMUL, limits={**LIMITS, "busy": busy})
+    assert [op.headroom_ns for op in profile.ops] == [pytest.approx(300e6), None]
+    for text in (printed(profile, "Headroom", width=300), profile.to_markdown(), profile.to_html()):
+        assert f"Calls of {name} beat the machine" in text
+    assert "175%" not in printed(profile, "Headroom")
+
+
+def test_limits_that_an_op_beats_do_not_swell_a_saving():
+    counters = {"new_bytes": 8e8, "reallocated_bytes": 8e8, "page_faults": 195_000}
+    fresh = calls_of("add", 40_000_000, 160_000_000, 80_000_000, counters=counters)
+    fast = calls_of("aten::mul", 3e6, 160_000_000, 80_000_000, calls=2, counters={"new_bytes": 16e7})
+    (alone,), (doubted,) = judged(fresh).findings(), judged(fresh, fast).findings()
+    assert (doubted.kind, doubted.saving_ns) == ("allocation", pytest.approx(alone.saving_ns / 2))
 
 
 def test_fill_is_held_against_the_limit_for_each_size():

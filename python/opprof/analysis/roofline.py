@@ -1,10 +1,12 @@
 """Holds each record against the limits that its profile carries. docs/roofline.md gives the method."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from opprof.analysis.caveats import steady_ns
-from opprof.analysis.traits import is_fully_modelled, is_streaming, threads_of, traffic_bytes
+from opprof.analysis.traits import is_fully_modelled, is_streaming, library_of, threads_of, traffic_bytes
+from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits, Limits
 from opprof.model.record import HOST_DEVICE, Record
 from opprof.model.roofline import ARITHMETIC, MEMORY, OVERHEAD, Roofline, RooflinePoint
@@ -15,6 +17,10 @@ TINY_FLOPS = 8192
 # About the least that any call from Python takes, and the most that one spends on getting started.
 LEAST_CALL_NS = 250
 LONGEST_OVERHEAD_NS = 50_000
+# Past this share, either the limit or the op's model is wrong, and the record is not judged.
+MOST_SHARE = 1.1
+# So that a huge profile prints at once, only its costliest records put the limits to the test.
+_WITNESSES = 1000
 
 _PEAK_DTYPES = {
     **dict.fromkeys(("float32", "complex64", "int32", "uint32"), "float32"),
@@ -30,7 +36,7 @@ class Judge:
     _known_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, records: Sequence[Record]) -> Roofline | None:
-        points = tuple(point for record in records if (point := self.point(record)) is not None)
+        points = tuple(point for point in map(self.point, records) if point and point.share <= MOST_SHARE)
         if not points:
             return None
         return Roofline(points, is_partial=len(points) < sum(r.calls > 0 and not r.relay for r in records))
@@ -44,7 +50,7 @@ class Judge:
             return _transfer_point(record, limits, time_ns)
         threads = threads_of(record)
         memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
-        if threads == 1 and max(memory_ns, arithmetic_ns) > 1.25 * time_ns:
+        if threads == 1 and max(memory_ns, arithmetic_ns) > 1.25 * time_ns and not self.limits.busy:
             # No one thread does that, so it is another library's op of the same name.
             threads = None
             memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
@@ -73,6 +79,21 @@ class Judge:
         peak = None if dtype is None else limits.flops_per_second(dtype, threads)
         arithmetic_ns = done_flops(record) / peak * 1e9 if peak else 0
         return (self._known_ns[key] or 0) * record.calls, arithmetic_ns
+
+
+def beating_limits(contents: Contents) -> list[RooflinePoint]:
+    """The costly records that ran faster than their limit allows, the costliest first."""
+    if contents.limits is None:
+        return []
+    costliest = heapq.nlargest(_WITNESSES, contents.records, key=lambda record: record.total_ns)
+    points = map(Judge(contents.limits).point, costliest)
+    return [point for point in points if point is not None and point.share > MOST_SHARE]
+
+
+def shortfalls(contents: Contents) -> dict[str | None, float]:
+    """By how many times each device's limits look too low. The stated cost of a user's op proves nothing."""
+    points = sorted(beating_limits(contents), key=lambda point: point.share)
+    return {p.record.device: p.share for p in points if library_of(p.record) and p.record.bytes_in}
 
 
 def is_bound_by_overhead(record: Record, time_ns: float, work_ns: float | None) -> bool:

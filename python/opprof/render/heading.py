@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+from opprof.analysis.merge_notes import listed
+from opprof.analysis.roofline import beating_limits
 from opprof.analysis.summary import Summary, ThreadCoverage
 from opprof.analysis.view import View
+from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.render import units
 from opprof.render.imported import gpu_lines, source_lines
@@ -72,13 +75,21 @@ def _their_share(view: View, ops: Sequence[Op]) -> str:
     return "" if share is None else f", with {units.percent(share)}% of the time"
 
 
+def limit_notes(contents: Contents) -> list[str]:
+    """Why Headroom and findings may be off."""
+    remedy = "Run 'opprof bandwidth' when the machine is idle, and record again."
+    if names := list(dict.fromkeys(point.record.name for point in beating_limits(contents))):
+        return [
+            f"Calls of {listed(names)} beat the machine's limits, and are not judged. Unless they did less "
+            f"than is modelled, the limits are too low, and so is every Headroom. {remedy}"
+        ]
+    if contents.limits is not None and contents.limits.busy:
+        return [f"The machine was busy when its limits were measured, so Headroom may be too small. {remedy}"]
+    return []
+
+
 def notes(view: View) -> list[str]:
-    sentences = list(view.contents.notes)
-    if view.contents.limits is not None and view.contents.limits.busy:
-        sentences.append(
-            "The machine was busy when its limits were measured, so Headroom may be too small. "
-            "Run 'opprof bandwidth' when it is idle."
-        )
+    sentences = [*view.contents.notes, *limit_notes(view.contents)]
     if lost := view.contents.session.lost:
         details = lost[0] if len(lost) == 1 else f"{', '.join(lost[:-1])} and {lost[-1]}"
         sentences.append(

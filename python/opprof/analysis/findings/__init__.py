@@ -3,8 +3,11 @@
 A wrong finding is worse than none, so each needs a cause that was recorded and a time that bears it out.
 """
 
+from dataclasses import replace
+
 from opprof.analysis.findings import large_results, loops, slow_kernels
 from opprof.analysis.findings.sites import Lead, sites_of
+from opprof.analysis.roofline import shortfalls
 from opprof.model.contents import Contents
 
 LEAST_SHARE_OF_OP = 0.2
@@ -24,6 +27,8 @@ _RULES = (
     large_results.temporaries,
     large_results.allocation,
 )
+# Limits that are too low make these savings too large. The others they only make smaller.
+_GROW_WITH_LOW_LIMITS = ("temporaries", "allocation")
 
 
 def leads_of(contents: Contents) -> list[Lead]:
@@ -35,8 +40,11 @@ def leads_of(contents: Contents) -> list[Lead]:
     least_ns = max(LEAST_SAVING_NS, LEAST_SHARE_OF_PROFILE * profile_ns)
     leads: list[Lead] = []
     taken: set[int] = set()
+    too_low = shortfalls(contents)
     for rule in _RULES:
         for lead in rule(sites):
+            if lead.kind in _GROW_WITH_LOW_LIMITS:
+                lead = replace(lead, saving_ns=lead.saving_ns / too_low.get(lead.sites[0].record.device, 1))
             is_worth_it = lead.saving_ns >= max(least_ns, LEAST_SHARE_OF_OP * lead.time_ns)
             if is_worth_it and taken.isdisjoint(map(id, lead.sites)):
                 taken.update(map(id, lead.sites))
