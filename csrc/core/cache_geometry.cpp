@@ -14,7 +14,7 @@ constexpr int64_t kKiB = 1024;
 constexpr int64_t kMiB = 1024 * kKiB;
 constexpr int64_t kGiB = 1024 * kMiB;
 constexpr int64_t kMostWays = 256;
-constexpr int64_t kMostLines = int64_t{1} << 25U;
+constexpr int64_t kMostLines = 32 * kMiB;
 constexpr int64_t kUsualWays = 8;
 
 bool is_power_of_two(int64_t number) {

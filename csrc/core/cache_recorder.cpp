@@ -104,9 +104,11 @@ void record_plan(ThreadState& thread, Record& record, const Plan& plan) {
 
 void record_elementwise(ThreadState& thread, Record& record, const Access* operands, size_t count) {
   const Aside aside(thread);
-  std::vector<Access> reads_first(operands, operands + count);
-  std::stable_partition(reads_first.begin(), reads_first.end(),
-                        [](const Access& access) { return !access.is_written; });
+  std::vector<Access> reads_first;
+  for (const bool written : {false, true}) {
+    std::copy_if(operands, operands + count, std::back_inserter(reads_first),
+                 [&](const Access& access) { return access.is_written == written; });
+  }
   if (std::optional<Walk> walk = Walk::over(reads_first)) {
     walk->order_loops(Precedence::kWritten);
     record_plan(thread, record, Plan(std::move(*walk)));

@@ -40,6 +40,7 @@ struct Reach {
 
 Reach reach_of(const Walk& walk, const Lane& lane, int64_t line_bytes) {
   std::vector<std::pair<int64_t, int64_t>> loops;
+  loops.reserve(walk.dims.size());
   for (size_t loop = 0; loop < walk.dims.size(); ++loop)
     loops.emplace_back(std::abs(lane.strides[loop]), walk.dims[loop]);
   std::sort(loops.begin(), loops.end());

@@ -1,7 +1,7 @@
 // A lookup for up to 16 ways, on processors that compare eight at once.
 #include "core/cache_sets.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <immintrin.h>
 
 #include <array>

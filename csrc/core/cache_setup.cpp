@@ -33,9 +33,8 @@ void write_level(JsonWriter& json, const char* size_key, const Geometry::Level& 
   json.object([&] {
     json.key(size_key).value(level.size);
     json.key("ways").value(level.ways);
-    json.key("source").value(level.source == Source::kAssumed ? "assumed"
-                             : level.source == Source::kUser  ? "user"
-                                                              : "machine");
+    const char* const given_by = level.source == Source::kUser ? "user" : "machine";
+    json.key("source").value(level.source == Source::kAssumed ? "assumed" : given_by);
   });
 }
 

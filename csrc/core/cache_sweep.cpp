@@ -12,8 +12,8 @@ constexpr int64_t kRowCost = 8;
 template <class Value>
 Value value_at(uint64_t address) {
   Value value{};
-  std::memcpy(&value, reinterpret_cast<const void*>(address),
-              sizeof value);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
   return value;
 }
 

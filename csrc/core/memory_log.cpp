@@ -14,12 +14,12 @@ MemoryLog::Muted::Muted() noexcept { ++mutes; }
 MemoryLog::Muted::~Muted() { --mutes; }
 
 MemoryLog& MemoryLog::instance() {
-  static MemoryLog* const log = [] {
-    auto* made = new MemoryLog(Session::instance());
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    system::on_fork([] { instance().mutex_.lock(); }, unlock, unlock);
-    Session::instance().add_section("memory", [made] { return made->section(); });
-    return made;
+  static auto* const log = new MemoryLog(Session::instance());
+  [[maybe_unused]] static const bool is_registered = [] {
+    const auto unlock = [] { log->mutex_.unlock(); };
+    system::on_fork([] { log->mutex_.lock(); }, unlock, unlock);
+    Session::instance().add_section("memory", [] { return log->section(); });
+    return true;
   }();
   return *log;
 }

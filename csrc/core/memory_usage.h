@@ -21,7 +21,7 @@ class MemoryCourse {
 
   void note(int64_t at_ns, int64_t live_bytes);
 
-  int64_t step_ns() const { return int64_t{1} << step_bits_; }
+  int64_t step_ns() const { return static_cast<int64_t>(uint64_t{1} << step_bits_); }
   const std::vector<Step>& steps() const { return steps_; }
 
  private:

@@ -1,6 +1,6 @@
 #include "device/system_tlb.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <cpuid.h>
 
 #include <array>

@@ -83,7 +83,7 @@ Plan fill(const OpCall& call) {
 }
 
 Plan copyto(const OpCall& call) {
-  PyObject* const mask = call.argument("where");
+  const PyObject* const mask = call.argument("where");
   return mask == nullptr || mask == Py_True ? assign(plain_array(call.argument(0)), call.argument(1))
                                             : std::nullopt;
 }

@@ -199,7 +199,7 @@ Plan take(const OpCall& call) {
   if (array == nullptr || indices == nullptr || result == nullptr || (array->flags & Array::kRowMajor) == 0)
     return std::nullopt;
   PyObject* const mode = call.argument("mode");
-  if (mode != nullptr && !(PyUnicode_Check(mode) && PyUnicode_CompareWithASCIIString(mode, "raise") == 0))
+  if (mode != nullptr && (!PyUnicode_Check(mode) || PyUnicode_CompareWithASCIIString(mode, "raise") != 0))
     return std::nullopt;
 
   Array source = *array;

@@ -10,15 +10,15 @@ using cache::Access;
 using cache::Precedence;
 using cache::Walk;
 
-bool is_given(PyObject* value) { return value != nullptr && value != np.no_value && value != Py_None; }
+bool is_given(const PyObject* value) { return value != nullptr && value != np.no_value && value != Py_None; }
 
 bool has_mask(const OpCall& call) {
-  PyObject* const mask = call.argument("where");
+  const PyObject* const mask = call.argument("where");
   return is_given(mask) && mask != Py_True;
 }
 
 // The type that the inner loop takes. It is a guess from the operands: only buffers depend on it.
-const Descr& loop_type(const std::vector<const Array*>& inputs, const Descr& result) {
+const Descr* loop_type(const std::vector<const Array*>& inputs, const Descr* result) {
   if (inputs.empty()) return result;
   const auto standing = [](const Array* array) {
     return std::pair(std::string_view("buifc").find(array->descr->kind), item_bytes(*array->descr));
@@ -28,7 +28,7 @@ const Descr& loop_type(const std::vector<const Array*>& inputs, const Descr& res
          return standing(left) < standing(right);
        }))->descr;
   // A comparison, or the magnitude of a complex number, narrows inside the loop.
-  return result.kind == 'b' || (widest.kind == 'c' && result.kind != 'c') ? widest : result;
+  return result->kind == 'b' || (widest.kind == 'c' && result->kind != 'c') ? &widest : result;
 }
 
 void note_cast(cache::Lane& lane, const Array& array, const Descr& in_loop) {
@@ -42,7 +42,7 @@ Plan elementwise(const std::vector<Access>& operands, const std::vector<const Ar
                  const Descr& result, size_t uncast = 0) {
   std::optional<Walk> walk = Walk::over(operands);
   if (!walk) return std::nullopt;
-  const Descr& in_loop = loop_type(inputs, result);
+  const Descr& in_loop = *loop_type(inputs, &result);
   for (size_t at = uncast; at < inputs.size(); ++at) note_cast(walk->lanes[at], *inputs[at], in_loop);
   walk->order_loops(Precedence::kUnanimous);
   choose_buffers(*walk);
@@ -61,6 +61,13 @@ std::optional<uint64_t> reduced_axes(const OpCall& call, const Array& input, int
     reduced |= uint64_t{1} << static_cast<unsigned>(*axis);
   }
   return reduced;
+}
+
+// 0 for what is neither an array nor one of NumPy's scalars.
+char kind_of(PyObject* value) {
+  if (const Array* array = plain_array(value)) return array->descr->kind;
+  const ScalarType* scalar = scalar_type_of(value);
+  return scalar != nullptr ? scalar->kind : '\0';
 }
 
 // A result that is no array was one until the call's end.
@@ -117,10 +124,9 @@ Plan outer(const OpCall& call) {
 Plan reduction(const OpCall& call) {
   const Array* input = plain_array(call.argument(0));
   const Array* result = plain_array(call.result);
-  const ScalarType* scalar = scalar_type_of(call.result);
   if (input == nullptr || (result == nullptr && !is_scalar(call.result)) || has_mask(call))
     return std::nullopt;
-  const char result_kind = result != nullptr ? result->descr->kind : scalar != nullptr ? scalar->kind : '\0';
+  const char result_kind = kind_of(call.result);
   // `any` and `all` stop at the first element that settles the answer.
   if (result_kind == 'b' || result_kind == '\0') return std::nullopt;
   const auto reduced = reduced_axes(call, *input, result != nullptr ? operand_of(*result).elements() : 1);
