@@ -21,7 +21,7 @@ def findings() -> Iterator[Finding]:
     yield from _gpus("CUDA", _native.cuda_driver)
     yield from _gpus("HIP", _native.hip_driver)
     yield "NumPy", _library("numpy", "pip install numpy")
-    yield "CuPy", _library("cupy", "install opprof[cuda12], opprof[cuda13] or opprof[rocm]")
+    yield "CuPy", _library("cupy", 'pip install ".[cuda13]" (or cuda12, or rocm) in the opprof clone')
     yield "PyTorch", _library("torch", "pip install torch")
 
 

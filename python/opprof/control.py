@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections import ChainMap
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from opprof.errors import OpprofError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from opprof.workers import WorkerHooks
 
 Settings = dict[str, Value]
+Saver = Callable[["Profile", str], None]
 
 _CORE_FLAGS = [name for name in FLAGS if name not in ("enable", "output")]
 
@@ -141,14 +143,14 @@ class Control:
                 self._final, self._final_epoch = profile, _native.epoch()
             return profile
 
-    def save_output(self) -> None:
+    def save_output(self, save: Saver | None = None) -> None:
         """Saves to the file that the `output` flag names, if any, and only once."""
         from opprof.termination import termination
 
         with termination.deferred():
             output, self._output = self._output, None
             if output is not None:
-                self._save(output)
+                self._save(output, save)
                 self._guard_outputs()
 
     def work_for_parent(self, flags: Settings, output: Output) -> None:
@@ -190,14 +192,14 @@ class Control:
     def forget_output(self) -> None:
         self._output = None
 
-    def _save(self, output: Output) -> None:
+    def _save(self, output: Output, save: Saver | None = None) -> None:
         from opprof import _native
 
         with _native.Aside():
             profile = self.result()
             # Most forks only go on to run another program.
             if profile.records or not self.is_forked:
-                profile.save(output.path())
+                (save or type(profile).save)(profile, output.path())
 
     def _check_variables(self, keywords: Settings) -> None:
         for name in FLAGS:

@@ -13,7 +13,9 @@ from typing import Any
 try:
     from distributed import Client, WorkerPlugin
 except ImportError as error:
-    raise ImportError(f"opprof.dask needs Dask ({error}). Install it: pip install 'opprof[dask]'.") from None
+    raise ImportError(
+        f'opprof.dask needs Dask ({error}). In the opprof clone, run: pip install ".[dask]"'
+    ) from None
 
 from opprof.analysis.merge import merged
 from opprof.control import Block, control

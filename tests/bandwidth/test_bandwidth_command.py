@@ -122,4 +122,4 @@ def test_without_matplotlib_only_a_plot_is_refused(file, tmp_path, monkeypatch, 
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert main(["bandwidth", file]) == 0
     assert main(["bandwidth", file, "-o", str(tmp_path / "a.pdf")]) == 1
-    assert "pip install 'opprof[plot]'" in capsys.readouterr().err
+    assert 'pip install ".[plot]"' in capsys.readouterr().err

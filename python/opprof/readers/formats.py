@@ -16,6 +16,7 @@ from opprof.readers.request import Request
 from opprof.readers.source import Source, open_source
 
 _OWN = re.compile(r'"format"\s*:\s*"opprof"')
+_OWN_TRACE = re.compile(r'"dropped_events"\s*:\s*\d+\s*\}\s*,\s*"traceEvents"')
 _OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _TRACE_KEY = re.compile(r'"(traceEvents|deviceProperties|computeProperties|distributedInfo)"\s*:')
@@ -41,6 +42,11 @@ def _read(source: Source, request: Request) -> Contents:
     is_object, is_list = _OBJECT.match(head), _LIST_OF_OBJECTS.match(head)
     if not head.strip() or (is_object and _OWN.search(head)):
         return _read_own(source, request)
+    if is_object and _OWN_TRACE.search(head):
+        raise source.error(
+            "it is a timeline that opprof exported, not a profile. Open it in Perfetto. "
+            "To keep both, record with --record-timeline -o run.json, and convert that."
+        )
     # The readers are imported as needed, so that our own profiles load at once.
     if (is_object and _TRACE_KEY.search(head)) or (is_list and _EVENT_KEY.search(head)):
         from opprof.readers.torch_trace import read_torch_trace

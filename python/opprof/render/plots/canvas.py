@@ -113,5 +113,5 @@ def require_matplotlib() -> None:
         import matplotlib  # noqa: F401
     except ImportError as error:
         raise OpprofError(
-            f"a plot needs matplotlib ({error}). Install the plot extra: pip install 'opprof[plot]'."
+            f'a plot needs matplotlib ({error}). In the opprof clone, run: pip install ".[plot]"'
         ) from None
