@@ -54,13 +54,13 @@ class Output:
         elif (
             place.has_peers and not self.has_field("%p", "%r") and place.rank != _keeper(self.pattern, place)
         ):
-            path = _with_suffix(path, f"rank{place.rank}")
+            path = with_suffix(path, f"rank{place.rank}")
         checksum = _checksum(path)
         # A forked child knows its parent's claim even if the program has cleared the variables.
         for claim in (self._claim, *_claims()):
             owner, _, claimed = claim.partition(":")
             if owner != str(os.getpid()) and claimed == checksum:
-                return _with_suffix(path, str(os.getpid()))
+                return with_suffix(path, str(os.getpid()))
         return path
 
     def has_field(self, *fields: str) -> bool:
@@ -78,7 +78,7 @@ def _keeper(pattern: str, place: Place) -> int:
     return last if last < (place.world_size or 0) else 0
 
 
-def _with_suffix(path: str, suffix: str) -> str:
+def with_suffix(path: str, suffix: str) -> str:
     stem, extension = os.path.splitext(path)
     if path.lower().endswith(TRACE_EXTENSION):
         stem, extension = path[: -len(TRACE_EXTENSION)], path[-len(TRACE_EXTENSION) :]
