@@ -200,3 +200,14 @@ def test_it_writes_a_page(sides, tmp_path, capsys):
 def test_a_limit_that_may_mean_two_things_is_refused():
     with pytest.raises(UsageError, match="10%"):
         diff(runs(a=(1, 1)), runs(a=(1, 1)), fail_over=10)
+
+
+def test_steady_rows_leave_the_risk_to_those_that_can_change():
+    def side(factor, steady_rows):
+        return [
+            made(row("op", 1, MS * factor * noise), *(row(f"steady{at}") for at in range(steady_rows)))
+            for noise in (0.93, 0.97, 1, 1.03, 1.07)
+        ]
+
+    alone, among_many = (diff(side(1, rows), side(1.1, rows)).rows[0] for rows in (0, 100))
+    assert (among_many.verdict, among_many.time_low) == ("slower", alone.time_low)

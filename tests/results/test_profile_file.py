@@ -103,7 +103,11 @@ def test_a_file_cut_anywhere_is_called_cut_off():
 def test_files_that_cannot_be_read(tmp_path):
     with open(tmp_path / "huge.json", "wb") as sparse:
         sparse.truncate(MAX_FILE_BYTES + 1)
-    for name, cause in [("none.json", "No such file"), ("", "holds no profile"), ("huge.json", "larger than")]:
+    for name, cause in [
+        ("none.json", "No such file"),
+        ("", "holds no profile"),
+        ("huge.json", "larger than"),
+    ]:
         with pytest.raises(ProfileFileError, match=cause):
             load(tmp_path / name)
     (tmp_path / "huge.json").unlink()
@@ -111,7 +115,7 @@ def test_files_that_cannot_be_read(tmp_path):
 
 @pytest.mark.parametrize("act", [check_output_path, profile_of().save], ids=["check", "save"])
 def test_bad_output_paths_are_refused(tmp_path, act):
-    with pytest.raises(UsageError, match=r"\.json, \.md, \.csv"):
+    with pytest.raises(UsageError, match=r"\.json, .*\.md, \.csv"):
         act(tmp_path / "run.xlsx")
     with pytest.raises(ProfileFileError, match="there is no folder"):
         act(tmp_path / "missing" / "run.json")

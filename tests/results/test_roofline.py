@@ -81,6 +81,13 @@ def test_an_op_that_beats_its_limit_is_not_judged_and_puts_the_limits_in_doubt(n
     assert "175%" not in printed(profile, "Headroom")
 
 
+def test_a_call_that_skips_its_work_casts_no_doubt():
+    onto_itself = calls_of("copyto", 16_000, 8_000_000, 8_000_000, 0, category="copy")
+    profile = judged(BIG_ADD, onto_itself)
+    assert profile.ops[1].roofline is None
+    assert "beat" not in printed(profile)
+
+
 def test_limits_that_an_op_beats_do_not_swell_a_saving():
     counters = {"new_bytes": 8e8, "reallocated_bytes": 8e8, "page_faults": 195_000}
     fresh = calls_of("add", 40_000_000, 160_000_000, 80_000_000, counters=counters)
@@ -185,10 +192,12 @@ def test_busy_limits_are_pointed_out():
 def test_the_plot_names_ops_roofs_and_devices(tmp_path):
     pytest.importorskip("matplotlib")
     fill = calls_of("$fill$", 10**7, 0, 10**8, 0, category="copy")
-    judged(BIG_ADD, MATMUL, fill, {**BIG_ADD, "device": "cuda:0"}).save(tmp_path / "run.json")
+    judged(BIG_ADD, MATMUL, fill, {**BIG_ADD, "device": "cuda:0"}, limits={**LIMITS, "busy": True}).save(
+        tmp_path / "run.json"
+    )
     assert main(["roofline", str(tmp_path / "run.json"), "-o", str(tmp_path / "roofline.svg")]) == 0
     text = " ".join(xml.etree.ElementTree.parse(tmp_path / "roofline.svg").getroot().itertext())
-    for expected in ("matmul f64, 400 ms", "$fill$", "memory: 40.0 GB/s", "400 Gop/s", "cuda:0"):
+    for expected in ("matmul f64, 400 ms", "$fill$", "memory: 40.0 GB/s", "400 Gop/s", "cuda:0", "was busy"):
         assert expected in text
 
 

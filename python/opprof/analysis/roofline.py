@@ -19,7 +19,8 @@ LEAST_CALL_NS = 250
 LONGEST_OVERHEAD_NS = 50_000
 # Past this share, either the limit or the op's model is wrong, and the record is not judged.
 MOST_SHARE = 1.1
-# So that a huge profile prints at once, only its costliest records put the limits to the test.
+# Only costly records put the limits to the test: a call that took next to no time skipped its work.
+_LEAST_WITNESS_SHARE = 0.005
 _WITNESSES = 1000
 
 _PEAK_DTYPES = {
@@ -86,7 +87,8 @@ def beating_limits(contents: Contents) -> list[RooflinePoint]:
     if contents.limits is None:
         return []
     costliest = heapq.nlargest(_WITNESSES, contents.records, key=lambda record: record.total_ns)
-    points = map(Judge(contents.limits).point, costliest)
+    least_ns = _LEAST_WITNESS_SHARE * sum(record.share_ns for record in costliest)
+    points = map(Judge(contents.limits).point, (r for r in costliest if r.total_ns >= least_ns))
     return [point for point in points if point is not None and point.share > MOST_SHARE]
 
 

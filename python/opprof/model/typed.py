@@ -6,6 +6,7 @@ them whatever is unusual, so that an error names its place.
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from types import GenericAlias
 from typing import Annotated, Any
 
 import msgspec
@@ -68,7 +69,9 @@ def _struct(name: str, fields: list[Any]) -> type[msgspec.Struct]:
 
 
 def _field(name: str, check: Check) -> tuple[Any, ...]:
-    kind = tuple[_TYPES[check.check_item], ...] if isinstance(check, ListOf) else _TYPES[check]  # type: ignore[valid-type]
+    kind: Any = (
+        GenericAlias(tuple, (_TYPES[check.check_item], ...)) if isinstance(check, ListOf) else _TYPES[check]
+    )
     if name not in Record._field_defaults:
         return name, kind
     default = Record._field_defaults[name]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
 from opprof.render import units
 from opprof.render.details import kind_phrase
+from opprof.render.heading import limit_notes
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
 
@@ -29,6 +31,8 @@ def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike
     if not rows:
         raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
     with drawing(path, 13, 5.2 * len(rows)) as figure:
+        if notes := limit_notes(contents):
+            figure.supxlabel(textwrap.fill(label(" ".join(notes), 1000), 170), fontsize="small")
         for part, (limits, plotted) in zip(
             figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True
         ):
