@@ -11,14 +11,15 @@ from typing import TextIO, get_args
 
 from opprof.analysis.diff import compared, regressions
 from opprof.analysis.merge import merged
+from opprof.analysis.runs import absences
 from opprof.analysis.subtract import steady_step
 from opprof.analysis.view import checked_top
-from opprof.errors import UsageError
+from opprof.errors import ProfileFileError, UsageError
 from opprof.files import check_writable, write_atomically
 from opprof.model.bulk import collector_paused
 from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
-from opprof.model.processes import is_merged
+from opprof.model.processes import is_merged, processes_of
 from opprof.profile import Profile, load
 from opprof.render.diff import diff_sheet, diff_to_csv, gate_lines
 from opprof.render.screen import screen_of
@@ -59,7 +60,10 @@ def diff(
     """Compares two sides, each of one run or several. `fail_over` is a fraction, or a text such as "10%"."""
     limit = None if fail_over is None else checked_limit(fail_over, "fail_over")
     chosen = checked_gates(gates, "gates")
-    changes = compared(_pooled([old], ops, categories), _pooled([new], ops, categories), by)
+    sides = _pooled([old], ops, categories), _pooled([new], ops, categories)
+    if limit is not None:
+        _check_new_side_is_whole(*sides)
+    changes = compared(*sides, by)
     _check_gates_can_fail(changes, chosen if limit is not None else GATES)
     found = () if limit is None else regressions(changes, limit, chosen)
     return Diff(**vars(changes), fail_over=limit, gates=chosen, regressions=found)
@@ -150,6 +154,25 @@ def _check_gates_can_fail(changes: Changes, gates: Sequence[Gate]) -> None:
         )
     if gates == ("bytes",) and changes.total.bytes_change is None:
         raise UsageError("bytes cannot gate: these profiles do not both have them. Gate on time or calls.")
+
+
+def _check_new_side_is_whole(old: Contents, new: Contents) -> None:
+    """A run that broke down did less, and would pass every gate."""
+    if (gap := _gap(new)) is not None and _gap(old) is None:
+        raise ProfileFileError(
+            f"the new side cannot pass a gate: {gap}. Record it again, or compare without a limit."
+        )
+
+
+def _gap(side: Contents) -> str | None:
+    processes = processes_of(side)
+    if not side.records:
+        return "it has no ops"
+    if any(process.is_cut_off for process in processes):
+        return "a file of it is cut off"
+    if any(not absence.terminated for absence in absences(processes)):
+        return "some of its processes left no profile"
+    return None
 
 
 @collector_paused()

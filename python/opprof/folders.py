@@ -35,6 +35,9 @@ def read_folder(folder: str, read: Callable[[str], Contents]) -> Contents:
     if not found:
         cause = f" {errors[0]}" if errors else " Record each process into it with -o FOLDER/."
         raise ProfileFileError(f"{folder}: the folder holds no profile.{cause}")
+    for name in _cut_too_early(found):
+        del found[name]
+        errors.append(f"{os.path.join(folder, name)}: it is cut off before what the other files hold.")
     _check_one_kind(folder, found)
 
     notes = [f"Not read: {error}" for error in errors[:ERRORS_SHOWN]]
@@ -74,6 +77,12 @@ def _read_all(
         except ProfileFileError as error:
             errors.append(str(error))
     return found, errors
+
+
+def _cut_too_early(found: dict[str, Contents]) -> list[str]:
+    """Kernels come last in a trace, so a killed rank's loads as CPU ops."""
+    kinds = {contents.meta.get("imported") for contents in found.values() if not contents.meta.get("cut_off")}
+    return [name for name, contents in found.items() if kinds and contents.meta.get("imported") not in kinds]
 
 
 def _check_one_kind(folder: str, found: dict[str, Contents]) -> None:

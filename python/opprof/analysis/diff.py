@@ -7,7 +7,7 @@ from dataclasses import replace
 from opprof.analysis.categories import categorised
 from opprof.analysis.caveats import GIL_SHARE
 from opprof.analysis.grouping import group_namer, grouped
-from opprof.analysis.merge_notes import LEFT_OUT, MERGED, differing_flags, listed
+from opprof.analysis.merge_notes import LEFT_OUT, MERGED, differing_flags, differing_kinds, listed
 from opprof.analysis.moved_lines import new_sources
 from opprof.analysis.runs import by_run
 from opprof.analysis.significance import LogRatio, log_ratio, moderated
@@ -174,6 +174,8 @@ def _notes(old: Contents, new: Contents, changes: Changes) -> tuple[str, ...]:
         notes.append("The two sides ran on different hosts, which may account for a change in time.")
     if flags := differing_flags((old, new)):
         notes.append(f"The two sides differ in {listed(flags)}, so their times are not of one kind.")
+    if kinds := differing_kinds((old, new)):
+        notes.append(f"The files are of several kinds, which may not compare: {listed(kinds)}.")
     if names := [row.name for row in (changes.total, *changes.rows) if _may_wait_for_gil(row)]:
         notes.append(f"Times that may include waiting for the GIL get no verdict: {listed(names)}.")
     for name, side in (("old", old), ("new", new)):

@@ -17,6 +17,7 @@ from opprof.model.bulk import collector_paused
 from opprof.model.cache import CacheModel
 from opprof.model.contents import Contents, PeekRate, Session, Thread
 from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.imported import GPU_TIME
 from opprof.model.limits import Limits
 from opprof.model.processes import Process, is_merged, process_metas
 from opprof.model.record import Record
@@ -74,6 +75,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         limits=shared_limits(parts),
         cache=shared_cache(parts),
         timeline=merged_timeline(parts, labels),
+        extra=EMPTY if has_runs else _gpu_time(parts),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))
 
@@ -148,6 +150,17 @@ def _peek(parts: Sequence[Contents], processes: Sequence[Process]) -> tuple[Peek
     return tuple({(rate.device, rate.size_class): rate for rate in rates}.values())
 
 
+def _gpu_time(parts: Sequence[Contents]) -> FrozenDict:
+    """Of one run. A GPU's busy and idle time is no sum, so each rank keeps its own."""
+    entries = [
+        FrozenDict(entry, rank=Process.of(part.meta).rank) if entry.get("rank") is None else entry
+        for part in parts
+        for entry in part.extra.get(GPU_TIME) or ()
+    ]
+    is_told_apart = len(parts) == 1 or all(entry["rank"] is not None for entry in entries)
+    return FrozenDict({GPU_TIME: tuple(entries)}) if entries and is_told_apart else EMPTY
+
+
 def shared_limits(parts: Sequence[Contents]) -> Limits | None:
     """One machine's limits hold for a profile without any only if it ran on the same host."""
     known = [part for part in parts if part.limits is not None]
@@ -167,7 +180,7 @@ def left_out_notes(parts: Sequence[Contents], result: Contents) -> list[str]:
     """A section that is not understood may point into the records, or hold one process's addresses."""
     optional = [item.name for item in fields(Contents) if item.name not in _POOLED_SECTIONS]
     names = {name for name in optional if any(getattr(p, name) for p in parts) and not getattr(result, name)}
-    names.update(*(part.extra for part in parts))
+    names.update(*(part.extra.keys() - result.extra.keys() for part in parts))
     if not names:
         return []
     return [f"{LEFT_OUT}{listed(sorted(names))}."]

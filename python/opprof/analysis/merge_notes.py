@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from opprof.analysis.runs import absences, by_run, early_ranks
 from opprof.model.contents import Contents
-from opprof.model.processes import WORKERS_NOTE, Absence, Process, processes_of
+from opprof.model.processes import WORKERS_NOTE, Absence, Process, process_metas, processes_of
 
 # A later merge may fill the gaps, so it writes the notes that begin with these anew.
 MERGED = "Merged from "
@@ -35,9 +35,16 @@ def merge_notes(parts: Sequence[Contents], processes: Sequence[Process]) -> list
             notes.append(f"{_EARLY}{ranks_phrase(early)}{where}, saved before another rank began.")
     if flags := differing_flags(parts):
         notes.append(f"The profiles differ in {listed(flags)}, so their times are not of one kind.")
-    if len(kinds := sorted({str(part.meta.get("imported", "recorded ops")) for part in parts})) > 1:
+    if kinds := differing_kinds(parts):
         notes.append(f"The files are of several kinds, which may count the same time twice: {listed(kinds)}.")
     return notes + _inherited(parts, has_workers=any(process.worker for process in processes))
+
+
+def differing_kinds(parts: Sequence[Contents]) -> list[str]:
+    """What the files hold, such as kernels or API calls, unless it is the same in all."""
+    metas = [meta for part in parts for meta in process_metas(part)]
+    kinds = sorted({str(meta.get("imported", "recorded ops")) for meta in metas})
+    return kinds if len(kinds) > 1 else []
 
 
 def differing_flags(parts: Sequence[Contents]) -> list[str]:

@@ -46,6 +46,8 @@ def ranks_of(contents: Contents) -> Ranks:
         for rank in sorted(ranks, key=lambda rank: (isinstance(rank, str), rank))
     )
     peers = [row for row in rows if isinstance(row.rank, int)]
+    # A cut-off file holds only some of its rank's time, which would look like a lag or a lead.
+    peers = [row for row in peers if not any(process.is_cut_off for process in owners.get(row.rank, ()))]
     return Ranks(
         ranks=rows,
         compute=_spread(peers, lambda row: row.compute_ns),

@@ -6,7 +6,7 @@ from typing import Any
 
 from opprof.analysis.categories import category_of
 from opprof.analysis.merge import left_out_notes, shared_cache, shared_limits
-from opprof.analysis.merge_notes import MISSING, differing_flags, listed
+from opprof.analysis.merge_notes import MISSING, differing_flags, differing_kinds, listed
 from opprof.analysis.runs import by_run
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
@@ -95,6 +95,8 @@ def _warnings(long: Contents, short: Contents) -> list[str]:
         notes += [f"In the {name} run: {note}" for note in contents.notes if note not in notes]
     if flags := differing_flags((long, short)):
         notes.append(f"The runs differ in {listed(flags)}, so their times are not of one kind.")
+    if kinds := differing_kinds((long, short)):
+        notes.append(f"The files are of several kinds, which may not subtract: {listed(kinds)}.")
     return notes
 
 

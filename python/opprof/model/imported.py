@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from opprof.model.checks import BadValue, Check, ListOf, number, object_of, text
+from opprof.model.checks import BadValue, Check, ListOf, number, object_of, text, whole
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import Record
@@ -25,6 +25,7 @@ class GpuTime:
     idle_ns: float
     communication_ns: float
     exposed_communication_ns: float  # While no other kernel or copy ran.
+    rank: int | None = None  # In a merged profile.
     extra: FrozenDict = field(default_factory=FrozenDict)
 
 
@@ -34,7 +35,7 @@ _GPU_TIME: dict[str, Check] = {
         ("span_ns", "busy_ns", "idle_ns", "communication_ns", "exposed_communication_ns"), number
     ),
 }
-_gpu_times = ListOf(object_of(GpuTime, _GPU_TIME, *_GPU_TIME))
+_gpu_times = ListOf(object_of(GpuTime, {**_GPU_TIME, "rank": whole}, *_GPU_TIME))
 
 
 def is_imported_row(record: Record) -> bool:
@@ -52,4 +53,4 @@ def check_gpu_time(document: dict[str, Any]) -> None:
 
 def gpu_times(contents: Contents) -> tuple[GpuTime, ...]:
     entries = contents.extra.get(GPU_TIME) or ()
-    return _gpu_times([{key: entry[key] for key in _GPU_TIME} for entry in entries])
+    return _gpu_times([{key: entry.get(key) for key in (*_GPU_TIME, "rank")} for entry in entries])

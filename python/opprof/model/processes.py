@@ -41,6 +41,7 @@ class Process(NamedTuple):
     taken_at: float | None
     wall_ns: float | None
     task_ns: float | None
+    is_cut_off: bool
 
     @classmethod
     def of(cls, meta: Mapping[str, Any]) -> "Process":
@@ -58,6 +59,7 @@ class Process(NamedTuple):
             taken_at=_number(meta.get("taken_at")),
             wall_ns=_number(meta.get("wall_ns")),
             task_ns=_number(meta.get("task_ns")),
+            is_cut_off=meta.get("cut_off") is True,
         )
 
 

@@ -68,9 +68,10 @@ def imported_contents(
         sentences.append(_CAVEATS[kind])
     if others := [f"{_PLURALS[k]} (--ops {name})" for name, k in OPS.items() if k in kinds and k != kind]:
         sentences.append(f"Also in the file, and not in this table: {', '.join(others)}.")
+    cut = {"cut_off": True} if source.is_cut_off else {}
     return Contents(
         records=tuple(records),
-        meta=FrozenDict(meta, imported=f"{_PLURALS[kind]} from {file_kind}"),
+        meta=FrozenDict({**meta, **cut}, imported=f"{_PLURALS[kind]} from {file_kind}"),
         notes=tuple(sentences),
         threads=tuple(threads),
         extra=FrozenDict({GPU_TIME: tuple(gpu_time)} if gpu_time else {}),

@@ -30,10 +30,11 @@ def _sentences(gpu: GpuTime) -> list[str]:
     def part(time_ns: float) -> str:
         return f"{units.duration(time_ns)} ({units.percent(time_ns / gpu.span_ns if gpu.span_ns else None)}%)"
 
-    sentences = [f"{gpu.device} busy {part(gpu.busy_ns)}, idle {part(gpu.idle_ns)}"]
+    name = gpu.device if gpu.rank is None else f"rank {gpu.rank}, {gpu.device}"
+    sentences = [f"{name} busy {part(gpu.busy_ns)}, idle {part(gpu.idle_ns)}"]
     if gpu.communication_ns:
         sentences.append(
-            f"{gpu.device} communication {units.duration(gpu.communication_ns)}, "
+            f"{name} communication {units.duration(gpu.communication_ns)}, "
             f"not overlapped {part(gpu.exposed_communication_ns)}"
         )
     return sentences
