@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import ChainMap
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from opprof.errors import OpprofError
@@ -24,6 +25,13 @@ Saver = Callable[["Profile", str], None]
 _CORE_FLAGS = [name for name in FLAGS if name not in ("enable", "output")]
 
 
+def _undisturbed() -> AbstractContextManager[None]:
+    """Holds off other threads and a termination, with one lock for both so that they cannot deadlock."""
+    from opprof.termination import termination
+
+    return termination.deferred()
+
+
 class Block:
     """One passage through a `profile` block."""
 
@@ -39,8 +47,6 @@ class Control:
         self.options: Settings = {}  # from the command line
         self.reports_at_exit = False
         self.is_forked = False
-        # Re-entrant, for a signal handler that reports.
-        self._lock = threading.RLock()
         self._is_running = False
         self._ends_with_its_blocks = False
         self._keywords: Settings = {}  # of whatever started the session
@@ -60,13 +66,13 @@ class Control:
         return value
 
     def start(self, keywords: Settings) -> None:
-        with self._lock:
+        with _undisturbed():
             ends_with_its_blocks = self._is_running and self._ends_with_its_blocks
             self._begin(keywords)
             self._ends_with_its_blocks = ends_with_its_blocks
 
     def stop(self) -> None:
-        with self._lock:
+        with _undisturbed():
             if not self._is_running:
                 return
             from opprof import _native, adapters
@@ -95,7 +101,7 @@ class Control:
         """A block inside a running session joins it: its keywords hold until it ends."""
         from opprof import _native
 
-        with self._lock:
+        with _undisturbed():
             with _native.Aside():
                 block = Block(keywords)
             if self._output is not None:
@@ -112,9 +118,7 @@ class Control:
         return block
 
     def exit(self, block: Block) -> None:
-        from opprof.termination import termination
-
-        with termination.deferred(), self._lock:
+        with _undisturbed():
             if block in self._blocks:
                 self._blocks.remove(block)
                 if self._ends_with_its_blocks and not self._blocks:
@@ -131,7 +135,7 @@ class Control:
     def result(self) -> "Profile":
         from opprof import _native
 
-        with self._lock, _native.Aside():
+        with _undisturbed(), _native.Aside():
             from opprof.live import live_profile
 
             # An engine may have started a session of its own through the C API.
@@ -145,9 +149,7 @@ class Control:
 
     def save_output(self, save: Saver | None = None) -> None:
         """Saves to the file that the `output` flag names, if any, and only once."""
-        from opprof.termination import termination
-
-        with termination.deferred():
+        with _undisturbed():
             output, self._output = self._output, None
             if output is not None:
                 self._save(output, save)
@@ -258,7 +260,7 @@ class Control:
             self._output = Output(pattern)
 
     def _flag_changed(self, name: str) -> None:
-        with self._lock:
+        with _undisturbed():
             if name == "enable":
                 self._follow_enable()
             elif name == "output":
@@ -297,8 +299,6 @@ class Control:
             os.register_at_fork(after_in_child=self._after_fork)
 
     def _after_fork(self) -> None:
-        # Another thread may have held the lock, and does not exist here to let go of it.
-        self._lock = threading.RLock()
         self.is_forked = True
         self.reports_at_exit = False
         self._final = None

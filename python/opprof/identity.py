@@ -34,12 +34,24 @@ class Birth(NamedTuple):
     parent_pid: int
 
 
+def _process_started_at() -> float | None:
+    """In Unix time, rounded up to the kernel's tick."""
+    try:
+        with open("/proc/self/stat", "rb") as status:
+            ticks = int(status.read().rpartition(b")")[2].split()[19])
+    except (OSError, IndexError, ValueError):
+        return None
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + (ticks + 1) / os.sysconf("SC_CLK_TCK")
+
+
 class Identity:
     def __init__(self) -> None:
         # Each worker's `name`, `pid`, `rank` and whether it was `terminated`.
         self.workers: list[dict[str, Any]] = []
         self._job: str | None = None
         self._started_at = 0.0
+        # A forked child keeps its parent's, as it runs the modules that the parent loaded.
+        self._process_started_at = _process_started_at()
         self._birth: Birth | None = None
         self._learned = Place()
         self._parent_pid: int | None = None
@@ -105,6 +117,7 @@ class Identity:
         tags = {
             **self.place()._asdict(),
             "job": self._job,
+            "process_started_at": self._process_started_at,
             "started_at": self._started_at,
             "taken_at": time.time(),
             "worker": self._birth and self._birth.name,

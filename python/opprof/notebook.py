@@ -50,9 +50,11 @@ def _profile_cell(shell: Any, line: str, cell: str) -> None:
     args = _parser().parse_args(words)
     flags = flag_options.given_flags(args)
     view_options.check_view(args)
+    if shell.should_run_async(cell, transformed_cell=shell.transform_cell(cell)):
+        raise UsageError("%%opprof cannot run a cell that awaits; use 'with profiler.profile():' in it.")
     with profiler.profile(**flags):
-        # The empty line stands for the magic's own, so that line numbers are the cell's.
-        outcome = shell.run_cell("\n" + cell)
+        # A comment stands for the magic's own line, so that line numbers are the cell's.
+        outcome = shell.run_cell(cell if cell.lstrip().startswith("%%") else f"# %%opprof\n{cell}")
     if flags.get("enable", 1):
         display(_Report(profiler.result(), args))  # type: ignore[no-untyped-call]
     if not outcome.success:

@@ -14,11 +14,12 @@ _EXTENSIONS = (".py", ".pyw", ".pyx", ".c", ".cc", ".cpp", ".cxx", ".cu", ".h", 
 
 
 def source_lines(contents: Contents, file: str) -> Sequence[str]:
-    """Empty for another host's file, and for one that has changed since the profile began."""
+    """Empty for another host's file, and for one that has changed since the process could have loaded it."""
     metas = [meta for meta in process_metas(contents) if meta.get("host") == os.uname().nodename]
-    starts_ns = [start for meta in metas if type(start := meta.get("began_at_unix_ns")) is int]
+    starts_ns: list[float] = [start for meta in metas if type(start := meta.get("began_at_unix_ns")) is int]
     if not starts_ns:
         return ()
+    starts_ns += [start * 1e9 for meta in metas if type(start := meta.get("process_started_at")) is float]
     # A notebook's cells are in no file. Only the process that ran them has them.
     cached: tuple[object, ...] = linecache.cache.get(file, ())
     if len(cached) == 4 and cached[1] is None and any(meta.get("pid") == os.getpid() for meta in metas):

@@ -18,6 +18,7 @@ class Termination:
         os.register_at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
+        # Re-entrant, for a signal handler that reports.
         self._lock = threading.RLock()
         self._depth = 0
         self.is_terminated = False
@@ -63,6 +64,9 @@ class Termination:
                     self._remove_handler()
 
     def _on_sigterm(self, _number: int, _frame: object) -> None:
+        # The program's own handler may call the one that it replaced, which without us would have been none.
+        if signal.getsignal(signal.SIGTERM) != self._on_sigterm:
+            return
         if not self._is_watched:
             # A second one does not wait for the report.
             self._remove_handler()

@@ -52,3 +52,10 @@ print("ran" in shell.user_ns)
 """
     )
     assert output == 'opprof: --rerun is "-1"; give a whole number from 0 up, or "auto".\nFalse\n'
+
+
+def test_a_cell_that_awaits_is_refused_with_the_way_out():
+    cell = "%%opprof\\nimport asyncio\\nawait asyncio.sleep(0)"
+    assert "with profiler.profile()" in output_of(
+        f'{SHELL}import sys; sys.stderr = sys.stdout; shell.run_cell("{cell}")'
+    )

@@ -77,9 +77,9 @@ def markdown_table(text):
 
 def assert_same_figures(page, profile):
     shown, printed = table(page), markdown_table(profile.to_markdown())
-    assert len(shown) == min(len(printed), 40) > 0
+    assert len(shown) == min(len(printed), 25) > 0
     for ours, theirs in zip(shown, printed, strict=False):
-        titles = ours.keys() - {"FileName", "Name", "Ops"}
+        titles = ours.keys() - {"FileName", "Name", "Ops", "Type"}
         assert titles >= {"Count", "TotalTime", "%"}
         assert {title: ours[title] for title in titles} == {title: theirs[title] for title in titles}
 
@@ -98,6 +98,15 @@ def test_a_vendors_file_has_its_figures_and_only_the_views_it_has_data_for(show)
     page = show(profile)
     assert_same_figures(page, profile)
     assert page.locator("h2").all_text_contents() == ["Where the time went", "Ops"]
+    page.get_by_label("Group by").select_option("category")
+    assert_same_figures(page, profile.group_by("category"))
+
+
+def test_relays_can_be_hidden(show):
+    page = show(made([*THREE_OPS, record("pad", 1, 5e6, self_ns=10, relay=True)]))
+    assert column(page, "Name")[0] == "pad"
+    page.get_by_label("Hide relays").check()
+    assert column(page, "Name") == ["add", "matmul", "exp"]
 
 
 def test_it_sorts_by_value_with_the_unknown_last(show):

@@ -34,8 +34,9 @@ def test_an_unchanged_file_is_shown(script):
 
 def test_a_file_that_changed_since_is_not(script):
     script.write_text("# a new first line\n" + PROGRAM)
-    began_s = profiler.result().meta["began_at_unix_ns"] / 1e9
-    os.utime(script, (began_s + 1, began_s + 1))
+    # Before the profile began, but perhaps after the module was loaded.
+    edited_s = profiler.result().meta["began_at_unix_ns"] / 1e9 - 0.001
+    os.utime(script, (edited_s, edited_s))
     assert "the line that ran" not in profiler.result().to_html()
 
 

@@ -18,7 +18,7 @@ from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of
 from opprof.render.html.roofline import rooflines
 from opprof.render.html.source import ReadLines, listings_of
-from opprof.render.html.tables import op_table, sheet_table, views_by_key
+from opprof.render.html.tables import op_table, phase_views, sheet_table, views_by_key
 from opprof.render.sheet import Sheet
 from opprof.render.text import printable
 
@@ -59,14 +59,15 @@ def _sections(
     view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines
 ) -> Iterator[Section]:
     contents = view.contents
-    views = views_by_key(view)
+    views, phases = views_by_key(view), phase_views(view)
     if findings := findings_of(contents):
         yield Section("findings", "Findings", parts={"findings": findings})
     if ranks is not None:
         yield _sheet_section(ranks)
     if contents.records:
         yield Section("time", "Where the time went", parts={"cards": cards_of(views)})
-        yield Section("ops", "Ops", widget="tables", data=list(map(op_table, views.values())))
+        tables = [*map(op_table, views.values()), *(op_table(part, name) for name, part in phases.items())]
+        yield Section("ops", "Ops", widget="tables", data=tables)
     if listings := listings_of(views.get("line"), read_lines):
         yield Section("source", "Source", parts={"listings": listings})
     if tree := scope_tree(contents):

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opprof.analysis.grouping import GROUP_KEYS, group_namer, label_names
+from opprof.analysis.graphs import has_graphs, phases_of
+from opprof.analysis.grouping import GROUP_KEYS, group_namer, grouped, label_names
 from opprof.analysis.ops import ops_of
+from opprof.analysis.summary import Summary, summarise
 from opprof.analysis.view import View, make_view
+from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.render import heading, units
 from opprof.render.details import kind_phrase
@@ -19,6 +22,8 @@ from opprof.render.text import printable
 
 MOST_LABELS = 12
 _OPS_NAMED = 6
+# Those that a narrow window can best do without.
+_LAST_COLUMNS = ("MinTime", "MaxTime", "Input", "Output")
 
 Table = dict[str, Any]
 
@@ -28,22 +33,39 @@ def views_by_key(view: View) -> dict[str | None, View]:
     contents = view.contents
     views = {contents.group_by: view}
     for key in (None, *GROUP_KEYS, *label_names(contents)[:MOST_LABELS]):
-        # One line still has its source to show.
-        fewest = 1 if key == "line" and any(record.stack for record in contents.records) else 2
-        if key in views or (key and len(set(map(group_namer(contents, key), contents.records))) < fewest):
-            continue
-        regrouped = replace(contents, group_by=key)
-        hides = bool(view.hidden_relays)
-        views[key] = make_view(regrouped, view.summary, ops_of(regrouped), view.sort_column, hides)
+        if key not in views and (regrouped := _telling_grouping(contents, key)):
+            views[key] = _view_like(view, regrouped, view.summary)
     return views
 
 
-def op_table(view: View) -> Table:
-    ops, key = view.ops, view.contents.group_by
+def phase_views(view: View) -> dict[str, View]:
+    """For a profile of graphs, each phase by itself: a prompt is not like a token."""
+    phases = phases_of(view.contents) if has_graphs(view.contents) else []
+    return {name: _view_like(view, part, summarise(part)) for name, part in phases if name and phases[1:]}
+
+
+def _telling_grouping(contents: Contents, key: str | None) -> Contents | None:
+    if key is None:
+        return replace(contents, group_by=None)
+    if key == "shape" and all(record.shape is None for record in contents.records):
+        return None
+    regrouped = grouped(contents, key)
+    # One line still has its source to show.
+    fewest = 1 if key == "line" and any(record.stack for record in contents.records) else 2
+    return regrouped if len(set(map(group_namer(regrouped, key), regrouped.records))) >= fewest else None
+
+
+def _view_like(view: View, contents: Contents, summary: Summary) -> View:
+    return make_view(contents, summary, ops_of(contents), view.sort_column, bool(view.hidden_relays))
+
+
+def op_table(view: View, phase: str | None = None) -> Table:
+    # A row with no calls holds only a thread's counters.
+    ops, key = [op for op in view.ops if op.calls or op.share_ns], view.contents.group_by
     rows = [mark(view, op) for op in ops]
     texts = {"Name": list(map(shown_name, ops))}
     if key is None:
-        texts["Type"] = [kind_phrase(op, brief=False) for op in ops]
+        texts["Type"] = [kind_phrase(op, brief=True) for op in ops]
     elif key != "op":
         texts["Ops"] = list(map(_ops_inside, ops))
     if key != "line":
@@ -54,21 +76,22 @@ def op_table(view: View) -> Table:
     cells = [cell for column in figures.values() for cell in column]
 
     columns = [_column(title, cells, is_text=True) for title, cells in texts.items() if any(cells)]
-    for title, column in figures.items():
+    for title, column in sorted(figures.items(), key=lambda item: item[0] in _LAST_COLUMNS):
         columns.append(_column(title, column, is_text=False))
         if title == "TotalTime" and any(row.marks for row in rows):
             columns.append(_column("Marks", [row.marks for row in rows], is_text=True))
     return {
-        "by": printable(key or "op and type"),
+        "by": printable((key or "op and type") + (f", in {phase} alone" if phase else "")),
         "columns": columns,
         "paths": ["Name" if key == "line" else "FileName"],
         "sorted": view.sort_column,
         "shares": [round(view.share(op.share_ns) or 0, 9) for op in ops],
+        "relays": [index for index, op in enumerate(ops) if op.relay],
         "details": [details_of(row) for row in rows],
         "marks": [
             [symbol, printable(meaning)] for symbol, meaning in legend(view, rows, cells, key != "line")
         ],
-        "legend": heading.omissions(view, len(ops)) + model_sentences(figures),
+        "legend": heading.omissions(view, len(view.ops)) + model_sentences(figures),
     }
 
 

@@ -1,5 +1,5 @@
 // A table to sort, filter and regroup.
-const ROWS_AT_FIRST = 40;
+const ROWS_AT_FIRST = 25;
 const ROWS_AT_A_TIME = 500;
 const PREFIXES = { n: 1e-9, µ: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
 const collator = new Intl.Collator("en", { numeric: true });
@@ -20,6 +20,7 @@ class Table {
     Object.assign(this, { tables, table: tables[0], limit: ROWS_AT_FIRST, opened: new Set() });
     this.sort = { title: this.table.sorted, isAscending: false, isAsGiven: true };
     this.filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", input: () => this.draw() });
+    this.relays = html("input", { type: "checkbox", change: () => this.draw() });
     this.count = html("span", { class: "dim", role: "status" });
     this.grid = html("table");
     this.more = html("button", { click: () => this.showMore() });
@@ -27,7 +28,8 @@ class Table {
     const options = tables.map((table) => html("option", {}, table.by));
     const grouping = html("select", { change: (event) => this.regroup(event.target.selectedIndex) }, options);
     root.append(
-      html("div", { class: "controls" }, tables.length > 1 && html("label", {}, "Group by ", grouping), this.filter, this.count),
+      html("div", { class: "controls" }, tables.length > 1 && html("label", {}, "Group by ", grouping), this.filter,
+        tables[0].relays?.length > 0 && html("label", {}, this.relays, " Hide relays"), this.count),
       html("div", { class: "scroll" }, this.grid),
       html("div", { class: "controls" }, this.more),
       this.legend,
@@ -57,7 +59,8 @@ class Table {
     const texts = columns.filter((column) => column.isText && column.title !== "Marks");
     const textOf = (row) => `${texts.map((column) => column.cells[row]).join(" ")} ${details?.[row].name ?? ""}`;
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const all = [...(columns[0]?.cells.keys() ?? [])];
+    const hidden = new Set(this.relays.checked ? this.table.relays : []);
+    const all = [...(columns[0]?.cells.keys() ?? [])].filter((row) => !hidden.has(row));
     const rows = all.filter((row) => words.every((word) => textOf(row).toLowerCase().includes(word)));
     const column = columns.find(({ title }) => title === this.sort.title);
     if (!column || this.sort.isAsGiven) return rows;
