@@ -175,7 +175,6 @@ def test_a_failed_save_still_prints_and_fails(tmp_path):
         ("--rerun -1 program.py", {}, 2, '--rerun is "-1"; give a whole number from 0 up, or "auto".'),
         ("--reruns=1 program.py", {}, 2, "unrecognized arguments: --reruns"),
         ("--sort Speed program.py", {}, 2, "TotalTime"),
-        ("--by colour program.py", {}, 2, "give one of op, line"),
         ("-o no/run.json program.py", {}, 1, "there is no folder"),
         ("program.py", {"PROFILER_WARMUP": "x"}, 2, 'PROFILER_WARMUP is "x"'),
     ],

@@ -5,17 +5,29 @@ import contextlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from opprof import __version__
-from opprof.cli import allocs, bandwidth, config, diff, doctor, findings, merge, report, run, subtract
+from opprof.cli import (
+    allocs,
+    bandwidth,
+    config,
+    diff,
+    doctor,
+    findings,
+    merge,
+    report,
+    roofline,
+    run,
+    subtract,
+)
 from opprof.cli.launcher import ProgramInterrupted
 from opprof.control import control
 from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (run, report, findings, diff, merge, subtract, bandwidth, allocs, config, doctor)
+COMMANDS = (run, report, findings, roofline, diff, merge, subtract, allocs, bandwidth, config, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
@@ -54,6 +66,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **how: Any) -> None:
+        # A shortened option would stop working when a new one begins the same way.
+        super().__init__(allow_abbrev=False, **how)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See '{self.prog} --help'.")
 
@@ -62,17 +78,19 @@ def _dispatch(argv: Sequence[str] | None) -> int:
     parser = _Parser(
         prog="opprof",
         description="Find which array operation is slow, and on which line.",
-        allow_abbrev=False,
+        epilog="Start with 'opprof run SCRIPT'. 'opprof COMMAND --help' lists a command's options.",
     )
     parser.add_argument("--version", action="store_true", help="print the version and exit")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for command in COMMANDS:
         command.add_parser(subparsers)
     try:
-        args = parser.parse_args(argv)
+        args, unknown = parser.parse_known_args(argv)
     except SystemExit:
         # Errors are raised as UsageError, so this is --help.
         return 0
+    if unknown:
+        subparsers.choices.get(args.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
     if args.version:
         print(f"opprof {__version__}")
         return 0

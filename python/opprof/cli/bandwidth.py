@@ -21,17 +21,15 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         description="With no file, measure bandwidth against size and peak arithmetic, and keep the result "
         "for later reports. With files, show the Google Benchmark JSON in them.",
     )
-    parser.add_argument(
-        "files", nargs="*", metavar="FILE_OR_FOLDER", help="Google Benchmark JSON, or a folder of it"
-    )
+    parser.add_argument("files", nargs="*", metavar="FILE", help="Google Benchmark JSON, or a folder of it")
     parser.add_argument(
         "-o",
         "--output",
         action="append",
         default=[],
         metavar="OUT",
-        help="a .pdf, .png or .svg plot; a folder, for a plot of each pattern; or, when measuring, "
-        "a .json file. May be given more than once",
+        help="also write a .pdf, .png or .svg plot; a folder, for a plot of each pattern; or, when "
+        "measuring, a .json file. May be given more than once",
     )
     parser.add_argument(
         "--format", type=str.lower, choices=_FORMATS, help="of the plots in a folder (default: pdf)"
@@ -46,7 +44,10 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         help="cpu, cuda, hip, or one GPU such as cuda:1; may be given more than once (default: all)",
     )
     measuring.add_argument(
-        "--seconds", type=_seconds, help="leave out what does not fit in about this time (default: 17)"
+        "--seconds",
+        metavar="N",
+        type=_seconds,
+        help="leave out what does not fit in about this time (default: 12 for the CPU, and 5 for the GPUs)",
     )
     parser.set_defaults(handler=_bandwidth)
 

@@ -24,7 +24,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "config",
         help="print a path for building against the C API",
         description="Print a path that a build or a launcher needs.",
-        allow_abbrev=False,
     )
     choices = parser.add_mutually_exclusive_group(required=True)
     for option, (help_text, answer) in _ANSWERS.items():

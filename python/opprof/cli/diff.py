@@ -16,17 +16,10 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         usage="%(prog)s [OPTION ...] (OLD NEW | --old FILE ... --new FILE ...)",
         description="Compare calls, bytes and the time for each call. OLD and NEW are each a profile, "
         "a folder or a quoted pattern. Verdicts need several runs: see 'opprof run --repeat'.",
-        allow_abbrev=False,
     )
     parser.add_argument("sides", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("--old", metavar="FILE", nargs="+", action="extend", help="the old side's profiles")
     parser.add_argument("--new", metavar="FILE", nargs="+", action="extend", help="the new side's profiles")
-    parser.add_argument(
-        "--by", metavar="KEY", default="op", help="op (the default), category, line, or any key of a report"
-    )
-    parser.add_argument(
-        "--top", metavar="N", default="20", help="print this many rows, or 'all' (default: 20)"
-    )
     parser.add_argument(
         "--fail-over", metavar="PERCENT", help="exit with status 1 if a figure has grown by more, as in 10%%"
     )
@@ -38,6 +31,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "-o", "--output", metavar="OUT", help="also write every row to a .md, .html or .csv file"
     )
     input_options.add_input_options(parser)
+    table = parser.add_argument_group("the table")
+    view_options.add_by(table, default="op")
+    view_options.add_top(table)
     parser.set_defaults(handler=_diff)
 
 
@@ -54,9 +50,8 @@ def _diff(args: argparse.Namespace) -> int:
     if args.output is not None:
         check_diff_path(args.output)
 
-    found = diff(
-        old, new, by=args.by, fail_over=args.fail_over, gates=gates, ops=args.ops, categories=args.categories
-    )
+    sides = [input_options.load_pooled(side, args) for side in (old, new)]
+    found = diff(*sides, by=args.by, fail_over=args.fail_over, gates=gates)
     if args.output is not None:
         found.save(args.output)
     if args.markdown:

@@ -5,6 +5,8 @@ from typing import Any
 
 from opprof.flags import FLAGS, Flag, Value, implied_by_output, switch
 
+_METAVARS = {"output": "OUT", "cache_geometry": "CACHES"}
+
 
 def add_flag_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("flags")
@@ -34,7 +36,7 @@ def _option(flag: Flag) -> str:
 
 def _add_flag(group: "argparse._ArgumentGroup", flag: Flag) -> None:
     help_text = flag.help.replace("%", "%%")
-    how: dict[str, Any] = {"dest": flag.name, "metavar": "FILE" if flag.name == "output" else "N"}
+    how: dict[str, Any] = {"dest": flag.name, "metavar": _METAVARS.get(flag.name, "N")}
     if flag.parse is switch:
         how = {"dest": flag.name, "action": argparse.BooleanOptionalAction}
     group.add_argument(*(["-o"] if flag.name == "output" else []), _option(flag), help=help_text, **how)

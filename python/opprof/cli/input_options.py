@@ -1,4 +1,4 @@
-"""The options that say how to read a file, the same in every command that loads one."""
+"""The options that say which records to take, the same in every command that has a profile."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from opprof.profile import Profile
 
+FILE_HELP = "a saved profile, a file from rocprof, nsys, PyTorch or llama.cpp, or a folder of them"
 
-def add_input_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading")
+
+def add_input_options(parser: argparse.ArgumentParser, *, reads_files: bool = True) -> None:
+    group = parser.add_argument_group("the records")
+    if reads_files:
+        group.add_argument(
+            "--ops",
+            metavar="KIND",
+            help="what to load from another tool's file: kernels, cpu, copies, api or ranges "
+            "(default: the first of these that it has)",
+        )
     group.add_argument(
-        "--ops",
-        metavar="KIND",
-        help="what to load from another tool's file: kernels, cpu, copies, api or ranges "
-        "(default: the first of these that it has)",
+        "--phase",
+        metavar="NAME",
+        help="keep one phase: forward, backward or optimizer for PyTorch; prompt or generation for llama.cpp",
     )
-    group.add_argument("--phase", metavar="NAME", help="keep one phase of llama.cpp: prompt or generation")
     group.add_argument(
         "--categories", metavar="RULES", help="a TOML file of category rules, tried before the built-in ones"
     )
@@ -24,5 +31,15 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 def load_input(path: str, args: argparse.Namespace) -> "Profile":
     from opprof.profile import load
 
-    profile = load(path, ops=args.ops, categories=args.categories)
+    return _in_phase(load(path, ops=args.ops, categories=args.categories), args)
+
+
+def load_pooled(sources: list[str], args: argparse.Namespace) -> "Profile":
+    """Files, folders and patterns, merged."""
+    from opprof.comparing import merge
+
+    return _in_phase(merge(sources, ops=args.ops, categories=args.categories), args)
+
+
+def _in_phase(profile: "Profile", args: argparse.Namespace) -> "Profile":
     return profile if args.phase is None else profile.where(phase=args.phase)

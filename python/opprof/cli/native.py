@@ -9,15 +9,15 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from opprof.cli import view_options
+from opprof.cli.after_run import AfterRun
 from opprof.cli.child import die_of, run_child
 from opprof.cli.executables import obstacle_in
-from opprof.errors import OpprofError, UsageError
+from opprof.errors import OpprofError
 from opprof.flags import FLAGS, Value, implied_by_output
 from opprof.installed import GGML_PRELOAD, installed
 from opprof.live import live_profile
 from opprof.messages import warn
-from opprof.output import Output
+from opprof.output import Output, with_suffix
 from opprof.profile import Profile
 
 _WHAT_IS_NEEDED = (
@@ -98,30 +98,19 @@ def _file_for(output: Output | None, pid: int, is_first: bool) -> str | None:
     path = output.path(pid)
     if is_first or output.has_field("%p"):
         return path
-    stem, extension = os.path.splitext(path)
-    return f"{stem}.{pid}{extension}"
+    return with_suffix(path, str(pid))
 
 
 def _report(profile: Profile, path: str | None, args: argparse.Namespace) -> bool:
     """Saves and prints. False if either failed; the other is still tried."""
-    succeeded = True
-    if path is not None:
-        try:
-            try:
-                profile.save(path, args.sort, by=args.by, hide_relay=args.hide_relay)
-            except UsageError:
-                # The run is not lost to a label that it turned out not to have.
-                profile.save(path)
-        except OpprofError as error:
-            warn(str(error))
-            succeeded = False
-    if args.quiet:
-        return succeeded
+    after, succeeded = AfterRun(args), True
     try:
-        with contextlib.suppress(OSError):
-            view_options.print_view(profile, args, sys.stderr)
-    except UsageError as error:
+        if path is not None:
+            after.save(profile, path)
+    except OpprofError as error:
         warn(str(error))
-        profile.report(file=sys.stderr)
         succeeded = False
-    return succeeded
+    if not args.quiet:
+        with contextlib.suppress(OSError):
+            after.print(profile, sys.stderr)
+    return succeeded and not after.refusals

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from opprof.cli import view_options
+from opprof.cli.after_run import AfterRun
 from opprof.control import Settings, control
 from opprof.errors import UsageError
 from opprof.flags import FLAGS, implied_by_output, switch
@@ -56,14 +56,15 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
                 warn(f"run {len(runs) + 1} of {count} ended with status {status}. {kept}")
                 break
             runs[pid] = load(folder)
+    after = AfterRun(args)
     if runs:
         pooled = merge(runs.values())
         if output is not None:
             for pid, profile in runs.items() if output.has_field("%p") else [(os.getpid(), pooled)]:
-                profile.save(output.path(pid))
+                after.save(profile, output.path(pid))
         if not args.quiet:
-            view_options.print_view(pooled, args, sys.stderr)
-    return status
+            after.print(pooled, sys.stderr)
+    return status or int(bool(after.refusals))
 
 
 def _checked_count(text: str) -> int:

@@ -2,10 +2,12 @@
 
 import argparse
 import contextlib
+import os
 import sys
 from typing import Any
 
-from opprof.cli import flag_options, launcher, repeat, view_options
+from opprof.cli import flag_options, input_options, launcher, repeat, view_options
+from opprof.cli.after_run import AfterRun
 from opprof.cli.executables import find_program
 from opprof.cli.termination import LastWords
 from opprof.control import control
@@ -13,33 +15,43 @@ from opprof.errors import OpprofError, UsageError
 from opprof.identity import launcher_place
 from opprof.messages import warn
 
+_PROCESS_KEYS = ("rank", "host", "run", "worker", "world_size")
+
 
 def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser = subparsers.add_parser(
         "run",
         help="profile a Python script or module, or a program such as llama.cpp",
         usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE | -- PROGRAM) [ARGUMENT ...]",
-        description="Run a Python program as `python` would, and print its table to standard error.",
-        allow_abbrev=False,
+        description="Run a Python program as `python` would, or a program that uses ggml or the C API, and "
+        "print its table to standard error. -o may also name a FOLDER/, which gets a file from each process.",
     )
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     repeat.add_options(parser)
     flag_options.add_flag_options(parser)
+    input_options.add_input_options(parser, reads_files=False)
     view_options.add_view_options(parser)
     parser.set_defaults(handler=_run)
 
 
-def _check_view_against_flags(args: argparse.Namespace, is_native: bool) -> None:
-    """What the table will refuse is better refused before a long run."""
+def _check_options(args: argparse.Namespace, is_native: bool) -> None:
+    """What the table will refuse is better said before a long run."""
     from opprof.analysis.graphs import GRAPH_KEYS
     from opprof.analysis.grouping import GROUP_KEYS
 
     view_options.check_view(args)
-    by = (args.by or "op").lower()
-    # An engine may have any labels.
-    if by not in (keys := GROUP_KEYS + GRAPH_KEYS) and not is_native:
-        raise UsageError(f"cannot group by {args.by!r}; give one of {', '.join(keys)}.")
+    if args.categories is not None:
+        from opprof.analysis.category_rules import read_rules
+
+        read_rules(args.categories)
+        # The program may change folder.
+        args.categories = os.path.abspath(args.categories)
+    # An engine may have any labels, also one that Python loads.
+    if not is_native and (args.by or "op").lower() not in (*GROUP_KEYS, *GRAPH_KEYS, *_PROCESS_KEYS):
+        warn(
+            f"--by {args.by!r} is none of {', '.join(GROUP_KEYS)}; it is taken for a label of the program's."
+        )
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -48,7 +60,7 @@ def _run(args: argparse.Namespace) -> int:
         raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
     control.options = flag_options.given_flags(args)
     executable = None if args.is_module else find_program(words[0])
-    _check_view_against_flags(args, is_native=executable is not None)
+    _check_options(args, is_native=executable is not None)
     if executable is not None:
         from opprof.cli import native
 
@@ -80,18 +92,18 @@ def _report(args: argparse.Namespace) -> bool:
     """Saves and prints. False if either failed; the other is still tried."""
     control.stop()
     control.reports_at_exit = False
-    succeeded = True
-    for step in (control.save_output, lambda: _print(args)):
+    after, succeeded = AfterRun(args), True
+    for step in (lambda: control.save_output(after.save), lambda: _print(after, args)):
         try:
             with launcher.own_imports_first():
                 step()
         except OpprofError as error:
             warn(str(error))
             succeeded = False
-    return succeeded
+    return succeeded and not after.refusals
 
 
-def _print(args: argparse.Namespace) -> None:
+def _print(after: AfterRun, args: argparse.Namespace) -> None:
     # Where each rank saves its own, one table is enough.
     if control.is_forked or args.quiet or (launcher_place().rank and control.value("output")):
         return
@@ -100,5 +112,5 @@ def _print(args: argparse.Namespace) -> None:
         sys.stdout.flush()
     if sys.__stderr__ is not None and not sys.__stderr__.closed:
         with contextlib.suppress(OSError):
-            view_options.print_view(control.result(), args, sys.__stderr__)
+            after.print(control.result(), sys.__stderr__)
             sys.__stderr__.flush()

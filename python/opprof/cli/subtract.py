@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from opprof.cli.merge import add_result_options, print_or_save
+from opprof.cli.input_options import load_pooled
+from opprof.cli.result_options import add_result_options, print_or_save
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
@@ -25,6 +26,6 @@ def _subtract(args: argparse.Namespace) -> int:
     from opprof.comparing import subtract
 
     return print_or_save(
-        lambda: subtract(args.long, args.short, steps=args.steps, ops=args.ops, categories=args.categories),
+        lambda: subtract(load_pooled([args.long], args), load_pooled([args.short], args), steps=args.steps),
         args,
     )

@@ -8,21 +8,36 @@ from opprof.errors import UsageError
 if TYPE_CHECKING:
     from opprof.profile import Profile
 
+DEFAULT_SORT = "TotalTime"
 
-def add_view_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("the table")
-    group.add_argument(
-        "--by", metavar="KEY", help="group by op, line, shape, scope, category, thread, device or a label"
+
+def add_by(parser: "argparse._ActionsContainer", default: str | None = None) -> None:
+    parser.add_argument(
+        "--by",
+        metavar="KEY",
+        default=default,
+        help="group by op, line, shape, scope, category, thread, device, or a label such as phase, layer "
+        "or rank" + ("" if default is None else " (default: %(default)s)"),
     )
+
+
+def add_top(parser: "argparse._ActionsContainer", default: str = "20") -> None:
+    parser.add_argument(
+        "--top", metavar="N", default=default, help="print this many rows, or 'all' (default: %(default)s)"
+    )
+
+
+def add_view_options(parser: argparse.ArgumentParser, default_sort: str = DEFAULT_SORT) -> None:
+    group = parser.add_argument_group("the table")
+    add_by(group)
     group.add_argument(
         "--sort",
         metavar="COLUMN",
-        default="TotalTime",
-        help="sort by a column, largest first: TotalTime (the default), Headroom, Count, InOut, Compute, ...",
+        default=default_sort,
+        help="sort by a column, largest first: TotalTime, Headroom, Count, InOut, Compute, ... "
+        "(default: %(default)s)",
     )
-    group.add_argument(
-        "--top", metavar="N", default="20", help="print this many rows, or 'all' (default: 20)"
-    )
+    add_top(group)
     group.add_argument(
         "--hide-relay",
         action=argparse.BooleanOptionalAction,
