@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from opprof import __version__
@@ -74,7 +74,8 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See '{self.prog} --help'.")
 
 
-def _dispatch(argv: Sequence[str] | None) -> int:
+def make_parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The whole command line's, and each command's by its name."""
     parser = _Parser(
         prog="opprof",
         description="Find which array operation is slow, and on which line.",
@@ -84,18 +85,23 @@ def _dispatch(argv: Sequence[str] | None) -> int:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for command in COMMANDS:
         command.add_parser(subparsers)
+    return parser, subparsers.choices
+
+
+def _dispatch(argv: Sequence[str] | None) -> int:
+    parser, commands = make_parsers()
     try:
         args, unknown = parser.parse_known_args(argv)
     except SystemExit:
         # Errors are raised as UsageError, so this is --help.
         return 0
     if unknown:
-        subparsers.choices.get(args.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+        commands.get(args.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
     if args.version:
         print(f"opprof {__version__}")
         return 0
     if not hasattr(args, "handler"):
-        parser.error(f"give a command: {', '.join(subparsers.choices)}")
+        parser.error(f"give a command: {', '.join(commands)}")
     status: int = args.handler(args)
     return status
 
