@@ -158,6 +158,6 @@ def test_the_reference_has_every_variable():
     ("kind", "page"), [("Profile", "report"), ("Op", "report"), ("Finding", "findings"), ("Diff", "compare")]
 )
 def test_a_class_has_every_member_on_its_page(kind, page):
-    members = {*dir(getattr(opprof, kind)), *getattr(opprof, kind).__dataclass_fields__}
+    members = {*dir(getattr(opprof, kind)), *getattr(getattr(opprof, kind), "__dataclass_fields__", ())}
     public = sorted(name for name in members if not name.startswith("_"))
     assert missing_from((ROOT / f"docs/{page}.md").read_text(), public) == []
