@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
+from functools import partial
 from typing import Any
 
 from opprof.cli import flag_options, input_options, launcher, repeat, view_options
@@ -93,7 +94,7 @@ def _report(args: argparse.Namespace) -> bool:
     control.stop()
     control.reports_at_exit = False
     after, succeeded = AfterRun(args), True
-    for step in (lambda: control.save_output(after.save), lambda: _print(after, args)):
+    for step in (partial(control.save_output, after.save), partial(_print, after, args)):
         try:
             with launcher.own_imports_first():
                 step()
