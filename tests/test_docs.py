@@ -45,6 +45,8 @@ PRINTS = {
     "ranks.md": ["1 with a profile"],
     "roofline.md": ["Headroom"],
 }
+# What `Op` has from being a tuple, and what its own properties are made with.
+NOT_FOR_USERS = {"count", "index", "judge", "split"}
 
 ALLOCATIONS = """tensor_id,tensor_view_src_id,tensor_view_offs,tensor_name,buffer_id,buffer_name,offset,size
 0x10,(nil),0,norm-0,0x1,CPU,32,64
@@ -159,5 +161,5 @@ def test_the_reference_has_every_variable():
 )
 def test_a_class_has_every_member_on_its_page(kind, page):
     members = {*dir(getattr(opprof, kind)), *getattr(getattr(opprof, kind), "__dataclass_fields__", ())}
-    public = sorted(name for name in members if not name.startswith("_"))
+    public = sorted(name for name in members - NOT_FOR_USERS if not name.startswith("_"))
     assert missing_from((ROOT / f"docs/{page}.md").read_text(), public) == []

@@ -40,7 +40,7 @@ def test_it_writes_the_format_of_the_extension(tmp_path, capsys):
         (["report", "no\nfile.json"], 1, "no\\nfile.json: cannot read it"),
         (["report", "none.json", "--sort", "x"], 2, "TotalTime, AvgTime"),
         (["report", "none.json", "--top", "-1"], 2, '--top is "-1"'),
-        (["report", "none.json", "-o", "out.txt"], 2, ".json, .md, .csv"),
+        (["report", "none.json", "-o", "out.txt"], 2, ".json, .html, .md, .csv"),
         (["report", FILE, "--by", "x"], 2, "op, line, shape"),
     ],
 )
