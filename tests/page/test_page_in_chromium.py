@@ -132,7 +132,7 @@ def test_it_filters_and_says_what_is_left(show):
 
 def test_a_row_opens_from_the_keyboard_to_shapes_stacks_and_spread(show, recorded):
     page = show(recorded)
-    page.get_by_label("Filter").fill("matmul")
+    page.locator("#ops").get_by_label("Filter").fill("matmul")
     for _ in range(len(table(page)[0]) + 1):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")

@@ -100,9 +100,12 @@ def _coverage(view: View) -> Sentences:
 
 
 def _heading(part: View, most_threads: int | None) -> Sentences:
-    sentences = _apart_from_coverage(part)[0]
-    if (totals := graph_totals(part.contents)) is not None:
-        sentences += _graphs(totals, has_extra_runs=part.summary.warm)
+    return _apart_from_coverage(part)[0] + graph_sentences(part, most_threads)
+
+
+def graph_sentences(part: View, most_threads: int | None = _THREADS_SHOWN) -> Sentences:
+    totals = graph_totals(part.contents)
+    sentences = [] if totals is None else _graphs(totals, has_extra_runs=part.summary.warm)
     workers = workers_of(part.contents)
     texts = list(map(_worker, workers[:most_threads]))
     if more := len(workers) - len(texts):

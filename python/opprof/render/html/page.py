@@ -13,6 +13,7 @@ from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
 from opprof.render import heading, units
 from opprof.render.findings import findings_of
+from opprof.render.graphs import graph_sentences
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of
@@ -67,7 +68,7 @@ def _sections(
     if contents.records:
         yield Section("time", "Where the time went", parts={"cards": cards_of(views)})
         tables = [*map(op_table, views.values()), *(op_table(part, name) for name, part in phases.items())]
-        yield Section("ops", "Ops", widget="tables", data=tables)
+        yield Section("ops", "Ops", _graph_heading(phases or {"": view}), widget="tables", data=tables)
     if listings := listings_of(views.get("line"), read_lines):
         yield Section("source", "Source", parts={"listings": listings})
     if tree := scope_tree(contents):
@@ -79,6 +80,14 @@ def _sections(
     yield from map(_sheet_section, sheets)
     if maps := buffer_maps(contents):
         yield Section("maps", "Buffer maps", widget="maps", data=maps)
+
+
+def _graph_heading(phases: Mapping[str, View]) -> list[tuple[str, str]]:
+    return [
+        (f"{title}, {name}" if title and name else title, text)
+        for name, part in phases.items()
+        for title, text in graph_sentences(part)
+    ]
 
 
 def _sheet_section(sheet: Sheet) -> Section:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from opprof.analysis.categories import categorised
 from opprof.analysis.graphs import has_graphs, phases_of
 from opprof.analysis.grouping import GROUP_KEYS, group_namer, grouped, label_names
 from opprof.analysis.ops import ops_of
@@ -30,7 +31,7 @@ Table = dict[str, Any]
 
 def views_by_key(view: View) -> dict[str | None, View]:
     """The view itself first, then the plain one and every grouping that tells some records apart."""
-    contents = view.contents
+    contents = categorised(view.contents)
     views = {contents.group_by: view}
     for key in (None, *GROUP_KEYS, *label_names(contents)[:MOST_LABELS]):
         if key not in views and (regrouped := _telling_grouping(contents, key)):
