@@ -241,6 +241,11 @@ def test_ten_thousand_rows_are_small_and_all_there(show):
     assert column(page, "Name")[0] == "kernel_9999"
     page.get_by_label("Filter").fill("kernel_1234")
     assert column(page, "Count") == ["1,235"]
+    page.locator("tr.row").click()
+    assert page.locator("tr.details td.text").text_content() == "/src/part34.py:1234"
+    page.get_by_label("Group by").select_option("line")
+    page.wait_for_selector("th:has-text('Ops')")
+    assert column(page, "Name") == ["part34.py:1234"]
 
 
 def test_a_notebook_shows_the_page_in_a_sandboxed_frame(show):

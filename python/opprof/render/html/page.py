@@ -1,8 +1,5 @@
 """Puts the page together from the views that there is data for."""
 
-import base64
-import gzip
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -17,6 +14,7 @@ from opprof.render.graphs import graph_sentences
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of
+from opprof.render.html.packing import packed, script_text
 from opprof.render.html.roofline import rooflines
 from opprof.render.html.source import ReadLines, listings_of
 from opprof.render.html.tables import op_table, phase_views, sheet_table, views_by_key
@@ -24,8 +22,6 @@ from opprof.render.sheet import Sheet
 from opprof.render.text import printable
 
 _SCRIPTS = ("dom", "table", "details", "icicle", "chart", "roofline", "memory", "map", "main")
-# Below this the data stays plain, so that the page needs no wait and can be searched as a file.
-_MOST_PLAIN_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -72,14 +68,14 @@ def _sections(
     if listings := listings_of(views.get("line"), read_lines):
         yield Section("source", "Source", parts={"listings": listings})
     if tree := scope_tree(contents):
-        yield Section("scopes", "Scopes", widget="icicle", data=tree)
+        yield Section("scopes", "Scopes", widget="icicle", data=packed(tree))
     if devices := rooflines(contents, views[None].ops):
         yield Section("roofline", "Roofline", widget="rooflines", data=devices)
     if courses := memory_courses(contents):
         yield Section("course", "Memory over time", widget="courses", data=courses)
     yield from map(_sheet_section, sheets)
     if maps := buffer_maps(contents):
-        yield Section("maps", "Buffer maps", widget="maps", data=maps)
+        yield Section("maps", "Buffer maps", widget="maps", data=packed(maps))
 
 
 def _graph_heading(phases: Mapping[str, View]) -> list[tuple[str, str]]:
@@ -118,7 +114,7 @@ def _page(
         lstrip_blocks=True,
     )
     environment.filters["duration"] = units.duration
-    data, is_packed = _data_text({section.id: section.data for section in sections if section.widget})
+    data = script_text({section.id: section.data for section in sections if section.widget})
     return environment.from_string(_asset("page.html.j2")).render(
         title=title,
         facts=facts,
@@ -127,16 +123,7 @@ def _page(
         style=Markup(_asset("style.css")),
         script=Markup("\n".join(_asset(f"{name}.js") for name in _SCRIPTS)),
         data=Markup(data),
-        is_packed=is_packed,
     )
-
-
-def _data_text(data: Any) -> tuple[str, bool]:
-    # With no "<", nothing in it can end the script element.
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    if len(text) <= _MOST_PLAIN_BYTES:
-        return text, False
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode(), True
 
 
 def _asset(name: str) -> str:

@@ -8,7 +8,6 @@ from opprof.model.op import Op, runs_describe
 from opprof.model.record import Frame
 from opprof.render import units
 from opprof.render.marks import MarkedOp
-from opprof.render.names import shown_name
 from opprof.render.text import printable
 
 PARTS_SHOWN = 10
@@ -17,7 +16,6 @@ PARTS_SHOWN = 10
 def details_of(row: MarkedOp) -> dict[str, Any]:
     op = row.op
     details = {
-        "name": printable(op.name) if shown_name(op) != op.name else None,
         "ops": _parts(op.split(lambda record: record.name)) if op.is_group else None,
         "shapes": _parts([(str(part), part.count, part.time_ns, part.share) for part in op.shapes]),
         "stacks": [

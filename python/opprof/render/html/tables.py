@@ -15,6 +15,7 @@ from opprof.model.op import Op
 from opprof.render import heading, units
 from opprof.render.details import kind_phrase
 from opprof.render.figures import figure_columns, is_known, model_sentences
+from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
 from opprof.render.marks import OTHER_LINES, has_other_lines, legend, mark
 from opprof.render.names import shown_name, shown_op_names
@@ -81,23 +82,29 @@ def op_table(view: View, phase: str | None = None) -> Table:
         columns.append(_column(title, column, is_text=False))
         if title == "TotalTime" and any(row.marks for row in rows):
             columns.append(_column("Marks", [row.marks for row in rows], is_text=True))
-    return {
-        "by": printable((key or "op and type") + (f", in {phase} alone" if phase else "")),
+    table = {
         "columns": columns,
         "paths": ["Name" if key == "line" else "FileName"],
         "sorted": view.sort_column,
         "shares": [round(view.share(op.share_ns) or 0, 9) for op in ops],
         "relays": [index for index, op in enumerate(ops) if op.relay],
-        "details": [details_of(row) for row in rows],
+        "fullNames": [
+            printable(op.name) if name != op.name else "" for op, name in zip(ops, texts["Name"], strict=True)
+        ],
         "marks": [
             [symbol, printable(meaning)] for symbol, meaning in legend(view, rows, cells, key != "line")
         ],
         "legend": heading.omissions(view, len(view.ops)) + model_sentences(figures),
     }
+    return {
+        "by": printable((key or "op and type") + (f", in {phase} alone" if phase else "")),
+        "table": packed(table),
+        "details": packed([details_of(row) for row in rows]),
+    }
 
 
 def sheet_table(sheet: Sheet) -> Table:
-    return {
+    table = {
         "columns": [
             _column(title, cells, is_text=title in sheet.texts) for title, cells in sheet.columns.items()
         ],
@@ -106,6 +113,7 @@ def sheet_table(sheet: Sheet) -> Table:
         "tones": {cell: style.rpartition(" ")[2] for cell, style in sheet.styles.items()},
         "legend": list(map(printable, sheet.legend)),
     }
+    return {"table": packed(table)}
 
 
 def _column(title: str, cells: Iterable[str], *, is_text: bool) -> dict[str, Any]:

@@ -32,7 +32,7 @@ function drawSpread(buckets) {
   return html("div", {}, html("h3", {}, "Spread of the timed runs"), picture);
 }
 
-function drawDetails({ name, facts, spread, ops, shapes, stacks }) {
+function drawDetails(name, { facts, spread, ops, shapes, stacks }) {
   const fact = ([title, text]) => [html("dt", {}, title), html("dd", {}, text)];
   return html(
     "div",

@@ -51,3 +51,15 @@ function scaled(value, unit, prefixes = ["", "k", "M", "G", "T", "P"]) {
 
 const duration = (ns) => scaled(ns, "s", ["n", "µ", "m", ""]);
 const size = (bytes) => scaled(bytes, "B");
+
+// At once for a part that is not packed, so that a small page is whole as soon as it has loaded.
+function whenUnpacked(part, use) {
+  if (!part.packed) return use(part);
+  if (!part.unpacking) {
+    const binary = atob(part.packed);
+    const bytes = new Uint8Array(binary.length);
+    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+    part.unpacking = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  }
+  part.unpacking.then(use);
+}

@@ -16,8 +16,9 @@ function numberIn(cell) {
 }
 
 class Table {
-  constructor(root, tables) {
-    Object.assign(this, { tables, table: tables[0], limit: ROWS_AT_FIRST, opened: new Set() });
+  // A grouping is {by, table, details}, and `first` is the first one's table.
+  constructor(root, groupings, first) {
+    Object.assign(this, { groupings, grouping: groupings[0], table: first, limit: ROWS_AT_FIRST, opened: new Set() });
     this.sort = { title: this.table.sorted, isAscending: false, isAsGiven: true };
     this.filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", input: () => this.draw() });
     this.relays = html("input", { type: "checkbox", change: () => this.draw() });
@@ -25,11 +26,11 @@ class Table {
     this.grid = html("table");
     this.more = html("button", { click: () => this.showMore() });
     this.legend = html("div");
-    const options = tables.map((table) => html("option", {}, table.by));
+    const options = groupings.map(({ by }) => html("option", {}, by));
     const grouping = html("select", { change: (event) => this.regroup(event.target.selectedIndex) }, options);
     root.append(
-      html("div", { class: "controls" }, tables.length > 1 && html("label", {}, "Group by ", grouping), this.filter,
-        tables[0].relays?.length > 0 && html("label", {}, this.relays, " Hide relays"), this.count),
+      html("div", { class: "controls" }, groupings.length > 1 && html("label", {}, "Group by ", grouping), this.filter,
+        first.relays?.length > 0 && html("label", {}, this.relays, " Hide relays"), this.count),
       html("div", { class: "scroll" }, this.grid),
       html("div", { class: "controls" }, this.more),
       this.legend,
@@ -38,8 +39,12 @@ class Table {
   }
 
   regroup(index) {
-    Object.assign(this, { table: this.tables[index], limit: ROWS_AT_FIRST, opened: new Set() });
-    this.draw();
+    const grouping = (this.wanted = this.groupings[index]);
+    whenUnpacked(grouping.table, (table) => {
+      if (grouping !== this.wanted) return;
+      Object.assign(this, { grouping, table, limit: ROWS_AT_FIRST, opened: new Set() });
+      this.draw();
+    });
   }
 
   showMore() {
@@ -55,9 +60,9 @@ class Table {
 
   // The rows that hold every word of the filter, in order. What is unknown comes last.
   chosenRows() {
-    const { columns, details } = this.table;
+    const { columns, fullNames } = this.table;
     const texts = columns.filter((column) => column.isText && column.title !== "Marks");
-    const textOf = (row) => `${texts.map((column) => column.cells[row]).join(" ")} ${details?.[row].name ?? ""}`;
+    const textOf = (row) => `${texts.map((column) => column.cells[row]).join(" ")} ${fullNames?.[row] ?? ""}`;
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const hidden = new Set(this.relays.checked ? this.table.relays : []);
     const all = [...(columns[0]?.cells.keys() ?? [])].filter((row) => !hidden.has(row));
@@ -99,13 +104,18 @@ class Table {
   }
 
   row(row) {
-    const { columns, details, shares } = this.table;
+    const { columns, fullNames, shares } = this.table;
+    const { details } = this.grouping;
     const cells = columns.map((column) => this.cell(column, row));
     const line = html("tr", { class: "row", style: shares && `--share: ${shares[row]}` }, cells);
     if (!details) return line;
 
     const button = html("button", { "aria-expanded": String(this.opened.has(row)) }, cells[0].textContent);
-    const panel = () => html("tr", { class: "details" }, html("td", { colspan: cells.length }, drawDetails(details[row])));
+    const panel = () => {
+      const cell = html("td", { colspan: cells.length });
+      whenUnpacked(details, (all) => cell.append(drawDetails(fullNames[row], all[row])));
+      return html("tr", { class: "details" }, cell);
+    };
     cells[0].replaceChildren(button);
     line.classList.add("opens");
     line.addEventListener("click", () => {
@@ -128,4 +138,4 @@ class Table {
   }
 }
 
-widgets.tables = (root, tables) => new Table(root, tables);
+widgets.tables = (root, groupings) => whenUnpacked(groupings[0].table, (first) => new Table(root, groupings, first));
