@@ -9,5 +9,7 @@ opprof_aten_work opprof_aten_work_of(const opprof_aten_model* model) {
 
 void opprof_aten_estimate(const opprof_aten_model* model, const opprof_aten_call* call,
                           opprof_aten_cost* cost) {
-  opprof::aten::estimate(model, *call, *cost);
+  opprof_aten_call given = *call;
+  if (given.results == nullptr) given.result_count = 0;
+  opprof::aten::estimate(model, given, *cost);
 }

@@ -97,7 +97,8 @@ class Tally {
 
   // The elements of the first result, or `inferred` if the results are not known.
   double result_elements(double inferred) const {
-    const bool is_known = call_.result_count > 0 && call_.results[0].kind == OPPROF_ATEN_TENSOR;
+    const bool is_known =
+        call_.results != nullptr && call_.result_count > 0 && call_.results[0].kind == OPPROF_ATEN_TENSOR;
     return is_known ? elements(*call_.results[0].tensors) : inferred;
   }
 

@@ -6,6 +6,7 @@
 #include "checks.h"
 #include "core/session.h"
 #include "opprof.h"
+#include "opprof_aten.h"
 
 namespace opprof::testing {
 namespace {
@@ -163,6 +164,19 @@ TEST_CASE("a name that is not UTF-8 is escaped, and a bad flag is named") {
   CHECK(std::string(opprof_set_flag("rerun", "-1")) ==
         R"(rerun is "-1"; give a whole number from 0 up, or "auto".)");
   CHECK(std::string(opprof_set_flag("reruns", "1")) == R"(there is no flag called "reruns".)");
+}
+
+TEST_CASE("null results of an ATen call are inferred, whatever their count") {
+  const int64_t length = 10;
+  const int64_t stride = 4;
+  const opprof_aten_tensor floats{4096, &length, &stride, length, 1, 4, OPPROF_ATEN_FLOATS, true, true};
+  const opprof_aten_value argument{OPPROF_ATEN_TENSOR, 1, &floats, nullptr, 0};
+  const opprof_aten_call call{&argument, 1, nullptr, 1};
+  opprof_aten_cost cost{};
+  opprof_aten_estimate(opprof_aten_find_model("aten::neg"), &call, &cost);
+  CHECK(cost.bytes_out == 40);
+  opprof_aten_estimate(nullptr, &call, &cost);
+  CHECK(cost.bytes_out == -1);
 }
 
 }  // namespace
