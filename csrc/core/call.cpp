@@ -49,7 +49,7 @@ void Call::hand_in(const Queue& queue, int64_t start_ns, int64_t elapsed_ns) {
 }
 
 Record* Call::record(const Description& description) {
-  const bool is_wanted = is_current() && !(async_ && async_->has_failed);
+  const bool is_wanted = is_current() && !device_has_failed();
   Record* const record = is_wanted ? find_record(description) : nullptr;
   if (record == nullptr) return nullptr;
 

@@ -172,6 +172,7 @@ class Call {
   }
   bool is_on_device() const { return async_ && async_->timing != Timing::kIfUsed; }
   bool has_stamps() const { return async_ && async_->timing == Timing::kAlways; }
+  bool device_has_failed() const { return async_ && async_->has_failed; }
 
   void start_meter();
   void stop_meter();
@@ -207,6 +208,9 @@ class Call {
   void add_stamp();
   void end_own_run();
 
+  struct Series;
+  void wait_for_queued(Series& series);
+  bool run_once(Repeater& repeater, Series& series, int64_t done);
   template <class WantsMore>
   void run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more);
   void run_within_allowance(Repeater& repeater);

@@ -23,43 +23,53 @@ class Finally {
 
 }  // namespace
 
+// The extra runs of one call, while they are under way.
+struct Call::Series {
+  void note_run(int64_t run_ns) {
+    if (noted == 0) extra->first_ns = run_ns;
+    if (noted++ >= warmup) extra->timed.add(run_ns);
+  }
+
+  int warmup = 0;
+  size_t batch = 0;
+  int64_t noted = 0;
+  std::unique_ptr<ExtraRuns> extra = std::make_unique<ExtraRuns>();
+  std::vector<Stamps> queued;
+};
+
+void Call::wait_for_queued(Series& series) {
+  if (series.queued.empty()) return;
+  with_device([&](Device& device) {
+    device.synchronize(async_->queue.stream);
+    for (const Stamps& stamps : series.queued) series.note_run(stamps.elapsed_ns());
+  });
+  series.queued.clear();
+}
+
+bool Call::run_once(Repeater& repeater, Series& series, int64_t done) {
+  begin_run(done < series.warmup ? Run::kWarmup : Run::kRerun);
+  const bool counts_faults = faults_ == Faults::kWatched;
+  if (counts_faults) watch_page_faults();
+  const int64_t start_ns = session_.clock_.now_ns();
+  const bool has_run = repeater.run();
+  const int64_t run_ns = host_ns(start_ns, session_.clock_.now_ns());
+  if (counts_faults) count_page_faults();
+  if (has_stamps()) add_stamp();
+  repeater.discard_result();
+  has_stamps() ? series.queued.push_back(std::move(async_->stamps)) : series.note_run(run_ns);
+  if (done + 1 == series.warmup || series.queued.size() >= series.batch) wait_for_queued(series);
+  return has_run && !device_has_failed();
+}
+
 // `wants_more(runs done, timed runs)` is asked before each run, and says yes to the first.
 // A device is waited for after the warm-up, after each `batch` of runs, and at the end.
 template <class WantsMore>
 void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more) {
   const MemoryLog::Muted muted;
-  const int warmup = session_.options_.warmup.get();
-  auto extra = std::make_unique<ExtraRuns>();
-  extra->are_warm = !session_.options_.flush_cache.get();
-  int64_t noted = 0;
-  const auto note_run = [&](int64_t run_ns) {
-    if (noted == 0) extra->first_ns = run_ns;
-    if (noted++ >= warmup) extra->timed.add(run_ns);
-  };
-  std::vector<Stamps> queued;
-  const auto wait_for_queued = [&] {
-    if (queued.empty()) return;
-    with_device([&](Device& device) {
-      device.synchronize(async_->queue.stream);
-      for (const Stamps& stamps : queued) note_run(stamps.elapsed_ns());
-    });
-    queued.clear();
-  };
-  const auto device_has_failed = [&] { return async_ && async_->has_failed; };
-  const auto run_once = [&](int64_t done) {
-    begin_run(done < warmup ? Run::kWarmup : Run::kRerun);
-    const bool counts_faults = faults_ == Faults::kWatched;
-    if (counts_faults) watch_page_faults();
-    const int64_t start_ns = session_.clock_.now_ns();
-    const bool has_run = repeater.run();
-    const int64_t run_ns = host_ns(start_ns, session_.clock_.now_ns());
-    if (counts_faults) count_page_faults();
-    if (has_stamps()) add_stamp();
-    repeater.discard_result();
-    has_stamps() ? queued.push_back(std::move(async_->stamps)) : note_run(run_ns);
-    if (done + 1 == warmup || queued.size() >= batch) wait_for_queued();
-    return has_run && !device_has_failed();
-  };
+  Series series;
+  series.warmup = session_.options_.warmup.get();
+  series.batch = batch;
+  series.extra->are_warm = !session_.options_.flush_cache.get();
 
   const int64_t began_ns = session_.clock_.now_ns();
   const Finally cleans_up([&] {
@@ -72,8 +82,9 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
   bool succeeded = repeater.open();
   try {
     for (int64_t done = 0;
-         succeeded && (done == 0 || (wants_more(done, extra->timed.moments) && is_current())); ++done) {
-      succeeded = repeater.prepare_run() && run_once(done);
+         succeeded && (done == 0 || (wants_more(done, series.extra->timed.moments) && is_current()));
+         ++done) {
+      succeeded = repeater.prepare_run() && run_once(repeater, series, done);
     }
   } catch (const std::exception&) {
     // Not in the clean-up: a wait may end the thread, as Python does to a daemon.
@@ -81,8 +92,8 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
     throw;
   }
   // The scratch memory is about to go, and a run that failed may have left work queued.
-  wait_for_queued();
-  if (succeeded && !device_has_failed()) extra_ = std::move(extra);
+  wait_for_queued(series);
+  if (succeeded && !device_has_failed()) extra_ = std::move(series.extra);
 }
 
 void Call::run_within_allowance(Repeater& repeater) {
