@@ -25,13 +25,26 @@ ALONE = (
     "tests/simulated_gpu/*_check.cpp",
     "examples/engine/*",
 )
+SIMULATOR = "tests/simulated_gpu/runtime/*"
 FOR_HIP = "tests/simulated_gpu/runtime/hip_*"
+FOR_TORCH = ["-std=c++20", "-DOPPROF_TORCH_IS_ROCM=0"]
 OPTIONS = {
     "*.c": ["-xc", "-std=gnu11"],
-    "csrc/adapters/torch/*": ["-std=c++20", "-DOPPROF_TORCH_IS_ROCM=0"],
-    "tests/simulated_gpu/runtime/*": ["-std=c++20"],
+    "csrc/adapters/torch/*": FOR_TORCH,
+    "tests/pytorch/*": FOR_TORCH,
+    SIMULATOR: ["-std=c++20"],
     FOR_HIP: ["-DSIMULATE_HIP"],
 }
+# The simulator copies the vendors' C interfaces: their names, layouts and signatures, handles that the caller
+# frees, and addresses passed as integers.
+OFF_FOR_SIMULATOR = (
+    "bugprone-reserved-identifier",
+    "clang-analyzer-cplusplus.NewDeleteLeaks",
+    "modernize-avoid-c-arrays",
+    "performance-enum-size",
+    "performance-no-int-to-ptr",
+    "readability-named-parameter",
+)
 
 
 def package_folder(name: str) -> Path:
@@ -73,6 +86,8 @@ def check(files: list[Path], tidy_options: list[str]) -> bool:
         unit = Path(folder, "UnifiedSource.cpp")
         unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *tidy_options]
+        if files[0].match(SIMULATOR):
+            command.append("--checks=" + ",".join(f"-{name}" for name in OFF_FOR_SIMULATOR))
         command += [str(unit if files[1:] else files[0]), "--", *common_options(), *options]
         run = subprocess.run(command, capture_output=True, text=True)
     name = (files[0].parent if files[1:] else files[0]).relative_to(ROOT)

@@ -11,16 +11,16 @@ c10::StreamId current_stream = 0;
 
 struct Guard final : c10::impl::DeviceGuardImplInterface {
   c10::DeviceType type() const override { return c10::kCUDA; }
-  c10::Device exchangeDevice(c10::Device) const override { return kDevice; }
+  c10::Device exchangeDevice(c10::Device /*device*/) const override { return kDevice; }
   c10::Device getDevice() const override { return kDevice; }
-  void setDevice(c10::Device) const override {}
-  void uncheckedSetDevice(c10::Device) const noexcept override {}
-  c10::Stream getStream(c10::Device) const override {
+  void setDevice(c10::Device /*device*/) const override {}
+  void uncheckedSetDevice(c10::Device /*device*/) const noexcept override {}
+  c10::Stream getStream(c10::Device /*device*/) const override {
     return c10::Stream(c10::Stream::UNSAFE, kDevice, current_stream);
   }
-  c10::Stream exchangeStream(c10::Stream) const override { return getStream(kDevice); }
+  c10::Stream exchangeStream(c10::Stream /*stream*/) const override { return getStream(kDevice); }
   void* getStreamNativeHandle(c10::Stream stream) const override {
-    return reinterpret_cast<void*>(stream.id());
+    return reinterpret_cast<void*>(stream.id());  // NOLINT(performance-no-int-to-ptr): the id is the handle
   }
   c10::DeviceIndex deviceCount() const noexcept override { return 1; }
 };

@@ -13,7 +13,7 @@ constexpr Status kBlasFailed = 13;
 #define BLAS(name) LIBRARY(blas##name)
 #define RUN_BLAS(kind, ...) return library_call(__func__, kind, kBlasFailed, blas->stream, {__VA_ARGS__})
 
-struct Blas {
+struct Blas {  // NOLINT(misc-use-internal-linkage): the functions that take it would not be exported
   Handle stream = 0;
   int pointer_mode = 0, math_mode = 0;
 };

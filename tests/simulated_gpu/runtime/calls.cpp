@@ -23,10 +23,10 @@ Handle new_handle() { return state().next_handle += 0x10; }
 
 Status injected_fault(const char* kind) {
   Settings& settings = state().settings;
-  if (settings.fatal_status) return settings.fatal_status;
+  if (settings.fatal_status != 0) return settings.fatal_status;
   Status status = kSuccess;
   for (auto fault = settings.faults.begin(); fault != settings.faults.end();) {
-    bool due = std::string_view(kind).starts_with(fault->kind) && --fault->calls_to_go <= 0;
+    const bool due = std::string_view(kind).starts_with(fault->kind) && --fault->calls_to_go <= 0;
     if (due) status = fault->status;
     if (due && fault->fatal) settings.fatal_status = status;
     fault = due && !fault->sticky ? settings.faults.erase(fault) : fault + 1;

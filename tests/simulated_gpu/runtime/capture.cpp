@@ -35,9 +35,9 @@ Status check_unsafe_call() {
   for (auto& [handle, stream] : state().streams) {
     if (!stream.capture) continue;
     Capture& capture = *stream.capture;
-    bool forbids = capture.thread == thread.number
-                       ? capture.mode != kRelaxed
-                       : capture.mode == kGlobal && thread.capture_mode == kGlobal;
+    const bool forbids = capture.thread == thread.number
+                             ? capture.mode != kRelaxed
+                             : capture.mode == kGlobal && thread.capture_mode == kGlobal;
     if (forbids) status = refuse(capture, kCaptureUnsupported);
   }
   return status;
@@ -50,7 +50,8 @@ Status begin_capture(Handle handle, int mode) {
     if (!is_capture_mode(mode)) return kInvalidValue;
     TRY(use_stream(handle, call, stream));
     if (stream->capture) return kIllegalState;
-    stream->capture.reset(new Capture{.origin = handle, .thread = call.thread, .mode = mode});
+    stream->capture =
+        std::make_shared<Capture>(Capture{.origin = handle, .thread = call.thread, .mode = mode});
     return kSuccess;
   });
 }
@@ -58,10 +59,10 @@ Status begin_capture(Handle handle, int mode) {
 Status end_capture(Handle handle, Handle* graph) {
   return logged("capture_end", [&](Call& call) -> Status {
     Stream* stream;
-    call.stream = handle;
+    call.stream = static_cast<std::intptr_t>(handle);
     *graph = 0;
     TRY(find_stream(handle, stream));
-    std::shared_ptr<Capture> capture = stream->capture;
+    const std::shared_ptr<Capture> capture = stream->capture;
     if (!capture) return kIllegalState;
     if (capture->origin != handle) return kCaptureUnmatched;
     if (capture->mode != kRelaxed && capture->thread != call.thread) return kCaptureWrongThread;
@@ -77,7 +78,7 @@ Status end_capture(Handle handle, Handle* graph) {
 Status capture_status(Handle handle, int* status) {
   Stream* stream;
   TRY(injected_fault("capture_query"));
-  if (!status) return kInvalidValue;
+  if (status == nullptr) return kInvalidValue;
   TRY(find_stream(handle, stream));
   if (handle <= kLegacyStream) {
     for (const auto& [other_handle, other] : state().streams) {
@@ -90,19 +91,19 @@ Status capture_status(Handle handle, int* status) {
 }
 
 Status exchange_capture_mode(int* mode) {
-  if (!mode || !is_capture_mode(*mode)) return kInvalidValue;
+  if (mode == nullptr || !is_capture_mode(*mode)) return kInvalidValue;
   std::swap(*mode, this_thread().capture_mode);
   return kSuccess;
 }
 
 Status instantiate_graph(Handle* executable, Handle graph) {
-  auto found = state().graphs.find(graph);
+  const auto found = state().graphs.find(graph);
   if (found == state().graphs.end()) return kInvalidValue;
   state().graphs[*executable = new_handle()] = found->second;
   return kSuccess;
 }
 
-Status destroy_graph(Handle graph) { return state().graphs.erase(graph) ? kSuccess : kInvalidValue; }
+Status destroy_graph(Handle graph) { return state().graphs.erase(graph) != 0 ? kSuccess : kInvalidValue; }
 
 Status launch_graph(Handle graph, Handle handle) {
   Stream* stream = nullptr;

@@ -3,7 +3,7 @@
 
 using namespace sim;
 
-#define LOCK std::lock_guard lock(state().mutex)
+#define LOCK const std::scoped_lock lock(state().mutex)
 
 EXPORT void simulator_reset() {
   LOCK;
@@ -32,16 +32,16 @@ EXPORT const char* simulator_log() {
   text.clear();
   for (const Call& call : state().log) {
     text.append(call.kind).append("\t").append(call.api).append("\t").append(call.name).append("\t");
-    auto add = [](std::int64_t number) { text.append(std::to_string(number)).append(" "); };
-    for (std::int64_t number : std::initializer_list<std::int64_t>{
+    const auto add = [](std::int64_t number) { text.append(std::to_string(number)).append(" "); };
+    for (const std::int64_t number : std::initializer_list<std::int64_t>{
              call.status, call.thread, call.device, call.stream, std::int64_t(call.event),
              std::int64_t(call.bytes), call.called_ns, call.returned_ns, call.start_ns, call.end_ns,
              call.captured}) {
       add(number);
     }
     for (const Pointer& pointer : call.pointers) {
-      add(pointer.address);
-      add(pointer.allocation);
+      add(static_cast<std::int64_t>(pointer.address));
+      add(static_cast<std::int64_t>(pointer.allocation));
     }
     text += '\n';
   }
@@ -60,7 +60,7 @@ EXPORT Nanoseconds simulator_own_real_ns() {
 
 EXPORT void simulator_set_kernel_ns(Nanoseconds duration_ns, const char* name_part) {
   LOCK;
-  if (name_part) {
+  if (name_part != nullptr) {
     state().settings.kernel_ns_by_name.emplace_back(name_part, duration_ns);
   } else {
     state().settings.kernel_ns = duration_ns;

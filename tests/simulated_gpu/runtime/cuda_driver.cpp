@@ -12,7 +12,7 @@ thread_local std::vector<int> covered_contexts;
 
 template <typename Body>
 Status driver_call(const char* api, Body body) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   this_thread().api = api;
   return state().initialized ? body() : kNotInitialized;
 }
@@ -23,8 +23,8 @@ Handle context_of(int device) { return device == kNoContext ? 0 : kFirstContext 
 
 Status push_context(Handle context) {
   TRY(injected_fault("context"));
-  if (context - kFirstContext >= kDeviceCount) return context ? kInvalidContext : kInvalidValue;
-  int covered = std::exchange(this_thread().device, context - kFirstContext);
+  if (context - kFirstContext >= kDeviceCount) return context != 0 ? kInvalidContext : kInvalidValue;
+  const int covered = std::exchange(this_thread().device, context - kFirstContext);
   if (covered != kNoContext) covered_contexts.push_back(covered);
   return kSuccess;
 }
@@ -32,7 +32,7 @@ Status push_context(Handle context) {
 Status pop_context(Handle* context) {
   int& device = this_thread().device;
   if (device == kNoContext) return kInvalidContext;
-  if (context) *context = context_of(device);
+  if (context != nullptr) *context = context_of(device);
   device = covered_contexts.empty() ? kNoContext : covered_contexts.back();
   if (device != kNoContext) covered_contexts.pop_back();
   return kSuccess;
@@ -40,7 +40,7 @@ Status pop_context(Handle* context) {
 
 Status set_context(Handle context) {
   TRY(injected_fault("context"));
-  if (!context) return this_thread().device == kNoContext ? kSuccess : pop_context(nullptr);
+  if (context == 0) return this_thread().device == kNoContext ? kSuccess : pop_context(nullptr);
   if (context - kFirstContext >= kDeviceCount) return kInvalidContext;
   return give(&this_thread().device, context - kFirstContext);
 }
@@ -54,18 +54,18 @@ Status stream_context(Handle handle, Handle* context) {
 }  // namespace
 
 EXPORT Status cuInit(unsigned flags) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   TRY(injected_fault("init"));
-  return flags ? kInvalidValue : give(&state().initialized, true);
+  return flags != 0 ? kInvalidValue : give(&state().initialized, true);
 }
 EXPORT Status cuDriverGetVersion(int* version) { return give(version, 13000); }
 EXPORT Status cuGetErrorName(Status status, const char** name) {
-  *name = find_error(status) ? find_error(status)->driver_name : nullptr;
-  return *name ? kSuccess : kInvalidValue;
+  *name = find_error(status) != nullptr ? find_error(status)->driver_name : nullptr;
+  return *name != nullptr ? kSuccess : kInvalidValue;
 }
 EXPORT Status cuGetErrorString(Status status, const char** message) {
-  *message = find_error(status) ? find_error(status)->message : nullptr;
-  return *message ? kSuccess : kInvalidValue;
+  *message = find_error(status) != nullptr ? find_error(status)->message : nullptr;
+  return *message != nullptr ? kSuccess : kInvalidValue;
 }
 // NVRTC crashes if this is missing, and does without the table if it is refused.
 EXPORT Status cuGetExportTable(const void**, const void*) { return kNotSupported; }

@@ -52,11 +52,11 @@ Status load_module(Module** module, const void* image) {
   return logged("module_load", [&](Call& call) -> Status {
     if (call.device == kNoContext) return kInvalidContext;
     if (std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) != 0) return kInvalidImage;
-    ElfImage cubin(image);
+    const ElfImage cubin(image);
     *module = new Module;
     for (const Elf64_Shdr& section : cubin.sections()) {
       if (!cubin.name(section).starts_with(kInfoSectionPrefix)) continue;
-      std::string name(cubin.name(section).substr(kInfoSectionPrefix.size()));
+      const std::string name(cubin.name(section).substr(kInfoSectionPrefix.size()));
       const char* info = cubin.contents(section);
       (*module)->kernels[name] = {name.starts_with("_Z") ? kernel_from_symbol(name.c_str()).name : name,
                                   read_parameters(info, info + section.sh_size)};
@@ -66,7 +66,7 @@ Status load_module(Module** module, const void* image) {
 }
 
 Status find_function(const Kernel** kernel, Module* module, const char* name) {
-  auto found = module->kernels.find(name);
+  const auto found = module->kernels.find(name);
   return found == module->kernels.end() ? kNotFound : give(kernel, &found->second);
 }
 

@@ -15,8 +15,6 @@
 
 using namespace sim;
 
-EXPORT Status simulator_unsupported(const char* api);
-
 namespace {
 
 // A compiled kernel is known by the address of its host-side function, which bears its mangled name.
@@ -33,13 +31,17 @@ const Kernel* compiled_kernel(Address function) {
 
 // x86-64: an optional `mov rdi, argument`, then `mov rax, target` and `jmp rax`.
 std::string jump_code(const void* target, const char* argument) {
-  auto operand = [](const void* value) { return std::string(reinterpret_cast<char*>(&value), sizeof value); };
-  return (argument ? "\x48\xbf" + operand(argument) : "") + "\x48\xb8" + operand(target) + "\xff\xe0";
+  const auto operand = [](const void* value) {
+    return std::string(reinterpret_cast<char*>(&value), sizeof value);
+  };
+  return (argument != nullptr ? "\x48\xbf" + operand(argument) : "") + "\x48\xb8" + operand(target) +
+         "\xff\xe0";
 }
 
 bool overwrite(Address function, const std::string& code) {
-  Address page = function - function % getpagesize();
-  auto protect = [&](int access) {
+  const Address page = function - (function % getpagesize());
+  const auto protect = [&](int access) {
+    // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): other code on the page may be running.
     return mprotect(reinterpret_cast<void*>(page), function + code.size() - page, access) == 0;
   };
   if (!protect(PROT_READ | PROT_WRITE | PROT_EXEC)) return false;
@@ -65,28 +67,31 @@ EXPORT int simulator_redirect_runtime(const char* path) {
   void* simulator = dlopen("libsimulator.so", RTLD_NOW | RTLD_NOLOAD);
   void* module = dlopen(path, RTLD_NOW);
   link_map* loaded;
-  if (!simulator || !module || dlinfo(module, RTLD_DI_LINKMAP, &loaded) != 0) return -1;
-  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (simulator == nullptr || module == nullptr ||
+      dlinfo(module, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
+    return -1;
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return -1;
   // Stays mapped, for the sake of the symbols' names.
   void* image = mmap(nullptr, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);
   close(file);
   if (image == MAP_FAILED) return -1;
 
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   int redirected = 0;
   bool failed = false;
   ElfImage(image).for_each_function([&](const char* name, const Elf64_Sym& symbol) {
-    Address function = loaded->l_addr + symbol.st_value;
-    std::string_view text = name;
+    const Address function = loaded->l_addr + symbol.st_value;
+    const std::string_view text = name;
     if (text.starts_with("_Z")) symbol_names[function] = name;
-    bool is_public = text.starts_with("cuda") && std::isupper(name[4]);
+    const bool is_public = text.starts_with("cuda") && std::isupper(name[4]);
     if (!is_public && !text.starts_with("__cuda")) return;
     void* stand_in = dlsym(simulator, name);
     if (!stand_in && !is_public) return;
-    std::string code = stand_in ? jump_code(stand_in, nullptr)
-                                : jump_code(reinterpret_cast<void*>(simulator_unsupported), name);
+    const std::string code = stand_in ? jump_code(stand_in, nullptr)
+                                      : jump_code(reinterpret_cast<void*>(simulator_unsupported), name);
     // Functions begin on multiples of 16, so a short one has padding to spare.
-    std::size_t room = function % 16 ? symbol.st_size : (symbol.st_size + 15) / 16 * 16;
+    const std::size_t room = function % 16 ? symbol.st_size : (symbol.st_size + 15) / 16 * 16;
     if (code.size() <= room && overwrite(function, code)) {
       ++redirected;
     } else if (stand_in) {

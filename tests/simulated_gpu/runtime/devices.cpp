@@ -69,7 +69,7 @@ Status device_count(int* count) {
 
 Status device_name(char* name, int length, int device) {
   TRY(check_query(device));
-  if (!name || length <= 0) return kInvalidValue;
+  if (name == nullptr || length <= 0) return kInvalidValue;
   std::snprintf(name, length, "Simulated %s GPU %d", kIsHip ? "HIP" : "CUDA", device);
   return kSuccess;
 }
@@ -99,7 +99,7 @@ Status device_properties(void* properties, int device) {
   auto* bytes = static_cast<char*>(std::memset(properties, 0, kPropertiesBytes));
   std::memcpy(bytes, &known, sizeof known);
   std::memcpy(bytes + kMultiprocessorsOffset, &kMultiprocessors, sizeof kMultiprocessors);
-  if (kIsHip) std::strcpy(bytes + kHipArchitectureOffset, "gfx90a");
+  if (kIsHip) std::memcpy(bytes + kHipArchitectureOffset, "gfx90a", sizeof "gfx90a");
   return kSuccess;
 }
 

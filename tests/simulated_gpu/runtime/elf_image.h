@@ -28,7 +28,7 @@ class ElfImage {
     for (const Elf64_Shdr& section : sections()) {
       if (section.sh_type != SHT_SYMTAB) continue;
       const char* names = contents(sections()[section.sh_link]);
-      auto* first = reinterpret_cast<const Elf64_Sym*>(contents(section));
+      const auto* first = reinterpret_cast<const Elf64_Sym*>(contents(section));
       for (const Elf64_Sym& symbol : std::span(first, section.sh_size / sizeof(Elf64_Sym))) {
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
           visit(names + symbol.st_name, symbol);

@@ -13,7 +13,7 @@ constexpr unsigned kKnownEventFlags = 7;
 
 Status use_event(Handle handle, Call& call, Event*& event) {
   call.event = handle;
-  auto found = state().events.find(handle);
+  const auto found = state().events.find(handle);
   if (found == state().events.end()) return kInvalidHandle;
   event = &found->second;
   call.device = event->device;
@@ -22,7 +22,7 @@ Status use_event(Handle handle, Call& call, Event*& event) {
 
 Status use_event_from_host(Handle handle, Call& call, Event*& event) {
   TRY(use_event(handle, call, event));
-  if (auto capture = event->capture.lock()) return refuse(*capture, kCapturedEvent);
+  if (const auto capture = event->capture.lock()) return refuse(*capture, kCapturedEvent);
   return event->captured ? kInvalidValue : kSuccess;
 }
 
@@ -83,7 +83,8 @@ Status synchronize_event(Handle handle) {
 
 Status elapsed_time(float* milliseconds, Handle start_handle, Handle end_handle) {
   return logged("event_elapsed", [&](Call& call) -> Status {
-    Event *start, *end;
+    Event* start;
+    Event* end;
     if (!milliseconds) return kInvalidValue;
     TRY(use_event_from_host(start_handle, call, start));
     TRY(use_event_from_host(end_handle, call, end));
@@ -92,7 +93,7 @@ Status elapsed_time(float* milliseconds, Handle start_handle, Handle end_handle)
     if (std::max(start->reached_at_ns, end->reached_at_ns) > state().now_ns) return kNotReady;
     call.start_ns = start->reached_at_ns;
     call.end_ns = end->reached_at_ns;
-    *milliseconds = static_cast<float>((call.end_ns - call.start_ns) / 1e6);
+    *milliseconds = static_cast<float>(static_cast<double>(call.end_ns - call.start_ns) / 1e6);
     return kSuccess;
   });
 }
@@ -105,7 +106,7 @@ Status wait_for_event(Handle stream_handle, Handle event_handle) {
     TRY(use_stream(stream_handle, call, stream));
     if (auto capture = event->capture.lock()) {
       if (stream_handle <= kLegacyStream) return refuse(*capture, kCaptureImplicit);
-      stream->capture = capture;  // this is how a second stream joins a capture
+      stream->capture = std::move(capture);  // this is how a second stream joins a capture
     }
     call.captured = stream->capture != nullptr;
     if (!call.captured) stream->idle_at_ns = std::max(stream->idle_at_ns, event->reached_at_ns);

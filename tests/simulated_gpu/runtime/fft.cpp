@@ -18,7 +18,7 @@ auto& plan_streams = *new std::map<Plan, Handle>;
 Plan last_plan = 0;
 
 Handle stream_of_plan(Plan plan) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   return plan_streams[plan];
 }
 
@@ -26,16 +26,16 @@ Handle stream_of_plan(Plan plan) {
 
 EXPORT Status FFT(GetVersion)(int* version) { return give(version, 12000); }
 EXPORT Status FFT(Create)(Plan* plan) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   return give(plan, ++last_plan);
 }
 EXPORT Status FFT(Destroy)(Plan plan) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   plan_streams.erase(plan);
   return kSuccess;
 }
 EXPORT Status FFT(SetStream)(Plan plan, Handle stream) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   return give(&plan_streams[plan], stream);
 }
 EXPORT Status FFT(SetAutoAllocation)(Plan, int) { return kSuccess; }

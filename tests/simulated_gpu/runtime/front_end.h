@@ -22,12 +22,12 @@ inline bool is_device(int device) { return device >= 0 && device < kDeviceCount;
 // The runtime API starts the driver and binds a context by itself, and keeps an error until it is read.
 template <typename Body>
 Status runtime_call(const char* api, Body body, bool binds_context = true) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   Thread& thread = this_thread();
   thread.api = api;
   state().initialized = true;
   if (binds_context && thread.device == kNoContext) thread.device = 0;
-  Status status = body();
+  const Status status = body();
   if (status != kSuccess && status != kNotReady) thread.last_error = status;
   return status;
 }

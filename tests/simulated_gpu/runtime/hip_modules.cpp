@@ -16,10 +16,10 @@ namespace {
 // Where the parameters of `__global__ ... name(` begin.
 std::size_t find_parameters(const std::string& source, const std::string& name) {
   for (auto at = source.find(name); at != std::string::npos; at = source.find(name, at + 1)) {
-    auto open = source.find_first_not_of(" \t\n", at + name.size());
-    if (at == 0 || !std::isspace(source[at - 1]) || open == std::string::npos || source[open] != '(')
+    const auto open = source.find_first_not_of(" \t\n", at + name.size());
+    if (at == 0 || std::isspace(source[at - 1]) == 0 || open == std::string::npos || source[open] != '(')
       continue;
-    auto keyword = source.rfind("__global__", at);
+    const auto keyword = source.rfind("__global__", at);
     if (keyword != std::string::npos && source.find_first_of(";{", keyword) > at) return open + 1;
   }
   return std::string::npos;
@@ -32,12 +32,12 @@ Status load_module(Module** module, const void* image) {
                 [&](Call&) { return give(module, new Module{static_cast<const char*>(image)}); });
 }
 
-Status find_function(const Kernel** kernel, Module* module, const char* expression) {
-  std::string name(expression, std::strcspn(expression, "<"));
-  std::size_t parameters = find_parameters(module->source, name);
+Status find_function(const Kernel** kernel, Module* module, const char* name) {
+  const std::string bare(name, std::strcspn(name, "<"));
+  const std::size_t parameters = find_parameters(module->source, bare);
   if (parameters == std::string::npos) return kNotFound;
-  auto added =
-      module->kernels.try_emplace(name, kernel_from_signature(name, module->source.substr(parameters)));
+  const auto added =
+      module->kernels.try_emplace(bare, kernel_from_signature(bare, module->source.substr(parameters)));
   return give(kernel, &added.first->second);
 }
 
@@ -73,7 +73,7 @@ EXPORT Status hiprtcGetCodeSize(Program* program, std::size_t* bytes) {
   return give(bytes, program->size() + 1);
 }
 EXPORT Status hiprtcGetCode(Program* program, char* code) {
-  std::strcpy(code, program->c_str());
+  std::memcpy(code, program->c_str(), program->size() + 1);
   return kSuccess;
 }
 EXPORT Status hiprtcGetProgramLogSize(Program*, std::size_t* bytes) { return give(bytes, 1); }

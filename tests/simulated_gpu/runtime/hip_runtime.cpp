@@ -33,7 +33,7 @@ EXPORT Status hipGetDevicePropertiesR0600(void* properties, int device) {
 }
 EXPORT int hipGetStreamDeviceId(Handle handle) {
   Stream* stream;
-  Status status = runtime_call(__func__, [&] { return find_stream(handle, stream); });
+  const Status status = runtime_call(__func__, [&] { return find_stream(handle, stream); });
   return status == kSuccess ? stream->device : -1;
 }
 EXPORT Status hipStreamGetCaptureInfo(Handle stream, int* status, unsigned long long*) {
@@ -76,7 +76,7 @@ EXPORT Status hipModuleLaunchKernel(const Kernel* kernel, unsigned, unsigned, un
 EXPORT const void* __hipRegisterFatBinary(const void* binary) { return binary; }
 EXPORT void __hipUnregisterFatBinary(const void*) {}
 EXPORT void __hipRegisterFunction(const void*, Address function, char*, const char* mangled_name) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   registered_names[function] = mangled_name;
 }
 EXPORT Status hipLaunchKernel(Address function, Dim3, Dim3, void** arguments, std::size_t, Handle stream) {

@@ -9,7 +9,10 @@
 namespace sim {
 namespace {
 
-int nesting_change(char c) { return (c == '<' || c == '(' || c == '{') - (c == '>' || c == ')' || c == '}'); }
+int nesting_change(char c) {
+  if (c == '<' || c == '(' || c == '{') return 1;
+  return c == '>' || c == ')' || c == '}' ? -1 : 0;
+}
 
 // A CArray and the iterators of CUB and Thrust begin with their data pointer.
 bool starts_with_pointer(const std::string& type) {
@@ -24,7 +27,7 @@ bool starts_with_pointer(const std::string& type) {
 std::string plain_name(const std::string& declaration) {
   std::string name;
   int depth = 0;
-  for (char c : declaration) {
+  for (const char c : declaration) {
     if (depth == 0 && nesting_change(c) == 0) name += c;
     depth += nesting_change(c);
   }
@@ -41,9 +44,9 @@ Nanoseconds kernel_duration_ns(const std::string& name) {
 
 // The call is described before a fault can strike, so that the log tells which launch failed.
 Status submit(Call& call, Handle handle) {
-  auto run = [&]() -> Status {
+  const auto run = [&]() -> Status {
     Stream* stream;
-    Status stream_status = use_stream(handle, call, stream);
+    const Status stream_status = use_stream(handle, call, stream);
     TRY(injected_fault(call.kind));
     TRY(stream_status);
     if (this_thread().device == kNoContext) return kInvalidContext;
@@ -61,7 +64,7 @@ Kernel kernel_from_signature(std::string name, const std::string& parameters) {
   Kernel kernel{.name = std::move(name)};
   std::string type;
   int depth = 0;
-  for (char c : parameters) {
+  for (const char c : parameters) {
     depth += nesting_change(c);
     if (depth < 0 || (depth == 0 && c == ',')) {
       kernel.may_be_pointer.push_back(starts_with_pointer(type));
@@ -76,23 +79,23 @@ Kernel kernel_from_signature(std::string name, const std::string& parameters) {
 
 Kernel kernel_from_symbol(const char* mangled) {
   char* demangled = abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr);
-  if (!demangled) return {.name = mangled};
+  if (demangled == nullptr) return {.name = mangled};
   std::string declaration = demangled;
   std::free(demangled);
   std::size_t open = declaration.rfind(')');
   if (open == std::string::npos) return {.name = declaration};
   for (int depth = 1; depth > 0 && open > 0;) {
-    char c = declaration[--open];
-    depth += (c == ')') - (c == '(');
+    const char c = declaration[--open];
+    depth += static_cast<int>(c == ')') - static_cast<int>(c == '(');
   }
   return kernel_from_signature(plain_name(declaration.substr(0, open)), declaration.substr(open + 1));
 }
 
 Status launch(const Kernel* kernel, void** arguments, Handle stream) {
   Call call = begin_call("launch");
-  if (!kernel) return end_call(call, kInvalidHandle);
+  if (kernel == nullptr) return end_call(call, kInvalidHandle);
   call.name = kernel->name;
-  for (std::size_t i = 0; arguments && i < kernel->may_be_pointer.size(); ++i) {
+  for (std::size_t i = 0; arguments != nullptr && i < kernel->may_be_pointer.size(); ++i) {
     if (!kernel->may_be_pointer[i]) continue;
     Address address;
     std::memcpy(&address, arguments[i], sizeof address);
@@ -104,7 +107,7 @@ Status launch(const Kernel* kernel, void** arguments, Handle stream) {
 Status launch_library(const char* kind, Handle stream, std::initializer_list<Address> pointers) {
   Call call = begin_call(kind);
   call.name = call.api;
-  for (Address address : pointers) note_pointer(call, address);
+  for (const Address address : pointers) note_pointer(call, address);
   return submit(call, stream);
 }
 

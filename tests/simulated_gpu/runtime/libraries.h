@@ -14,7 +14,7 @@ namespace sim {
 // The libraries have codes of their own, so any failure of the device becomes the library's `failure`.
 inline Status library_call(const char* api, const char* kind, Status failure, Handle stream,
                            std::initializer_list<Address> pointers) {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   Thread& thread = this_thread();
   thread.api = api;
   if (thread.device == kNoContext) thread.device = 0;

@@ -11,18 +11,16 @@ namespace {
 
 void* as_pointer(Address address) { return reinterpret_cast<void*>(address); }
 
-bool on_device(const Allocation* allocation) { return allocation && allocation->space != Space::kPinned; }
-
-bool overruns(const Allocation* allocation, Address address, std::size_t bytes) {
-  return allocation && bytes > allocation->base + allocation->bytes - address;
+bool on_device(const Allocation* allocation) {
+  return allocation != nullptr && allocation->space != Space::kPinned;
 }
 
-Nanoseconds transfer_ns(std::size_t bytes) {
-  return std::llround(bytes * 1e9 / state().settings.bytes_per_second);
+bool overruns(const Allocation* allocation, Address address, std::size_t bytes) {
+  return allocation != nullptr && bytes > allocation->base + allocation->bytes - address;
 }
 
 std::size_t available_bytes(int device) {
-  std::size_t total_bytes = state().settings.memory_bytes;
+  const std::size_t total_bytes = state().settings.memory_bytes;
   return total_bytes - std::min(total_bytes, state().used_bytes[device]);
 }
 
@@ -34,7 +32,7 @@ const char* copy_kind(const Allocation* to, const Allocation* from) {
 }  // namespace
 
 const Allocation* find_allocation(Address address) {
-  auto after = state().allocations.upper_bound(address);
+  const auto after = state().allocations.upper_bound(address);
   if (after == state().allocations.begin()) return nullptr;
   const Allocation& allocation = std::prev(after)->second;
   return address < allocation.base + allocation.bytes ? &allocation : nullptr;
@@ -69,25 +67,30 @@ Status allocate(Address* address, std::size_t bytes, Space space) {
 Status release(Address address) {
   if (address == 0) return kSuccess;
   const Allocation* allocation = find_allocation(address);
-  return logged(allocation && !on_device(allocation) ? "host_free" : "free", [&](Call& call) -> Status {
-    if (!allocation || allocation->base != address) return kInvalidValue;
-    call.device = allocation->device;
-    call.bytes = allocation->bytes;
-    note_pointer(call, address);
-    TRY(check_unsafe_call());
-    wait_for_device(call.device);  // as on hardware, where queued work may still use the memory
-    if (allocation->space == Space::kDevice) state().used_bytes[call.device] -= call.bytes;
-    munmap(as_pointer(address), call.bytes);
-    state().allocations.erase(address);
-    return kSuccess;
-  });
+  return logged(allocation != nullptr && !on_device(allocation) ? "host_free" : "free",
+                [&](Call& call) -> Status {
+                  if (!allocation || allocation->base != address) return kInvalidValue;
+                  call.device = allocation->device;
+                  call.bytes = allocation->bytes;
+                  note_pointer(call, address);
+                  TRY(check_unsafe_call());
+                  wait_for_device(call.device);  // as on hardware, where queued work may still use the memory
+                  if (allocation->space == Space::kDevice) state().used_bytes[call.device] -= call.bytes;
+                  munmap(as_pointer(address), call.bytes);
+                  state().allocations.erase(address);
+                  return kSuccess;
+                });
+}
+
+Nanoseconds transfer_ns(std::size_t bytes) {
+  return std::llround(static_cast<double>(bytes) * 1e9 / state().settings.bytes_per_second);
 }
 
 Status memory_info(std::size_t* free_bytes, std::size_t* total_bytes) {
   TRY(injected_fault("memory_info"));
   if (this_thread().device == kNoContext) return kInvalidContext;
-  if (free_bytes) *free_bytes = available_bytes(this_thread().device);
-  if (total_bytes) *total_bytes = state().settings.memory_bytes;
+  if (free_bytes != nullptr) *free_bytes = available_bytes(this_thread().device);
+  if (total_bytes != nullptr) *total_bytes = state().settings.memory_bytes;
   return kSuccess;
 }
 
@@ -111,7 +114,7 @@ Status copy(Address to, Address from, std::size_t bytes, Handle handle, bool blo
 }
 
 Status copy_on_device(Address to, Address from, std::size_t bytes, Handle stream) {
-  if (bytes == 0 || (find_allocation(to) && find_allocation(from)))
+  if (bytes == 0 || (find_allocation(to) != nullptr && find_allocation(from) != nullptr))
     return copy(to, from, bytes, stream, false);
   return logged("memcpy_d2d", [](Call&) { return kInvalidValue; });
 }

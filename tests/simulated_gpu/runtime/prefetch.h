@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "front_end.h"
 
 namespace sim {
@@ -18,7 +16,7 @@ inline Status prefetch(Address address, std::size_t bytes, int device, Handle ha
     if (device != kHost && !is_device(device)) return kInvalidDevice;
     if (!allocation || allocation->space != Space::kManaged) return kInvalidValue;
     if (bytes > allocation->base + allocation->bytes - address) return kInvalidValue;
-    return enqueue(*stream, call, std::llround(bytes * 1e9 / state().settings.bytes_per_second));
+    return enqueue(*stream, call, transfer_ns(bytes));
   });
 }
 

@@ -7,7 +7,7 @@ using namespace sim;
 
 constexpr Status kRandomFailed = 201;
 
-struct Generator {
+struct Generator {  // NOLINT(misc-use-internal-linkage): the functions that take it would not be exported
   Handle stream = 0;
 };
 

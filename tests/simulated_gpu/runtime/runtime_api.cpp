@@ -19,7 +19,7 @@ struct PointerAttributes {
 PointerAttributes describe_pointer(Address address) {
   enum { kUnregistered, kHost, kDevice, kManaged };
   const Allocation* allocation = find_allocation(address);
-  if (!allocation) return {kUnregistered, -2, 0, address};
+  if (allocation == nullptr) return {kUnregistered, -2, 0, address};
   if (allocation->space == Space::kDevice) return {kDevice, allocation->device, address, 0};
   return {allocation->space == Space::kPinned ? kHost : kManaged, allocation->device, address, address};
 }
@@ -33,17 +33,17 @@ Status stream_flags(Handle handle, unsigned* flags) {
 }  // namespace
 
 EXPORT const char* API(GetErrorName)(Status status) {
-  return find_error(status) ? find_error(status)->runtime_name : "unrecognized error code";
+  return find_error(status) != nullptr ? find_error(status)->runtime_name : "unrecognized error code";
 }
 EXPORT const char* API(GetErrorString)(Status status) {
-  return find_error(status) ? find_error(status)->message : "unrecognized error code";
+  return find_error(status) != nullptr ? find_error(status)->message : "unrecognized error code";
 }
 EXPORT Status API(GetLastError)() {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   return std::exchange(this_thread().last_error, kSuccess);
 }
 EXPORT Status API(PeekAtLastError)() {
-  std::lock_guard lock(state().mutex);
+  const std::scoped_lock lock(state().mutex);
   return this_thread().last_error;
 }
 EXPORT Status API(DriverGetVersion)(int* version) { return give(version, kVersion); }

@@ -199,12 +199,12 @@ Status unsupported(const char* api);
 template <typename Body>
 Status logged(const char* kind, Body body) {
   Call call = begin_call(kind);
-  Status fault = injected_fault(kind);
+  const Status fault = injected_fault(kind);
   return end_call(call, fault ? fault : body(call));
 }
 
 #define TRY(expression) \
-  if (sim::Status failure = (expression)) return failure
+  if (const sim::Status failure = (expression)) return failure
 
 // streams.cpp
 Status find_stream(Handle handle, Stream*& stream);
@@ -232,23 +232,24 @@ Status wait_for_event(Handle stream, Handle event);
 Status refuse(Capture& capture, Status status);
 Status check_legacy_use(int device);
 Status check_unsafe_call();
-Status begin_capture(Handle stream, int mode);
-Status end_capture(Handle stream, Handle* graph);
-Status capture_status(Handle stream, int* status);
+Status begin_capture(Handle handle, int mode);
+Status end_capture(Handle handle, Handle* graph);
+Status capture_status(Handle handle, int* status);
 Status exchange_capture_mode(int* mode);
 Status instantiate_graph(Handle* executable, Handle graph);
 Status destroy_graph(Handle graph);
-Status launch_graph(Handle graph, Handle stream);
+Status launch_graph(Handle graph, Handle handle);
 
 // memory.cpp
 const Allocation* find_allocation(Address address);
 void note_pointer(Call& call, Address address);
 Status allocate(Address* address, std::size_t bytes, Space space);
 Status release(Address address);
+Nanoseconds transfer_ns(std::size_t bytes);
 Status memory_info(std::size_t* free_bytes, std::size_t* total_bytes);
-Status copy(Address to, Address from, std::size_t bytes, Handle stream, bool blocks);
+Status copy(Address to, Address from, std::size_t bytes, Handle handle, bool blocks);
 Status copy_on_device(Address to, Address from, std::size_t bytes, Handle stream);
-Status fill(Address to, int value, std::size_t bytes, Handle stream);
+Status fill(Address to, int value, std::size_t bytes, Handle handle);
 
 // kernels.cpp
 Kernel kernel_from_signature(std::string name, const std::string& parameters);
@@ -264,3 +265,6 @@ struct ErrorText {
 const ErrorText* find_error(Status status);
 
 }  // namespace sim
+
+// control.cpp
+EXPORT sim::Status simulator_unsupported(const char* api);

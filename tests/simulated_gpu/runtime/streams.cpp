@@ -28,17 +28,17 @@ Status find_stream(Handle handle, Stream*& stream) {
   }
   if (handle == kPerThreadStream) {
     Handle& own = thread.default_streams[thread.device];
-    if (!own) state().streams[own = new_handle()].device = thread.device;
+    if (own == 0) state().streams[own = new_handle()].device = thread.device;
     handle = own;
   }
-  auto found = state().streams.find(handle);
+  const auto found = state().streams.find(handle);
   if (found == state().streams.end()) return kInvalidHandle;
   stream = &found->second;
   return kSuccess;
 }
 
 Status use_stream(Handle handle, Call& call, Stream*& stream) {
-  call.stream = handle == kLegacyStream ? 0 : handle;
+  call.stream = handle == kLegacyStream ? 0 : static_cast<std::intptr_t>(handle);
   TRY(find_stream(handle, stream));
   call.device = stream->device;
   if (stream->capture && stream->capture->invalidated) return kCaptureInvalidated;
@@ -83,7 +83,8 @@ Status create_stream(Handle* handle, unsigned flags) {
   return logged("stream_create", [&](Call& call) -> Status {
     if (call.device == kNoContext) return kInvalidContext;
     if (!handle || flags > kNonBlocking) return kInvalidValue;
-    call.stream = *handle = new_handle();
+    *handle = new_handle();
+    call.stream = static_cast<std::intptr_t>(*handle);
     state().streams[*handle] = {.device = call.device, .blocking = flags != kNonBlocking};
     return kSuccess;
   });
@@ -91,8 +92,8 @@ Status create_stream(Handle* handle, unsigned flags) {
 
 Status destroy_stream(Handle handle) {
   return logged("stream_destroy", [&](Call& call) -> Status {
-    call.stream = handle;
-    auto found = state().streams.find(handle);
+    call.stream = static_cast<std::intptr_t>(handle);
+    const auto found = state().streams.find(handle);
     if (found == state().streams.end()) return kInvalidHandle;
     call.device = found->second.device;
     Nanoseconds& idle_at_ns = state().destroyed_streams_idle_at_ns[call.device];
