@@ -146,7 +146,7 @@ Cost cost_of(const opprof_work& work) {
   return {work.bytes_in, work.bytes_out, work.flops >= 0 ? work.flops : Cost::kUnknown};
 }
 
-StackId python_stack(Session& session, int depth) {
+StackId python_stack(const Session& session, int depth) {
   Embedder* const embedder = session.embedder();
   return embedder != nullptr && depth > 0 ? embedder->find_stack(depth) : 0;
 }

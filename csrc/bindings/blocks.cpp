@@ -8,7 +8,7 @@ using py::literals::operator""_a;
 
 namespace opprof {
 
-void bind_blocks(py::module_& module) {
+void bind_blocks(const py::module_& module) {
   using python::AsideBlock;
   using python::ScopeBlock;
   using python::UserOp;

@@ -10,7 +10,7 @@ namespace opprof {
 void bind_numpy(py::module_& module) {
   using numpy::OpSpec;
 
-  py::class_<OpSpec, std::unique_ptr<OpSpec, py::nodelete>>(module, "NumpyOp");
+  const py::class_<OpSpec, std::unique_ptr<OpSpec, py::nodelete>> op_type(module, "NumpyOp");
   module.def(
       "numpy_op",
       [](std::string name, std::string category, std::string model, std::string parameters,

@@ -24,13 +24,14 @@ void bind_torch(py::module_& module) {
   // Native, since `torch.compile` would trace a wrapper that was written in Python.
   module.def(
       "torch_observed_wait",
-      [](const py::object& method) {
-        const py::cpp_function wait([method](const py::args& arguments, const py::kwargs& keywords) {
-          TorchRow row(pytorch::kWait);
-          py::object result = method(*arguments, **keywords);
-          row.end(false);
-          return result;
-        });
+      [](py::object method) {
+        const py::cpp_function wait(
+            [method = std::move(method)](const py::args& arguments, const py::kwargs& keywords) {
+              TorchRow row(pytorch::kWait);
+              py::object result = method(*arguments, **keywords);
+              row.end(false);
+              return result;
+            });
         return steal_or_throw(PyInstanceMethod_New(wait.ptr()));
       },
       "method"_a);

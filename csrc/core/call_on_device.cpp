@@ -70,7 +70,7 @@ void Call::begin_run(Run run) {
   if (has_stamps()) {
     begin_on_device();
   } else if (run != Run::kWarmup && session_.options_.flush_cache.get() &&
-             !(async_ && async_->queue.device)) {
+             !(async_ && async_->queue.device != nullptr)) {
     // The extra runs' time is counted as a whole.
     const auto flush = [&] { flush_caches(session_.host(), nullptr); };
     run == Run::kOwn ? as_extra_time(flush) : flush();

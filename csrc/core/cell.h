@@ -8,6 +8,7 @@ namespace opprof {
 template <class T>
 class Cell {
  public:
+  // NOLINTNEXTLINE(misc-explicit-constructor): it stands in for a plain T.
   constexpr Cell(T value = T{}) noexcept : value_(value) {}
   Cell(const Cell& other) noexcept : value_(other.get()) {}
   Cell& operator=(const Cell& other) noexcept {

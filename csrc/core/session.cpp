@@ -195,7 +195,7 @@ void Session::after_fork_in_child(ThreadState* forking_thread) {
   // A child cannot use its parent's devices, so their calls are left as they lie.
   static_cast<void>(
       new std::shared_ptr(std::exchange(forking_thread->pending_, std::make_shared<PendingCalls>(*this))));
-  begin_epoch();
+  begin_epoch();  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the leak above is meant
   mutex_.unlock();
 }
 

@@ -15,9 +15,12 @@ void end_thread(void* state) {
   delete static_cast<ThreadState*>(state);
 }
 
+constexpr char kNoRealCaller = 0;
+
 }  // namespace
 
-const void* const Owners::kAnyCaller = &Owners::kAnyCaller;
+// Defined here, so that every library sees one address.
+const void* const Owners::kAnyCaller = &kNoRealCaller;
 
 ThreadState::ThreadState(Session& session)
     : session_(session), pending_(std::make_shared<PendingCalls>(session)) {

@@ -56,7 +56,7 @@ class Track {
   void for_each(const Visit& visit) {
     const std::scoped_lock lock(mutex_);
     size_t left = size_.get();
-    for (Block& block : blocks_) {
+    for (const Block& block : blocks_) {
       for (size_t at = 0; at < block.size && left > 0; ++at, --left) visit(block.events[at]);
     }
   }

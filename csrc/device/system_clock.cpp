@@ -28,7 +28,7 @@ class SteadyClock : public Clock {
       const int64_t start = now_ns();
       interval = now_ns() - start;
     }
-    auto* const median = empty_intervals.begin() + empty_intervals.size() / 2;
+    auto* const median = empty_intervals.begin() + (empty_intervals.size() / 2);
     std::nth_element(empty_intervals.begin(), median, empty_intervals.end());
     cost_ns_ = *median;
   }

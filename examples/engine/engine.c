@@ -1,6 +1,6 @@
 /* A tiny inference engine on the C API. Its threads share each layer's matrix product, and the first then
  * applies the activation. engine.cpp is the same engine in C++. */
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): POSIX names it */
 #include <opprof.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ static opprof_work matvec_work, softsign_work;
 
 static void matvec_share(int layer, int thread) {
   for (int row = thread * WIDTH / THREADS; row < (thread + 1) * WIDTH / THREADS; ++row) {
-    const float* weight = weights + (layer * WIDTH + row) * WIDTH;
+    const float* weight = &weights[(((size_t)layer * WIDTH) + row) * WIDTH];
     float sum = 0;
     for (int column = 0; column < WIDTH; ++column) sum += weight[column] * state[column];
     product[row] = sum;
@@ -73,14 +73,15 @@ static opprof_work work_of(const char* name, int64_t floats_in, double flops) {
 }
 
 int main(void) {
-  matvec_work = work_of("matvec", WIDTH * WIDTH + WIDTH, 2.0 * WIDTH * WIDTH);
+  matvec_work = work_of("matvec", (WIDTH * WIDTH) + WIDTH, 2.0 * WIDTH * WIDTH);
   softsign_work = work_of("softsign", WIDTH, 3.0 * WIDTH);
 
   const int count = LAYERS * WIDTH * WIDTH;
-  weights = malloc(count * sizeof(float));
+  const int64_t bytes = count * (int64_t)sizeof(float);
+  weights = malloc(bytes);
   if (weights == NULL) return 1;
-  opprof_allocated(weights, count * sizeof(float), 0, opprof_define_op("weights", NULL), 0);
-  for (int at = 0; at < count; ++at) weights[at] = (float)(at * 37 % 101 - 50) / 64;
+  opprof_allocated(weights, bytes, 0, opprof_define_op("weights", NULL), 0);
+  for (int at = 0; at < count; ++at) weights[at] = (float)((at * 37 % 101) - 50) / 64;
   for (int at = 0; at < WIDTH; ++at) state[at] = (float)(at % 7);
 
   pthread_t helpers[THREADS];

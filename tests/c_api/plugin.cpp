@@ -17,6 +17,7 @@ int step() {
 int fail() {
   try {
     const opprof::Scope scope("failing");
+    // NOLINTNEXTLINE(bugprone-std-exception-baseclass): a program may throw anything.
     opprof::run(opprof::Work("fail"), [] { throw 1; }, [] { throw std::runtime_error("extra"); });
   } catch (const int thrown) {
     return thrown;

@@ -23,7 +23,7 @@ class Dice {
   }
 
  private:
-  std::mt19937_64 engine_{20240229};
+  std::mt19937_64 engine_{20240229};  // NOLINT(bugprone-random-generator-seed): fixed on purpose
 };
 
 }  // namespace opprof::testing

@@ -11,7 +11,7 @@ struct WithDevice {
   FakeDevice device{log};
 };
 
-struct DeviceRig : WithDevice, Rig {
+struct DeviceRig : WithDevice, Rig {  // NOLINT(misc-multiple-inheritance): see WithDevice
   Queue queue(Stream stream = nullptr) { return {&device, session.device_id(device), stream}; }
 
   // A launch takes the host 5 ns.

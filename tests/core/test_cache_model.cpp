@@ -45,6 +45,7 @@ struct PlainLevel {
 Misses plain_misses(const Walk& walk, const Geometry& sizes) {
   PlainLevel tlb(sizes.tlb.size, sizes.tlb.ways, sizes.page_bytes);
   std::vector<PlainLevel> caches;
+  caches.reserve(sizes.caches.size());
   for (const auto& level : sizes.caches)
     caches.emplace_back(level.size / sizes.line_bytes, level.ways, sizes.line_bytes);
   const auto line_bytes = static_cast<uint64_t>(sizes.line_bytes);
@@ -167,13 +168,13 @@ TEST_CASE("cache: an engine's loops are put in order, and its indices are read")
   const Numbers by_columns{8, 512};
   const Numbers kept{64, 1};
   const auto place = [](uintptr_t address) {
-    return reinterpret_cast<const void*>(address);
-  };  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr): never read
+  };
   const opprof_operand matrix{place(1 << 20), dims.data(), by_columns.data(), 2, 8, 0};
   const opprof_operand sums{place(1 << 24), kept.data(), by_columns.data(), 2, 8, 1};
   auto found = counters("sum", OPPROF_LOOPS_ELEMENTWISE, {sums, matrix});
   CHECK(found.at("cache_accesses") == (64 * 64) + 64);
-  CHECK(found.at("cache_l1_misses") == ((64 * 64) + 64) * 8 / cache::machine_geometry().line_bytes);
+  CHECK(found.at("cache_l1_misses") == ((64 * 64) + 64) * int64_t{8} / cache::machine_geometry().line_bytes);
 
   alignas(128) const std::array<int32_t, 4> columns{5, -59, 9, 5};
   const Numbers picked{64, 4};
@@ -183,7 +184,7 @@ TEST_CASE("cache: an engine's loops are put in order, and its indices are read")
   const opprof_operand result{place(1 << 24), picked.data(), by_rows.data(), 2, 8, 1};
   found = counters("gather", OPPROF_LOOPS_GATHER, {matrix, indices, result});
   CHECK(found.at("cache_accesses") == 4 + (2 * 64 * 4));
-  CHECK(found.at("cache_l1_misses") == 1 + ((2 + 4) * 512 / cache::machine_geometry().line_bytes));
+  CHECK(found.at("cache_l1_misses") == 1 + ((2 + 4) * int64_t{512} / cache::machine_geometry().line_bytes));
 
   CHECK(counters("view", OPPROF_LOOPS_ELEMENTWISE, {}).at("cache_accesses") == 0);
   CHECK(counters("misfit", OPPROF_LOOPS_ELEMENTWISE, {matrix, result}).empty());

@@ -41,10 +41,12 @@ TEST_CASE_FIXTURE(Rig, "a remembered record gets the figures that a lookup would
   const auto figures = [&](const std::string& name) {
     const SavedRecord found = saved(name);
     const Totals& sums = found.totals;
-    return Numbers{sums.calls.get(),           sums.total_ns.get(),       sums.self_ns.get(),
-                   sums.program_ns.get(),      sums.first_ns.get(),       sums.bytes_in.get(),
-                   sums.bytes_out.get(),       int64_t(sums.flops.get()), found.moments.min_ns.get(),
-                   found.moments.max_ns.get(), found.moments.runs.get()};
+    return Numbers{sums.calls.get(),           sums.total_ns.get(),
+                   sums.self_ns.get(),         sums.program_ns.get(),
+                   sums.first_ns.get(),        sums.bytes_in.get(),
+                   sums.bytes_out.get(),       static_cast<int64_t>(sums.flops.get()),
+                   found.moments.min_ns.get(), found.moments.max_ns.get(),
+                   found.moments.runs.get()};
   };
   CHECK(figures("remembered") == Numbers{3, 160, 160, 160, 50, 48, 24, 3, 20, 90, 3});
   CHECK(figures("looked up") == figures("remembered"));
@@ -161,17 +163,19 @@ TEST_CASE_FIXTURE(Rig, "an abandoned call may outlive its thread") {
 
 TEST_CASE("an owner gives way to an inner one, but not to a relay") {
   Owners owners;
-  const std::array<char, 3> callers{};
+  const int first = 0;
+  const int second = 0;
+  const int third = 0;
   {
-    const Ownership outer(owners, &callers[0], true);
+    const Ownership outer(owners, &first, true);
     {
-      const Ownership relay(owners, &callers[1], false);
-      CHECK(owners.owners_caller() == &callers[0]);
-      const Ownership inner(owners, &callers[2], true);
-      CHECK(owners.owners_caller() == &callers[2]);
+      const Ownership relay(owners, &second, false);
+      CHECK(owners.owners_caller() == &first);
+      const Ownership inner(owners, &third, true);
+      CHECK(owners.owners_caller() == &third);
     }
     CHECK(owners.has_owner());
-    CHECK(owners.owners_caller() == &callers[0]);
+    CHECK(owners.owners_caller() == &first);
   }
   CHECK_FALSE(owners.has_owner());
 }

@@ -178,6 +178,7 @@ TEST_CASE("operation counts match the textbook's") {
 std::optional<flops::Einsum> einsum(const char* subscripts, const std::vector<Numbers>& shapes,
                                     int64_t output) {
   std::vector<Operand> operands;
+  operands.reserve(shapes.size());
   for (const Numbers& dims : shapes) {
     operands.push_back({0, dims.data(), nullptr, 8, static_cast<int>(dims.size()), true});
   }

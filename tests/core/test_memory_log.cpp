@@ -88,6 +88,7 @@ TEST_CASE("memory: allocations count only while recording, and frees also in a p
 TEST_CASE("memory: threads allocate and free at once") {
   MemoryRig rig;
   std::vector<std::thread> threads;
+  threads.reserve(3);
   for (size_t at = 0; at < 3; ++at) {
     threads.emplace_back([&rig, at] {
       for (int round = 0; round < 1000; ++round) {

@@ -17,6 +17,7 @@ namespace {
 void race(int count, const std::function<void()>& work, const std::function<void()>& meanwhile) {
   std::atomic<int> running{count};
   std::vector<std::thread> threads;
+  threads.reserve(count);
   for (int at = 0; at < count; ++at) {
     threads.emplace_back([&] {
       work();

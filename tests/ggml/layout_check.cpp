@@ -8,7 +8,7 @@ namespace ours = opprof::ggml;
 
 #define SAME_FIELD(theirs, Ours, field)                                  \
   static_assert(offsetof(theirs, field) == offsetof(ours::Ours, field)); \
-  static_assert(sizeof(theirs::field) == sizeof(ours::Ours::field))
+  static_assert(sizeof(decltype(theirs::field)) == sizeof(decltype(ours::Ours::field)))
 
 SAME_FIELD(ggml_tensor, Tensor, type);
 SAME_FIELD(ggml_tensor, Tensor, buffer);

@@ -4,11 +4,12 @@
 
 static unsigned checksum(const void* data, size_t bytes) {
   unsigned sum = 0;
-  for (size_t at = 0; at < bytes; ++at) sum = sum * 31 + ((const unsigned char*)data)[at];
+  for (size_t at = 0; at < bytes; ++at) sum = (sum * 31) + ((const unsigned char*)data)[at];
   return sum;
 }
 
 static bool print_node(struct ggml_tensor* node, bool is_asking, void* data) {
+  (void)data;
   if (is_asking) return true;
   printf("%s %x\n", ggml_op_desc(node), node->view_src ? 0 : checksum(node->data, ggml_nbytes(node)));
   return true;

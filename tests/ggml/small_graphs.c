@@ -23,7 +23,7 @@ static Tensor* filled(Context* context, const char* name, enum ggml_type type, i
   Tensor* tensor = ggml_set_name(ggml_new_tensor_3d(context, type, a, b, c), name);
   float* values = malloc(sizeof(float) * a * b * c);
   for (int at = 0; at < a * b * c; ++at) values[at] = sinf((float)at);
-  ggml_quantize_chunk(type, values, tensor->data, 0, b * c, a, NULL);
+  ggml_quantize_chunk(type, values, tensor->data, 0, (int64_t)b * c, a, NULL);
   free(values);
   return tensor;
 }
@@ -36,6 +36,8 @@ static Tensor* numbers(Context* context, const int32_t* values, int a, int b) {
 
 /* The second thread takes 100 ms over it, and the first none. */
 static void lopsided(Tensor* result, const Tensor* input, int thread, int count, void* data) {
+  (void)count;
+  (void)data;
   if (thread == 1) usleep(100000);
   if (thread == 0) memcpy(result->data, input->data, ggml_nbytes(input));
 }
@@ -58,7 +60,7 @@ static Tensor* build(Context* c) {
                                filled(c, "v", GGML_TYPE_F16, 32, 64, 1), mask, 1, 0, 0);
   }
   const int32_t rows[] = {3, 1};
-  Tensor* normed = ggml_mul(c, ggml_rms_norm(c, x, 1e-5f), filled(c, "gain", GGML_TYPE_F32, 256, 1, 1));
+  Tensor* normed = ggml_mul(c, ggml_rms_norm(c, x, 1e-5F), filled(c, "gain", GGML_TYPE_F32, 256, 1, 1));
   Tensor* y = ggml_set_name(ggml_mul_mat(c, filled(c, "w", GGML_TYPE_Q4_K, 256, 8, 1), normed), "y|<b>\033");
   /* Running either of these twice would change the result. */
   y = ggml_scale_inplace(c, y, 3);
@@ -67,7 +69,10 @@ static Tensor* build(Context* c) {
   return ggml_cont(c, ggml_transpose(c, y));
 }
 
-static const char* device_name(ggml_backend_t backend) { return "Sim0"; }
+static const char* device_name(ggml_backend_t backend) {
+  (void)backend;
+  return "Sim0";
+}
 
 static void* compute(void* checksum) {
   const size_t bytes = 4 << 20;
@@ -87,7 +92,7 @@ static void* compute(void* checksum) {
   }
   unsigned sum = 0;
   for (Tensor* t = ggml_get_first_tensor(context); t != NULL; t = ggml_get_next_tensor(context, t)) {
-    for (size_t at = 0; at < ggml_nbytes(t); ++at) sum = sum * 31 + ((unsigned char*)t->data)[at];
+    for (size_t at = 0; at < ggml_nbytes(t); ++at) sum = (sum * 31) + ((unsigned char*)t->data)[at];
   }
   *(unsigned*)checksum = sum;
   ggml_free(context);
@@ -101,8 +106,12 @@ static void* compute_often(void* checksum) {
 }
 
 int main(int argc, char** argv) {
-  graph_name = argv[1], how = argv[2], threads = atoi(argv[3]);
-  unsigned checksum = 0, other = 0;
+  if (argc < 4) return 2;
+  graph_name = argv[1];
+  how = argv[2];
+  threads = (int)strtol(argv[3], NULL, 10);
+  unsigned checksum = 0;
+  unsigned other = 0;
   ggml_cpu_init();
   if (!strcmp(how, "twice")) {
     pthread_t thread;

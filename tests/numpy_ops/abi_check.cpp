@@ -11,7 +11,7 @@ using namespace opprof::numpy;
 
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                     \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs)); \
-  static_assert(sizeof(Ours::ours) == sizeof(Theirs::theirs))
+  static_assert(sizeof(decltype(Ours::ours)) == sizeof(decltype(Theirs::theirs)))
 
 SAME_FIELD(Array, data, PyArrayObject_fields, data);
 SAME_FIELD(Array, rank, PyArrayObject_fields, nd);

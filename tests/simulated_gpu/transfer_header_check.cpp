@@ -1,5 +1,5 @@
 // Holds what transfer_calls.h declares against a vendor's own header. It is compiled, never linked.
-#include "header_check.cpp"
+#include "header_check.cpp"  // NOLINT(bugprone-suspicious-include): it holds only checks
 #include "probes/transfer_calls.h"
 
 #ifndef CHECK_HIP

@@ -150,9 +150,8 @@ PyObject* call_observed(PyObject* target, PyObject* const* args, Py_ssize_t coun
 
 template <Binding kBinding>
 PyObject* observed(PyObject* function, const Op* op) {
-  static PyMethodDef definition{
-      "observed", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_observed<kBinding>)),
-      METH_FASTCALL | METH_KEYWORDS, nullptr};
+  static PyMethodDef definition{"observed", python::as_c_function(call_observed<kBinding>),
+                                METH_FASTCALL | METH_KEYWORDS, nullptr};
   const Ref target(Py_BuildValue("ON", function, PyLong_FromVoidPtr(const_cast<Op*>(op))));
   Ref made(target ? PyCFunction_New(&definition, target.get()) : nullptr);
   return kBinding == Binding::kFunction || !made ? made.release() : PyInstanceMethod_New(made.get());

@@ -100,8 +100,7 @@ bool hook_c_function(PyObject* callable, const OpSpec& spec, bool self_is_operan
 }
 
 PyObject* observed(PyObject* function, const OpSpec& spec) {
-  static PyMethodDef definition{"observed",
-                                reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_observed)),
+  static PyMethodDef definition{"observed", python::as_c_function(call_observed),
                                 METH_FASTCALL | METH_KEYWORDS, nullptr};
   const Ref self(Py_BuildValue("ON", function, PyCapsule_New(const_cast<OpSpec*>(&spec), nullptr, nullptr)));
   return self ? PyCFunction_New(&definition, self.get()) : nullptr;

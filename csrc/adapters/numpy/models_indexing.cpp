@@ -40,7 +40,8 @@ bool is_same_memory(const Operand& region, const Array& target, PyObject* value)
   for (int source_axis = 0; source_axis < source.rank; ++source_axis) {
     if (source.dims[source_axis] == 1) continue;
     while (axis < region.rank && region.dims[axis] == 1) ++axis;
-    if (axis == region.rank || region.strides[axis++] != source.strides[source_axis]) return false;
+    if (axis == region.rank || region.strides[axis] != source.strides[source_axis]) return false;
+    ++axis;
   }
   return true;
 }

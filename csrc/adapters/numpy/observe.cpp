@@ -21,7 +21,7 @@ bool hands_work_on(const OpCall& call) {
   return optimize != nullptr && optimize != Py_False;
 }
 
-[[gnu::noinline]] std::optional<Once> run_with_extra_runs(OwnCall& own, Call& call, Session& session) {
+[[gnu::noinline]] std::optional<Once> run_with_extra_runs(OwnCall& own, Call& call, const Session& session) {
   HostScratch scratch(session.host());
   return own.run_with_extra_runs(call, own.op.spec, scratch);
 }

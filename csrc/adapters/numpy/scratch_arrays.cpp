@@ -53,7 +53,7 @@ Ref HostScratch::make(Operand layout, Descr* descr, int64_t written_bytes) {
     delete static_cast<Scratch*>(PyCapsule_GetPointer(dying, nullptr));
   }));
   if (!owner) return {};
-  static_cast<void>(memory.release());
+  memory.release();  // NOLINT(bugprone-unused-return-value): the capsule owns it now
   Py_INCREF(reinterpret_cast<PyObject*>(descr));
   Ref array(np.new_from_descr(np.array_type, descr, layout.rank, layout.dims, layout.strides, data,
                               Array::kWriteable, nullptr));

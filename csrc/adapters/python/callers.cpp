@@ -96,7 +96,7 @@ void set_launcher_file(const std::string& path) {
   change_origins([&](Origins& changed) { changed.launcher_file = path; });
 }
 
-Caller find_caller(Session& session, int depth) {
+Caller find_caller(const Session& session, int depth) {
   if (sites.epoch != session.epoch()) {
     sites.epoch = session.epoch();
     forget_call_sites();

@@ -67,7 +67,7 @@ template <class SiteOf>
 }
 
 // Keeps at most `depth` frames. A line that was seen before costs one lookup a frame.
-Caller find_caller(Session& session, int depth);
+Caller find_caller(const Session& session, int depth);
 
 // Stands for a frame since which whatever runs counts as the library's.
 inline const void* const kEveryFrame = Owners::kAnyCaller;

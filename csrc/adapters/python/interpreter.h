@@ -28,7 +28,6 @@ class GilWatch {
   // Call once, with the GIL.
   static void calibrate();
 
-  GilWatch() : switches_(*switch_count_) {}
   bool was_taken() const { return switches_ != *switch_count_ || (is_blind() && other_threads_exist()); }
 
  private:
@@ -37,7 +36,7 @@ class GilWatch {
 
   static constexpr unsigned long kNoSwitches = 0;
   static inline const unsigned long* switch_count_ = &kNoSwitches;
-  unsigned long switches_;
+  unsigned long switches_ = *switch_count_;
 };
 
 }  // namespace opprof::python

@@ -20,6 +20,12 @@ enum class Convention : uint8_t {
   kAssign,   // mp_ass_subscript; success gives None
 };
 
+// A method table holds every convention under one type. By way of `void (*)()` the compiler does not warn.
+template <class Function>
+PyCFunction as_c_function(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
 // Everything in it is borrowed.
 struct Invocation {
   Convention convention;

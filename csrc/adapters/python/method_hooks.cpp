@@ -54,9 +54,7 @@ constexpr auto make_thunks(std::index_sequence<kIndices...> /*indices*/) {
 
 constexpr auto kThunks = make_thunks(std::make_index_sequence<kMostHooks>());
 
-PyCFunction thunk_at(size_t index) {
-  return reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(kThunks[index]));
-}
+PyCFunction thunk_at(size_t index) { return as_c_function(kThunks[index]); }
 
 const Hook* hook_behind(PyCFunction function) {
   for (size_t index = 0; index < hook_count; ++index) {

@@ -23,7 +23,7 @@ void release(PyObject* capsule) { delete held_by(capsule); }
 void make_current(const std::shared_ptr<Region>& region) {
   auto held = std::make_unique<std::shared_ptr<Region>>(region);
   const Ref capsule(PyCapsule_New(held.get(), nullptr, release));
-  if (capsule) static_cast<void>(held.release());
+  if (capsule) held.release();  // NOLINT(bugprone-unused-return-value): the capsule owns it now
   if (!capsule || !Ref(PyContextVar_Set(region_variable(), capsule.get()))) {
     PyErr_Clear();
     throw std::bad_alloc();
