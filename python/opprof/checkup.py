@@ -12,10 +12,10 @@ from opprof.render import units
 # Past any GPU's cache, and small beside its memory.
 PROBE_TRAFFIC_BYTES = 1 << 29
 
-Finding = tuple[str, list[str]]
+Check = tuple[str, list[str]]
 
 
-def findings() -> Iterator[Finding]:
+def checks() -> Iterator[Check]:
     yield "opprof", [f"{__version__} on Python {platform.python_version()}, {platform.machine()}"]
     yield "cpu", _cpu()
     yield from _gpus("CUDA", _native.cuda_driver)
@@ -35,7 +35,7 @@ def _cpu() -> list[str]:
     ]
 
 
-def _gpus(vendor: str, load: Callable[[], _native.GpuDriver]) -> Iterator[Finding]:
+def _gpus(vendor: str, load: Callable[[], _native.GpuDriver]) -> Iterator[Check]:
     try:
         driver = load()
         found = f"{driver.library}, version {driver.version()}, {units.counted(driver.devices, 'device')}"

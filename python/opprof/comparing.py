@@ -4,7 +4,6 @@ import glob
 import math
 import numbers
 import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO, get_args
@@ -22,7 +21,7 @@ from opprof.model.contents import Contents
 from opprof.model.processes import is_merged, processes_of
 from opprof.profile import Profile, load
 from opprof.render.diff import diff_sheet, diff_to_csv, gate_lines
-from opprof.render.screen import screen_of
+from opprof.render.screen import screen_of, stream_for
 from opprof.render.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
 
 GATES: tuple[Gate, ...] = get_args(Gate)
@@ -80,9 +79,8 @@ class Diff(Changes):
     def report(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
         """Prints the `top` rows that gained or lost most time."""
         sheet = self._sheet(top)
-        stream = sys.stdout if file is None else file
-        if stream is not None:
-            stream.write(sheet_to_terminal(sheet, screen_of(stream)))
+        stream = stream_for(file)
+        stream.write(sheet_to_terminal(sheet, screen_of(stream)))
 
     def to_markdown(self, *, top: int | None = None) -> str:
         return sheet_to_markdown(self._sheet(top))

@@ -1,7 +1,6 @@
 """The cache and memory reports of a profile, which `report` prints under its table if they were recorded."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import TextIO
 
@@ -12,7 +11,7 @@ from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.render.cache_table import cache_rows, cache_sheet
 from opprof.render.memory_table import memory_lists, memory_sheets
-from opprof.render.screen import screen_of
+from opprof.render.screen import screen_of, stream_for
 from opprof.render.sheet import Sheet, sheet_to_terminal
 
 
@@ -20,7 +19,7 @@ def report_cache(
     contents: Contents, ops: Sequence[Op], sort_key: str, top: int | None, file: TextIO | None
 ) -> list[list[str]]:
     view = make_cache_view(contents, ops, sort_key)
-    width = screen_of(sys.stdout if file is None else file).width
+    width = screen_of(stream_for(file)).width
     print_sheets([cache_sheet(view, checked_top(top), width)], file)
     return cache_rows(view)
 
@@ -58,7 +57,5 @@ def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
 
 
 def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:
-    stream = sys.stdout if file is None else file
-    # A program started without a standard output has None there.
-    if stream is not None:
-        stream.write("\n".join(sheet_to_terminal(sheet, screen_of(stream)) for sheet in sheets))
+    stream = stream_for(file)
+    stream.write("\n".join(sheet_to_terminal(sheet, screen_of(stream)) for sheet in sheets))

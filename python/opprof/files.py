@@ -7,6 +7,11 @@ import stat
 from opprof.errors import ProfileFileError
 
 
+def cache_folder() -> str:
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "opprof")
+
+
 def check_writable(path: str) -> None:
     """Raises if `write_atomically` is bound to fail, so that a long run can be refused before it starts."""
     try:

@@ -5,9 +5,11 @@ import shlex
 from typing import Any, NoReturn
 
 from opprof import profiler
-from opprof.cli import flag_options, view_options
+from opprof.cli import flag_options, input_options, view_options
+from opprof.cli.after_run import AfterRun
 from opprof.errors import OpprofError, UsageError
 from opprof.messages import warn
+from opprof.output import Output
 from opprof.profile import Profile
 from opprof.reports import display_bundle
 
@@ -25,6 +27,7 @@ def _parser() -> _Parser:
         allow_abbrev=False,
     )
     flag_options.add_flag_options(parser)
+    input_options.add_input_options(parser, reads_files=False)
     view_options.add_view_options(parser)
     return parser
 
@@ -52,11 +55,16 @@ def _profile_cell(shell: Any, line: str, cell: str) -> None:
     view_options.check_view(args)
     if shell.should_run_async(cell, transformed_cell=shell.transform_cell(cell)):
         raise UsageError("%%opprof cannot run a cell that awaits; use 'with profiler.profile():' in it.")
+    pattern = flags.pop("output", None)
+    output = Output(pattern) if isinstance(pattern, str) else None
     with profiler.profile(**flags):
         # A comment stands for the magic's own line, so that line numbers are the cell's.
         outcome = shell.run_cell(cell if cell.lstrip().startswith("%%") else f"# %%opprof\n{cell}")
     if flags.get("enable", 1):
-        display(_Report(profiler.result(), args))  # type: ignore[no-untyped-call]
+        after_run = AfterRun(args)
+        if output is not None:
+            after_run.save(profiler.result(), output.path())
+        display(_Report(*after_run.shaped(profiler.result()), args))  # type: ignore[no-untyped-call]
     if not outcome.success:
         raise _AlreadyShown
 
@@ -69,10 +77,9 @@ class _AlreadyShown(Exception):
 
 
 class _Report:
-    def __init__(self, profile: Profile, args: argparse.Namespace) -> None:
-        shown = profile if args.by is None else profile.group_by(args.by)
+    def __init__(self, profile: Profile, sort_key: str, args: argparse.Namespace) -> None:
         self._bundle = display_bundle(
-            shown._view(args.sort, args.hide_relay), view_options.top_rows(args.top)
+            profile._view(sort_key, args.hide_relay), view_options.top_rows(args.top)
         )
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:

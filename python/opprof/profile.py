@@ -1,7 +1,6 @@
 """`Profile`, the immutable result of a run, and `load`."""
 
 import os
-import sys
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TextIO
@@ -32,7 +31,7 @@ from opprof.render import csv_table, frame
 from opprof.render.category_reasons import category_reasons
 from opprof.render.findings import Finding, findings_of
 from opprof.render.rows import to_rows
-from opprof.render.screen import screen_of
+from opprof.render.screen import screen_of, stream_for
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
@@ -104,9 +103,8 @@ class Profile:
 
     def show_rules(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
         """Prints which rule gave each of the `top` costliest ops its category."""
-        stream = sys.stdout if file is None else file
-        if stream is not None:
-            stream.write(category_reasons(self.contents, checked_top(top), screen_of(stream)))
+        stream = stream_for(file)
+        stream.write(category_reasons(self.contents, checked_top(top), screen_of(stream)))
 
     def group_by(self, key: str) -> "Profile":
         """A profile whose ops are groups: by op, line, shape, scope, category, thread, device or a label."""
@@ -139,10 +137,8 @@ class Profile:
         """Prints the first `top` rows as a table, and returns all the rows."""
         top = checked_top(top)
         view = (self if by is None else self.group_by(by))._view(sort_key, hide_relay)
-        stream = sys.stdout if file is None else file
-        # A program started without a standard output has None there.
-        if stream is not None:
-            reports.print_report(view, top, stream)
+        stream = stream_for(file)
+        reports.print_report(view, top, stream)
         return to_rows(view)
 
     def report_cache(

@@ -20,6 +20,8 @@ DEFAULTS = {
     "hide_relay": 0,
     "stack_depth": 1,
     "output": None,
+    "cache_geometry": None,
+    **dict.fromkeys(("sync", "flush_cache", "record_cache", "record_memory", "record_timeline"), 0),
 }
 
 
@@ -35,7 +37,7 @@ def test_the_defaults():
 
 def test_the_reference_lists_every_flag():
     page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
-    listed = dict(re.findall(r"^\| `(\w+)` \| (\d+|none) \| \w", page, re.MULTILINE))
+    listed = dict(re.findall(r"^\| `(\w+)` \| (\d+|none) \| [\w\[]", page, re.MULTILINE))
     assert listed == {name: str(flag.default).lower() for name, flag in FLAGS.items()}
 
 

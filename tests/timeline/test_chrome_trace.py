@@ -89,6 +89,12 @@ def test_any_events_come_out_nested_and_whole(events):
     assert sorted(ops) == sorted((f"op{n}", start_ns, ns) for n, start_ns, ns in events)
 
 
+def test_a_selection_keeps_its_own_events():
+    profile = made([{"name": "add"}, {"name": "exp"}], [(0, 0, 5), (1, 10, 7), (0, 20, 5)])
+    slices = slices_of(profile.where(op="exp").to_chrome_trace())
+    assert [(piece.path, piece.start_ns, piece.duration_ns) for piece in slices] == [(("exp",), 10, 7)]
+
+
 def test_ranks_are_processes_on_one_clock():
     parts = [
         made(

@@ -16,6 +16,7 @@ from types import ModuleType
 
 from opprof import _native
 from opprof.errors import OpprofError
+from opprof.files import cache_folder
 from opprof.messages import warn
 
 BUILD_LIMIT_SECONDS = 900
@@ -33,7 +34,7 @@ def built_module(torch: ModuleType) -> Path:
     """Of several processes that ask at once, one builds and the others wait for it."""
     name = f"torch-{torch.__version__}-{_fingerprint(torch)}.so".replace(os.sep, "-")
     try:
-        if (kept := _cache_folder() / name).is_file():
+        if (kept := Path(cache_folder(), name)).is_file():
             return kept
         target = _writable(kept.parent) / name
         with _locked(target.with_suffix(".lock")):
@@ -44,11 +45,6 @@ def built_module(torch: ModuleType) -> Path:
             f"its adapter could not be built: {error}. XDG_CACHE_HOME says where it goes"
         ) from None
     return target
-
-
-def _cache_folder() -> Path:
-    chosen = os.environ.get("XDG_CACHE_HOME", "")
-    return Path(chosen if os.path.isabs(chosen) else os.path.expanduser("~/.cache"), "opprof")
 
 
 def _writable(folder: Path) -> Path:

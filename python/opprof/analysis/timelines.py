@@ -36,6 +36,19 @@ def merged_timeline(parts: Sequence[Contents], labels: Sequence[Mapping[str, Any
     return Timeline(tuple(tracks), sum(timeline.dropped for timeline in timelines), first_ns or None)
 
 
+def selected_timeline(timeline: Timeline, kept_records: Sequence[int]) -> Timeline:
+    """For a profile that has only these of its records."""
+    positions = {record: position for position, record in enumerate(kept_records)}
+    tracks = []
+    for track in timeline.tracks:
+        if events := [
+            (positions[record], *times) for record, *times in track.events() if record in positions
+        ]:
+            records, start_ns, duration_ns = zip(*events, strict=True)
+            tracks.append(replace(track, records=records, start_ns=start_ns, duration_ns=duration_ns))
+    return replace(timeline, tracks=tuple(tracks))
+
+
 def track_name(track: Track, contents: Contents) -> str:
     """The name of its thread."""
     named = (thread.name for thread in contents.threads if thread.id == track.thread)

@@ -20,22 +20,23 @@ class AfterRun:
         self.refusals: list[str] = []
 
     def save(self, profile: "Profile", path: str) -> None:
-        profile = self._categorised(profile)
         if path.lower().endswith(".json"):
-            profile.save(path)
+            self._categorised(profile).save(path)
         else:
-            shown, sort_key = self._shaped(profile)
+            shown, sort_key = self.shaped(profile)
             shown.save(path, sort_key, hide_relay=self._args.hide_relay)
 
     def print(self, profile: "Profile", file: TextIO) -> None:
-        shown, sort_key = self._shaped(self._categorised(profile))
+        shown, sort_key = self.shaped(profile)
         top = view_options.top_rows(self._args.top)
         shown.report(sort_key, top=top, hide_relay=self._args.hide_relay, file=file)
 
     def _categorised(self, profile: "Profile") -> "Profile":
         return self._tried("categories", profile.with_categories) or profile
 
-    def _shaped(self, profile: "Profile") -> tuple["Profile", str]:
+    def shaped(self, profile: "Profile") -> tuple["Profile", str]:
+        """The profile as the options would have it shown, and its sort key."""
+        profile = self._categorised(profile)
         if not profile.records:
             return profile, view_options.DEFAULT_SORT
         kept = self._tried("phase", lambda phase: profile.where(phase=phase)) or profile

@@ -15,11 +15,11 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
 
 
 def _doctor(_args: argparse.Namespace) -> int:
-    from opprof.checkup import findings
+    from opprof.checkup import checks
     from opprof.render.screen import screen_of
 
     screen = screen_of(sys.stdout)
-    for title, sentences in findings():
+    for title, sentences in checks():
         for index, sentence in enumerate(sentences):
             print(
                 *screen.paragraph(("" if index else title).ljust(9), sentence, "bold"), sep="\n", flush=True

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from opprof.errors import ProfileFileError
-from opprof.files import write_atomically
+from opprof.files import cache_folder, write_atomically
 from opprof.machine.host import identity_of
 from opprof.model.checks import BadValue
 from opprof.model.decoding import parse_json, read_bytes
@@ -26,13 +26,8 @@ LOCK_SECONDS = 25
 _unsaved: dict[str, Limits] = {}
 
 
-def folder() -> str:
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "opprof")
-
-
 def path_of(identity: str) -> str:
-    return os.path.join(folder(), f"limits-{identity}.json")
+    return os.path.join(cache_folder(), f"limits-{identity}.json")
 
 
 def recall(identity: str, measure: Callable[[], Limits] | None) -> Limits | None:
@@ -79,7 +74,9 @@ def turn_to_sweep(on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
             _make_folder()
-            lock = stack.enter_context(open(os.path.join(folder(), f"sweep-{identity_of()}.lock"), "ab"))
+            lock = stack.enter_context(
+                open(os.path.join(cache_folder(), f"sweep-{identity_of()}.lock"), "ab")
+            )
             end = time.monotonic() + LOCK_SECONDS
             while time.monotonic() < end:
                 try:
@@ -96,9 +93,9 @@ def turn_to_sweep(on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
 
 def _make_folder() -> None:
     # A user with no home gets a relative "~".
-    if os.path.isabs(folder()):
+    if os.path.isabs(cache_folder()):
         with contextlib.suppress(OSError):
-            os.makedirs(folder(), exist_ok=True)
+            os.makedirs(cache_folder(), exist_ok=True)
 
 
 def _kept(identity: str) -> Limits | None:

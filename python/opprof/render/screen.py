@@ -1,6 +1,7 @@
 """What a stream can show: how wide it is, which characters it takes, and whether it has colour."""
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -68,3 +69,9 @@ def _width(stream: TextIO) -> int:
             if width := os.get_terminal_size(candidate.fileno()).columns:
                 return width
     return DEFAULT_WIDTH
+
+
+def stream_for(file: TextIO | None) -> TextIO:
+    """Where a report goes. A program that was started without a standard output has None there."""
+    stream = sys.stdout if file is None else file
+    return io.StringIO() if stream is None else stream
