@@ -125,7 +125,7 @@ void set_queue(opprof_call& open, const Queue& queue) {
   }
   if ((how & OPPROF_MAY_RELAY) == 0) {
     open.ownership.emplace(owners, Owners::kAnyCaller, true);
-    if (!is_aside) thread.owner = &open;
+    if (thread.owner == nullptr) thread.owner = &open;
   }
   return &open;
 }

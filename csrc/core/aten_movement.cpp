@@ -13,7 +13,16 @@ void copy_of(Tally& tally, const Family& family) {
                       (family.option > 0 ? tally.dtype_bytes(family.option, own_bytes) : own_bytes));
 }
 
+bool is_same_view(const Tensor& left, const Tensor& right) {
+  return left.address != 0 && left.address == right.address && left.items == right.items &&
+         left.item_bytes == right.item_bytes && left.rank == right.rank &&
+         std::equal(left.dims, left.dims + left.rank, right.dims) &&
+         std::equal(left.strides, left.strides + left.rank, right.strides);
+}
+
 void copy_into(Tally& tally, const Family& /*family*/) {
+  // After `a[i:j] += b` Python assigns the view to itself, and PyTorch returns at once.
+  if (tally[1].kind == OPPROF_ATEN_TENSOR && is_same_view(tally.tensor(0), tally.tensor(1))) return;
   tally.read_arguments(1, 2);
   tally.write_results(bytes(tally.tensor(0)));
 }

@@ -151,10 +151,27 @@ TEST_CASE("made-up numbers and a call that ends on another thread are left out")
   call(work);
   CHECK(records().empty());
 
-  open = opprof_begin(0);
-  std::thread([&] { opprof_end(open, &work); }).join();
-  call(work_of("later"));
-  CHECK(records().size() == 1);
+  for (const unsigned how : {0U, unsigned{OPPROF_ASIDE}}) {
+    open = opprof_begin(how);
+    std::thread([&] { opprof_end(open, &work); }).join();
+    call(work_of("later"));
+  }
+  CHECK(records().at(0).totals.calls.get() == 2);
+}
+
+TEST_CASE("calls from one place keep their own records, on the quick path too") {
+  const Recording recording;
+  opprof_work work = work_of("add");
+  for (int again = 0; again < 3; ++again) {
+    for (const int64_t bytes : {64, 100, 4096, OPPROF_UNKNOWN}) {
+      work.bytes_in = bytes;
+      call(work);
+    }
+  }
+  std::vector<std::pair<int64_t, int64_t>> found;
+  for (const SavedRecord& record : records())
+    found.emplace_back(record.totals.calls.get(), record.totals.bytes_in.get());
+  CHECK(found == decltype(found){{6, 492}, {3, 12288}, {3, 0}});
 }
 
 TEST_CASE("a name that is not UTF-8 is escaped, and a bad flag is named") {

@@ -153,7 +153,7 @@ def test_a_nested_block_that_is_refused_does_not_keep_the_session_running(monkey
 
 
 def test_an_unknown_flag_lists_the_known_ones():
-    listing = f"no flag called 'reruns'; the flags are {', '.join(DEFAULTS)}"
+    listing = f"no flag called 'reruns'; the flags are {', '.join(FLAGS)}"
     with pytest.raises(UsageError, match=listing):
         profiler.profile(reruns=1)
     with pytest.raises(AttributeError, match=listing):

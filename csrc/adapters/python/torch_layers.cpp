@@ -31,7 +31,8 @@ Cell<uint32_t>& deaths_near(const void* layer) {
 
 struct SeenLayer {
   Ref watcher;
-  Names path;  // from the outermost layer that it was seen in
+  Names path;                               // from the outermost layer that it was seen in
+  std::set<const PyTypeObject*> strangers;  // kinds of layer that it has called and that no model held
 };
 
 // Under the GIL. Never destroyed: Python is gone by then.
@@ -57,15 +58,16 @@ bool watch(PyObject* layer) {
   const Ref callback(address ? PyCFunction_New(&on_death, address.get()) : nullptr);
   Ref watcher(callback ? PyWeakref_NewRef(layer, callback.get()) : nullptr);
   if (!watcher) return false;
-  registry.layers.try_emplace(layer, SeenLayer{std::move(watcher), {}});
+  registry.layers.try_emplace(layer, SeenLayer{std::move(watcher), {}, {}});
   return true;
 }
 
 // Such as "h.0", or empty. No Python code runs: `torch.compile` could be waiting to trace it.
-std::string name_within(PyObject* ancestor, const PyObject* layer) {
+std::string name_within(PyObject* ancestor, const PyObject* layer, size_t most_searched) {
   std::deque<std::pair<Ref, std::string>> queue;
   std::unordered_set<const PyObject*> queued;
-  for (queue.emplace_back(Ref::share(ancestor), ""); !queue.empty(); queue.pop_front()) {
+  for (queue.emplace_back(Ref::share(ancestor), ""); !queue.empty() && most_searched-- > 0;
+       queue.pop_front()) {
     const auto& [owner, prefix] = queue.front();
     const Ref attributes(PyObject_GenericGetDict(owner.get(), nullptr));
     if (!attributes) PyErr_Clear();
@@ -88,8 +90,16 @@ Names names_of(const std::vector<PyObject*>& layers, size_t at, const Names& out
   // A layer that is called by itself, as when it is recomputed, keeps its place in the model.
   if (at + 1 == layers.size() && !earlier.empty()) return earlier;
   std::string name;
-  for (size_t up = at + 1; up < layers.size() && name.empty(); ++up)
-    name = name_within(layers[up], layers[at]);
+  // A layer that `forward` makes is new at each call, and must not cost a search of the whole model each
+  // time.
+  auto* const strangers = at + 1 < layers.size() ? &registry.layers[layers[at + 1]].strangers : nullptr;
+  if (strangers != nullptr && strangers->count(Py_TYPE(layers[at])) != 0) {
+    name = name_within(layers[at + 1], layers[at], 1);
+  } else {
+    for (size_t up = at + 1; up < layers.size() && name.empty(); ++up)
+      name = name_within(layers[up], layers[at], SIZE_MAX);
+    if (strangers != nullptr && name.empty()) strangers->insert(Py_TYPE(layers[at]));
+  }
   const bool is_registered = !name.empty();
   const char* const kept =
       registry.names.insert(is_registered ? name : Py_TYPE(layers[at])->tp_name).first->c_str();
