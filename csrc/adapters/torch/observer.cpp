@@ -33,17 +33,18 @@ std::optional<bool> direction_of_copy(const OpSpec& spec, c10::ArrayRef<c10::IVa
   return from_host == to_host ? std::nullopt : std::optional(to_host);
 }
 
-NodeId node_made_by(const at::RecordFunction& function) {
-  return {at::RecordFunction::currentThreadId(), function.seqNr(), opprof_epoch()};
+// For the autograd node that `function` may make.
+void note_origin(const at::RecordFunction& function, const Frame& located) {
+  if (function.seqNr() < 0) return;
+  origins.note({at::RecordFunction::currentThreadId(), function.seqNr(), located.place.epoch},
+               located.origin);
 }
 
 }  // namespace
 
 void Observer::begin(const at::RecordFunction& function) {
   if (depth_ > 0 && frames_[depth_ - 1]->owns_work) {
-    if (function.seqNr() >= 0 && function.scope() == at::RecordScope::FUNCTION) {
-      origins.note(node_made_by(function), frames_[depth_ - 1]->origin);
-    }
+    if (function.scope() == at::RecordScope::FUNCTION) note_origin(function, *frames_[depth_ - 1]);
     return;
   }
   // What an op's worker threads call is part of its time.
@@ -54,7 +55,7 @@ void Observer::begin(const at::RecordFunction& function) {
   if (spec.role == Role::kBookkeeping) return;
   Frame& frame = next_frame(&function, spec);
   if (!open_function(frame, spec.role == Role::kEvaluation)) return;
-  if (function.seqNr() >= 0) origins.note(node_made_by(function), frame.origin);
+  note_origin(function, frame);
   opprof_start_call(frame.call);
 }
 
@@ -77,6 +78,8 @@ Frame& Observer::next_frame(const void* token, const OpSpec& spec) {
   frame.spec = &spec;
   frame.once = OPPROF_ONCE_DEFAULT;
   frame.copies_to_host.reset();
+  frame.slot = nullptr;
+  frame.is_seen = false;
   frame.operands.clear();
   return frame;
 }
@@ -87,11 +90,14 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
   const c10::ArrayRef<c10::IValue> arguments =
       function.inputs().slice(function.inputs().size() - spec.arguments);
   Frame& frame = next_frame(&function, spec);
-  const Operands& operands = frame.operands;
-  frame.operands.read_arguments(arguments);
+  const unsigned wants = opprof_wants();
+  const bool is_plain = (wants & (OPPROF_WANTS_EXTRA_RUNS | OPPROF_WANTS_CACHE)) == 0;
+  frame.is_seen = is_plain && recognise(frame, arguments);
+  if (!frame.is_seen) frame.operands.read_arguments(arguments);
+  const Operands& operands = frame.is_seen ? (*frame.slot)->operands : frame.operands;
   if (is_called_again(spec, operands)) {
     locate(frame);
-    if (function.seqNr() >= 0) origins.note(node_made_by(function), frame.origin);
+    note_origin(function, frame);
     return;
   }
 
@@ -108,13 +114,35 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
     how |= OPPROF_COUNTS_FAULTS;
   }
   if (spec.role == Role::kCollective && node_ != nullptr) host_.expect_wait();
+  if (is_plain && how == 0 && !queues_work) return begin_plainly(frame, function);
   if (!open(frame, how, queues_work ? operands.gpu() : std::nullopt)) return;
-  if (function.seqNr() >= 0) origins.note(node_made_by(function), frame.origin);
-  if ((opprof_wants() & OPPROF_WANTS_EXTRA_RUNS) != 0) {
+  note_origin(function, frame);
+  if ((wants & OPPROF_WANTS_EXTRA_RUNS) != 0) {
     frame.once = reason_to_run_once(spec, operands, arguments);
     if (frame.once == OPPROF_ONCE_DEFAULT) frame.rerun.emplace(spec, operands, arguments).before(frame.call);
   }
   opprof_start_call(frame.call);
+}
+
+// Only an op that hides the calls inside it is remembered, so nothing takes its slot before it ends.
+bool Observer::recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments) {
+  if (frame.spec->model == nullptr) return false;
+  frame.signature.restart(frame.spec);
+  if (!frame.signature.add(arguments)) return false;
+  frame.slot = &seen_.slot_for(frame.signature);
+  return SeenCalls::holds(*frame.slot, frame.signature);
+}
+
+// For a host op that owns its work and runs once. The core has a quick way for it, which starts the clock.
+void Observer::begin_plainly(Frame& frame, const at::RecordFunction& function) {
+  frame.is_timed_where_it_runs = true;
+  frame.exceptions = std::uncaught_exceptions();
+  frame.owns_work = true;
+  ++depth_;
+  locate(frame);
+  note_origin(function, frame);
+  frame.call = opprof_begin(0);
+  if (frame.call == nullptr) --depth_;
 }
 
 // Autograd's work around a node, such as summing a broadcast gradient, and the node itself are one row.

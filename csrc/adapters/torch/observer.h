@@ -9,6 +9,7 @@
 #include "origins.h"
 #include "paths.h"
 #include "rerun.h"
+#include "seen_calls.h"
 
 namespace opprof::pytorch {
 
@@ -29,6 +30,11 @@ struct Frame {
   std::optional<bool> copies_to_host;  // if it copies between the host and a GPU
   Operands operands;
   std::optional<Rerun> rerun;
+
+  // For a call that may be remembered. If it `is_seen`, `operands` have not been read.
+  SeenCalls::Slot* slot = nullptr;
+  bool is_seen = false;
+  Signature signature;
 
   opprof_place place{};
   Origin origin;  // what it is recorded under, and what the nodes that it makes inherit
@@ -51,18 +57,22 @@ class Observer {
  private:
   Frame& next_frame(const void* token, const OpSpec& spec);
   void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
+  bool recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments);
+  void begin_plainly(Frame& frame, const at::RecordFunction& function);
   void begin_node(const at::RecordFunction& function, const OpSpec& spec);
   bool open_function(Frame& frame, bool is_node);
   bool open(Frame& frame, unsigned how, const std::optional<c10::Device>& gpu);
   void locate(Frame& frame);
   void inherit(Frame& node, const at::RecordFunction& function);
   void record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed);
+  void describe(Frame& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost, opprof_work& work);
   void pop();
 
   const Host& host_;
   OpSpecs specs_;
   Paths paths_;
   Evidence evidence_;
+  SeenCalls seen_;
   std::vector<std::unique_ptr<Frame>> frames_;  // kept for the next call at the same depth
   size_t depth_ = 0;
   const Frame* node_ = nullptr;

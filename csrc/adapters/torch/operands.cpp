@@ -6,29 +6,8 @@
 namespace opprof::pytorch {
 namespace {
 
-constexpr int64_t kMostAxes = 64;
 constexpr std::array kFormNames{"",           "meta ",        "sparse ",   "nested ",
                                 "quantized ", "accelerator ", "subclass ", "special "};
-
-const uint64_t kPlainKeys =
-    c10::DispatchKeySet({c10::DispatchKey::Dense, c10::DispatchKey::AutogradFunctionality,
-                         c10::DispatchKey::ADInplaceOrView, c10::DispatchKey::Conjugate,
-                         c10::DispatchKey::Negative})
-        .raw_repr() |
-    c10::autocast_dispatch_keyset.raw_repr() | c10::full_backend_mask;
-
-// Only the keys are asked: a subclass may run Python code to give its sizes or its device.
-[[gnu::always_inline]] inline Form form_of(const c10::TensorImpl& tensor) {
-  if ((tensor.key_set().raw_repr() & ~kPlainKeys) == 0) {
-    if (!tensor.has_storage() || tensor.dim() > kMostAxes) return Form::kOther;
-    if (tensor.is_cpu() || tensor.is_cuda()) return Form::kPlain;
-    return tensor.is_meta() ? Form::kMeta : Form::kForeign;
-  }
-  if (tensor.key_set().has(c10::DispatchKey::Python)) return Form::kSubclass;
-  if (tensor.is_sparse() || tensor.is_sparse_compressed()) return Form::kSparse;
-  if (tensor.is_nested()) return Form::kNested;
-  return tensor.is_quantized() ? Form::kQuantized : Form::kOther;
-}
 
 opprof_aten_items items_of(c10::ScalarType type) {
   if (c10::isFloatingType(type)) return OPPROF_ATEN_FLOATS;
@@ -72,6 +51,16 @@ void Operands::clear() {
 void Operands::read_arguments(c10::ArrayRef<c10::IValue> arguments) {
   call_.arguments = read_all(arguments);
   call_.argument_count = arguments.size();
+  argument_dtypes_ = dtypes_;
+}
+
+void Operands::rewind(std::span<const uintptr_t> addresses) {
+  dtypes_ = argument_dtypes_;
+  auto address = addresses.begin();
+  for (const opprof_aten_value& value : std::span(call_.arguments, call_.argument_count)) {
+    if (value.kind == OPPROF_ATEN_TENSOR)
+      const_cast<opprof_aten_tensor*>(value.tensors)->address = *address++;
+  }
 }
 
 void Operands::read_results(c10::ArrayRef<c10::IValue> results) {
@@ -154,9 +143,8 @@ void Operands::read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& de
     dims[axis] = sizes[axis];
     strides[axis] = steps[axis] * item_bytes;
   }
-  // Read as constant, so that a copy-on-write storage stays shared.
-  const auto base = form == Form::kPlain ? reinterpret_cast<uintptr_t>(tensor.unsafe_storage().data()) : 0;
-  described.address = base + static_cast<uintptr_t>(tensor.storage_offset() * item_bytes);
+  described.address = form == Form::kPlain ? address_of(tensor)
+                                           : static_cast<uintptr_t>(tensor.storage_offset() * item_bytes);
   described.dims = dims;
   described.strides = strides;
   described.elements = tensor.numel();

@@ -4,6 +4,7 @@
 #include <ATen/core/ivalue.h>
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "opprof.h"
@@ -38,11 +39,41 @@ class Arena {
 // What a tensor is, from the most ordinary to the least.
 enum class Form : uint8_t { kPlain, kMeta, kSparse, kNested, kQuantized, kForeign, kSubclass, kOther };
 
+constexpr int64_t kMostAxes = 64;
+
+inline const uint64_t kPlainKeys =
+    c10::DispatchKeySet({c10::DispatchKey::Dense, c10::DispatchKey::AutogradFunctionality,
+                         c10::DispatchKey::ADInplaceOrView, c10::DispatchKey::Conjugate,
+                         c10::DispatchKey::Negative})
+        .raw_repr() |
+    c10::autocast_dispatch_keyset.raw_repr() | c10::full_backend_mask;
+
+// Only the keys are asked: a subclass may run Python code to give its sizes or its device.
+[[gnu::always_inline]] inline Form form_of(const c10::TensorImpl& tensor) {
+  if ((tensor.key_set().raw_repr() & ~kPlainKeys) == 0) {
+    if (!tensor.has_storage() || tensor.dim() > kMostAxes) return Form::kOther;
+    if (tensor.is_cpu() || tensor.is_cuda()) return Form::kPlain;
+    return tensor.is_meta() ? Form::kMeta : Form::kForeign;
+  }
+  if (tensor.key_set().has(c10::DispatchKey::Python)) return Form::kSubclass;
+  if (tensor.is_sparse() || tensor.is_sparse_compressed()) return Form::kSparse;
+  if (tensor.is_nested()) return Form::kNested;
+  return tensor.is_quantized() ? Form::kQuantized : Form::kOther;
+}
+
+// Read as constant, so that a copy-on-write storage stays shared.
+inline uintptr_t address_of(const c10::TensorImpl& plain) {
+  return reinterpret_cast<uintptr_t>(plain.unsafe_storage().data()) +
+         (static_cast<uintptr_t>(plain.storage_offset()) * plain.dtype().itemsize());
+}
+
 class Operands {
  public:
   void clear();
   void read_arguments(c10::ArrayRef<c10::IValue> arguments);
   void read_results(c10::ArrayRef<c10::IValue> results);
+  // Forgets the results. The arguments become those of a like call, whose tensors lie at `addresses`.
+  void rewind(std::span<const uintptr_t> addresses);
 
   const opprof_aten_call& call() const { return call_; }
   const std::array<opprof_dtype, 4>& dtypes() const { return dtypes_; }
@@ -64,6 +95,7 @@ class Operands {
   Arena arena_;
   opprof_aten_call call_{};
   std::array<opprof_dtype, 4> dtypes_{};
+  std::array<opprof_dtype, 4> argument_dtypes_{};
   c10::DispatchKeySet keys_;
   Form form_ = Form::kPlain;
   int64_t largest_bytes_ = 0;

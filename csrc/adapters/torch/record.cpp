@@ -47,31 +47,75 @@ void add_figures(const Frame& frame, opprof_aten_cost& cost, opprof_work& work) 
   }
 }
 
+// Results may differ although the arguments do not: `nonzero`'s do, and the default dtype can change.
+bool ends_as_seen(Frame& frame, c10::ArrayRef<c10::IValue> results) {
+  const SeenCall& seen = **frame.slot;
+  return frame.signature.add(results) && frame.signature.size() == seen.signature.size() &&
+         frame.signature.agrees_with(seen.signature, seen.argument_words);
+}
+
+// Gives the frame the arguments that it did not read.
+void forget(Frame& frame) {
+  const SeenCalls::Slot seen = std::move(*frame.slot);
+  std::swap(frame.operands, seen->operands);
+  frame.operands.rewind(frame.signature.addresses());
+}
+
+// Larger calls leave evidence, which depends on what came before them.
+void remember(Frame& frame, c10::ArrayRef<c10::IValue> results, const opprof_work& work) {
+  const size_t argument_words = frame.signature.size();
+  if (work.bytes_in + work.bytes_out >= evidence::kLeastCallBytes || !frame.signature.add(results)) return;
+  if (!*frame.slot) *frame.slot = std::make_unique<SeenCall>();
+  SeenCall& seen = **frame.slot;
+  seen.signature = frame.signature;
+  seen.argument_words = argument_words;
+  std::swap(seen.operands, frame.operands);
+  seen.work = work;
+  if (work.is_mnk == 0) return;
+  std::copy_n(work.dims, work.rank, seen.mnk.begin());
+  seen.work.dims = seen.mnk.data();
+}
+
+void finish(Frame& frame, opprof_work& work) {
+  work.once = frame.once;
+  work.labels = labels_of(frame.phase);
+  work.place = {frame.place.epoch, frame.origin.stack, frame.place.scope};
+  work.subscope = frame.origin.path != nullptr ? frame.origin.path->subscope : 0;
+  opprof_end(std::exchange(frame.call, nullptr), &work);
+}
+
 }  // namespace
 
 void Observer::record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed) {
   const OpSpec& spec = *frame.spec;
   if (frame.rerun && !failed) frame.rerun->after(frame.call);
-  opprof_work work = opprof_work_of(spec.op);
-  work.failed = failed ? 1 : 0;
-  work.once = frame.once;
-  work.labels = labels_of(frame.phase);
-  work.place = {frame.place.epoch, frame.origin.stack, frame.place.scope};
-  work.subscope = frame.origin.path != nullptr ? frame.origin.path->subscope : 0;
-
-  opprof_aten_cost cost;
   const bool is_operator = spec.role == Role::kOperator || spec.role == Role::kCollective;
-  if (is_operator && !failed && results.size() >= spec.results) {
-    frame.operands.read_results(results.slice(results.size() - spec.results));
-    add_figures(frame, cost, work);
-    if (frame.copies_to_host) {
-      evidence_.add_transfer(work, *frame.copies_to_host);
-    } else if (frame.owns_work) {
-      evidence_.add_to(work, spec, frame.operands, frame.phase == Phase::kForward ? frame.place.stack : 0);
-    }
+  const bool has_results = is_operator && !failed && results.size() >= spec.results;
+  if (has_results) results = results.slice(results.size() - spec.results);
+  if (frame.is_seen) {
+    if (has_results && ends_as_seen(frame, results)) return finish(frame, (*frame.slot)->work);
+    forget(frame);
   }
+
+  opprof_work work = opprof_work_of(spec.op);
+  opprof_aten_cost cost;
+  work.failed = failed ? 1 : 0;
+  if (has_results) describe(frame, results, cost, work);
   std::ranges::copy(frame.operands.dtypes(), std::begin(work.dtypes));
-  opprof_end(std::exchange(frame.call, nullptr), &work);
+  if (has_results && frame.slot != nullptr && !frame.is_seen) remember(frame, results, work);
+  finish(frame, work);
+}
+
+void Observer::describe(Frame& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
+                        opprof_work& work) {
+  frame.operands.read_results(results);
+  add_figures(frame, cost, work);
+  if (frame.copies_to_host) {
+    evidence_.add_transfer(work, *frame.copies_to_host);
+  } else if (frame.owns_work) {
+    evidence_.add_to(work, *frame.spec, frame.operands,
+                     frame.phase == Phase::kForward ? frame.place.stack : 0);
+  }
 }
 
 }  // namespace opprof::pytorch
