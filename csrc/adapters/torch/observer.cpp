@@ -1,6 +1,8 @@
 #include "observer.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/SavedTensorHooks.h>
+#include <c10/core/GradMode.h>
 
 #include "gpu.h"
 
@@ -20,6 +22,27 @@ bool is_called_again(const OpSpec& spec, const Operands& operands) {
   const uint64_t keys = (local.included_.raw_repr() & kInterposedKeys.raw_repr()) |
                         (operands.keys().raw_repr() & spec.autocast_keys.raw_repr());
   return (keys & ~local.excluded_.raw_repr() & ~c10::full_backend_mask) != 0;
+}
+
+bool has_pack_hook(const at::RecordFunction& function) {
+  return function.seqNr() >= 0 && !at::SavedTensorDefaultHooks::get_tls_state().stack.empty() &&
+         c10::GradMode::is_enabled();
+}
+
+// Autograd calls it with gradients off. A kernel's own calls are made below autograd.
+bool is_in_pack_hook() {
+  return !c10::GradMode::is_enabled() &&
+         !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality);
+}
+
+bool does_work(const OpSpec& spec) {
+  return spec.role != Role::kFunction && spec.work != OPPROF_ATEN_NO_WORK;
+}
+
+unsigned manner_of_owner(const OpSpec& spec, const Operands& operands) {
+  if (spec.work == OPPROF_ATEN_NO_WORK) return 0;
+  if (operands.gpu()) return spec.reads_an_item ? OPPROF_ONLY_WAITS : 0;
+  return operands.largest_bytes() >= evidence::kLeastResultBytes ? OPPROF_COUNTS_FAULTS : 0;
 }
 
 std::optional<bool> direction_of_copy(const OpSpec& spec, c10::ArrayRef<c10::IValue> arguments) {
@@ -43,10 +66,7 @@ void note_origin(const at::RecordFunction& function, const Frame& located) {
 }  // namespace
 
 void Observer::begin(const at::RecordFunction& function) {
-  if (depth_ > 0 && frames_[depth_ - 1]->owns_work) {
-    if (function.scope() == at::RecordScope::FUNCTION) note_origin(function, *frames_[depth_ - 1]);
-    return;
-  }
+  if (depth_ > 0 && frames_[depth_ - 1]->owns_work && is_hidden(function)) return;
   // What an op's worker threads call is part of its time.
   if (opprof_is_recording() == 0 || (depth_ == 0 && at::in_parallel_region())) return;
   const OpSpec& spec = specs_.of(function);
@@ -57,6 +77,19 @@ void Observer::begin(const at::RecordFunction& function) {
   if (!open_function(frame, spec.role == Role::kEvaluation)) return;
   note_origin(function, frame);
   opprof_start_call(frame.call);
+}
+
+// For a call inside an op that owns its work. A hook's views, which checkpointing makes, are too small to
+// matter.
+bool Observer::is_hidden(const at::RecordFunction& function) {
+  Frame& owner = *frames_[depth_ - 1];
+  if (owner.may_pack && is_in_pack_hook() && does_work(specs_.of(function))) {
+    if (!owner.operands.gpu()) return false;
+    // The events around the op hold the hook's work too.
+    owner.is_timed_where_it_runs = false;
+  }
+  if (function.scope() == at::RecordScope::FUNCTION) note_origin(function, owner);
+  return true;
 }
 
 void Observer::begin(const void* token, const char* name) {
@@ -79,8 +112,7 @@ Frame& Observer::next_frame(const void* token, const OpSpec& spec) {
   frame.once = OPPROF_ONCE_DEFAULT;
   frame.copies_to_host.reset();
   frame.slot = nullptr;
-  frame.is_seen = false;
-  frame.operands.clear();
+  frame.is_seen = frame.wants_loops = frame.may_pack = false;
   return frame;
 }
 
@@ -91,7 +123,8 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
       function.inputs().slice(function.inputs().size() - spec.arguments);
   Frame& frame = next_frame(&function, spec);
   const unsigned wants = opprof_wants();
-  const bool is_plain = (wants & (OPPROF_WANTS_EXTRA_RUNS | OPPROF_WANTS_CACHE)) == 0;
+  const bool may_pack = has_pack_hook(function);
+  const bool is_plain = !may_pack && (wants & (OPPROF_WANTS_EXTRA_RUNS | OPPROF_WANTS_CACHE)) == 0;
   frame.is_seen = is_plain && recognise(frame, arguments);
   if (!frame.is_seen) frame.operands.read_arguments(arguments);
   const Operands& operands = frame.is_seen ? (*frame.slot)->operands : frame.operands;
@@ -105,18 +138,17 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
   const bool is_known = spec.model != nullptr || spec.role == Role::kCollective;
   const bool owns_work = (is_known || (operands.gpu() && !spec.is_composite)) && !operands.runs_python();
   const bool queues_work = owns_work && operands.gpu() && spec.work != OPPROF_ATEN_NO_WORK;
-  unsigned how = owns_work ? 0 : OPPROF_MAY_RELAY;
-  if (queues_work) {
-    frame.copies_to_host = direction_of_copy(spec, arguments);
-    if (spec.reads_an_item) how |= OPPROF_ONLY_WAITS;
-  } else if (owns_work && spec.work != OPPROF_ATEN_NO_WORK &&
-             operands.largest_bytes() >= evidence::kLeastResultBytes) {
-    how |= OPPROF_COUNTS_FAULTS;
-  }
+  if (queues_work) frame.copies_to_host = direction_of_copy(spec, arguments);
+  unsigned how = owns_work ? manner_of_owner(spec, operands) : unsigned{OPPROF_MAY_RELAY};
   if (spec.role == Role::kCollective && node_ != nullptr) host_.expect_wait();
   if (is_plain && how == 0 && !queues_work) return begin_plainly(frame, function);
+  if (may_pack && !operands.gpu()) how |= OPPROF_MAY_RELAY;
   if (!open(frame, how, queues_work ? operands.gpu() : std::nullopt)) return;
+  frame.owns_work = owns_work;
+  frame.may_pack = may_pack;
   note_origin(function, frame);
+  frame.wants_loops = (wants & OPPROF_WANTS_CACHE) != 0;
+  if (frame.wants_loops && spec.walk == Walk::kGather) frame.indices = arguments[indices_at(spec)];
   if ((wants & OPPROF_WANTS_EXTRA_RUNS) != 0) {
     frame.once = reason_to_run_once(spec, operands, arguments);
     if (frame.once == OPPROF_ONCE_DEFAULT) frame.rerun.emplace(spec, operands, arguments).before(frame.call);
@@ -126,9 +158,7 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
 
 // Only an op that hides the calls inside it is remembered, so nothing takes its slot before it ends.
 bool Observer::recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments) {
-  if (frame.spec->model == nullptr) return false;
-  frame.signature.restart(frame.spec);
-  if (!frame.signature.add(arguments)) return false;
+  if (frame.spec->model == nullptr || !frame.signature.begin(frame.spec, arguments)) return false;
   frame.slot = &seen_.slot_for(frame.signature);
   return SeenCalls::holds(*frame.slot, frame.signature);
 }
@@ -169,6 +199,7 @@ void Observer::inherit(Frame& node, const at::RecordFunction& function) {
 }
 
 bool Observer::open_function(Frame& frame, bool is_node) {
+  frame.operands.clear();
   const bool is_on_gpu = frame.spec->role == Role::kCompiled && uses_gpu;
   const unsigned how = is_on_gpu || frame.spec->role == Role::kOpaque ? 0 : OPPROF_MAY_RELAY;
   if (!open(frame, how, is_on_gpu ? std::optional(c10::Device(c10::kCUDA)) : std::nullopt)) return false;
@@ -229,6 +260,7 @@ void Observer::pop() {
   opprof_end(std::exchange(frame.call, nullptr), nullptr);
   if (node_ == &frame) node_ = frame.outer_node;
   frame.rerun.reset();
+  if (frame.wants_loops) frame.indices = {};
 }
 
 }  // namespace opprof::pytorch

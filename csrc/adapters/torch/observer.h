@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "evidence.h"
+#include "loops.h"
 #include "op_specs.h"
 #include "operands.h"
 #include "origins.h"
@@ -23,26 +24,29 @@ struct Frame {
   const void* token = nullptr;
   const OpSpec* spec = nullptr;
   opprof_call* call = nullptr;
-  int exceptions = 0;  // in flight when it began
-  bool owns_work = false;
-  bool is_timed_where_it_runs = true;
-  uint8_t once = OPPROF_ONCE_DEFAULT;
-  std::optional<bool> copies_to_host;  // if it copies between the host and a GPU
   Operands operands;
   std::optional<Rerun> rerun;
+  c10::IValue indices;  // the cache model reads them after TorchScript has let them go
 
   // For a call that may be remembered. If it `is_seen`, `operands` have not been read.
   SeenCalls::Slot* slot = nullptr;
-  bool is_seen = false;
   Signature signature;
-
-  opprof_place place{};
-  Origin origin;  // what it is recorded under, and what the nodes that it makes inherit
-  Phase phase = Phase::kForward;
 
   // For an autograd node: the thread's own position, and the node around it.
   Position position;
   const Frame* outer_node = nullptr;
+
+  Origin origin;  // what it is recorded under, and what the nodes that it makes inherit
+  opprof_place place{};
+  int exceptions = 0;  // in flight when it began
+  Phase phase = Phase::kForward;
+  uint8_t once = OPPROF_ONCE_DEFAULT;
+  std::optional<bool> copies_to_host;  // if it copies between the host and a GPU
+  bool owns_work = false;
+  bool may_pack = false;  // a hook for saved tensors may run inside it
+  bool is_timed_where_it_runs = true;
+  bool is_seen = false;
+  bool wants_loops = false;
 };
 
 class Observer {
@@ -57,6 +61,7 @@ class Observer {
  private:
   Frame& next_frame(const void* token, const OpSpec& spec);
   void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
+  bool is_hidden(const at::RecordFunction& function);
   bool recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments);
   void begin_plainly(Frame& frame, const at::RecordFunction& function);
   void begin_node(const at::RecordFunction& function, const OpSpec& spec);
@@ -72,6 +77,7 @@ class Observer {
   OpSpecs specs_;
   Paths paths_;
   Evidence evidence_;
+  Loops loops_;
   SeenCalls seen_;
   std::vector<std::unique_ptr<Frame>> frames_;  // kept for the next call at the same depth
   size_t depth_ = 0;

@@ -38,7 +38,27 @@ void read_arguments(const c10::FunctionSchema& schema, OpSpec& spec) {
     if (!argument.is_out()) spec.inputs = at + 1;
     if (name == "generator") spec.generator_at = at;
     if (name == "dropout_p") spec.dropout_at = at;
+    if (name == "dim") spec.axis_at = at;
+    if (name == "mask" || name == "condition") spec.mask_at = at;
   }
+}
+
+Walk walk_of(const OpSpec& spec, std::string_view name) {
+  if (spec.model == nullptr || spec.is_random || spec.generator_at) return Walk::kUnknown;
+  name.remove_prefix(std::string_view("aten::").size());
+  const auto is_among = [name](std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  if (is_among({"fill_", "zero_", "scalar_tensor"})) return Walk::kFill;
+  if (is_among({"copy_", "clone", "_to_copy"})) return Walk::kCopy;
+  if (is_among({"sum", "nansum", "prod", "mean", "amax", "amin", "max", "min"})) return Walk::kReduction;
+  if (is_among({"index_select", "embedding"})) return Walk::kGather;
+  // These count as elementwise for their costs, but are not one pass over operands that broadcast.
+  const bool is_other = is_among({"fill", "zero", "masked_fill", "arange", "linspace", "logspace"}) ||
+                        name.starts_with("cum") || name.starts_with("_fused_") ||
+                        name.starts_with("binary_cross_entropy") ||
+                        name.find("_loss") != std::string_view::npos;
+  return spec.work == OPPROF_ATEN_ELEMENTWISE && !is_other ? Walk::kElementwise : Walk::kUnknown;
 }
 
 OpSpec describe_operator(const c10::OperatorHandle& handle) {
@@ -55,6 +75,7 @@ OpSpec describe_operator(const c10::OperatorHandle& handle) {
   spec.reads_an_item = name == "aten::_local_scalar_dense";
   spec.is_random = handle.hasTag(at::Tag::nondeterministic_seeded);
   read_arguments(handle.schema(), spec);
+  spec.walk = walk_of(spec, name);
   // Another library's op may be unregistered while we hold it.
   if (!name.starts_with("aten::")) return spec;
   spec.handle = handle;

@@ -24,6 +24,9 @@ enum class Role : uint8_t {
   kBookkeeping,  // it has no row
 };
 
+// How an op goes through memory.
+enum class Walk : uint8_t { kUnknown, kElementwise, kFill, kCopy, kReduction, kGather };
+
 struct OpSpec {
   opprof_op op = 0;
   Role role = Role::kFunction;
@@ -44,7 +47,15 @@ struct OpSpec {
   bool is_random = false;
   std::optional<size_t> generator_at;
   std::optional<size_t> dropout_at;
+
+  // For the cache model.
+  Walk walk = Walk::kUnknown;
+  std::optional<size_t> axis_at;
+  std::optional<size_t> mask_at;
 };
+
+// Of a gather: `index_select(source, dim, indices)`, or `embedding(source, indices)`.
+inline size_t indices_at(const OpSpec& spec) { return spec.axis_at.value_or(0) + 1; }
 
 // Each thread has its own, so that it takes no lock.
 class OpSpecs {

@@ -49,6 +49,7 @@ void Operands::clear() {
 }
 
 void Operands::read_arguments(c10::ArrayRef<c10::IValue> arguments) {
+  clear();
   call_.arguments = read_all(arguments);
   call_.argument_count = arguments.size();
   argument_dtypes_ = dtypes_;

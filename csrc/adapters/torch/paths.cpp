@@ -49,6 +49,7 @@ void Paths::drop_ended_ranges() {
 }
 
 Position Paths::position(Layers layers) {
+  if (layers.count == 0 && ranges_.empty()) return {};
   drop_ended_ranges();
   Position position{.layers = layers.count, .ranges = ranges_.size()};
   auto range = ranges_.begin();

@@ -89,6 +89,7 @@ void finish(Frame& frame, opprof_work& work) {
 void Observer::record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed) {
   const OpSpec& spec = *frame.spec;
   if (frame.rerun && !failed) frame.rerun->after(frame.call);
+  if (frame.rerun && frame.rerun->is_overridden()) frame.once = OPPROF_ONCE_UNSAFE;
   const bool is_operator = spec.role == Role::kOperator || spec.role == Role::kCollective;
   const bool has_results = is_operator && !failed && results.size() >= spec.results;
   if (has_results) results = results.slice(results.size() - spec.results);

@@ -20,6 +20,7 @@ class Rerun final : private c10::WarningHandler {
 
   void before(opprof_call* call) { opprof_repeat_before(call, &repeater_); }
   void after(opprof_call* call) { opprof_repeat_after(call, &repeater_); }
+  bool is_overridden() const { return is_overridden_; }
 
  private:
   template <bool (Rerun::*kStep)()>
@@ -40,6 +41,7 @@ class Rerun final : private c10::WarningHandler {
   int64_t scratch_bytes_ = 0;
   c10::IValue generator_;
   int runs_ = 0;
+  bool is_overridden_ = false;
   std::vector<c10::Warning> unrepeated_warnings_;
 };
 

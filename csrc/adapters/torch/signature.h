@@ -3,24 +3,35 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "operands.h"
 
 namespace opprof::pytorch {
 
+[[gnu::always_inline]] inline bool is_plainly_on_cpu(const c10::TensorImpl& tensor) {
+  const uint64_t on_cpu = c10::DispatchKeySet(c10::BackendComponent::CPUBit).raw_repr();
+  return (tensor.key_set().raw_repr() & (~kPlainKeys | c10::full_backend_mask)) == on_cpu &&
+         tensor.has_storage();
+}
+
 class Signature {
  public:
-  void restart(const void* op) {
-    size_ = tensors_ = 0;
-    hash_ = 0;
-    put(reinterpret_cast<uintptr_t>(op));
+  // These two give false if the values are too many or too unusual. The signature is then of no use.
+  bool begin(const void* op, c10::ArrayRef<c10::IValue> arguments) {
+    tensors_ = 0;
+    hash_ = words_[0] = reinterpret_cast<uintptr_t>(op);
+    size_ = 1;
+    return add(arguments);
   }
 
-  // False if they are too many or too unusual. The signature is then of no use.
   bool add(c10::ArrayRef<c10::IValue> values) {
-    for (const c10::IValue& value : values) {  // NOLINT(readability-use-anyofallof): it is inlined this way
-      if (!has_room(2) || !add(value)) return false;
+    Cursor cursor{words_.data() + size_, words_.data() + words_.size(), hash_};
+    for (const c10::IValue& value : values) {
+      if (!cursor.has_room(2) || !add(value, cursor)) return false;
     }
+    size_ = static_cast<size_t>(cursor.at - words_.data());
+    hash_ = cursor.hash;
     return true;
   }
 
@@ -41,75 +52,81 @@ class Signature {
   enum Kind : uint8_t { kNone, kBool, kInt, kDouble, kInts, kTensor, kNumber, kOverlap, kUnread };
   static constexpr size_t kMostTensors = 6;
 
-  bool has_room(size_t words) const { return size_ + words <= words_.size(); }
+  // A local, which unlike a member can stay in registers.
+  struct Cursor {
+    uint64_t* at;
+    const uint64_t* end;
+    uint64_t hash;
 
-  void put(uint64_t word) {
-    words_[size_++] = word;
-    hash_ = std::rotl(hash_, 7) + word;
-  }
+    bool has_room(size_t words) const { return std::cmp_less_equal(words, end - at); }
+    void put(uint64_t word) {
+      *at++ = word;
+      hash = std::rotl(hash, 7) + word;
+    }
+    void put(Kind kind, uint64_t detail) { put(kind | (detail << 8U)); }
+  };
 
-  void put(Kind kind, uint64_t detail) { put(kind | (detail << 8U)); }
-
-  [[gnu::always_inline]] bool add(const c10::IValue& value) {
-    if (value.isTensor() && value.toTensor().defined()) return add(*value.toTensor().unsafeGetTensorImpl());
+  [[gnu::always_inline]] bool add(const c10::IValue& value, Cursor& cursor) {
+    if (value.isTensor() && value.toTensor().defined())
+      return add(*value.toTensor().unsafeGetTensorImpl(), cursor);
     if (value.isInt()) {
-      put(kInt, 0);
-      put(static_cast<uint64_t>(value.toInt()));
+      cursor.put(kInt, 0);
+      cursor.put(static_cast<uint64_t>(value.toInt()));
     } else if (value.isNone() || value.isTensor()) {
-      put(kNone, 0);
+      cursor.put(kNone, 0);
     } else if (value.isBool()) {
-      put(kBool, value.toBool() ? 1 : 0);
+      cursor.put(kBool, value.toBool() ? 1 : 0);
     } else if (value.isDouble()) {
-      put(kDouble, 0);
-      put(std::bit_cast<uint64_t>(value.toDouble()));
+      cursor.put(kDouble, 0);
+      cursor.put(std::bit_cast<uint64_t>(value.toDouble()));
     } else if (value.isList()) {
-      return add_ints(value.toListRef());
+      return add_ints(value.toListRef(), cursor);
     } else {
-      put(kUnread, 0);
+      cursor.put(kUnread, 0);
       return !value.isDevice() || value.toDevice().is_cpu();
     }
     return true;
   }
 
-  bool add_ints(c10::ArrayRef<c10::IValue> items) {
-    if (!has_room(1 + items.size()) || !std::ranges::all_of(items, &c10::IValue::isInt)) return false;
-    put(kInts, items.size());
-    for (const c10::IValue& item : items) put(static_cast<uint64_t>(item.toInt()));
+  [[gnu::always_inline]] static bool add_ints(c10::ArrayRef<c10::IValue> items, Cursor& cursor) {
+    if (!cursor.has_room(1 + items.size()) || !std::ranges::all_of(items, &c10::IValue::isInt)) return false;
+    cursor.put(kInts, items.size());
+    for (const c10::IValue& item : items) cursor.put(static_cast<uint64_t>(item.toInt()));
     return true;
   }
 
-  [[gnu::always_inline]] bool add(const c10::TensorImpl& tensor) {
-    if (form_of(tensor) != Form::kPlain || !tensor.is_cpu() || tensor.numel() == 0) return false;
+  [[gnu::always_inline]] bool add(const c10::TensorImpl& tensor, Cursor& cursor) {
+    if (!is_plainly_on_cpu(tensor) || tensor.numel() == 0) return false;
     const c10::IntArrayRef sizes = tensor.sizes();
     const c10::IntArrayRef strides = tensor.strides();
-    if (tensors_ == kMostTensors || !has_room(3 + (2 * (sizes.size() + tensors_)))) return false;
+    if (tensors_ == kMostTensors || !cursor.has_room(3 + (2 * (sizes.size() + tensors_)))) return false;
     const auto type = static_cast<uint64_t>(static_cast<uint8_t>(tensor.dtype().toScalarType()));
     const size_t item_bytes = tensor.dtype().itemsize();
-    put(tensor.is_wrapped_number() ? kNumber : kTensor, type | (sizes.size() << 8U));
-    put(tensor.key_set().raw_repr());
+    cursor.put(tensor.is_wrapped_number() ? kNumber : kTensor, type | (sizes.size() << 8U));
+    cursor.put(tensor.key_set().raw_repr());
     if (tensor.is_wrapped_number()) {
       uint64_t number = 0;
       if (item_bytes == sizeof(number)) std::memcpy(&number, tensor.data(), sizeof(number));
-      put(number);
+      cursor.put(number);
       return true;
     }
     int64_t last = 0;
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
-      put(static_cast<uint64_t>(sizes[axis]));
-      put(static_cast<uint64_t>(strides[axis]));
+      cursor.put(static_cast<uint64_t>(sizes[axis]));
+      cursor.put(static_cast<uint64_t>(strides[axis]));
       last += (sizes[axis] - 1) * strides[axis];
     }
     const uintptr_t begin = address_of(tensor);
-    add_overlaps(begin, begin + (static_cast<uintptr_t>(last + 1) * item_bytes));
+    add_overlaps(begin, begin + (static_cast<uintptr_t>(last + 1) * item_bytes), cursor);
     return true;
   }
 
   // Shared bytes count once, and nothing else about an address matters.
-  void add_overlaps(uintptr_t begin, uintptr_t end) {
+  [[gnu::always_inline]] void add_overlaps(uintptr_t begin, uintptr_t end, Cursor& cursor) {
     for (size_t earlier = 0; earlier < tensors_; ++earlier) {
       if (begin >= ends_[earlier] || begins_[earlier] >= end) continue;
-      put(kOverlap, earlier);
-      put(begin - begins_[earlier]);
+      cursor.put(kOverlap, earlier);
+      cursor.put(begin - begins_[earlier]);
     }
     begins_[tensors_] = begin;
     ends_[tensors_++] = end;
@@ -118,10 +135,9 @@ class Signature {
   std::array<uint64_t, 56> words_{};
   std::array<uintptr_t, kMostTensors> begins_{};
   std::array<uintptr_t, kMostTensors> ends_{};
-  // Not of the words' type, so that the compiler knows that storing a word leaves them alone.
-  uint32_t size_ = 0;
-  uint32_t tensors_ = 0;
-  unsigned long long hash_ = 0;
+  size_t size_ = 0;
+  size_t tensors_ = 0;
+  uint64_t hash_ = 0;
 };
 
 }  // namespace opprof::pytorch
