@@ -1,5 +1,6 @@
 // Timing calls through the C API.
 #include "api/api_thread.h"
+#include "api/cache.h"
 #include "core/operand.h"
 
 namespace opprof::api {
@@ -218,6 +219,10 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   }
   const bool has_counters = work.count_size != 0 || open.synced_ns != 0 || description.assists;
   if (record != nullptr && has_counters) add_counters(*record, open, work);
+  if (work.loops != nullptr && record != nullptr && !description.is_relay && !description.failed) {
+    ThreadState& thread = open.thread->state();
+    if (thread.session().options().record_cache.get()) model_cache(thread, *record, *work.loops);
+  }
   return record;
 }
 

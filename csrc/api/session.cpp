@@ -6,6 +6,7 @@
 #include "api/boundary.h"
 #include "api/output_path.h"
 #include "core/aside.h"
+#include "core/cache_setup.h"
 #include "core/profile_file.h"
 #include "device/system.h"
 
@@ -113,6 +114,10 @@ bool set_flag(const std::string& name, const std::string& value) {
   for (const SwitchOption& option : kSwitchOptions) {
     if (name == option.name) return set_option(session.options(), name, parse_switch(value) ? 1 : 0);
   }
+  if (name == "cache_geometry") {
+    cache::set_geometry(value);
+    return true;
+  }
   Settings& set = settings();
   const std::scoped_lock lock(set.mutex);
   if (name == "output") {
@@ -157,7 +162,7 @@ void initialise() {
   const auto reads = [](const auto& option) { return read_variable(option.name); };
   const bool are_good = std::all_of(kNumberOptions.begin(), kNumberOptions.end(), reads) &&
                         std::all_of(kSwitchOptions.begin(), kSwitchOptions.end(), reads) &&
-                        read_variable("output");
+                        read_variable("cache_geometry") && read_variable("output");
   if (are_good) read_variable("enable");
 }
 

@@ -154,6 +154,7 @@ typedef struct opprof_work {
   opprof_place place;         /* none, or an outdated one, takes opprof_here */
   const opprof_count* counts; /* added to the record's counters, of which it keeps 24 */
   size_t count_size;
+  const struct opprof_loops* loops; /* or NULL; see opprof_cache.h */
 } opprof_work;
 
 static inline opprof_work opprof_work_of(opprof_op op) {
@@ -174,7 +175,8 @@ static inline opprof_work opprof_work_of(opprof_op op) {
                             0,
                             {0, 0, 0},
                             NULL,
-                            0};
+                            0,
+                            NULL};
   return work;
 }
 
