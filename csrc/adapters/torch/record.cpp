@@ -111,6 +111,7 @@ void Observer::describe(Frame& frame, c10::ArrayRef<c10::IValue> results, opprof
                         opprof_work& work) {
   frame.operands.read_results(results);
   add_figures(frame, cost, work);
+  if (frame.wants_loops) work.loops = loops_.of(*frame.spec, frame.operands, work);
   if (frame.copies_to_host) {
     evidence_.add_transfer(work, *frame.copies_to_host);
   } else if (frame.owns_work) {
