@@ -98,7 +98,7 @@ void set_queue(opprof_call& open, const Queue& queue) {
   const Embedder::Surroundings around =
       embedder != nullptr ? embedder->look_around() : Embedder::Surroundings{};
   const bool is_aside = (how & OPPROF_ASIDE) != 0;
-  if (!is_aside && (around.is_owned || owners.owners_caller() == Owners::kAnyCaller)) {
+  if (!is_aside && (around.is_owned || owners.hides_everything())) {
     if (gpu != 0)
       note_inner_work(thread.owner != nullptr && thread.owner->call ? &*thread.owner->call : around.owner,
                       how, gpu, stream);

@@ -12,6 +12,7 @@ class Owners {
   static const void* const kAnyCaller;
 
   bool has_owner() const { return current_.serial != 0; }
+  bool hides_everything() const { return current_.caller == kAnyCaller; }
 
   // The adapter's token for the code that called the owner. By it the adapter tells the library's own inner
   // calls from those of a callback or of another coroutine.

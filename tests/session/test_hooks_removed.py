@@ -228,3 +228,18 @@ def test_after_a_refusal_a_known_numpy_is_hooked_again(monkeypatch, capsys):
     profiler.start()
     np.negative(1.0)
     assert (counts(), profiler.result().notes) == ({"negative": 1}, ())
+
+
+def test_no_context_variable_is_left_to_slow_numpy_down():
+    program = """
+        import contextvars, io
+        import numpy as np
+        from opprof import profiler
+
+        before = len(contextvars.copy_context())
+        with profiler.profile():
+            np.ones(3) + 1
+        profiler.report(file=io.StringIO())
+        print(len(contextvars.copy_context()) - before)
+    """
+    assert output_of(program) == "0\n"

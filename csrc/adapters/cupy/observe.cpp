@@ -167,7 +167,7 @@ PyObject* observe(const Op& op, const python::Invocation& invocation, FindOp cos
   try {
     if (OpenOp* const open = open_op) {
       run_within(own, op.work, open->call, open, session);
-    } else if (session.is_recording()) {
+    } else if (session.is_recording() && !ThreadState::current().owners().hides_everything()) {
       const python::Region::Surroundings around = python::Region::surroundings(session);
       if (!around.is_owned) {
         measure(own, op, cost_after, around.scope, session);

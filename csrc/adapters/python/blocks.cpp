@@ -77,14 +77,14 @@ void ScopeBlock::exit() {
 
 void AsideBlock::enter() {
   muted_.emplace();
-  hides_ops_ = Region::open(std::nullopt, true);
+  hides_ops_.emplace(ThreadState::current().owners(), Owners::kAnyCaller, true);
   aside_.emplace(ThreadState::current());
 }
 
 void AsideBlock::exit() {
   muted_.reset();
   aside_.reset();
-  if (hides_ops_) hides_ops_->close();
+  hides_ops_.reset();
 }
 
 // One passage through a user's op. It measures nothing while the profiler is off.
@@ -95,7 +95,8 @@ class UserOp::Entry {
     const Region::Surroundings around = Region::surroundings(session);
     const Cost& cost = op.cost_;
     description_.is_relay = !cost.has_bytes_in() && !cost.has_bytes_out() && !cost.has_flops();
-    if (session.is_recording() && !around.is_owned) {
+    const bool is_hidden = around.is_owned || ThreadState::current().owners().hides_everything();
+    if (session.is_recording() && !is_hidden) {
       thread_ = &ThreadState::current();
       call_.emplace(*thread_);
       description_.op = op.op_id();

@@ -37,7 +37,8 @@ class AsideBlock {
  private:
   std::optional<Aside> aside_;
   std::optional<MemoryLog::Muted> muted_;
-  std::shared_ptr<Region> hides_ops_;
+  // Not a region: a thread that has once set a context variable pays 5 % more for a tiny NumPy op, for good.
+  std::optional<Ownership> hides_ops_;
 };
 
 // The user's own code, timed as an op. With no stated cost it is a relay.
