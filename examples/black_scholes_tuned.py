@@ -36,9 +36,8 @@ def main(options: int = 500_000, scenarios: int = 5, seed: int = 0) -> tuple[Arr
     for row, shock in enumerate(np.linspace(0.8, 1.2, scenarios)):
         for start in range(0, options, BLOCK):
             part = slice(start, start + BLOCK)
-            calls[row, part], puts[row, part] = price(
-                spot[part] * shock, strike[part], years[part], volatility[part]
-            )
+            prices = price(spot[part] * shock, strike[part], years[part], volatility[part])
+            calls[row, part], puts[row, part] = prices
     return calls, puts
 
 

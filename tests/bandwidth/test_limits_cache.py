@@ -54,7 +54,7 @@ def test_the_first_call_measures_and_later_ones_read_the_cache(sweeps, tmp_path)
 def test_the_folder_is_under_home_by_default(monkeypatch, tmp_path, setting):
     monkeypatch.setenv("XDG_CACHE_HOME", setting)
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert store.folder() == str(tmp_path / ".cache/opprof")
+    assert store.path_of("x") == str(tmp_path / ".cache/opprof/limits-x.json")
 
 
 @pytest.mark.parametrize(

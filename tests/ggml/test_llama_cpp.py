@@ -78,7 +78,8 @@ def test_every_way_of_running_gives_the_same_tokens_and_nodes(
     done, other = run_profiled(tmp_path, completion, *options, env={"OPPROF_GGML_METHOD": method})
     assert done.stdout == plain.stdout
     assert calls_by_op(other) == calls_by_op(profile)
-    assert {op.name: op.flops for op in other.ops} == {op.name: op.flops for op in profile.ops}
+    flops = [{op.name: op.flops for op in each.group_by("op").ops} for each in (other, profile)]
+    assert flops[0] == flops[1]
     assert ("one at a time" in done.stderr) == (method != "hooks")
 
 

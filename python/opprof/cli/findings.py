@@ -21,6 +21,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
 
 def _findings(args: argparse.Namespace) -> int:
     from opprof.render.findings import finding_lines
+    from opprof.render.heading import limit_notes
     from opprof.render.screen import screen_of
 
     top = view_options.top_rows(args.top)
@@ -34,5 +35,6 @@ def _findings(args: argparse.Namespace) -> int:
         lines.append(f"{len(findings) - len(shown):,} more left out.")
     if profile.contents.limits is None:
         lines += screen.paragraph("Note: ", "Most kinds need the machine's limits, which this profile lacks.")
+    lines += [line for note in limit_notes(profile.contents) for line in screen.paragraph("Note: ", note)]
     print(*lines, sep="\n")
     return 0
