@@ -1,5 +1,6 @@
 // Lets a CPU build of PyTorch hold "cuda" tensors and a current stream. Their kernels are written in Python.
 #include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/library.h>
@@ -37,9 +38,21 @@ at::Tensor floats(int64_t count) {
   return tensor;
 }
 
+// An op whose own kernel is Python's is never rerun, so this one only hands its work to Python.
+at::Tensor& negate(at::Tensor& tensor) {
+  c10::Dispatcher::singleton()
+      .findSchemaOrThrow("stand_in::write", "")
+      .typed<void(const at::Tensor&)>()
+      .call(tensor);
+  return tensor;
+}
+
 }  // namespace
 
 TORCH_LIBRARY(stand_in, library) {
   library.def("floats", floats);
+  library.def("write(Tensor x) -> ()");
   library.def("use_stream", [](int64_t stream) { current_stream = stream; });
 }
+
+TORCH_LIBRARY_IMPL(aten, CUDA, library) { library.impl("neg_", negate); }

@@ -31,7 +31,8 @@ PROGRAM = """
 
     kernels = torch.library.Library("aten", "IMPL")
     kernels.impl("sin", lambda x: launch(floats(len(x))), "CUDA")
-    kernels.impl("neg_", lambda x: written.append(x.data_ptr()) or launch(x), "CUDA")
+    helpers = torch.library.Library("stand_in", "IMPL")
+    helpers.impl("write", lambda x: launch(written.append(x.data_ptr())), "CUDA")
     kernels.impl("copy_", lambda to, source, non_blocking=False: launch(to), "CUDA")
     kernels.impl("empty_strided", lambda sizes, strides, **options: floats(sizes[0]), "CUDA")
     x, on_host = floats(1000), torch.ones(1000)
