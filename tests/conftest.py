@@ -2,7 +2,7 @@ import gc
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from opprof import profiler
 
@@ -10,7 +10,13 @@ from opprof import profiler
 os.environ.setdefault("OPPROF_LIMITS", "off")
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+    # Shrinking a failure can take five minutes.
+    phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
 
