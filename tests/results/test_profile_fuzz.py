@@ -121,3 +121,11 @@ def test_any_value_anywhere_is_read_or_refused(data, value):
 def test_any_bytes_are_refused(start, rest):
     with pytest.raises(ProfileFileError):
         Profile.from_json(start + rest)
+
+
+def test_an_op_whose_costliest_calls_have_no_line_can_be_shown():
+    entries = [
+        {"name": "add", "calls": 1, "total_ns": 9},
+        {"name": "add", "calls": 0, "total_ns": 0, "stack": [0, 1]},
+    ]
+    check_every_view(Profile.from_json(json.dumps(document(*entries))))

@@ -24,7 +24,8 @@ def _file_name(op: Op) -> str:
         has_stack |= len(record.stack) > 1
         has_shape |= record.shape is not None
     if has_stack:
-        frames = next(stack.frames for stack in op.stacks if stack.frames[0].source == op.source)
+        # The calls that took most time may have had no line.
+        frames = next((stack.frames for stack in op.stacks if stack.frames[0].source == op.source), ())
         lines += [frame.source for frame in frames[1:]]
     if has_shape:
         lines += map(shape_phrase, op.shapes)
