@@ -123,7 +123,7 @@ def test_any_bytes_are_refused(start, rest):
         Profile.from_json(start + rest)
 
 
-def test_an_op_whose_costliest_calls_have_no_line_can_be_shown():
+def test_an_op_whose_only_line_has_no_calls_can_be_shown():
     entries = [
         {"name": "add", "calls": 1, "total_ns": 9},
         {"name": "add", "calls": 0, "total_ns": 0, "stack": [0, 1]},

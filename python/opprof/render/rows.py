@@ -24,7 +24,7 @@ def _file_name(op: Op) -> str:
         has_stack |= len(record.stack) > 1
         has_shape |= record.shape is not None
     if has_stack:
-        # The calls that took most time may have had no line.
+        # A record with no calls may be the only one that has a line.
         frames = next((stack.frames for stack in op.stacks if stack.frames[0].source == op.source), ())
         lines += [frame.source for frame in frames[1:]]
     if has_shape:
