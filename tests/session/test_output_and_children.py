@@ -1,6 +1,7 @@
 """The `output` flag, the report at exit, and child processes."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -298,7 +299,11 @@ def test_a_worker_fails_and_ends_as_it_would_have(tmp_path, method):
     """
     program = write_program(tmp_path, source)
     plain, profiled = run_python(program), opprof_run("--quiet", "-o", "out/", program)
-    assert (profiled.returncode, profiled.stdout, profiled.stderr) == (1, plain.stdout, plain.stderr)
+    errors = profiled.stderr
+    if sys.version_info < (3, 11):
+        # There a hook cannot take its own frame out of a traceback.
+        errors = re.sub(r'  File ".*/opprof/workers.py".*\n.*\n', "", errors)
+    assert (profiled.returncode, profiled.stdout, errors) == (1, plain.stdout, plain.stderr)
     assert len(os.listdir("out")) == 3
 
 
