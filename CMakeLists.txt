@@ -29,20 +29,23 @@ endif()
 
 find_package(Threads REQUIRED)
 
-# Each folder is one unit. That builds three times as fast, and lets the per-op path be inlined.
+# Each feature's folder, with those below it, is one unit. That builds three times as fast, and lets the per-op
+# path be inlined.
 function(build_by_folder target)
   get_target_property(sources ${target} SOURCES)
   # These define macros, or choose instructions, that the others must not see.
   list(FILTER sources EXCLUDE REGEX "/interpreter[.]cpp$|/main[.]cpp$|/probes/kernels")
   foreach(source IN LISTS sources)
-    get_filename_component(folder ${source} DIRECTORY)
-    get_filename_component(folder ${folder} NAME)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^[a-z]+/(adapters/)?([a-z_]+)/" _ ${path})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${OPPROF_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/api/*.cpp csrc/core/*.cpp csrc/device/*.cpp csrc/probes/*.cpp)
+# libopprof.so is all that needs no Python.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/csrc/(adapters|bindings)/")
 add_library(opprof SHARED ${core_sources})
 build_by_folder(opprof)
 target_include_directories(opprof PUBLIC csrc csrc/include)
@@ -62,8 +65,9 @@ include(cmake/ggml.cmake)
 if(OPPROF_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  file(GLOB adapter_sources CONFIGURE_DEPENDS
-    csrc/adapters/cupy/*.cpp csrc/adapters/numpy/*.cpp csrc/adapters/python/*.cpp)
+  # The adapters for PyTorch and ggml are built apart.
+  file(GLOB_RECURSE adapter_sources CONFIGURE_DEPENDS csrc/adapters/*.cpp)
+  list(FILTER adapter_sources EXCLUDE REGEX "/csrc/adapters/(torch|ggml)/")
   file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
   # pybind11 takes seconds to parse and the bindings only forward, so they are one lightly optimised unit.
   add_library(bindings OBJECT ${binding_sources})

@@ -18,10 +18,10 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # These define what the others in their folder must not see.
 ALONE = (
-    "csrc/adapters/python/interpreter.cpp",
+    "csrc/adapters/cpython/interpreter.cpp",
     "csrc/probes/kernels*",
     "tests/core/main.cpp",
-    "tests/ggml/*",
+    "tests/adapters/ggml/*",
     "tests/simulated_gpu/*_check.cpp",
     "examples/engine/*",
 )
@@ -31,7 +31,7 @@ FOR_TORCH = ["-std=c++20", "-DOPPROF_TORCH_IS_ROCM=0"]
 OPTIONS = {
     "*.c": ["-xc", "-std=gnu11"],
     "csrc/adapters/torch/*": FOR_TORCH,
-    "tests/pytorch/*": FOR_TORCH,
+    "tests/adapters/torch/*": FOR_TORCH,
     SIMULATOR: ["-std=c++20"],
     FOR_HIP: ["-DSIMULATE_HIP"],
 }
@@ -68,11 +68,17 @@ def common_options() -> list[str]:
     return [*ours, *(f"-isystem{folder}" for folder in foreign)]
 
 
+def feature_folder(file: Path) -> Path:
+    """The folder that the build compiles as one unit."""
+    parents = (ROOT / "csrc", ROOT / "csrc/adapters")
+    return next((folder for folder in file.parents if folder.parent in parents), file.parent)
+
+
 def units() -> list[list[Path]]:
     found: dict[object, list[Path]] = {}
     for folder in ("csrc", "tests", "benchmarks", "examples"):
         for file in sorted([*(ROOT / folder).rglob("*.cpp"), *(ROOT / folder).rglob("*.c")]):
-            key = file if any(map(file.match, ALONE)) else (file.parent, file.match(FOR_HIP))
+            key = file if any(map(file.match, ALONE)) else (feature_folder(file), file.match(FOR_HIP))
             found.setdefault(key, []).append(file)
     return sorted(found.values(), key=len, reverse=True)
 
@@ -90,7 +96,7 @@ def check(files: list[Path], tidy_options: list[str]) -> bool:
             command.append("--checks=" + ",".join(f"-{name}" for name in OFF_FOR_SIMULATOR))
         command += [str(unit if files[1:] else files[0]), "--", *common_options(), *options]
         run = subprocess.run(command, capture_output=True, text=True)
-    name = (files[0].parent if files[1:] else files[0]).relative_to(ROOT)
+    name = (feature_folder(files[0]) if files[1:] else files[0]).relative_to(ROOT)
     print(
         f"{name}: {time.monotonic() - began_s:.0f} s\n{run.stdout}{run.stderr * bool(run.returncode)}",
         end="",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import BenchmarkError, Estimate, Row, interleave, paired_ratio, ratio_row, scaled
 
-from opprof.readers.allocations import HEADER
+from opprof.readers.llama_cpp.allocations import HEADER
 
 TENSORS = 100_000
 TARGET_SECONDS = 10

@@ -51,7 +51,7 @@ def _row(measure: str, times_ns: list[float], most_ns: float) -> Row:
 
 def measure(effort: float) -> list[Row]:
     import opprof
-    from opprof.installed import installed
+    from opprof.system.installed import installed
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:

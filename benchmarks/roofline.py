@@ -7,7 +7,7 @@ from harness import BenchmarkError, Row, call_in_fresh_process, scaled
 from workloads import PROGRAMS, program
 
 from opprof import profiler
-from opprof.analysis.roofline import Judge
+from opprof.analysis.roofline.evaluator import RooflineEvaluator
 
 TARGET_SHARE = 1.1
 
@@ -26,7 +26,7 @@ def highest_share(name: str, runs: int) -> Any:
         # An op's own roofline leaves out what beats the limit.
         contents = profiler.result().contents
         if contents.limits is not None:
-            points += filter(None, map(Judge(contents.limits).point, contents.records))
+            points += filter(None, map(RooflineEvaluator(contents.limits).point, contents.records))
     # An op that is bound by overhead is held against its own quickest call, which it cannot beat.
     rated = [(point.share, point.record.name) for point in points if point.bound != "overhead"]
     if not rated:

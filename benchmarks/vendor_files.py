@@ -24,8 +24,8 @@ TRACE_MEMORY_TARGET_MIB = 200
 def read_with(tool: str, path: str) -> dict[str, float]:
     """Imports are not timed, but they count in the peak memory."""
     if tool == "opprof":
-        import opprof.readers.kernel_tables
-        import opprof.readers.torch_trace  # noqa: F401
+        import opprof.readers.kernel_tables.tables
+        import opprof.readers.traces.torch_trace  # noqa: F401
         from opprof import load
     elif tool == "pandas":
         import pandas

@@ -14,7 +14,7 @@ import pytest
 import opprof
 from opprof import profiler
 from opprof.cli import make_parsers
-from opprof.flags import FLAGS
+from opprof.session.flags import FLAGS
 from profiling import output_of, run_python
 
 ROOT = Path(__file__).parent.parent

@@ -9,24 +9,30 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 # Any layer may use these, which use none.
-LEAVES = {"errors", "files", "messages", "installed", "_native", "__version__"}
+LEAVES = {"errors", "system", "_native", "__version__"}
 PYTHON_LAYERS = {
     "model": set(),
     "readers": {"model"},
     "analysis": {"model"},
     "render": {"model", "analysis"},
-    "adapters": {"model", "identity"},
+    "adapters": {"model", "process"},
     "machine": {"model", "render"},
 }
+BELOW_ADAPTERS = {"base", "platform", "device", "costs", "core", "cache_model", "memory", "sampler"}
 CPP_LAYERS = {
-    "device": set(),
-    "core": {"device"},
-    "probes": {"device"},
-    "api": {"core", "device"},
+    "base": set(),
+    "platform": {"base"},
+    "costs": {"base"},
+    "device": {"base", "platform"},
+    "probes": {"base", "platform", "device"},
+    "core": {"base", "platform", "device", "costs", "cache_model", "memory"},
+    "cache_model": {"base", "platform", "costs", "core"},
+    "memory": {"base", "platform", "core"},
+    "api": BELOW_ADAPTERS,
     # The extension shares one header with the PyTorch module, which it loads.
-    "adapters/python": {"core", "device", "adapters/torch"},
-    "adapters/numpy": {"core", "device", "adapters/python"},
-    "adapters/cupy": {"core", "device", "adapters/python", "adapters/numpy"},
+    "adapters/cpython": BELOW_ADAPTERS | {"adapters/torch"},
+    "adapters/numpy": BELOW_ADAPTERS | {"adapters/cpython"},
+    "adapters/cupy": BELOW_ADAPTERS | {"adapters/cpython", "adapters/numpy"},
     "adapters/torch": set(),
     "adapters/ggml": set(),
 }

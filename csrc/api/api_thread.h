@@ -7,8 +7,8 @@
 
 #include "api/boundary.h"
 #include "api/seen_work.h"
-#include "core/aside.h"
-#include "core/quick_call.h"
+#include "core/call/quick_call.h"
+#include "core/profiler_time.h"
 
 namespace opprof::api {
 class ApiThread;
@@ -18,17 +18,17 @@ class ApiThread;
 struct opprof_call {
   opprof::api::ApiThread* thread = nullptr;
   uint64_t thread_serial = 0;
-  opprof::Cell<bool> has_ended_elsewhere;
+  opprof::SingleWriter<bool> has_ended_elsewhere;
   opprof_call* next_spare = nullptr;
   bool is_quick = false;
   opprof::QuickCall quick;
   std::optional<opprof::Call> call;  // a quick one gets it only if it turns out to need it
   std::optional<opprof::Ownership> ownership;
-  std::optional<opprof::Aside> aside;
+  std::optional<opprof::ProfilerTime> aside;
   opprof::ScopeId scope = 0;
   int64_t synced_ns = 0;
   unsigned how = 0;
-  opprof::Once once = opprof::Once::kNo;
+  opprof::NoRerunReason once = opprof::NoRerunReason::kNo;
   bool has_started = false;
   bool has_stopped = false;
   bool is_captured = false;

@@ -1,4 +1,4 @@
-#include "core/aten_models.h"
+#include "costs/aten/models.h"
 #include "opprof_aten.h"
 
 const opprof_aten_model* opprof_aten_find_model(const char* name) { return opprof::aten::find_model(name); }

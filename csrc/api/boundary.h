@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/call.h"
+#include "core/call/call.h"
 #define OPPROF_NO_MACROS
 #include "opprof.h"
 
@@ -32,7 +32,7 @@ std::string text_of(const char* text);
 // Empty for a number that was never given out.
 std::optional<Queue> queue_of(opprof_device device, Stream stream);
 bool is_gpu(opprof_device device);
-inline Cell<bool> has_gpus;
+inline SingleWriter<bool> has_gpus;
 
 StackId stack_of(opprof_source source);
 ScopeId scope_of(opprof_subscope subscope, ScopeId outer);

@@ -1,6 +1,6 @@
 #include "api/cache.h"
 
-#include "core/cache_recorder.h"
+#include "cache_model/recorder.h"
 
 namespace opprof::api {
 

@@ -1,25 +1,26 @@
 // Timing calls through the C API.
 #include "api/api_thread.h"
 #include "api/cache.h"
-#include "core/operand.h"
+#include "costs/operand.h"
 
 namespace opprof::api {
 namespace {
 
 class CallbackRepeater final : public Repeater {
  public:
-  CallbackRepeater(const opprof_repeater& callbacks, Once& once) : callbacks_(callbacks), once_(once) {}
+  CallbackRepeater(const opprof_repeater& callbacks, NoRerunReason& once)
+      : callbacks_(callbacks), once_(once) {}
 
-  uint64_t variety() const override { return callbacks_.variety; }
+  uint64_t rerun_key() const override { return callbacks_.variety; }
   bool can_follow_own_call() const override { return callbacks_.can_follow_own_call != 0; }
-  bool open() override { return ask(callbacks_.open, Once::kScratch); }
-  bool prepare_run() override { return ask(callbacks_.prepare, Once::kScratch); }
-  bool run() override { return ask(callbacks_.run, Once::kRaised); }
+  bool open() override { return ask(callbacks_.open, NoRerunReason::kScratch); }
+  bool prepare_run() override { return ask(callbacks_.prepare, NoRerunReason::kScratch); }
+  bool run() override { return ask(callbacks_.run, NoRerunReason::kRaised); }
   void discard_result() override { tell(callbacks_.discard); }
   void close() override { tell(callbacks_.close); }
 
  private:
-  bool ask(int (*callback)(void*), Once if_refused) {
+  bool ask(int (*callback)(void*), NoRerunReason if_refused) {
     if (callback == nullptr || callback(callbacks_.data) != 0) return true;
     once_ = if_refused;
     return false;
@@ -30,27 +31,27 @@ class CallbackRepeater final : public Repeater {
   }
 
   const opprof_repeater& callbacks_;
-  Once& once_;
+  NoRerunReason& once_;
 };
 
 void repeat(opprof_call* open, const opprof_repeater* callbacks, void (Call::*when)(Repeater&)) {
   if (open == nullptr || !open->call || callbacks == nullptr || callbacks->run == nullptr) return;
-  if (open->once == Once::kUnsafe) open->once = Once::kNo;
-  if (open->once != Once::kNo) return;
+  if (open->once == NoRerunReason::kUnsafe) open->once = NoRerunReason::kNo;
+  if (open->once != NoRerunReason::kNo) return;
   // What the extra runs of a possible relay call must not become rows.
   const Ownership hides_ops(open->thread->state().owners(), Owners::kAnyCaller, true);
   CallbackRepeater repeater(*callbacks, open->once);
   try {
     ((*open->call).*when)(repeater);
   } catch (const std::exception&) {
-    open->once = Once::kRaised;
+    open->once = NoRerunReason::kRaised;
   }
 }
 
 void set_queue(opprof_call& open, const Queue& queue) {
   try {
     if (queue.device->is_capturing(queue.stream)) {
-      open.once = Once::kCapture;
+      open.once = NoRerunReason::kCapture;
       open.is_captured = true;
       return;
     }
@@ -110,7 +111,7 @@ void set_queue(opprof_call& open, const Queue& queue) {
     open.how = how;
     open.is_quick = false;
     open.synced_ns = 0;
-    open.once = Once::kUnsafe;
+    open.once = NoRerunReason::kUnsafe;
     open.has_started = open.has_stopped = open.is_captured = false;
     if (is_aside) {
       open.aside.emplace(thread.state());
@@ -186,7 +187,7 @@ StackId python_stack(const Session& session, int depth) {
   }
   if (!description.is_relay && open.thread->state().session().options().wants_extra_runs()) {
     const bool is_stated = work.once != OPPROF_ONCE_DEFAULT && work.once <= OPPROF_ONCE_CAPTURE;
-    description.once = is_stated ? static_cast<Once>(work.once) : open.once;
+    description.once = is_stated ? static_cast<NoRerunReason>(work.once) : open.once;
   }
   return description;
 }
@@ -252,12 +253,12 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
 
 [[gnu::noinline]] Record* record_in_full(opprof_call& open, const opprof_work& work) {
   open.how = 0;
-  open.once = Once::kUnsafe;
+  open.once = NoRerunReason::kUnsafe;
   open.is_captured = false;
   open.has_started = true;
   open.call.emplace(open.thread->state());
-  open.call->hand_in(queue_of(kHostDevice, nullptr).value(), open.quick.started_ns(),
-                     open.quick.elapsed_ns());
+  open.call->set_measured_time(queue_of(kHostDevice, nullptr).value(), open.quick.started_ns(),
+                               open.quick.elapsed_ns());
   return record(open, work);
 }
 
@@ -362,7 +363,8 @@ void opprof_add_time(const opprof_work* work, opprof_device device, int64_t star
   opprof_call* const call = queue && elapsed_ns >= 0 ? opprof_open_call(0, 0, nullptr) : nullptr;
   if (call == nullptr) return;
   guarded([&] {
-    call->call->hand_in(*queue, start_ns >= 0 ? start_ns : opprof_now_ns() - elapsed_ns, elapsed_ns);
+    call->call->set_measured_time(*queue, start_ns >= 0 ? start_ns : opprof_now_ns() - elapsed_ns,
+                                  elapsed_ns);
     call->has_started = call->has_stopped = true;
   });
   opprof_end(call, work);

@@ -1,6 +1,6 @@
 // Reporting memory through the C API.
 #include "api/api_thread.h"
-#include "core/memory_log.h"
+#include "memory/log.h"
 
 using namespace opprof;
 using namespace opprof::api;

@@ -5,7 +5,7 @@
 
 #include "api/boundary.h"
 #include "device/gpu_device.h"
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::api {
 namespace {
@@ -41,8 +41,8 @@ Names& names() {
   return *all;
 }
 
-std::array<Cell<Device*>, UINT8_MAX + 1> devices;
-std::array<Cell<bool>, UINT8_MAX + 1> gpus;
+std::array<SingleWriter<Device*>, UINT8_MAX + 1> devices;
+std::array<SingleWriter<bool>, UINT8_MAX + 1> gpus;
 
 opprof_device add_device(Device& device, bool is_gpu) {
   Session& session = Session::instance();

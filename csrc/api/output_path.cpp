@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::api {
 namespace {

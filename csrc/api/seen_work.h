@@ -17,7 +17,7 @@ class SeenWork {
 
     [[gnu::always_inline]] Signature(const opprof_work& work, const Cost& cost, StackId stack, ScopeId scope,
                                      const ThreadState& thread)
-        : ticket_(thread.ticket()),
+        : table_id_(thread.table_id()),
           names_(work.op | (uint64_t{work.labels} << 32U)),
           site_(work.source | (uint64_t{work.subscope} << 32U)),
           place_(stack | (uint64_t{scope} << 32U)) {
@@ -35,12 +35,12 @@ class SeenWork {
     uint64_t hash() const { return mix(names_ + manner_ + dtypes_, site_ + place_); }
 
     bool operator==(const Signature& other) const {
-      return ((ticket_ ^ other.ticket_) | (names_ ^ other.names_) | (site_ ^ other.site_) |
+      return ((table_id_ ^ other.table_id_) | (names_ ^ other.names_) | (site_ ^ other.site_) |
               (place_ ^ other.place_) | (dtypes_ ^ other.dtypes_) | (manner_ ^ other.manner_)) == 0;
     }
 
    private:
-    uint64_t ticket_ = 0;
+    uint64_t table_id_ = 0;
     uint64_t names_ = 0;
     uint64_t site_ = 0;
     uint64_t place_ = 0;

@@ -5,10 +5,10 @@
 
 #include "api/boundary.h"
 #include "api/output_path.h"
-#include "core/aside.h"
-#include "core/cache_setup.h"
-#include "core/profile_file.h"
-#include "device/system.h"
+#include "cache_model/setup.h"
+#include "core/file/profile_file.h"
+#include "core/profiler_time.h"
+#include "platform/system.h"
 
 namespace opprof::api {
 namespace {
@@ -229,7 +229,7 @@ const char* opprof_save(const char* path) {
     std::unique_lock lock(settings().mutex);
     const std::optional<OutputPath> output = path != nullptr ? OutputPath(path) : settings().output;
     lock.unlock();
-    const Aside aside(ThreadState::current());
+    const ProfilerTime aside(ThreadState::current());
     if (output) save_profile(Session::instance().snapshot(), output->path());
     return nullptr;
   } catch (const std::exception& error) {

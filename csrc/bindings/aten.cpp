@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "bindings/bindings.h"
-#include "core/aten_models.h"
+#include "costs/aten/models.h"
 
 namespace py = pybind11;
 using py::literals::operator""_a;

@@ -1,6 +1,6 @@
-#include "adapters/python/blocks.h"
+#include "adapters/cpython/blocks.h"
 
-#include "adapters/python/callers.h"
+#include "adapters/cpython/callers.h"
 #include "bindings/bindings.h"
 
 namespace py = pybind11;
@@ -20,7 +20,7 @@ void bind_blocks(const py::module_& module) {
           "__exit__", [](ScopeBlock& block, py::handle, py::handle, py::handle) { block.exit(); }, "kind"_a,
           "error"_a, "traceback"_a);
 
-  py::class_<AsideBlock>(module, "Aside")
+  py::class_<AsideBlock>(module, "ProfilerTime")
       .def(py::init())
       .def("__enter__", &AsideBlock::enter)
       .def(

@@ -1,5 +1,5 @@
 #include "bindings/bindings.h"
-#include "core/cache_setup.h"
+#include "cache_model/setup.h"
 
 using pybind11::literals::operator""_a;
 

@@ -2,7 +2,7 @@
 #include "core/peek.h"
 #include "core/session.h"
 #include "device/gpu_device.h"
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace py = pybind11;
 using py::literals::operator""_a;

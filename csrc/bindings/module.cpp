@@ -1,8 +1,8 @@
 #include <pybind11/pybind11.h>
 
-#include "adapters/python/embedder.h"
-#include "adapters/python/interpreter.h"
-#include "adapters/python/muted_warnings.h"
+#include "adapters/cpython/embedder.h"
+#include "adapters/cpython/interpreter.h"
+#include "adapters/cpython/muted_warnings.h"
 #include "bindings/bindings.h"
 
 PYBIND11_MODULE(_native, module) {

@@ -1,5 +1,5 @@
 #include "adapters/numpy/adapter.h"
-#include "adapters/numpy/callable_hooks.h"
+#include "adapters/numpy/hooks/callable_hooks.h"
 #include "bindings/bindings.h"
 
 namespace py = pybind11;
@@ -15,9 +15,10 @@ void bind_numpy(py::module_& module) {
       "numpy_op",
       [](std::string name, std::string category, std::string model, std::string parameters,
          std::optional<double> flops_per_element, bool repeatable, bool random, bool needs_finite_input) {
-        const Once unless_random = repeatable ? Once::kNo : Once::kUnsafe;
+        const NoRerunReason unless_random = repeatable ? NoRerunReason::kNo : NoRerunReason::kUnsafe;
         return &OpSpec::of({std::move(name), std::move(category), std::move(model), std::move(parameters),
-                            flops_per_element, random ? Once::kRandom : unless_random, needs_finite_input});
+                            flops_per_element, random ? NoRerunReason::kRandom : unless_random,
+                            needs_finite_input});
       },
       "name"_a, "category"_a, "model"_a, "parameters"_a, "flops_per_element"_a, "repeatable"_a, "random"_a,
       "needs_finite_input"_a, py::return_value_policy::reference);

@@ -1,5 +1,5 @@
 #include "bindings/bindings.h"
-#include "device/system.h"
+#include "platform/system.h"
 #include "probes/cpu_probe.h"
 #include "probes/gpu_probe.h"
 

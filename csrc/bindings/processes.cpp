@@ -1,5 +1,5 @@
-#include "adapters/python/communication.h"
-#include "adapters/python/termination.h"
+#include "adapters/cpython/communication.h"
+#include "adapters/cpython/termination.h"
 #include "bindings/bindings.h"
 
 namespace py = pybind11;

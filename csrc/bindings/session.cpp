@@ -1,9 +1,9 @@
 #include "core/session.h"
 
-#include "adapters/python/callers.h"
-#include "adapters/python/embedder.h"
+#include "adapters/cpython/callers.h"
+#include "adapters/cpython/embedder.h"
 #include "bindings/bindings.h"
-#include "core/profile_file.h"
+#include "core/file/profile_file.h"
 
 namespace py = pybind11;
 using py::literals::operator""_a;

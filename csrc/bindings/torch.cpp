@@ -1,4 +1,4 @@
-#include "adapters/python/torch_adapter.h"
+#include "adapters/cpython/torch_adapter.h"
 #include "adapters/torch/link.h"
 #include "bindings/bindings.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/key.h"
+#include "core/records/key.h"
 #include "core/scope.h"
 
 namespace opprof {

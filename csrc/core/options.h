@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/cell.h"
+#include "base/single_writer.h"
 
 namespace opprof {
 
@@ -11,30 +11,30 @@ namespace opprof {
 struct Options {
   static constexpr int kAutoRerun = -1;
 
-  Cell<int> warmup;
-  Cell<int> rerun;
-  Cell<int> stack_depth{1};
-  Cell<bool> record_shape;
-  Cell<bool> record_peek;
-  Cell<bool> hide_relay;
-  Cell<bool> sync;
-  Cell<bool> flush_cache;
-  Cell<bool> record_cache;
-  Cell<bool> record_memory;
-  Cell<bool> record_timeline;
+  SingleWriter<int> warmup;
+  SingleWriter<int> rerun;
+  SingleWriter<int> stack_depth{1};
+  SingleWriter<bool> record_shape;
+  SingleWriter<bool> record_peek;
+  SingleWriter<bool> hide_relay;
+  SingleWriter<bool> sync;
+  SingleWriter<bool> flush_cache;
+  SingleWriter<bool> record_cache;
+  SingleWriter<bool> record_memory;
+  SingleWriter<bool> record_timeline;
 
   bool wants_extra_runs() const { return warmup.get() != 0 || rerun.get() != 0; }
 };
 
 struct NumberOption {
   const char* name;
-  Cell<int> Options::* member;
+  SingleWriter<int> Options::* member;
   int most;
 };
 
 struct SwitchOption {
   const char* name;
-  Cell<bool> Options::* member;
+  SingleWriter<bool> Options::* member;
 };
 
 // A test holds these against the table in flags.py.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/stamps.h"
+#include "core/call/stamps.h"
 
 namespace opprof {
 

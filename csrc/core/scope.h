@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "core/key.h"
+#include "core/records/key.h"
 
 namespace opprof {
 

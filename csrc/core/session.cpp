@@ -6,8 +6,8 @@
 #include <stdexcept>
 
 #include "device/cpu_device.h"
-#include "device/system.h"
 #include "opprof.h"
+#include "platform/system.h"
 
 int opprof_recording_flag = 0;
 
@@ -42,7 +42,7 @@ void publish_state(const Session& session) {
 Session::Session(Clock& clock, Device& host)
     : clock_(clock), host_(host), clock_cost_ns_(clock.cost_ns()), devices_{&host} {}
 
-Cell<Session*> Session::made_instance_;
+SingleWriter<Session*> Session::made_instance_;
 
 Session& Session::instance() {
   static Session* const session = [] {

@@ -9,13 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "core/auto_rerun.h"
+#include "core/call/auto_rerun.h"
 #include "core/embedder.h"
+#include "core/file/snapshot.h"
 #include "core/options.h"
-#include "core/snapshot.h"
 #include "core/thread_state.h"
-#include "device/clock.h"
 #include "device/device.h"
+#include "platform/clock.h"
 
 namespace opprof {
 
@@ -110,7 +110,7 @@ class Session {
   void after_fork_in_child(ThreadState* forking_thread);
 
  private:
-  friend class Aside;
+  friend class ProfilerTime;
   friend class Call;
   friend class QuickCall;
   friend class ThreadState;
@@ -159,20 +159,20 @@ class Session {
   void settle_pending_calls();
   void add_peeks(uint32_t epoch, Snapshot& snapshot);
 
-  static Cell<Session*> made_instance_;
+  static SingleWriter<Session*> made_instance_;
 
   Clock& clock_;
   Device& host_;
   const int64_t clock_cost_ns_;
   Options options_;
-  Cell<State> state_{State::kStopped};
-  Cell<bool> expects_devices_;
-  Cell<bool> is_capturing_;
-  Cell<bool> has_native_scopes_;
-  Cell<Embedder*> embedder_;
-  Cell<uint32_t> epoch_;
-  Cell<int64_t> began_at_ns_;
-  Cell<size_t> record_count_;
+  SingleWriter<State> state_{State::kStopped};
+  SingleWriter<bool> expects_devices_;
+  SingleWriter<bool> is_capturing_;
+  SingleWriter<bool> has_native_scopes_;
+  SingleWriter<Embedder*> embedder_;
+  SingleWriter<uint32_t> epoch_;
+  SingleWriter<int64_t> began_at_ns_;
+  SingleWriter<size_t> record_count_;
   std::atomic<unsigned> lost_{0};
 
   std::mutex mutex_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/session.h"
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof {
 namespace {

@@ -4,11 +4,11 @@
 #include <map>
 #include <optional>
 
-#include "core/ownership.h"
-#include "core/pending_calls.h"
-#include "core/record_table.h"
+#include "core/call/ownership.h"
+#include "core/call/pending_calls.h"
+#include "core/records/record_table.h"
+#include "core/records/timeline.h"
 #include "core/scope.h"
-#include "core/timeline.h"
 
 namespace opprof {
 
@@ -43,7 +43,7 @@ class ThreadState {
   Session& session() const { return session_; }
 
   // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
-  uint64_t ticket() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
+  uint64_t table_id() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
 
   // As the session's, but the pause is also no part of the ops that this thread is inside.
   // Another thread's op is kept whole: its work goes on.
@@ -61,7 +61,7 @@ class ThreadState {
   const Scope* scope() const { return scopes_.empty() ? nullptr : scopes_.back().get(); }
 
  private:
-  friend class Aside;
+  friend class ProfilerTime;
   friend class Call;
   friend class QuickCall;
   friend class Session;
@@ -78,7 +78,7 @@ class ThreadState {
   Owners owners_;
   int open_calls_ = 0;
   std::optional<int64_t> paused_at_ns_;
-  Cell<int64_t> extra_ns_;
+  SingleWriter<int64_t> extra_ns_;
   std::shared_ptr<PendingCalls> pending_;
   std::shared_ptr<PendingRelay> relay_;  // the innermost that is open
   std::vector<std::shared_ptr<const Scope>> scopes_;

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof {
 namespace {

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <optional>
 
-#include "device/clock.h"
 #include "device/device.h"
+#include "platform/clock.h"
 
 namespace opprof {
 

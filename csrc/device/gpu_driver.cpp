@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::gpu {
 namespace {

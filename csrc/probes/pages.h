@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <new>
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::probes {
 

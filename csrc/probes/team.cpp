@@ -5,7 +5,7 @@
 #include <future>
 #include <thread>
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::probes {
 

@@ -1,6 +1,6 @@
 #include "probes/transfer_calls.h"
 
-#include "device/system.h"
+#include "platform/system.h"
 
 namespace opprof::probes {
 namespace {

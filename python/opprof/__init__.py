@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from opprof.allocations import load_allocations
     from opprof.comparing import Diff, diff, merge, subtract
     from opprof.profile import Finding, Op, Profile, load
-    from opprof.readers.gbench import load_sweep
+    from opprof.readers.gbench.sweep import load_sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _LATE_MODULES = {
     **dict.fromkeys(("Finding", "Op", "Profile", "load"), "opprof.profile"),
     **dict.fromkeys(("Diff", "diff", "merge", "subtract"), "opprof.comparing"),
     "load_allocations": "opprof.allocations",
-    "load_sweep": "opprof.readers.gbench",
+    "load_sweep": "opprof.readers.gbench.sweep",
 }
 
 

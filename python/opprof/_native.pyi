@@ -4,7 +4,7 @@ The binding to opprof's core and adapters. It is no public interface.
 from __future__ import annotations
 import collections.abc
 import typing
-__all__: list[str] = ['AUTO_RERUN', 'Aside', 'AtenTensor', 'CpuProbe', 'CupyOp', 'DataCache', 'DeviceError', 'GpuDriver', 'GpuFacts', 'NumpyOp', 'ProbeEffort', 'ProbeMeasurement', 'ProbeMemory', 'ProbePattern', 'ProbeSample', 'ScopeBlock', 'TorchCompilation', 'UserOp', 'add_library_prefix', 'add_note', 'allowed_cpus', 'aten_cost', 'aten_has_model', 'available_memory_bytes', 'check_cache_geometry', 'clock_cost_ns', 'cpu_quota', 'cuda_driver', 'cupy_attach', 'cupy_detach', 'cupy_hook_c_function', 'cupy_hook_kernel_type', 'cupy_observed_function', 'cupy_observed_kernel_call', 'cupy_observed_method', 'cupy_op', 'data_caches', 'end_process', 'epoch', 'forget_call_sites', 'free_device_bytes', 'hip_driver', 'hook_communication', 'is_stopped', 'largest_cache_bytes', 'numpy_attach', 'numpy_detach', 'numpy_hook_c_function', 'numpy_hook_dispatcher', 'numpy_hook_ufuncs', 'numpy_observed', 'numpy_op', 'pause', 'probe_transfer', 'profile_json', 'resume', 'set_cache_geometry', 'set_capturing', 'set_launcher_file', 'set_option', 'start', 'stop', 'torch_attach', 'torch_detach', 'torch_expect_gpu', 'torch_observed_wait', 'touch_fresh_pages', 'unhook_communication', 'watch_for_termination']
+__all__: list[str] = ['AUTO_RERUN', 'ProfilerTime', 'AtenTensor', 'CpuProbe', 'CupyOp', 'DataCache', 'DeviceError', 'GpuDriver', 'GpuFacts', 'NumpyOp', 'ProbeEffort', 'ProbeMeasurement', 'ProbeMemory', 'ProbePattern', 'ProbeSample', 'ScopeBlock', 'TorchCompilation', 'UserOp', 'add_library_prefix', 'add_note', 'allowed_cpus', 'aten_cost', 'aten_has_model', 'available_memory_bytes', 'check_cache_geometry', 'clock_cost_ns', 'cpu_quota', 'cuda_driver', 'cupy_attach', 'cupy_detach', 'cupy_hook_c_function', 'cupy_hook_kernel_type', 'cupy_observed_function', 'cupy_observed_kernel_call', 'cupy_observed_method', 'cupy_op', 'data_caches', 'end_process', 'epoch', 'forget_call_sites', 'free_device_bytes', 'hip_driver', 'hook_communication', 'is_stopped', 'largest_cache_bytes', 'numpy_attach', 'numpy_detach', 'numpy_hook_c_function', 'numpy_hook_dispatcher', 'numpy_hook_ufuncs', 'numpy_observed', 'numpy_op', 'pause', 'probe_transfer', 'profile_json', 'resume', 'set_cache_geometry', 'set_capturing', 'set_launcher_file', 'set_option', 'start', 'stop', 'torch_attach', 'torch_detach', 'torch_expect_gpu', 'torch_observed_wait', 'touch_fresh_pages', 'unhook_communication', 'watch_for_termination']
 class ScopeBlock:
     def __enter__(self) -> None:
         ...
@@ -12,7 +12,7 @@ class ScopeBlock:
         ...
     def __init__(self, name: str) -> None:
         ...
-class Aside:
+class ProfilerTime:
     def __enter__(self) -> None:
         ...
     def __exit__(self, kind: typing.Any, error: typing.Any, traceback: typing.Any) -> None:

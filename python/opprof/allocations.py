@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass, replace
 from typing import TextIO
 
-from opprof.analysis.memory import memory_rows
-from opprof.analysis.view import checked_top
-from opprof.extra_reports import print_sheets
+from opprof.analysis.memory.rows import memory_rows
+from opprof.analysis.table.view import checked_top
 from opprof.model.memory import Buffer, Memory
-from opprof.readers.allocations import read_allocations
-from opprof.render.memory_table import memory_sheets
+from opprof.readers.llama_cpp.allocations import read_allocations
+from opprof.render.extra_reports import print_sheets
+from opprof.render.text.memory_table import memory_sheets
 
 __all__ = ["Allocations", "load_allocations"]
 

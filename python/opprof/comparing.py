@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO, get_args
 
-from opprof.analysis.diff import compared, regressions
-from opprof.analysis.merge import merged
-from opprof.analysis.runs import absences
-from opprof.analysis.subtract import steady_step
-from opprof.analysis.view import checked_top
+from opprof.analysis.compare.diff import compared, regressions
+from opprof.analysis.compare.merge import merged
+from opprof.analysis.compare.subtract import steady_step
+from opprof.analysis.ranks.runs import absences
+from opprof.analysis.table.view import checked_top
 from opprof.errors import ProfileFileError, UsageError
-from opprof.files import check_writable, write_atomically
-from opprof.model.bulk import collector_paused
 from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
+from opprof.model.file.bulk import collector_paused
 from opprof.model.processes import is_merged, processes_of
 from opprof.profile import Profile, load
-from opprof.render.diff import diff_sheet, diff_to_csv, gate_lines
-from opprof.render.screen import screen_of, stream_for
-from opprof.render.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
+from opprof.render.text.diff import diff_sheet, diff_to_csv, gate_lines
+from opprof.render.text.screen import screen_of, stream_for
+from opprof.render.text.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
+from opprof.system.files import check_writable, write_atomically
 
 GATES: tuple[Gate, ...] = get_args(Gate)
 

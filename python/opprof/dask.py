@@ -17,14 +17,14 @@ except ImportError as error:
         f'opprof.dask needs Dask ({error}). In the opprof clone, run: pip install ".[dask]"'
     ) from None
 
-from opprof.analysis.merge import merged
-from opprof.control import Block, control
+from opprof.analysis.compare.merge import merged
 from opprof.errors import UsageError
-from opprof.flags import Value, checked
 from opprof.model.contents import Contents
 from opprof.model.processes import with_meta
-from opprof.output import Output
+from opprof.process.output import Output
 from opprof.profile import Profile
+from opprof.session.control import Block, control
+from opprof.session.flags import Value, checked
 
 __all__ = ["ClusterProfile", "ProfilerPlugin", "profile"]
 

@@ -5,13 +5,13 @@ import shlex
 from typing import Any, NoReturn
 
 from opprof import profiler
-from opprof.cli import flag_options, input_options, view_options
-from opprof.cli.after_run import AfterRun
+from opprof.cli.launch.after_run import AfterRun
+from opprof.cli.options import flag_options, input_options, view_options
 from opprof.errors import OpprofError, UsageError
-from opprof.messages import warn
-from opprof.output import Output
+from opprof.process.output import Output
 from opprof.profile import Profile
-from opprof.reports import display_bundle
+from opprof.render.reports import display_bundle
+from opprof.system.messages import warn
 
 
 class _Parser(argparse.ArgumentParser):

@@ -5,33 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TextIO
 
-from opprof import extra_reports, reports
-from opprof.analysis.categories import category_of_name, with_rules
-from opprof.analysis.category_rules import read_rules
-from opprof.analysis.grouping import grouped
-from opprof.analysis.ops import ops_of
-from opprof.analysis.ranks import ranks_of, with_rank_labels
-from opprof.analysis.selection import selected
-from opprof.analysis.summary import Summary, ThreadCoverage, summarise
-from opprof.analysis.view import View, checked_top, make_view
+from opprof.analysis.categories.assignment import category_of_name, with_rules
+from opprof.analysis.categories.rules import read_rules
+from opprof.analysis.ranks.balance import ranks_of, with_rank_labels
+from opprof.analysis.ranks.folders import read_folder
+from opprof.analysis.table.grouping import grouped
+from opprof.analysis.table.ops import ops_of
+from opprof.analysis.table.selection import selected
+from opprof.analysis.table.summary import Summary, ThreadCoverage, summarise
+from opprof.analysis.table.view import View, checked_top, make_view
 from opprof.errors import UsageError
-from opprof.files import check_writable, write_atomically
-from opprof.flags import TRACE_EXTENSION
-from opprof.folders import read_folder
 from opprof.model.contents import Contents
+from opprof.model.file.reader import read_contents
+from opprof.model.file.writer import write_contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.memory import Memory
 from opprof.model.op import Op
 from opprof.model.ranks import Ranks
-from opprof.model.reader import read_contents
 from opprof.model.record import Record
-from opprof.model.writer import write_contents
-from opprof.render import csv_table, frame
-from opprof.render.category_reasons import category_reasons
+from opprof.render import extra_reports, reports
+from opprof.render.exports import csv_table, frame
+from opprof.render.exports.rows import to_rows
 from opprof.render.findings import Finding, findings_of
-from opprof.render.rows import to_rows
-from opprof.render.screen import screen_of, stream_for
+from opprof.render.text.category_reasons import category_reasons
+from opprof.render.text.screen import screen_of, stream_for
+from opprof.system.files import TRACE_EXTENSION, check_writable, write_atomically
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
@@ -195,7 +194,7 @@ class Profile:
 
     def to_chrome_trace(self) -> str:
         """The timeline, for Perfetto. It needs `record_timeline`."""
-        from opprof.render.chrome_trace import to_chrome_trace
+        from opprof.render.exports.chrome_trace import to_chrome_trace
 
         return to_chrome_trace(self.contents)
 

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-from opprof.control import Block
-from opprof.control import control as _control
-from opprof.flags import Flags, checked
+from opprof.session.control import Block
+from opprof.session.control import control as _control
+from opprof.session.flags import Flags, checked
 
 if TYPE_CHECKING:
-    from opprof.blocks import Scope, UserOp
     from opprof.profile import Profile
+    from opprof.session.blocks import Scope, UserOp
 
 __all__ = [
     "flags",
@@ -59,7 +59,7 @@ class ProfileBlock:
         _control.exit(block)
 
     def __call__(self, function: _Function) -> _Function:
-        from opprof.blocks import decorated
+        from opprof.session.blocks import decorated
 
         return decorated(function, self)
 
@@ -109,11 +109,11 @@ def report(
     file: TextIO | None = None,
 ) -> list[list[str]]:
     """Prints the first `top` rows of the table, and returns them all, header first."""
-    from opprof._native import Aside
+    from opprof._native import ProfilerTime
 
     if hide_relay is None:
         hide_relay = bool(_control.value("hide_relay"))
-    with Aside():
+    with ProfilerTime():
         return result().report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
 
 
@@ -121,9 +121,9 @@ def report_cache(
     sort_key: str = "CheckTimes", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the cache report, which needs `record_cache`, and returns all its rows, header first."""
-    from opprof._native import Aside
+    from opprof._native import ProfilerTime
 
-    with Aside():
+    with ProfilerTime():
         return result().report_cache(sort_key, by=by, top=top, file=file)
 
 
@@ -131,15 +131,15 @@ def report_memory(
     sort_key: str = "AtPeak", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the memory report, which needs `record_memory`, and returns all its rows, header first."""
-    from opprof._native import Aside
+    from opprof._native import ProfilerTime
 
-    with Aside():
+    with ProfilerTime():
         return result().report_memory(sort_key, by=by, top=top, file=file)
 
 
 def scope(name: str) -> "Scope":
     """Names a region, as a `with` block or a decorator. Scopes nest, and `by="scope"` sums them."""
-    from opprof.blocks import Scope
+    from opprof.session.blocks import Scope
 
     return Scope(name)
 
@@ -157,7 +157,7 @@ def op(
     With bytes or operations stated, the ops inside it are part of its time. With neither, it is a relay.
     A decorated function that is `repeatable` is warmed up and rerun, with the same arguments.
     """
-    from opprof.blocks import UserOp
+    from opprof.session.blocks import UserOp
 
     return UserOp(name, bytes_in, bytes_out, flops, repeatable)
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/call.h"
+#include "core/call/call.h"
 
 namespace opprof::testing {
 
@@ -123,7 +123,7 @@ class FakeRepeater : public Repeater {
   FakeRepeater(FakeClock& clock, std::vector<int64_t> runs_ns)
       : clock_(clock), runs_ns_(std::move(runs_ns)) {}
 
-  uint64_t variety() const override { return kind; }
+  uint64_t rerun_key() const override { return kind; }
   bool can_follow_own_call() const override { return can_follow; }
   bool open() override { return step("open", chore_ns); }
   bool prepare_run() override { return step("prepare", chore_ns); }

@@ -9,7 +9,7 @@
 
 namespace opprof::testing {
 
-inline int64_t sum_of(const Snapshot& snapshot, Cell<int64_t> Totals::* figure) {
+inline int64_t sum_of(const Snapshot& snapshot, SingleWriter<int64_t> Totals::* figure) {
   int64_t sum = 0;
   for (const SavedRecord& record : snapshot.records) sum += (record.totals.*figure).get();
   return sum;

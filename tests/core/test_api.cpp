@@ -99,9 +99,9 @@ TEST_CASE("opprof_run makes the program's own call once, whatever the repeater d
     return records().back();
   };
   CHECK(run("repeated", &repeater).moments.runs.get() == 9);
-  CHECK(run("bare", nullptr).key.once == Once::kUnsafe);
+  CHECK(run("bare", nullptr).key.once == NoRerunReason::kUnsafe);
   repeater.open = [](void* /*data*/) { return 0; };
-  CHECK(run("no room", &repeater).key.once == Once::kScratch);
+  CHECK(run("no room", &repeater).key.once == NoRerunReason::kScratch);
   CHECK(runs.own == 3);
   CHECK(runs.extra == 10);
 }

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "api/cache.h"
-#include "core/cache_meter.h"
-#include "core/cache_sampling.h"
+#include "cache_model/meter.h"
+#include "cache_model/sampling.h"
 #include "rig.h"
 
 namespace opprof::testing {

@@ -1,7 +1,7 @@
 // Whose time is whose: the clock's, a relay's, its children's, and the profiler's own.
 #include <optional>
 
-#include "core/aside.h"
+#include "core/profiler_time.h"
 #include "rig.h"
 
 namespace opprof::testing {
@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(Rig, "a call with anything more to it is not plain") {
   Call call(thread);
   SUBCASE("a child") { run(op("child"), 0); }
   SUBCASE("an aside") {
-    const Aside aside(thread);
+    const ProfilerTime aside(thread);
     clock.advance(1);
   }
   SUBCASE("extra runs") {
@@ -201,9 +201,9 @@ TEST_CASE("an op that has ended is never the owner, whatever the order") {
 TEST_CASE_FIXTURE(Rig, "an aside leaves the wall and the op around it, once") {
   run_around(relay("step"), [&] {
     clock.advance(10);
-    const Aside report(thread);
+    const ProfilerTime report(thread);
     clock.advance(200);
-    const Aside probe(thread);
+    const ProfilerTime probe(thread);
     clock.advance(3000);
   });
   CHECK(totals("step").total_ns.get() == 10);
@@ -216,7 +216,7 @@ TEST_CASE_FIXTURE(Rig, "an aside takes off only time that is in the wall") {
   SUBCASE("paused") { session.pause(); }
   SUBCASE("stopped") { session.stop(); }
   {
-    const Aside aside(thread);
+    const ProfilerTime aside(thread);
     clock.advance(500);
   }
   CHECK(program_wall_ns() == 10);
@@ -224,7 +224,7 @@ TEST_CASE_FIXTURE(Rig, "an aside takes off only time that is in the wall") {
 
 TEST_CASE_FIXTURE(Rig, "an aside from before a restart takes nothing off") {
   {
-    const Aside aside(thread);
+    const ProfilerTime aside(thread);
     clock.advance(500);
     session.start();
     run(op("add"), 900);

@@ -2,7 +2,7 @@
 #include <bitset>
 
 #include "checks.h"
-#include "core/flops.h"
+#include "costs/flops.h"
 
 namespace opprof::testing {
 namespace {

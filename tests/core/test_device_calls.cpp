@@ -202,7 +202,7 @@ TEST_CASE_FIXTURE(DeviceRig, "during a capture nothing waits or is rerun") {
   CHECK(session.snapshot().notes.size() == 1);
   CHECK(log.text == "stamp own stamp");
   session.set_capturing(false);
-  CHECK(saved("gemm").key.once == Once::kCapture);
+  CHECK(saved("gemm").key.once == NoRerunReason::kCapture);
 }
 
 TEST_CASE_FIXTURE(DeviceRig, "during a capture no stamp is asked about, however many wait") {

@@ -2,7 +2,7 @@
 #include <map>
 #include <thread>
 
-#include "core/memory_log.h"
+#include "memory/log.h"
 #include "rig.h"
 
 namespace opprof::testing {

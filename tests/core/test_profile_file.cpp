@@ -7,9 +7,9 @@
 #include <cmath>
 #include <csignal>
 
-#include "core/json_writer.h"
-#include "core/profile_file.h"
-#include "device/system.h"
+#include "base/json_writer.h"
+#include "core/file/profile_file.h"
+#include "platform/system.h"
 #include "rig.h"
 #include "temporary_folder.h"
 
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
 
 TEST_CASE_FIXTURE(Rig, "unknown is written as null, and zero as 0") {
   Description pad = relay("pad");
-  pad.once = Once::kUnsafe;
+  pad.once = NoRerunReason::kUnsafe;
   run(pad, 1);
   CHECK(text_from("category", session.snapshot())
             .find(R"("category":null,"dtypes":null,"layout":null,"device":"cpu","stack":[],"scope":[],)"

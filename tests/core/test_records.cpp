@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(Rig, "each part of the key makes a record of its own") {
   calls[4].layout = Layout::kStrided;
   calls[5].stack = session.extend_stack(0, {"a.py", "f", 1});
   calls[6].scope = session.extend_scope(0, "step");
-  calls[7].once = Once::kRandom;
+  calls[7].once = NoRerunReason::kRandom;
   calls[8].is_relay = true;
   calls[9].cost.bytes_in = 128;
   calls[10].cost.bytes_out = Cost::kUnknown;

@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(Rig, "a start clears everything but the names of ops") {
   run_repeated(add, 100, repeater);
   session.add_note("Old.");
   session.note_lost_call();
-  const uint64_t ticket = thread.ticket();
+  const uint64_t table_id = thread.table_id();
   session.pause();
 
   session.start();
@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Rig, "a start clears everything but the names of ops") {
   CHECK(totals("add").total_ns.get() == 7);
   CHECK(totals("add").first_at_ns.get() == 0);
   CHECK(program_wall_ns() == 7);
-  CHECK(thread.ticket() != ticket);
+  CHECK(thread.table_id() != table_id);
 }
 
 TEST_CASE_FIXTURE(Rig, "a thread's own pause is no part of the ops that it is inside") {

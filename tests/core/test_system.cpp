@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "checks.h"
-#include "device/system.h"
+#include "platform/system.h"
 #include "temporary_folder.h"
 
 namespace opprof::testing {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <thread>
 
-#include "core/aside.h"
+#include "core/profiler_time.h"
 #include "core/scope.h"
-#include "device/system.h"
+#include "platform/system.h"
 #include "rig.h"
 
 namespace opprof::testing {
@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(Rig, "the starting thread's wall counts from the start, anothe
   CHECK(threads[1].os_id == os_id);
   CHECK(saved("here").thread == threads[0].id);
   CHECK(saved("there").thread == threads[1].id);
-  CHECK(other->ticket() != thread.ticket());
+  CHECK(other->table_id() != thread.table_id());
 }
 
 TEST_CASE_FIXTURE(Rig, "ended threads fold into one") {
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Rig, "ended threads fold into one") {
     std::thread([&] {
       ThreadState state(session);
       run_on(state, add, ns);
-      const Aside aside(state);
+      const ProfilerTime aside(state);
       clock.advance(5);
     }).join();
     std::thread([&] { const ThreadState idle(session); }).join();
@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(Rig, "threads may record, begin and end while another starts, 
           std::this_thread::yield();
           call.record_again(*record, add.cost);
         }
-        const Aside aside(state);
+        const ProfilerTime aside(state);
       }
     }
   };

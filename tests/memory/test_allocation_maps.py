@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import opprof
-from opprof.analysis.lanes import lanes_of
+from opprof.analysis.memory.lanes import lanes_of
 from opprof.cli import main
 from opprof.model.memory import Buffer, Tensor
 
@@ -102,7 +102,7 @@ def test_a_bad_file_names_its_line_and_nothing_is_written(saved, tmp_path, capsy
 
 
 def test_too_many_tensors_are_refused(saved, monkeypatch):
-    monkeypatch.setattr("opprof.readers.allocations.MAX_TENSORS", 3)
+    monkeypatch.setattr("opprof.readers.llama_cpp.allocations.MAX_TENSORS", 3)
     with pytest.raises(opprof.ProfileFileError, match="line 6: there are more than 3"):
         opprof.load_allocations(saved(CSV))
 

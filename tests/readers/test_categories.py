@@ -7,7 +7,7 @@ import pytest
 from vendor_texts import DISPATCHES, GEMM, as_csv, totals
 
 from opprof import Profile, UsageError, profiler
-from opprof.analysis.categories import category_of_name
+from opprof.analysis.categories.assignment import category_of_name
 from opprof.cli import main
 from opprof.model.kernel_names import short_name
 

@@ -7,7 +7,7 @@ import pytest
 from vendor_texts import ALL_REDUCE, as_trace, event, totals
 
 import opprof
-from opprof.readers import sorted_spool
+from opprof.readers.io import sorted_spool
 
 PRODUCT = {"Input_Dims": [[4, 8], [8, 2]], "Input_type": ["float", "float"]}
 NEST = [

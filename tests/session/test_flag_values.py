@@ -6,10 +6,10 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from session_helpers import counts, runs_of, x
 
 from opprof import UsageError, profiler
-from opprof.flags import FLAGS
+from opprof.session.flags import FLAGS
+from session_helpers import counts, runs_of, x
 
 DEFAULTS = {
     "enable": 0,

@@ -7,10 +7,10 @@ import types
 
 import numpy as np
 import pytest
-from session_helpers import counts, thread_inside, write_program
 
 from opprof import profiler
 from profiling import output_of, run_python
+from session_helpers import counts, thread_inside, write_program
 
 WORD = ctypes.sizeof(ctypes.c_void_p)
 # Positions in CPython's structs, in words.

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from session_helpers import PATIENCE_S, counts, thread_inside, x
 
 from opprof import UsageError, profiler
 from profiling import only_op, op_named, profiled
+from session_helpers import PATIENCE_S, counts, thread_inside, x
 
 
 def test_a_block_runs_once_and_owns_the_ops_inside_it():

@@ -6,10 +6,10 @@ import threading
 
 import numpy as np
 import pytest
-from session_helpers import counts, x
 
 from opprof import profiler
 from profiling import only_op, op_named, output_of, profiled
+from session_helpers import counts, x
 
 
 @pytest.mark.parametrize("depth", [0, 1, 2, 5, 256])

@@ -8,10 +8,10 @@ import threading
 from collections import Counter
 
 import pytest
-from session_helpers import counts, thread_inside, x
 
 from opprof import UsageError, profiler
 from profiling import output_of
+from session_helpers import counts, thread_inside, x
 
 
 def scopes():

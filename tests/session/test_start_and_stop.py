@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from session_helpers import counts, runs_of, thread_inside, x
 
 from opprof import UsageError, profiler
 from profiling import op_named, output_of
+from session_helpers import counts, runs_of, thread_inside, x
 
 
 @settings(max_examples=25)

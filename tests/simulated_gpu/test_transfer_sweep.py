@@ -12,7 +12,8 @@ from gpu_simulator import places
 
 import opprof
 from opprof import machine
-from opprof.cli import main, measuring
+from opprof.cli import main
+from opprof.cli.commands import measuring
 from opprof.machine.gpu_sweep import Gpu, sweep_gpus
 from opprof.machine.plan import FULL, QUICK
 

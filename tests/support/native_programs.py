@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import opprof
-from opprof.installed import installed
+from opprof.system.installed import installed
 from profiling import run_python
 
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "adapters/python/expectations.h"
+#include "adapters/cpython/expectations.h"
 
 namespace py = pybind11;
 

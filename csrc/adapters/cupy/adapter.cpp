@@ -5,11 +5,11 @@
 #include <stdexcept>
 #include <vector>
 
+#include "adapters/cpython/callers.h"
+#include "adapters/cpython/method_hooks.h"
 #include "adapters/cupy/abi.h"
 #include "adapters/cupy/observe.h"
 #include "adapters/numpy/values.h"
-#include "adapters/python/callers.h"
-#include "adapters/python/method_hooks.h"
 #include "core/session.h"
 #include "device/gpu_device.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "adapters/numpy/scratch_arrays.h"
-#include "core/call.h"
+#include "adapters/numpy/rerun/scratch_arrays.h"
+#include "core/call/call.h"
 
 namespace opprof::cupy {
 

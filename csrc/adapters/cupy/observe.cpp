@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <memory>
 
+#include "adapters/cpython/callers.h"
+#include "adapters/cpython/interpreter.h"
+#include "adapters/cpython/region.h"
 #include "adapters/cupy/abi.h"
 #include "adapters/cupy/device_scratch.h"
-#include "adapters/cupy/place.h"
+#include "adapters/cupy/launch_target.h"
 #include "adapters/cupy/transfers.h"
-#include "adapters/numpy/evidence.h"
-#include "adapters/numpy/models.h"
-#include "adapters/numpy/own_call.h"
-#include "adapters/python/callers.h"
-#include "adapters/python/interpreter.h"
-#include "adapters/python/region.h"
+#include "adapters/numpy/costs/evidence.h"
+#include "adapters/numpy/costs/models.h"
+#include "adapters/numpy/rerun/own_call.h"
 
 namespace opprof::cupy {
 namespace {
@@ -75,7 +75,7 @@ void run_within(OwnCall& own, Work work, Call& owner, OpenOp* open, Session& ses
   if ((open != nullptr && open->has_device_work) || timing_of(own.op, work) != Timing::kAlways) return;
   // While a function is traced for fusion, its ops get stand-ins and do nothing.
   if (open != nullptr && open->is_fusion && !numpy::has_device_argument(own.op.invocation)) return;
-  const std::optional<Place> place = place_of(own.op, work, session);
+  const std::optional<LaunchTarget> place = launch_target_of(own.op, work, session);
   if (!place) return;
   if (!place->is_capturing) owner.note_device_work(place->queue);
   if (open == nullptr) return;
@@ -92,14 +92,15 @@ bool is_fft_with_callbacks(const numpy::OpSpec& spec) {
 }
 
 // Gives why the call ran once, if it did. Empty if it was interrupted.
-std::optional<Once> run(OwnCall& own, const Op& op, const Place& place, Call& call, Session& session) {
-  Once once = Once::kNo;
+std::optional<NoRerunReason> run(OwnCall& own, const Op& op, const LaunchTarget& place, Call& call,
+                                 Session& session) {
+  NoRerunReason once = NoRerunReason::kNo;
   if (session.options().wants_extra_runs() && op.work != Work::kWaiting && op.work != Work::kCompilation) {
     if (!place.is_capturing && !is_fft_with_callbacks(op.repeat)) {
       DeviceScratch scratch(place.queue);
       return own.run_with_extra_runs(call, op.repeat, scratch);
     }
-    once = place.is_capturing ? Once::kCapture : Once::kUnsafe;
+    once = place.is_capturing ? NoRerunReason::kCapture : NoRerunReason::kUnsafe;
   }
   own.run(call);
   return once;
@@ -123,7 +124,7 @@ void describe_and_record(const OpCall& done, const Op& op, OpenOp& open, Descrip
 }
 
 void measure(OwnCall& own, const Op& op, FindOp cost_after, ScopeId scope, Session& session) {
-  const std::optional<Place> place = place_of(own.op, op.work, session);
+  const std::optional<LaunchTarget> place = launch_target_of(own.op, op.work, session);
   if (!place) return;
   ThreadState& thread = ThreadState::current();
   const auto open = std::make_unique<OpenOp>(thread);
@@ -136,7 +137,7 @@ void measure(OwnCall& own, const Op& op, FindOp cost_after, ScopeId scope, Sessi
   const python::GilWatch gil;
   const Opened opened(*open);
   const Ownership hides_numpy(thread.owners(), python::kEveryFrame, true);
-  const std::optional<Once> once = run(own, op, *place, open->call, session);
+  const std::optional<NoRerunReason> once = run(own, op, *place, open->call, session);
   if (!once) return;
 
   Description description;

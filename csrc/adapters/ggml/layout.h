@@ -1,5 +1,6 @@
 // What the adapter assumes of ggml's structures, so that it builds without ggml's headers.
-// Library::open checks it against the running ggml, and tests/ggml/layout_check.cpp against the headers.
+// Library::open checks it against the running ggml, and tests/adapters/ggml/layout_check.cpp against the
+// headers.
 #pragma once
 
 #include <array>

@@ -42,7 +42,7 @@ const char* block_named(Text name) {
 }
 
 // From a weight's name, such as "blk.3.attn_q.weight", or else from the node's own, such as "Qcur-3".
-Place place_named_by(const Tensor& node) {
+ModelPart place_named_by(const Tensor& node) {
   for (const Tensor* input : node.src) {
     const Text name = input == nullptr ? "" : own_name(*input);
     const size_t start = name.find("blk.");
@@ -55,7 +55,7 @@ Place place_named_by(const Tensor& node) {
   const Text name = own_name(node);
   const size_t dash = name.rfind('-');
   const int layer = dash == Text::npos ? -1 : whole_number(name.substr(dash + 1));
-  return layer < 0 ? Place{} : Place{layer, block_named(name)};
+  return layer < 0 ? ModelPart{} : ModelPart{layer, block_named(name)};
 }
 
 bool is_norm(const Library& ggml, const Tensor& node) {
@@ -63,7 +63,7 @@ bool is_norm(const Library& ggml, const Tensor& node) {
 }
 
 // The final norm and all after it.
-size_t start_of_output(const Library& ggml, Nodes nodes, const std::vector<Place>& places) {
+size_t start_of_output(const Library& ggml, Nodes nodes, const std::vector<ModelPart>& places) {
   size_t start = nodes.count;
   while (start > 0 && places[start - 1].layer < 0) --start;
   for (size_t at = start; at < nodes.count; ++at) {
@@ -83,16 +83,17 @@ bool are_mostly_consecutive(const Tensor& positions, int64_t tokens) {
 
 }  // namespace
 
-std::vector<Place> places_of(const Library& ggml, Nodes nodes) {
-  std::vector<Place> places(nodes.count);
+std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes) {
+  std::vector<ModelPart> places(nodes.count);
   for (size_t at = 0; at < nodes.count; ++at) places[at] = place_named_by(nodes[at]);
-  if (std::none_of(places.begin(), places.end(), [](const Place& place) { return place.block != nullptr; })) {
-    return std::vector<Place>(nodes.count);
+  if (std::none_of(places.begin(), places.end(),
+                   [](const ModelPart& place) { return place.block != nullptr; })) {
+    return std::vector<ModelPart>(nodes.count);
   }
   const size_t output = start_of_output(ggml, nodes, places);
-  Place current{-1, "embedding"};
+  ModelPart current{-1, "embedding"};
   for (size_t at = 0; at < nodes.count; ++at) {
-    Place named = places[at];
+    ModelPart named = places[at];
     // A norm belongs with the weights that scale its result.
     if (named.block == nullptr && is_norm(ggml, nodes[at]) && at + 1 < nodes.count &&
         places[at + 1].layer >= 0) {
@@ -100,7 +101,7 @@ std::vector<Place> places_of(const Library& ggml, Nodes nodes) {
     }
     if (named.layer >= 0 && named.layer != current.layer) current = {named.layer, kAttention};
     if (named.block != nullptr) current.block = named.block;
-    places[at] = at < output ? current : Place{-1, "output"};
+    places[at] = at < output ? current : ModelPart{-1, "output"};
   }
   return places;
 }

@@ -14,13 +14,13 @@ struct Nodes {
   Tensor& operator[](size_t index) const { return *first[index]; }
 };
 
-struct Place {
+struct ModelPart {
   int layer = -1;
   const char* block = nullptr;
 };
 
 // One for each node. All are empty for a graph that has no names with layers in them.
-std::vector<Place> places_of(const Library& ggml, Nodes nodes);
+std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes);
 
 struct Batch {
   const char* phase = nullptr;

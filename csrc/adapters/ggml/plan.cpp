@@ -62,7 +62,7 @@ std::shared_ptr<Plan> Plan::of(const Library& ggml, Nodes nodes, const char* pha
 }
 
 Plan::Plan(const Library& ggml, Nodes nodes, const char* phase)
-    : ggml_(ggml), phase_(phase), places_(places_of(ggml, nodes)), entries_(nodes.count) {
+    : ggml_(ggml), phase_(phase), places_(model_parts_of(ggml, nodes)), entries_(nodes.count) {
   for (size_t index = 0; index < nodes.count; ++index) {
     if (!ggml.is_computed(nodes[index])) continue;
     Entry& entry = entries_[index];

@@ -33,7 +33,7 @@ class Plan {
 
   const Library& ggml_;
   const char* phase_;
-  std::vector<Place> places_;
+  std::vector<ModelPart> places_;
   std::vector<Entry> entries_;
   size_t computed_count_ = 0;
 };

@@ -69,9 +69,9 @@ opprof_labels labels_of(const Library& ggml, const std::string& op, const Tensor
   labels = with_label(labels, "layer", where.place.layer < 0 ? nullptr : layer.c_str());
   labels = with_label(labels, "block", where.place.block);
 
-  static auto& variety = *new Variety;
+  static auto& rerun_key = *new Variety;
   const Variety::Detail detail =
-      variety.admit(std::to_string(labels) + ' ' + index + op + name_of(result) + names + types, dims);
+      rerun_key.admit(std::to_string(labels) + ' ' + index + op + name_of(result) + names + types, dims);
   if (detail == Variety::Detail::kNoNode) {
     note("There were too many different nodes, so later ones are recorded by op, layer and block alone.");
     return labels;
@@ -83,7 +83,7 @@ opprof_labels labels_of(const Library& ggml, const std::string& op, const Tensor
   return with_label(labels, "dims", detail == Variety::Detail::kAll ? dims.c_str() : "various");
 }
 
-opprof_subscope scope_of(const Place& place) {
+opprof_subscope scope_of(const ModelPart& place) {
   const opprof_subscope layer =
       place.layer < 0 ? 0 : opprof_define_subscope(0, ("layer " + std::to_string(place.layer)).c_str());
   return place.block == nullptr ? layer : opprof_define_subscope(layer, place.block);

@@ -28,7 +28,7 @@ struct Row {
 
 struct Whereabouts {
   size_t index;  // of the step's first node in the graph
-  Place place;
+  ModelPart place;
   const char* phase;
   const char* backend;
 };

@@ -66,14 +66,14 @@ class Split {
     const int status = executor_.compute(graph_);
     if (status != kSuccess) return status;
     if (team->saw_every_task()) {
-      hand_in(*team);
+      set_measured_time(*team);
     } else {
       fall_back_to(Method::kNodes);
     }
     return status;
   }
 
-  void hand_in(const Team& team) {
+  void set_measured_time(const Team& team) {
     int64_t start_ns = team.start_ns(0);
     for (size_t index = first_, task = 0; index < end_; ++index) {
       if (!plan_.is_computed(index)) continue;

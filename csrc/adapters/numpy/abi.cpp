@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "adapters/python/expectations.h"
+#include "adapters/cpython/expectations.h"
 #include "core/session.h"
 
 namespace py = pybind11;

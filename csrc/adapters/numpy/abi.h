@@ -7,8 +7,8 @@
 #include <array>
 #include <cstdint>
 
-#include "core/key.h"
-#include "core/operand.h"
+#include "core/records/key.h"
+#include "costs/operand.h"
 
 namespace opprof::numpy {
 

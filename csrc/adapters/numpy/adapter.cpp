@@ -1,12 +1,12 @@
 #include "adapters/numpy/adapter.h"
 
+#include "adapters/cpython/method_hooks.h"
 #include "adapters/numpy/abi.h"
-#include "adapters/numpy/callable_hooks.h"
-#include "adapters/numpy/memory_hooks.h"
-#include "adapters/numpy/observe.h"
-#include "adapters/numpy/seen_calls.h"
+#include "adapters/numpy/hooks/callable_hooks.h"
+#include "adapters/numpy/hooks/memory_hooks.h"
+#include "adapters/numpy/hooks/observe.h"
+#include "adapters/numpy/hooks/seen_calls.h"
 #include "adapters/numpy/values.h"
-#include "adapters/python/method_hooks.h"
 
 namespace opprof::numpy {
 namespace {

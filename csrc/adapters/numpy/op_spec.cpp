@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "adapters/numpy/abi.h"
-#include "adapters/numpy/models.h"
+#include "adapters/numpy/costs/models.h"
 #include "core/session.h"
 
 namespace opprof::numpy {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "adapters/python/invocation.h"
-#include "core/key.h"
+#include "adapters/cpython/invocation.h"
+#include "core/records/key.h"
 
 namespace opprof::numpy {
 
@@ -51,7 +51,7 @@ struct OpSpec {
     std::string model;       // "relay" and "unknown" are the two under which other ops get rows
     std::string parameters;  // as in "a:in axis out:out * where:mask", or "*operands:in out:out"
     std::optional<double> flops_per_element;
-    Once once = Once::kNo;
+    NoRerunReason once = NoRerunReason::kNo;
     bool needs_finite_input = false;
     size_t elementwise_inputs = 0;  // 0 unless it is the plain call of an elementwise ufunc
   };
@@ -62,7 +62,7 @@ struct OpSpec {
   OpId op = 0;
   Model model = nullptr;
   double flops_per_element = -1;
-  Once once = Once::kNo;
+  NoRerunReason once = NoRerunReason::kNo;
   Family family = Family::kOther;
   bool owns_work = true;
   bool is_always_relay = false;

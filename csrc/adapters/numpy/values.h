@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "adapters/cpython/invocation.h"
 #include "adapters/numpy/abi.h"
-#include "adapters/python/invocation.h"
 
 namespace opprof::numpy {
 

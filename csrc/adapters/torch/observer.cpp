@@ -57,7 +57,7 @@ std::optional<bool> direction_of_copy(const OpSpec& spec, c10::ArrayRef<c10::IVa
 }
 
 // For the autograd node that `function` may make.
-void note_origin(const at::RecordFunction& function, const Frame& located) {
+void note_origin(const at::RecordFunction& function, const OpenCall& located) {
   if (function.seqNr() < 0) return;
   origins.note({at::RecordFunction::currentThreadId(), function.seqNr(), located.place.epoch},
                located.origin);
@@ -73,7 +73,7 @@ void Observer::begin(const at::RecordFunction& function) {
   if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) return begin_node(function, spec);
   if (spec.role == Role::kOperator || spec.role == Role::kCollective) return begin_operator(function, spec);
   if (spec.role == Role::kBookkeeping) return;
-  Frame& frame = next_frame(&function, spec);
+  OpenCall& frame = next_frame(&function, spec);
   if (!open_function(frame, spec.role == Role::kEvaluation)) return;
   note_origin(function, frame);
   opprof_start_call(frame.call);
@@ -82,7 +82,7 @@ void Observer::begin(const at::RecordFunction& function) {
 // For a call inside an op that owns its work. A hook's views, which checkpointing makes, are too small to
 // matter.
 bool Observer::is_hidden(const at::RecordFunction& function) {
-  Frame& owner = *frames_[depth_ - 1];
+  OpenCall& owner = *frames_[depth_ - 1];
   if (owner.may_pack && is_in_pack_hook() && does_work(specs_.of(function))) {
     if (!owner.operands.gpu()) return false;
     // The events around the op hold the hook's work too.
@@ -93,7 +93,7 @@ bool Observer::is_hidden(const at::RecordFunction& function) {
 }
 
 void Observer::begin(const void* token, const char* name) {
-  Frame& frame = next_frame(token, specs_.named(name));
+  OpenCall& frame = next_frame(token, specs_.named(name));
   if (!open_function(frame, std::string_view(name) == kWaitInBackward)) return;
   opprof_start_call(frame.call);
 }
@@ -104,9 +104,9 @@ std::shared_ptr<Range> Observer::open_range(const char* name) {
   return range;
 }
 
-Frame& Observer::next_frame(const void* token, const OpSpec& spec) {
-  if (depth_ == frames_.size()) frames_.push_back(std::make_unique<Frame>());
-  Frame& frame = *frames_[depth_];
+OpenCall& Observer::next_frame(const void* token, const OpSpec& spec) {
+  if (depth_ == frames_.size()) frames_.push_back(std::make_unique<OpenCall>());
+  OpenCall& frame = *frames_[depth_];
   frame.token = token;
   frame.spec = &spec;
   frame.once = OPPROF_ONCE_DEFAULT;
@@ -121,7 +121,7 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
   if (function.inputs().size() < spec.arguments) return;
   const c10::ArrayRef<c10::IValue> arguments =
       function.inputs().slice(function.inputs().size() - spec.arguments);
-  Frame& frame = next_frame(&function, spec);
+  OpenCall& frame = next_frame(&function, spec);
   const unsigned wants = opprof_wants();
   const bool may_pack = has_pack_hook(function);
   const bool is_plain = !may_pack && (wants & (OPPROF_WANTS_EXTRA_RUNS | OPPROF_WANTS_CACHE)) == 0;
@@ -157,14 +157,14 @@ void Observer::begin_operator(const at::RecordFunction& function, const OpSpec& 
 }
 
 // Only an op that hides the calls inside it is remembered, so nothing takes its slot before it ends.
-bool Observer::recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments) {
+bool Observer::recognise(OpenCall& frame, c10::ArrayRef<c10::IValue> arguments) {
   if (frame.spec->model == nullptr || !frame.signature.begin(frame.spec, arguments)) return false;
   frame.slot = &seen_.slot_for(frame.signature);
   return SeenCalls::holds(*frame.slot, frame.signature);
 }
 
 // For a host op that owns its work and runs once. The core has a quick way for it, which starts the clock.
-void Observer::begin_plainly(Frame& frame, const at::RecordFunction& function) {
+void Observer::begin_plainly(OpenCall& frame, const at::RecordFunction& function) {
   frame.is_timed_where_it_runs = true;
   frame.exceptions = std::uncaught_exceptions();
   frame.owns_work = true;
@@ -177,7 +177,7 @@ void Observer::begin_plainly(Frame& frame, const at::RecordFunction& function) {
 
 // Autograd's work around a node, such as summing a broadcast gradient, and the node itself are one row.
 void Observer::begin_node(const at::RecordFunction& function, const OpSpec& spec) {
-  Frame* const around = depth_ > 0 ? frames_[depth_ - 1].get() : nullptr;
+  OpenCall* const around = depth_ > 0 ? frames_[depth_ - 1].get() : nullptr;
   if (around != nullptr && around->spec->role == Role::kEvaluation) {
     inherit(*around, function);
     if (spec.role != Role::kCompiled || !uses_gpu) {
@@ -185,20 +185,20 @@ void Observer::begin_node(const at::RecordFunction& function, const OpSpec& spec
       return;
     }
   }
-  Frame& frame = next_frame(&function, spec);
+  OpenCall& frame = next_frame(&function, spec);
   if (!open_function(frame, true)) return;
   inherit(frame, function);
   opprof_start_call(frame.call);
 }
 
-void Observer::inherit(Frame& node, const at::RecordFunction& function) {
+void Observer::inherit(OpenCall& node, const at::RecordFunction& function) {
   const auto forward = origins.find({function.forwardThreadId(), function.seqNr(), node.place.epoch});
   if (!forward || function.seqNr() < 0) return;
   node.origin.stack = forward->stack;
   node.origin.path = paths_.graft(node.position, forward->path, forward->outer_steps);
 }
 
-bool Observer::open_function(Frame& frame, bool is_node) {
+bool Observer::open_function(OpenCall& frame, bool is_node) {
   frame.operands.clear();
   const bool is_on_gpu = frame.spec->role == Role::kCompiled && uses_gpu;
   const unsigned how = is_on_gpu || frame.spec->role == Role::kOpaque ? 0 : OPPROF_MAY_RELAY;
@@ -209,7 +209,7 @@ bool Observer::open_function(Frame& frame, bool is_node) {
   return true;
 }
 
-bool Observer::open(Frame& frame, unsigned how, const std::optional<c10::Device>& gpu) {
+bool Observer::open(OpenCall& frame, unsigned how, const std::optional<c10::Device>& gpu) {
   const GpuQueue queue = gpu ? current_queue(*gpu) : GpuQueue{};
   if (gpu) uses_gpu.store(true, std::memory_order_relaxed);
   frame.is_timed_where_it_runs = !gpu || queue.device != 0;
@@ -224,7 +224,7 @@ bool Observer::open(Frame& frame, unsigned how, const std::optional<c10::Device>
   return true;
 }
 
-void Observer::locate(Frame& frame) {
+void Observer::locate(OpenCall& frame) {
   frame.place = opprof_here();
   frame.position = paths_.position(host_.running_layers());
   frame.origin = {frame.position.path, static_cast<uint32_t>(frame.position.outer_steps), frame.place.stack};
@@ -242,7 +242,7 @@ void Observer::end(const void* token, c10::ArrayRef<c10::IValue> results, bool f
   size_t at = depth_;
   while (at > 0 && frames_[at - 1]->token != token) --at;
   if (at == 0) return;
-  Frame& frame = *frames_[at - 1];
+  OpenCall& frame = *frames_[at - 1];
   opprof_stop_call(frame.call);
   // Coroutines may end their calls in any order. Those left open inside this one cannot be timed.
   while (depth_ > at) pop();
@@ -256,7 +256,7 @@ void Observer::end(const void* token, c10::ArrayRef<c10::IValue> results, bool f
 }
 
 void Observer::pop() {
-  Frame& frame = *frames_[--depth_];
+  OpenCall& frame = *frames_[--depth_];
   opprof_end(std::exchange(frame.call, nullptr), nullptr);
   if (node_ == &frame) node_ = frame.outer_node;
   frame.rerun.reset();

@@ -20,7 +20,7 @@ inline std::atomic<bool> uses_gpu = false;
 enum class Phase : uint8_t { kForward, kBackward, kOptimizer };
 
 // A call that has begun and not ended.
-struct Frame {
+struct OpenCall {
   const void* token = nullptr;
   const OpSpec* spec = nullptr;
   opprof_call* call = nullptr;
@@ -34,9 +34,9 @@ struct Frame {
 
   // For an autograd node: the thread's own position, and the node around it.
   Position position;
-  const Frame* outer_node = nullptr;
+  const OpenCall* outer_node = nullptr;
 
-  Origin origin;  // what it is recorded under, and what the nodes that it makes inherit
+  ForwardContext origin;  // what it is recorded under, and what the nodes that it makes inherit
   opprof_place place{};
   int exceptions = 0;  // in flight when it began
   Phase phase = Phase::kForward;
@@ -59,18 +59,19 @@ class Observer {
   std::shared_ptr<Range> open_range(const char* name);
 
  private:
-  Frame& next_frame(const void* token, const OpSpec& spec);
+  OpenCall& next_frame(const void* token, const OpSpec& spec);
   void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
   bool is_hidden(const at::RecordFunction& function);
-  bool recognise(Frame& frame, c10::ArrayRef<c10::IValue> arguments);
-  void begin_plainly(Frame& frame, const at::RecordFunction& function);
+  bool recognise(OpenCall& frame, c10::ArrayRef<c10::IValue> arguments);
+  void begin_plainly(OpenCall& frame, const at::RecordFunction& function);
   void begin_node(const at::RecordFunction& function, const OpSpec& spec);
-  bool open_function(Frame& frame, bool is_node);
-  bool open(Frame& frame, unsigned how, const std::optional<c10::Device>& gpu);
-  void locate(Frame& frame);
-  void inherit(Frame& node, const at::RecordFunction& function);
-  void record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed);
-  void describe(Frame& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost, opprof_work& work);
+  bool open_function(OpenCall& frame, bool is_node);
+  bool open(OpenCall& frame, unsigned how, const std::optional<c10::Device>& gpu);
+  void locate(OpenCall& frame);
+  void inherit(OpenCall& node, const at::RecordFunction& function);
+  void record(OpenCall& frame, c10::ArrayRef<c10::IValue> results, bool failed);
+  void describe(OpenCall& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
+                opprof_work& work);
   void pop();
 
   const Host& host_;
@@ -79,9 +80,9 @@ class Observer {
   Evidence evidence_;
   Loops loops_;
   SeenCalls seen_;
-  std::vector<std::unique_ptr<Frame>> frames_;  // kept for the next call at the same depth
+  std::vector<std::unique_ptr<OpenCall>> frames_;  // kept for the next call at the same depth
   size_t depth_ = 0;
-  const Frame* node_ = nullptr;
+  const OpenCall* node_ = nullptr;
 };
 
 }  // namespace opprof::pytorch

@@ -9,7 +9,7 @@
 
 namespace opprof::pytorch {
 
-struct Origin {
+struct ForwardContext {
   const Path* path = nullptr;
   uint32_t outer_steps = 0;
   uint32_t stack = 0;
@@ -30,7 +30,7 @@ struct NodeId {
 // them.
 class Origins {
  public:
-  void note(NodeId node, const Origin& origin) {
+  void note(NodeId node, const ForwardContext& origin) {
     Slot& slot = slots_[node.tag() % slots_.size()];
     slot.tag.store(0, std::memory_order_relaxed);
     slot.path.store(origin.path, std::memory_order_release);
@@ -39,13 +39,13 @@ class Origins {
     slot.tag.store(node.tag(), std::memory_order_release);
   }
 
-  std::optional<Origin> find(NodeId node) const {
+  std::optional<ForwardContext> find(NodeId node) const {
     const Slot& slot = slots_[node.tag() % slots_.size()];
     if (slot.tag.load(std::memory_order_acquire) != node.tag()) return std::nullopt;
     const Path* path = slot.path.load(std::memory_order_acquire);
     const uint64_t packed = slot.steps_and_stack.load(std::memory_order_acquire);
     if (slot.tag.load(std::memory_order_relaxed) != node.tag()) return std::nullopt;
-    return Origin{path, static_cast<uint32_t>(packed >> 32U), static_cast<uint32_t>(packed)};
+    return ForwardContext{path, static_cast<uint32_t>(packed >> 32U), static_cast<uint32_t>(packed)};
   }
 
  private:

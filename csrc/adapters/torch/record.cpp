@@ -18,7 +18,7 @@ void set_cost(opprof_work& work, int64_t bytes_in, int64_t bytes_out, double flo
 }
 
 // `work` points into `cost`.
-void add_figures(const Frame& frame, opprof_aten_cost& cost, opprof_work& work) {
+void add_figures(const OpenCall& frame, opprof_aten_cost& cost, opprof_work& work) {
   const OpSpec& spec = *frame.spec;
   const Form form = frame.operands.form();
   if (form == Form::kForeign) {
@@ -48,21 +48,21 @@ void add_figures(const Frame& frame, opprof_aten_cost& cost, opprof_work& work) 
 }
 
 // Results may differ although the arguments do not: `nonzero`'s do, and the default dtype can change.
-bool ends_as_seen(Frame& frame, c10::ArrayRef<c10::IValue> results) {
+bool ends_as_seen(OpenCall& frame, c10::ArrayRef<c10::IValue> results) {
   const SeenCall& seen = **frame.slot;
   return frame.signature.add(results) && frame.signature.size() == seen.signature.size() &&
          frame.signature.agrees_with(seen.signature, seen.argument_words);
 }
 
 // Gives the frame the arguments that it did not read.
-void forget(Frame& frame) {
+void forget(OpenCall& frame) {
   const SeenCalls::Slot seen = std::move(*frame.slot);
   std::swap(frame.operands, seen->operands);
   frame.operands.rewind(frame.signature.addresses());
 }
 
 // Larger calls leave evidence, which depends on what came before them.
-void remember(Frame& frame, c10::ArrayRef<c10::IValue> results, const opprof_work& work) {
+void remember(OpenCall& frame, c10::ArrayRef<c10::IValue> results, const opprof_work& work) {
   const size_t argument_words = frame.signature.size();
   if (work.bytes_in + work.bytes_out >= evidence::kLeastCallBytes || !frame.signature.add(results)) return;
   if (!*frame.slot) *frame.slot = std::make_unique<SeenCall>();
@@ -76,7 +76,7 @@ void remember(Frame& frame, c10::ArrayRef<c10::IValue> results, const opprof_wor
   seen.work.dims = seen.mnk.data();
 }
 
-void finish(Frame& frame, opprof_work& work) {
+void finish(OpenCall& frame, opprof_work& work) {
   work.once = frame.once;
   work.labels = labels_of(frame.phase);
   work.place = {frame.place.epoch, frame.origin.stack, frame.place.scope};
@@ -86,7 +86,7 @@ void finish(Frame& frame, opprof_work& work) {
 
 }  // namespace
 
-void Observer::record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool failed) {
+void Observer::record(OpenCall& frame, c10::ArrayRef<c10::IValue> results, bool failed) {
   const OpSpec& spec = *frame.spec;
   if (frame.rerun && !failed) frame.rerun->after(frame.call);
   if (frame.rerun && frame.rerun->is_overridden()) frame.once = OPPROF_ONCE_UNSAFE;
@@ -107,7 +107,7 @@ void Observer::record(Frame& frame, c10::ArrayRef<c10::IValue> results, bool fai
   finish(frame, work);
 }
 
-void Observer::describe(Frame& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
+void Observer::describe(OpenCall& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
                         opprof_work& work) {
   frame.operands.read_results(results);
   add_figures(frame, cost, work);

@@ -4,7 +4,7 @@ import os
 from types import ModuleType
 
 from opprof.errors import OpprofError
-from opprof.installed import GGML_PRELOAD, installed
+from opprof.system.installed import GGML_PRELOAD, installed
 
 _TOO_LATE = (
     "llama_cpp was imported before the profiler first started, so its graphs are not recorded. "

@@ -84,7 +84,7 @@ class _WatchingLoader:
         with contextlib.suppress(AttributeError):
             module.__loader__ = self._loader
         # What a library does to set itself up is not the program's work.
-        with _native.Aside():
+        with _native.ProfilerTime():
             self._loader.exec_module(module)
             self._on_import(self._spec.name, module)
 

@@ -4,7 +4,7 @@ import os
 from types import ModuleType
 
 from opprof import _native
-from opprof.identity import identity
+from opprof.process.identity import identity
 
 _MODULE = "mpi4py.MPI"
 

@@ -16,8 +16,8 @@ from types import ModuleType
 
 from opprof import _native
 from opprof.errors import OpprofError
-from opprof.files import cache_folder
-from opprof.messages import warn
+from opprof.system.files import cache_folder
+from opprof.system.messages import warn
 
 BUILD_LIMIT_SECONDS = 900
 

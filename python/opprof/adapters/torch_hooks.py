@@ -63,7 +63,7 @@ class TorchHooks:
     def _attach_core(self, torch: ModuleType) -> None:
         if self._module_path is None:
             _check_version(torch.__version__)
-            with _native.Aside():
+            with _native.ProfilerTime():
                 from opprof.adapters.torch_build import built_module
 
                 self._module_path = os.fsencode(built_module(torch))

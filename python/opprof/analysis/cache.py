@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opprof.analysis.sorting import sorted_ops
+from opprof.analysis.table.sorting import sorted_ops
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.op import Op

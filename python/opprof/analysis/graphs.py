@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from opprof.analysis.grouping import thread_names
-from opprof.analysis.ops import ops_of
+from opprof.analysis.table.grouping import thread_names
+from opprof.analysis.table.ops import ops_of
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.op import Op

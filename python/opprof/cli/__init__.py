@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from opprof import __version__
-from opprof.cli import (
+from opprof.cli.commands import (
     allocs,
     bandwidth,
     config,
@@ -21,10 +21,10 @@ from opprof.cli import (
     run,
     subtract,
 )
-from opprof.cli.launcher import ProgramInterrupted
-from opprof.control import control
+from opprof.cli.launch.launcher import ProgramInterrupted
 from opprof.errors import OpprofError, UsageError
-from opprof.messages import warn
+from opprof.session.control import control
+from opprof.system.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
 COMMANDS = (run, report, findings, roofline, diff, merge, subtract, allocs, bandwidth, config, doctor)

@@ -12,8 +12,8 @@ from opprof.machine.cpu_sweep import sweep_cpu
 from opprof.machine.gpu_sweep import Gpu, sweep_gpus
 from opprof.machine.host import this_host
 from opprof.machine.plan import QUICK, SweepError
-from opprof.messages import warn
 from opprof.model.limits import Limits
+from opprof.system.messages import warn
 
 VARIABLE = "OPPROF_LIMITS"
 _OFF = ("0", "off", "false", "no", "none")

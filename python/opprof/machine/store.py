@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from opprof.errors import ProfileFileError
-from opprof.files import cache_folder, write_atomically
 from opprof.machine.host import identity_of
-from opprof.model.checks import BadValue
-from opprof.model.decoding import parse_json, read_bytes
+from opprof.model.file.checks import BadValue
+from opprof.model.file.decoding import parse_json, read_bytes
 from opprof.model.limits import Limits, check_limits
+from opprof.system.files import cache_folder, write_atomically
 
 # A sweep cannot see all that slows it, such as a virtual machine's neighbours, so only a full one lasts.
 BUSY_LIFE_SECONDS = 10 * 60

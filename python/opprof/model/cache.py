@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from opprof.model.checks import ListOf, object_of, text, whole
+from opprof.model.file.checks import ListOf, object_of, text, whole
 from opprof.model.frozen import FrozenDict
 
 

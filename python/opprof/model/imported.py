@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from opprof.model.checks import BadValue, Check, ListOf, number, object_of, text, whole
 from opprof.model.contents import Contents
+from opprof.model.file.checks import BadValue, Check, ListOf, number, object_of, text, whole
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import Record
 

@@ -7,9 +7,9 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Any
 
-from opprof.model.checks import BadValue, ListOf, boolean, number, object_of, text, unexpected, whole
+from opprof.model.file.checks import BadValue, ListOf, boolean, number, object_of, text, unexpected, whole
+from opprof.model.file.plain import plain
 from opprof.model.frozen import FrozenDict
-from opprof.model.plain import plain
 
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.

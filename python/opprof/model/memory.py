@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from opprof.model.checks import ListOf, boolean, number, object_of, text, unexpected, whole
+from opprof.model.file.checks import ListOf, boolean, number, object_of, text, unexpected, whole
+from opprof.model.file.plain import plain
 from opprof.model.frozen import FrozenDict
-from opprof.model.plain import plain
 from opprof.model.record import HOST_DEVICE, Frame
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from opprof.model.checks import MAX_NUMBER, open_object
 from opprof.model.contents import Contents
+from opprof.model.file.checks import MAX_NUMBER, open_object
 from opprof.model.frozen import FrozenDict
 
 MOST_RANKS = 1 << 20

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from opprof.model.bulk import whole_numbers
-from opprof.model.checks import BadValue, ListOf, number, object_of, open_object, text, whole
+from opprof.model.file.bulk import whole_numbers
+from opprof.model.file.checks import BadValue, ListOf, number, object_of, open_object, text, whole
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from opprof.readers.source import Source
+from opprof.readers.io.source import Source
 
 KNOWN_FORMATS = (
     "opprof reads its own profiles (.json); rocprof's statistics and traces (.csv; from rocprofv3 also .json "

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 from opprof.errors import ProfileFileError, UsageError
-from opprof.messages import warn
-from opprof.model.bulk import collector_paused
 from opprof.model.contents import Contents
-from opprof.model.decoding import MAX_FILE_BYTES, read_stream, too_large
-from opprof.model.reader import read_contents
+from opprof.model.file.bulk import collector_paused
+from opprof.model.file.decoding import MAX_FILE_BYTES, read_stream, too_large
+from opprof.model.file.reader import read_contents
 from opprof.readers import foreign_files
+from opprof.readers.io.source import Source, open_source
 from opprof.readers.request import Request
-from opprof.readers.source import Source, open_source
+from opprof.system.messages import warn
 
 _OWN = re.compile(r'"format"\s*:\s*"opprof"')
 _OWN_TRACE = re.compile(r'"dropped_events"\s*:\s*\d+\s*\}\s*,\s*"traceEvents"')
@@ -49,11 +49,11 @@ def _read(source: Source, request: Request) -> Contents:
         )
     # The readers are imported as needed, so that our own profiles load at once.
     if (is_object and _TRACE_KEY.search(head)) or (is_list and _EVENT_KEY.search(head)):
-        from opprof.readers.torch_trace import read_torch_trace
+        from opprof.readers.traces.torch_trace import read_torch_trace
 
         return read_torch_trace(source, request)
     if is_object and _ROCPROF_KEY.search(head):
-        from opprof.readers.rocprof_json import read_rocprof_json
+        from opprof.readers.kernel_tables.rocprof_json import read_rocprof_json
 
         return read_rocprof_json(source, request)
     if is_object and _BENCHMARK_KEY.search(head):
@@ -65,7 +65,7 @@ def _read(source: Source, request: Request) -> Contents:
         with _format_in_doubt():
             return _read_own(source, request)
     if is_list:
-        from opprof.readers.json_table import rewrite_as_csv
+        from opprof.readers.io.json_table import rewrite_as_csv
 
         rewrite_as_csv(source)
     return _read_tables(source, request)
@@ -89,9 +89,10 @@ def _read_own(source: Source, request: Request) -> Contents:
 
 
 def _read_tables(source: Source, request: Request) -> Contents:
-    from opprof.readers import graph_profile, kernel_columns
-    from opprof.readers.kernel_tables import read_kernel_tables
-    from opprof.readers.table import tables_in
+    from opprof.readers.io.table import tables_in
+    from opprof.readers.kernel_tables import kernel_columns
+    from opprof.readers.kernel_tables.tables import read_kernel_tables
+    from opprof.readers.llama_cpp import graph_profile
 
     tables = tables_in(source, lambda keys: graph_profile.is_header(keys) or kernel_columns.is_header(keys))
     with _format_in_doubt():

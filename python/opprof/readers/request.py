@@ -9,7 +9,7 @@ from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import API, COPY, GPU_TIME, KERNEL, RANGE
 from opprof.model.record import Record
-from opprof.readers.source import Source
+from opprof.readers.io.source import Source
 
 CPU_OP = "cpu"
 # The values of `ops`, each with the kind of row that it asks for. Without one, the first that a file has.

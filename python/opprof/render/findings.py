@@ -8,8 +8,8 @@ from opprof.analysis.findings.sites import Lead
 from opprof.analysis.findings.slow_kernels import why_no_blas
 from opprof.model.contents import Contents
 from opprof.render import advice, units
-from opprof.render.screen import Screen
-from opprof.render.text import cut_path
+from opprof.render.text.escaping import cut_path
+from opprof.render.text.screen import Screen
 
 SHOWN_UNDER_TABLE = 3
 

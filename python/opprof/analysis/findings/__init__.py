@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opprof.analysis.findings import large_results, loops, slow_kernels
 from opprof.analysis.findings.sites import Lead, sites_of
-from opprof.analysis.roofline import shortfalls
+from opprof.analysis.roofline.evaluator import shortfalls
 from opprof.model.contents import Contents
 
 LEAST_SHARE_OF_OP = 0.2

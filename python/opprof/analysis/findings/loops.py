@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from opprof.analysis.findings.estimates import ns_per_byte
 from opprof.analysis.findings.sites import Lead, Site, by_line, costliest_first
-from opprof.analysis.roofline import is_bound_by_overhead
+from opprof.analysis.roofline.evaluator import is_bound_by_overhead
 from opprof.model.record import HOST_DEVICE
 
 LEAST_TINY_CALLS = 500

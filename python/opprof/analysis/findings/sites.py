@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opprof.analysis.categories import category_of
-from opprof.analysis.caveats import steady_ns
+from opprof.analysis.categories.assignment import category_of
+from opprof.analysis.table.caveats import steady_ns
 from opprof.analysis.traits import library_of, traffic_bytes
 from opprof.model import histogram
 from opprof.model.contents import Contents

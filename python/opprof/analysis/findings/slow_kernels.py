@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from opprof.analysis.findings.estimates import REACHED, fresh_pages_ns, streaming_ns
 from opprof.analysis.findings.sites import Lead, Site, by_line, costliest_first
-from opprof.analysis.roofline import TINY_BYTES
+from opprof.analysis.roofline.evaluator import TINY_BYTES
 from opprof.analysis.traits import NUMPY, is_streaming
 from opprof.model.record import HOST_DEVICE
 

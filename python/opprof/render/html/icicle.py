@@ -5,7 +5,7 @@ from typing import Any
 
 from opprof.model.contents import Contents
 from opprof.render import units
-from opprof.render.text import printable
+from opprof.render.text.escaping import printable
 
 MOST_CHILDREN = 200
 MOST_DEPTH = 64

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from opprof.analysis.lanes import kind_name, kinds_of, lanes_of
+from opprof.analysis.memory.lanes import kind_name, kinds_of, lanes_of
 from opprof.model.contents import Contents
 from opprof.model.memory import Buffer
 from opprof.render import units
-from opprof.render.text import printable
+from opprof.render.text.escaping import printable
 
 MOST_LANES = 48
 MOST_BUFFERS = 100

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from opprof.analysis.view import View
+from opprof.analysis.table.view import View
 from opprof.model.op import Op
 from opprof.render import units
-from opprof.render.details import kind_phrase
 from opprof.render.names import shown_name
+from opprof.render.text.details import kind_phrase
 
 BARS = 7
 CARDS = 3

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
-from opprof.analysis.view import View
-from opprof.model.bulk import collector_paused
+from opprof.analysis.table.view import View
 from opprof.model.contents import Contents
-from opprof.render import heading, units
+from opprof.model.file.bulk import collector_paused
+from opprof.render import units
 from opprof.render.findings import findings_of
-from opprof.render.graphs import graph_sentences
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of
@@ -18,8 +17,10 @@ from opprof.render.html.packing import packed, script_text
 from opprof.render.html.roofline import rooflines
 from opprof.render.html.source import ReadLines, listings_of
 from opprof.render.html.tables import op_table, phase_views, sheet_table, views_by_key
-from opprof.render.sheet import Sheet
-from opprof.render.text import printable
+from opprof.render.text import heading
+from opprof.render.text.escaping import printable
+from opprof.render.text.graphs import graph_sentences
+from opprof.render.text.sheet import Sheet
 
 _SCRIPTS = ("dom", "table", "details", "icicle", "chart", "roofline", "memory", "map", "main")
 

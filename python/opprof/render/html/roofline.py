@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opprof.analysis.roofline import done_flops, working_set_bytes
+from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
 from opprof.analysis.traits import traffic_bytes
 from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.model.roofline import RooflinePoint
 from opprof.render import units
-from opprof.render.details import kind_phrase
-from opprof.render.figures import limit_name
 from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates, plotted_ops
-from opprof.render.text import printable
+from opprof.render.text.details import kind_phrase
+from opprof.render.text.escaping import printable
+from opprof.render.text.figures import limit_name
 
 
 def rooflines(contents: Contents, ops: Sequence[Op]) -> list[dict[str, Any]]:

@@ -7,8 +7,8 @@ from opprof.model import histogram
 from opprof.model.op import Op, runs_describe
 from opprof.model.record import Frame
 from opprof.render import units
-from opprof.render.marks import MarkedOp
-from opprof.render.text import printable
+from opprof.render.text.escaping import printable
+from opprof.render.text.marks import MarkedOp
 
 PARTS_SHOWN = 10
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from opprof.analysis.view import View
+from opprof.analysis.table.view import View
 from opprof.render import units
-from opprof.render.figures import figure_columns
 from opprof.render.names import shown_op_names
+from opprof.render.text.figures import figure_columns
 
 MOST_FILES = 20
 MOST_LINES = 100  # With ops, in each file.

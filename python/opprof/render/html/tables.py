@@ -4,23 +4,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opprof.analysis.categories import categorised
+from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.graphs import has_graphs, phases_of
-from opprof.analysis.grouping import GROUP_KEYS, group_namer, grouped, label_names
-from opprof.analysis.ops import ops_of
-from opprof.analysis.summary import Summary, summarise
-from opprof.analysis.view import View, make_view
+from opprof.analysis.table.grouping import GROUP_KEYS, group_namer, grouped, label_names
+from opprof.analysis.table.ops import ops_of
+from opprof.analysis.table.summary import Summary, summarise
+from opprof.analysis.table.view import View, make_view
 from opprof.model.contents import Contents
 from opprof.model.op import Op
-from opprof.render import heading, units
-from opprof.render.details import kind_phrase
-from opprof.render.figures import figure_columns, is_known, model_sentences
+from opprof.render import units
 from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
-from opprof.render.marks import OTHER_LINES, has_other_lines, legend, mark
 from opprof.render.names import shown_name, shown_op_names
-from opprof.render.sheet import Sheet
-from opprof.render.text import printable
+from opprof.render.text import heading
+from opprof.render.text.details import kind_phrase
+from opprof.render.text.escaping import printable
+from opprof.render.text.figures import figure_columns, is_known, model_sentences
+from opprof.render.text.marks import OTHER_LINES, has_other_lines, legend, mark
+from opprof.render.text.sheet import Sheet
 
 MOST_LABELS = 12
 _OPS_NAMED = 6

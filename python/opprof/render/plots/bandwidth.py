@@ -10,7 +10,7 @@ from opprof.errors import OpprofError, ProfileFileError, UsageError
 from opprof.model.limits import READ_SHARES, Cache
 from opprof.model.sweep import Series, Sweep
 from opprof.render.plots.canvas import label, new_figure, plot_style, save_figure, save_pages
-from opprof.render.sweep_table import binary_size
+from opprof.render.text.sweep_table import binary_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from opprof.errors import OpprofError, UsageError
-from opprof.files import check_writable, write_atomically
-from opprof.render.text import cut_middle, printable
+from opprof.render.text.escaping import cut_middle, printable
+from opprof.system.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

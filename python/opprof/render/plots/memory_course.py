@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from opprof.analysis.memory import memory_rows
+from opprof.analysis.memory.rows import memory_rows
 from opprof.errors import UsageError
 from opprof.model.memory import Usage
 from opprof.render import units
-from opprof.render.memory_table import peak_phrase
 from opprof.render.plots.canvas import drawing, label
+from opprof.render.text.memory_table import peak_phrase
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

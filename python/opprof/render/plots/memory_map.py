@@ -9,13 +9,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opprof.analysis.lanes import Kind, kind_name, kinds_of
-from opprof.model.bulk import collector_paused
+from opprof.analysis.memory.lanes import Kind, kind_name, kinds_of
+from opprof.model.file.bulk import collector_paused
 from opprof.model.memory import Buffer
 from opprof.render import units
-from opprof.render.memory_table import buffer_title
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.plots.memory_strips import Piece, Strips
+from opprof.render.text.memory_table import buffer_title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opprof.analysis.lanes import Bar, lanes_of
+from opprof.analysis.memory.lanes import Bar, lanes_of
 from opprof.model.memory import Buffer
-from opprof.render.text import cut_end, cut_middle, printable, width_of
+from opprof.render.text.escaping import cut_end, cut_middle, printable, width_of
 
 _LEAST_LABEL_CHARS = 9
 _WORTH_NAMING = 0.9

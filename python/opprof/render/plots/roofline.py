@@ -6,18 +6,18 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opprof.analysis.roofline import done_flops, working_set_bytes
+from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
+from opprof.analysis.table.view import check_has_limits
 from opprof.analysis.traits import traffic_bytes
-from opprof.analysis.view import check_has_limits
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
 from opprof.render import units
-from opprof.render.details import kind_phrase
-from opprof.render.heading import limit_notes
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
+from opprof.render.text.details import kind_phrase
+from opprof.render.text.heading import limit_notes
 
 _MARKERS = "osD^v"
 _ROOF = {"color": "0.35", "linewidth": 1}

@@ -1,0 +1,70 @@
+// What `profiler.scope` and `profiler.op` do. All of it needs the GIL.
+#pragma once
+
+#include <Python.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adapters/cpython/region.h"
+#include "core/call/call.h"
+#include "core/profiler_time.h"
+#include "memory/log.h"
+
+namespace opprof::python {
+
+// One object may be entered many times at once: by recursion, threads or tasks.
+class ScopeBlock {
+ public:
+  explicit ScopeBlock(std::string name) : name_(std::move(name)) {}
+
+  void enter();
+  void exit();
+
+ private:
+  std::string name_;
+  std::vector<std::shared_ptr<Region>> entries_;
+};
+
+// Time that is not the program's: ops in it are not recorded, and it is left out of the wall time.
+class AsideBlock {
+ public:
+  void enter();
+  void exit();
+
+ private:
+  std::optional<ProfilerTime> aside_;
+  std::optional<MemoryLog::Muted> muted_;
+  // Not a region: a thread that has once set a context variable pays 5 % more for a tiny NumPy op, for good.
+  std::optional<Ownership> hides_ops_;
+};
+
+// The user's own code, timed as an op. With no stated cost it is a relay.
+class UserOp {
+ public:
+  UserOp(std::string name, Cost cost, bool is_repeatable);
+  UserOp(const UserOp&) = delete;
+  UserOp& operator=(const UserOp&) = delete;
+  ~UserOp();
+
+  void enter();
+  void exit(bool failed);
+
+  // A new reference, or null with the function's exception set. `kwargs` is a dict.
+  PyObject* call(PyObject* function, PyObject* args, PyObject* kwargs);
+
+ private:
+  class Entry;
+
+  OpId op_id();
+
+  std::string name_;
+  OpId op_ = 0;
+  Cost cost_;
+  bool is_repeatable_;
+  std::vector<std::unique_ptr<Entry>> entries_;
+};
+
+}  // namespace opprof::python

@@ -1,0 +1,113 @@
+#include "adapters/cpython/muted_warnings.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "adapters/cpython/callers.h"
+#include "adapters/cpython/interpreter.h"
+
+namespace opprof::python {
+namespace {
+
+PyObject* warnings_globals = nullptr;
+PyObject* ignore_filter = nullptr;
+int mutes_on_all_threads = 0;
+
+// The frame that made each of this thread's mutes, or kEveryFrame.
+thread_local std::vector<const void*> muting_callers;
+
+PyObject* match(PyObject* /*self*/, PyObject* /*message*/) {
+  try {
+    // A copy: looking at frames can run a finalizer, and so another mute.
+    const std::vector<const void*> callers = muting_callers;
+    return PyBool_FromLong(std::any_of(callers.begin(), callers.end(), only_library_code_runs_since) ? 1 : 0);
+  } catch (const std::exception&) {
+    return PyErr_NoMemory();
+  }
+}
+
+// It stands where a filter has its regular expression. Another thread may read, pickle or reapply the
+// filters, as scikit-learn does for its workers, and then finds a pattern that matches nothing.
+Ref make_matcher() {
+  static PyMethodDef definition{"match", match, METH_O, nullptr};
+  const Ref re(PyImport_ImportModule("re"));
+  const Ref nothing(re ? PyObject_CallMethod(re.get(), "compile", "s", "(?!)") : nullptr);
+  const Ref pattern(nothing ? PyObject_GetAttrString(nothing.get(), "pattern") : nullptr);
+  const Ref compile(pattern ? PyObject_GetAttrString(re.get(), "compile") : nullptr);
+  const Ref recipe(compile ? Py_BuildValue("O(O)", compile.get(), pattern.get()) : nullptr);
+  if (!recipe) return {};
+  static PyMethodDef reduce{"__reduce__", [](PyObject* self, PyObject* /*none*/) { return Py_NewRef(self); },
+                            METH_NOARGS, nullptr};
+  const Ref type(PyObject_CallFunction(reinterpret_cast<PyObject*>(&PyType_Type), "s(){sssOsNsN}", "ExtraRun",
+                                       "__module__", "opprof", "pattern", pattern.get(), "match",
+                                       PyCFunction_New(&definition, nullptr), "__reduce__",
+                                       PyCFunction_New(&reduce, recipe.get())));
+  return Ref(type ? PyObject_CallNoArgs(type.get()) : nullptr);
+}
+
+PyObject* current_filters() {
+  PyObject* filters = PyDict_GetItemString(warnings_globals, "filters");
+  return filters != nullptr && PyList_Check(filters) ? filters : nullptr;
+}
+
+// The library's warnings then pass through the user's code.
+bool warn_is_wrapped() {
+  PyObject* const warn = PyDict_GetItemString(warnings_globals, "warn");
+  return warn != nullptr && !PyCFunction_Check(warn);
+}
+
+bool remove_filter(PyObject* filters) {
+  for (Py_ssize_t at = 0; filters != nullptr && at < PyList_GET_SIZE(filters); ++at) {
+    if (PyList_GET_ITEM(filters, at) == ignore_filter)
+      return PyList_SetSlice(filters, at, at + 1, nullptr) == 0;
+  }
+  return false;
+}
+
+// Gives the list that it went into, or null.
+Ref insert_filter() {
+  Ref filters = Ref::share(current_filters());
+  if (filters && PyList_Insert(filters.get(), 0, ignore_filter) == 0) return filters;
+  PyErr_Clear();
+  return {};
+}
+
+}  // namespace
+
+bool MutedWarnings::prepare() {
+  Ref warnings(PyImport_ImportModule("warnings"));
+  const Ref matcher = warnings ? make_matcher() : Ref();
+  if (!matcher) return false;
+  warnings_globals = PyModule_GetDict(warnings.release());
+  ignore_filter = Py_BuildValue("sOOOi", "ignore", matcher.get(), PyExc_Warning, Py_None, 0);
+  return ignore_filter != nullptr;
+}
+
+MutedWarnings::MutedWarnings(From from)
+    : caller_(from == From::kAnyCode || warn_is_wrapped() ? kEveryFrame : innermost_frame().handle) {
+  muting_callers.push_back(caller_);
+  ++mutes_on_all_threads;
+  filters_ = insert_filter();
+}
+
+bool MutedWarnings::renew() {
+  PyObject* const filters = current_filters();
+  if (filters != nullptr && PyList_GET_SIZE(filters) > 0 && PyList_GET_ITEM(filters, 0) == ignore_filter)
+    return true;
+  remove_filter(filters_.get());
+  filters_ = insert_filter();
+  return static_cast<bool>(filters_);
+}
+
+MutedWarnings::~MutedWarnings() {
+  if (is_finalizing()) return;
+  const auto own = std::find(muting_callers.begin(), muting_callers.end(), caller_);
+  if (own != muting_callers.end()) muting_callers.erase(own);
+  remove_filter(filters_.get());
+  if (--mutes_on_all_threads > 0) return;
+  // Another thread's catch_warnings may have copied the list meanwhile.
+  while (remove_filter(current_filters())) {
+  }
+}
+
+}  // namespace opprof::python

@@ -1,0 +1,195 @@
+#include "adapters/numpy/hooks/callable_hooks.h"
+
+#include <stdexcept>
+
+#include "adapters/cpython/method_hooks.h"
+#include "adapters/numpy/hooks/observe.h"
+#include "adapters/numpy/hooks/ufunc_specs.h"
+#include "base/flat_map.h"
+#include "core/session.h"
+
+namespace opprof::numpy {
+namespace {
+
+using python::Convention;
+using python::Invocation;
+
+struct Address {
+  PyObject* object;
+
+  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(object), 0); }
+  bool operator==(const Address& other) const { return object == other.object; }
+};
+
+struct Hooked {
+  vectorcallfunc original = nullptr;
+  // A dispatcher has only the first. A ufunc's are made when first used.
+  mutable std::array<const OpSpec*, kUfuncMethodNames.size()> specs{};
+  mutable bool is_trusted = false;
+  python::Ref keep_alive;  // dispatchers only: a ufunc must be free to die, and tells us when it does
+};
+
+// Never destroyed: Python is gone by then.
+auto& hooked = *new FlatMap<Address, Hooked>;
+bool is_watching_ufuncs = false;
+
+// One for each of the two types, for a caller that copied our hook and calls it after the stop.
+vectorcallfunc last_ufunc_original = nullptr;
+vectorcallfunc last_dispatcher_original = nullptr;
+
+vectorcallfunc& vectorcall_of(PyObject* object) {
+  return *reinterpret_cast<vectorcallfunc*>(reinterpret_cast<char*>(object) +
+                                            Py_TYPE(object)->tp_vectorcall_offset);
+}
+
+PyObject* observe_method(const Hooked& entry, UfuncMethod method, const Invocation& invocation) {
+  const OpSpec*& spec = entry.specs[static_cast<size_t>(method)];
+  if (spec == nullptr) {
+    try {
+      spec = &spec_of_ufunc(*reinterpret_cast<Ufunc*>(invocation.self), method, entry.is_trusted);
+    } catch (const std::exception&) {
+      Session::instance().note_lost_call();
+      return invocation.call();
+    }
+  }
+  return observe(*spec, invocation);
+}
+
+PyObject* vectorcall_hook(PyObject* callable, PyObject* const* args, size_t count_and_flag, PyObject* names) {
+  const Hooked* entry = hooked.find({callable});
+  if (entry == nullptr) {
+    const bool is_ufunc = Py_IS_TYPE(callable, np.ufunc_type);
+    return (is_ufunc ? last_ufunc_original : last_dispatcher_original)(callable, args, count_and_flag, names);
+  }
+  const Invocation invocation{
+      Convention::kVectorcall, false, reinterpret_cast<void*>(entry->original), callable, args,
+      count_and_flag,          names};
+  return observe_method(*entry, UfuncMethod::kCall, invocation);
+}
+
+const Hooked* hook(PyObject* object, vectorcallfunc& last_original) {
+  if (const Hooked* known = hooked.find({object})) return known;
+  vectorcallfunc& pointer = vectorcall_of(object);
+  if (pointer == nullptr || !is_watching_ufuncs) return nullptr;
+  if (pointer != vectorcall_hook) last_original = pointer;
+  Hooked entry;
+  entry.original = last_original;
+  if (Py_IS_TYPE(object, np.dispatcher_type)) entry.keep_alive = python::Ref::share(object);
+  const Hooked* added = &hooked.insert({object}, std::move(entry));
+  pointer = vectorcall_hook;
+  return added;
+}
+
+// For a ufunc that turns up while the program runs. `object` may be null.
+const Hooked* adopt(PyObject* object) noexcept {
+  if (object == nullptr || !Py_IS_TYPE(object, np.ufunc_type)) return nullptr;
+  try {
+    return hook(object, last_ufunc_original);
+  } catch (const std::exception&) {
+    Session::instance().note_lost_call();
+    return nullptr;
+  }
+}
+
+PyObject* handle_method(const void* method, const Invocation& invocation) {
+  const Hooked* entry = adopt(invocation.self);
+  if (entry == nullptr) return invocation.call();
+  const auto index = static_cast<const char* const*>(method) - kUfuncMethodNames.data();
+  return observe_method(*entry, static_cast<UfuncMethod>(index), invocation);
+}
+
+PyObject* handle_frompyfunc(const void* /*context*/, const Invocation& invocation) {
+  PyObject* made = invocation.call();
+  adopt(made);
+  return made;
+}
+
+destructor original_dealloc = nullptr;
+
+void dealloc_hook(PyObject* ufunc) {
+  hooked.erase({ufunc});
+  original_dealloc(ufunc);
+}
+
+ternaryfunc original_call = nullptr;
+
+// Numba calls its ufuncs this way, and keeps them where no search would find them.
+PyObject* call_hook(PyObject* ufunc, PyObject* args, PyObject* kwargs) {
+  adopt(ufunc);
+  return original_call(ufunc, args, kwargs);
+}
+
+// Wraps the entry of NumPy's C API by which other packages make ufuncs.
+template <size_t kEntry, class... Extra>
+struct Constructor {
+  using Function = PyObject* (*)(void*, void*, void*, int, int, int, int, const char*, const char*, int,
+                                 Extra...);
+  static inline Function original = nullptr;
+
+  static PyObject* make(void* loops, void* data, void* types, int loop_count, int inputs, int outputs,
+                        int identity, const char* name, const char* doc, int unused, Extra... extra) {
+    PyObject* made =
+        original(loops, data, types, loop_count, inputs, outputs, identity, name, doc, unused, extra...);
+    adopt(made);
+    return made;
+  }
+
+  static void wrap(python::Patches& patches) {
+    if (original == nullptr) original = reinterpret_cast<Function>(np.ufunc_api[kEntry]);
+    patches.set(&np.ufunc_api[kEntry], reinterpret_cast<void*>(&make));
+  }
+};
+
+void hook_attribute(python::Patches& patches, PyObject* owner, const char* name,
+                    const python::MethodHandler& handler) {
+  const python::Ref attribute(PyObject_GetAttrString(owner, name));
+  if (attribute && python::hook_method(patches, attribute.get(), handler)) return;
+  PyErr_Clear();
+  throw std::runtime_error(std::string(name) + " is not a C function of a known kind");
+}
+
+}  // namespace
+
+void watch_ufuncs(python::Patches& patches) {
+  if (original_dealloc == nullptr) {
+    original_dealloc = np.ufunc_type->tp_dealloc;
+    original_call = np.ufunc_type->tp_call;
+  }
+  patches.set(&np.ufunc_type->tp_dealloc, &dealloc_hook);
+  is_watching_ufuncs = true;
+  patches.set(&np.ufunc_type->tp_call, &call_hook);
+  Constructor<1>::wrap(patches);
+  Constructor<31, const char*>::wrap(patches);
+  Constructor<42, const char*, PyObject*>::wrap(patches);
+  hook_attribute(patches, np.core_module, "frompyfunc", {handle_frompyfunc, nullptr, false});
+  for (size_t method = 1; method < kUfuncMethodNames.size(); ++method) {
+    const char* const* name = &kUfuncMethodNames[method];
+    hook_attribute(patches, reinterpret_cast<PyObject*>(np.ufunc_type), *name,
+                   {handle_method, static_cast<const void*>(name), false});
+  }
+}
+
+void hook_ufunc(PyObject* object, bool is_trusted) {
+  const Hooked* entry = adopt(object);
+  if (entry == nullptr || !is_trusted || entry->is_trusted) return;
+  // Someone may have put a ufunc of their own into the module.
+  if (reinterpret_cast<Ufunc*>(object)->object != nullptr) return;
+  entry->is_trusted = true;
+  entry->specs = {};
+}
+
+void hook_dispatcher(PyObject* object, const OpSpec& spec) {
+  if (!Py_IS_TYPE(object, np.dispatcher_type)) return;
+  if (const Hooked* entry = hook(object, last_dispatcher_original)) entry->specs[0] = &spec;
+}
+
+void unhook_callables() {
+  is_watching_ufuncs = false;
+  const auto released = std::exchange(hooked, {});
+  released.for_each([](const Address& address, const Hooked& entry) {
+    vectorcallfunc& pointer = vectorcall_of(address.object);
+    if (pointer == vectorcall_hook) pointer = entry.original;
+  });
+}
+
+}  // namespace opprof::numpy

@@ -1,0 +1,19 @@
+// Hooks on ufuncs and on NumPy's public functions. Each such object has a `vectorcall` pointer of its own.
+// All of it needs the GIL.
+#pragma once
+
+#include "adapters/cpython/patches.h"
+#include "adapters/numpy/op_spec.h"
+
+namespace opprof::numpy {
+
+// Hooks the ufunc methods, and the places where ufuncs are made and freed.
+void watch_ufuncs(python::Patches& patches);
+
+// These leave alone an object of another type.
+void hook_ufunc(PyObject* object, bool is_trusted);
+void hook_dispatcher(PyObject* object, const OpSpec& spec);
+
+void unhook_callables();
+
+}  // namespace opprof::numpy

@@ -1,0 +1,114 @@
+// What tells one record from another.
+#pragma once
+
+#include <cstdint>
+
+#include "base/hash.h"
+
+namespace opprof {
+
+// In each of these, 0 stands for none.
+using OpId = uint32_t;
+using StackId = uint32_t;
+using ScopeId = uint32_t;
+using LabelsId = uint32_t;
+using DtypeId = uint16_t;
+
+using DeviceId = uint8_t;
+constexpr DeviceId kHostDevice = 0;
+
+enum class Layout : uint8_t { kUnknown, kContiguous, kStrided };
+
+// Why a call ran once although extra runs were asked for.
+enum class NoRerunReason : uint8_t {
+  kNo,
+  kRandom,
+  kUnsafe,
+  kOperands,
+  kOverlap,
+  kScratch,
+  kRaised,
+  kCapture
+};
+
+// The first four distinct dtypes of a call, in order.
+class Dtypes {
+ public:
+  void add(DtypeId dtype) {
+    if (packed_ == 0) packed_ = dtype;
+    if (static_cast<DtypeId>(packed_) == dtype) return;
+    for (unsigned shift = 16; shift < 64; shift += 16) {
+      const auto held = static_cast<DtypeId>(packed_ >> shift);
+      if (held == 0) packed_ |= uint64_t{dtype} << shift;
+      if (held == 0 || held == dtype) return;
+    }
+  }
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (uint64_t rest = packed_; rest != 0; rest >>= 16U) visit(static_cast<DtypeId>(rest));
+  }
+
+  uint64_t packed() const { return packed_; }
+
+ private:
+  uint64_t packed_ = 0;
+};
+
+// A view of dimensions that the adapter owns.
+struct Shape {
+  const int64_t* dims = nullptr;
+  int rank = -1;  // negative if unknown
+  bool is_mnk = false;
+
+  // Never 0. At 64 bits, two shapes of one op do not collide in practice.
+  uint64_t hash() const {
+    uint64_t result = mix(static_cast<uint64_t>(rank), is_mnk ? 1U << 16U : 0);
+    for (int axis = 0; axis < rank; ++axis) result = mix(result, static_cast<uint64_t>(dims[axis]));
+    return result | 1U;
+  }
+};
+
+// The thread is no part of it: each has a table of its own.
+struct Key {
+  uint64_t shape_hash = 0;
+  Dtypes dtypes;
+  OpId op = 0;
+  StackId stack = 0;
+  ScopeId scope = 0;
+  LabelsId labels = 0;
+  DeviceId device = kHostDevice;
+  uint8_t size_bits = 0;  // bit_width of the bytes of one call
+  NoRerunReason once = NoRerunReason::kNo;
+  uint8_t traits = 0;
+
+  enum Trait : uint8_t {
+    kContiguous = 1,
+    kStrided = 2,
+    kRelay = 4,
+    kHasBytesIn = 8,
+    kHasBytesOut = 16,
+    kHasFlops = 32,
+    kAssists = 64
+  };
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+
+  uint64_t hash() const { return mix(shape_hash + dtypes.packed(), place()) + mix(manner(), labels); }
+
+  bool operator==(const Key& other) const {
+    return place() == other.place() && manner() == other.manner() &&
+           dtypes.packed() == other.dtypes.packed() && shape_hash == other.shape_hash &&
+           labels == other.labels;
+  }
+
+ private:
+  // Built with shifts: loading a word that was just stored byte by byte stalls the processor.
+  uint64_t place() const { return op | (uint64_t{stack} << 32U); }
+  uint64_t manner() const {
+    return scope | (uint64_t{device} << 32U) | (uint64_t{size_bits} << 40U) |
+           (uint64_t{static_cast<uint8_t>(once)} << 48U) | (uint64_t{traits} << 56U);
+  }
+};
+
+}  // namespace opprof

@@ -1,0 +1,70 @@
+#include "memory/log.h"
+
+#include "platform/system.h"
+
+namespace opprof {
+namespace {
+
+thread_local int mutes = 0;
+
+}  // namespace
+
+MemoryLog::Muted::Muted() noexcept { ++mutes; }
+
+MemoryLog::Muted::~Muted() { --mutes; }
+
+MemoryLog& MemoryLog::instance() {
+  static auto* const log = new MemoryLog(Session::instance());
+  [[maybe_unused]] static const bool is_registered = [] {
+    const auto unlock = [] { log->mutex_.unlock(); };
+    system::on_fork([] { log->mutex_.lock(); }, unlock, unlock);
+    Session::instance().add_section("memory", [] { return log->section(); });
+    return true;
+  }();
+  return *log;
+}
+
+bool MemoryLog::is_wanted() const noexcept {
+  return session_.options().record_memory.get() && session_.is_recording() && mutes == 0;
+}
+
+template <class Change>
+void MemoryLog::update(const Change& change) noexcept {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (const uint32_t epoch = session_.epoch(); used_in_.get() != epoch) {
+      contents_ = {};
+      used_in_.set(epoch);
+    }
+    change();
+  } catch (const std::bad_alloc&) {
+    contents_.has_run_out = true;
+  }
+}
+
+void MemoryLog::allocated(const Allocation& allocation) noexcept {
+  if (!is_wanted() || allocation.address == nullptr || allocation.bytes < 0) return;
+  update([&] {
+    contents_.devices[allocation.device].add(reinterpret_cast<uintptr_t>(allocation.address),
+                                             allocation.bytes, allocation.moved_bytes,
+                                             {allocation.op, allocation.stack}, since_start_ns());
+  });
+}
+
+int64_t MemoryLog::freed(const void* address, DeviceId device) noexcept {
+  // A block that goes during a pause is gone after it. The flag may also have been cleared since it came.
+  if (session_.is_stopped() || used_in_.get() != session_.epoch()) return 0;
+  int64_t bytes = 0;
+  update([&] {
+    const auto usage = contents_.devices.find(device);
+    if (usage == contents_.devices.end()) return;
+    bytes = usage->second.remove(reinterpret_cast<uintptr_t>(address), since_start_ns());
+  });
+  return bytes;
+}
+
+void MemoryLog::place(const PlacedTensor& tensor) noexcept {
+  if (is_wanted()) update([&] { contents_.map.place(tensor); });
+}
+
+}  // namespace opprof

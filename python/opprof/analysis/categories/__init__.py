@@ -1,0 +1,1 @@
+"""The kind of work that each op or kernel does."""

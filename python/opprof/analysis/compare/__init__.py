@@ -1,0 +1,1 @@
+"""Merging, subtracting and comparing profiles."""

@@ -1,0 +1,112 @@
+"""What a merged profile must say about itself. Every view prints a profile's notes."""
+
+from collections.abc import Iterable, Sequence
+
+from opprof.analysis.ranks.runs import absences, by_run, early_ranks
+from opprof.model.contents import Contents
+from opprof.model.processes import WORKERS_NOTE, Absence, Process, process_metas, processes_of
+
+# A later merge may fill the gaps, so it writes the notes that begin with these anew.
+MERGED = "Merged from "
+MISSING = "Missing: "
+_EARLY = "Perhaps left from an earlier run: "
+
+LEFT_OUT = "Left out, as it holds for one process or machine only: "
+
+_TIMING_FLAGS = ("warmup", "rerun", "sync", "flush_cache")
+
+
+def merge_notes(parts: Sequence[Contents], processes: Sequence[Process]) -> list[str]:
+    runs = by_run(processes)
+    notes = []
+    if len(processes) > 1:
+        hosts = len({process.host for process in processes} - {None})
+        notes.append(
+            f"{MERGED}{len(processes):,} processes"
+            + (f" in {len(runs):,} runs" if len(runs) > 1 else "")
+            + (f" on {hosts:,} hosts" if hosts > 1 else "")
+            + ". Counts and times are sums over them."
+        )
+    if absent := absences(processes):
+        notes.append(missing_note(absent, len(runs) > 1))
+    for run, peers in runs.items():
+        if early := early_ranks(peers):
+            where = f" of run {run}" if len(runs) > 1 else ""
+            notes.append(f"{_EARLY}{ranks_phrase(early)}{where}, saved before another rank began.")
+    if flags := differing_flags(parts):
+        notes.append(f"The profiles differ in {listed(flags)}, so their times are not of one kind.")
+    if kinds := differing_kinds(parts):
+        notes.append(f"The files are of several kinds, which may count the same time twice: {listed(kinds)}.")
+    return notes + _inherited(parts, has_workers=any(process.worker for process in processes))
+
+
+def differing_kinds(parts: Sequence[Contents]) -> list[str]:
+    """What the files hold, such as kernels or API calls, unless it is the same in all."""
+    metas = [meta for part in parts for meta in process_metas(part)]
+    kinds = sorted({str(meta.get("imported", "recorded ops")) for meta in metas})
+    return kinds if len(kinds) > 1 else []
+
+
+def differing_flags(parts: Sequence[Contents]) -> list[str]:
+    return [flag for flag in _TIMING_FLAGS if len({part.flags.get(flag) for part in parts} - {None}) > 1]
+
+
+def missing_note(absent: Sequence[Absence], name_runs: bool) -> str:
+    unnamed: dict[int | None, list[int]] = {}
+    phrases = []
+    for absence in absent:
+        if absence.name is None and absence.rank is not None:
+            unnamed.setdefault(absence.run, []).append(absence.rank)
+        else:
+            phrases.append((_absence_phrase(absence), absence.run))
+    phrases += [(ranks_phrase(ranks), run) for run, ranks in unnamed.items()]
+    who = listed([f"{phrase} of run {run}" if name_runs else phrase for phrase, run in phrases])
+    if all(absence.terminated for absence in absent):
+        cause = "The parent ended such a worker, perhaps before it had begun to work."
+    else:
+        cause = "Such a process was killed, is still running, or did not save here."
+    return f"{MISSING}{who}. {cause}"
+
+
+def _absence_phrase(absence: Absence) -> str:
+    pid = None if absence.pid is None else f"pid {absence.pid}"
+    if absence.rank is None:
+        return f"{absence.name or 'a worker'} ({pid})"
+    return f"rank {absence.rank} ({', '.join(filter(None, (absence.name, pid)))})"
+
+
+def ranks_phrase(ranks: Iterable[int]) -> str:
+    """`rank 3`, or `ranks 0, 1 and 4-7`."""
+    spans: list[list[int]] = []
+    for rank in sorted(set(ranks)):
+        if spans and spans[-1][-1] == rank - 1:
+            spans[-1].append(rank)
+        else:
+            spans.append([rank])
+    words = [word for s in spans for word in ([f"{s[0]}-{s[-1]}"] if len(s) > 2 else map(str, s))]
+    return f"rank{'s' * (len(spans) > 1 or len(spans[0]) > 1)} {listed(words)}"
+
+
+def listed(words: Sequence[str], most: int = 12) -> str:
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def _inherited(parts: Sequence[Contents], has_workers: bool) -> list[str]:
+    """Each note once, and whose it is unless it is everyone's."""
+    holders: dict[str, list[Contents]] = {}
+    for part in parts:
+        for note in dict.fromkeys(part.notes):
+            if not note.startswith((MERGED, MISSING, _EARLY)) and not (has_workers and note == WORKERS_NOTE):
+                holders.setdefault(note, []).append(part)
+    notes = []
+    for note, some in holders.items():
+        ranks = [process.rank for part in some for process in processes_of(part)]
+        if len(some) == len(parts):
+            notes.append(note)
+        elif None in ranks:
+            notes.append(f"In {len(some):,} of the {len(parts):,} profiles: {note}")
+        else:
+            notes.append(f"In {ranks_phrase(rank for rank in ranks if rank is not None)}: {note}")
+    return notes

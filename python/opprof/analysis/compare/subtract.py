@@ -1,0 +1,167 @@
+"""The steady step: what a long run did beyond a short one."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opprof.analysis.categories.assignment import category_of
+from opprof.analysis.compare.merge import left_out_notes, shared_cache, shared_limits
+from opprof.analysis.compare.merge_notes import MISSING, differing_flags, differing_kinds, listed
+from opprof.analysis.ranks.runs import by_run
+from opprof.errors import UsageError
+from opprof.model.contents import Contents
+from opprof.model.frozen import FrozenDict
+from opprof.model.imported import is_imported_row
+from opprof.model.kernel_names import short_name
+from opprof.model.op import sum_if_known
+from opprof.model.processes import processes_of
+from opprof.model.record import Record
+
+NAMES_IN_NOTE = 8
+
+# Measured, so the formula averages them over both runs. Modelled figures are exact, and are subtracted.
+_MEASURED = ("total_ns", "self_ns", "program_ns", "runs", "warm_calls")
+_MODELLED = ("bytes_in", "bytes_out", "flops")
+_DESCRIPTIONS = ("category", "device", "stack", "scope", "size_class", "shape", "shape_kind", "once")
+
+_DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
+
+_ODDITIES = {
+    "only_in_long": "Only in the long run, and counted whole",
+    "only_in_short": "Only in the short run, and left out",
+    "fewer_calls": "Fewer calls in the long run, and left out",
+}
+
+
+@dataclass(frozen=True)
+class _Side:
+    """Some records of a profile that may pool several runs."""
+
+    records: Sequence[Record]
+    runs: int
+
+    def sum(self, figure: str) -> float | None:
+        return sum_if_known([getattr(record, figure) for record in self.records])
+
+    @property
+    def calls(self) -> float:
+        return _ratio(self.sum("calls") or 0, self.runs)
+
+
+def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
+    """`steps` is how many more steps the long run made."""
+    long_ops, short_ops = _by_op(long), _by_op(short)
+    records = []
+    odd: dict[str, dict[str, None]] = {kind: {} for kind in _ODDITIES}
+    long_runs, short_runs = (len(by_run(processes_of(contents))) for contents in (long, short))
+    for key, some in (short_ops | long_ops).items():
+        more, fewer = _Side(long_ops.get(key, ()), long_runs), _Side(short_ops.get(key, ()), short_runs)
+        if not more.records or more.calls < fewer.calls:
+            odd["fewer_calls" if more.records else "only_in_short"][some[0].name] = None
+            continue
+        if not fewer.records:
+            odd["only_in_long"][some[0].name] = None
+        records += [_step(*pair, steps) for pair in _pairs(more, fewer) if pair[0].calls > pair[1].calls]
+    if not records:
+        raise UsageError(
+            "no op has more calls in the long run than in the short one. Give the long run first."
+        )
+
+    step = Contents(
+        records=tuple(records),
+        meta=FrozenDict(
+            steady_step=FrozenDict({kind: tuple(names) for kind, names in odd.items()}, steps=steps)
+        ),
+        flags=FrozenDict({flag: value for flag, value in long.flags.items() if flag != "record_peek"}),
+        limits=shared_limits((long, short)),
+        cache=shared_cache((long, short)),
+    )
+    notes = [
+        "One steady step: each op's extra calls in the long run, at their mean time over both runs. "
+        "Barriers are left out.",
+        *(
+            f"{_ODDITIES[kind]}: {listed(list(map(short_name, names)), NAMES_IN_NOTE)}."
+            for kind, names in odd.items()
+            if names
+        ),
+        *_warnings(long, short),
+    ]
+    return replace(step, notes=(*notes, *left_out_notes((long, short), step)))
+
+
+def _warnings(long: Contents, short: Contents) -> list[str]:
+    notes = [note for note in long.notes if note in short.notes and not note.startswith(MISSING)]
+    for name, contents in (("long", long), ("short", short)):
+        notes += [f"In the {name} run: {note}" for note in contents.notes if note not in notes]
+    if flags := differing_flags((long, short)):
+        notes.append(f"The runs differ in {listed(flags)}, so their times are not of one kind.")
+    if kinds := differing_kinds((long, short)):
+        notes.append(f"The files are of several kinds, which may not subtract: {listed(kinds)}.")
+    return notes
+
+
+def _by_op(contents: Contents) -> dict[Hashable, list[Record]]:
+    ops: dict[Hashable, list[Record]] = {}
+    for r in contents.records:
+        if category_of(r) != "barrier":
+            # An imported kernel is one op over all devices.
+            device = None if is_imported_row(r) else r.device
+            ops.setdefault((r.name, r.dtypes, r.layout, r.relay, device), []).append(r)
+    return ops
+
+
+def _pairs(more: _Side, fewer: _Side) -> list[tuple[_Side, _Side]]:
+    """Split as finely as the runs agree, so that a large call in the set-up stays out of the mean."""
+    for details in () if is_imported_row(more.records[0]) else _DETAILS:
+        long_parts, short_parts = _split(more, details), _split(fewer, details)
+        nothing = _Side((), fewer.runs)
+        if all(
+            key in long_parts and long_parts[key].calls >= side.calls for key, side in short_parts.items()
+        ):
+            return [(side, short_parts.get(key, nothing)) for key, side in long_parts.items()]
+    return [(more, fewer)]
+
+
+def _split(side: _Side, details: tuple[str, ...]) -> dict[Hashable, _Side]:
+    parts: dict[Hashable, list[Record]] = {}
+    for record in side.records:
+        key = record.labels.get("rank"), *(getattr(record, detail) for detail in details)
+        parts.setdefault(key, []).append(record)
+    return {key: _Side(records, side.runs) for key, records in parts.items()}
+
+
+def _step(more: _Side, fewer: _Side, steps: float) -> Record:
+    both = _Side([*more.records, *fewer.records], 1)
+    calls = _ratio(more.calls - fewer.calls, steps)
+    figures: dict[str, Any] = {}
+    for name in _MEASURED:
+        total = both.sum(name)
+        figures[name] = None if total is None else _ratio(calls * total, both.calls)
+    for name in _MODELLED:
+        larger, smaller = more.sum(name), fewer.sum(name)
+        extra = None if larger is None or smaller is None else larger / more.runs - smaller / fewer.runs
+        figures[name] = None if extra is None or extra < 0 else _ratio(extra, steps)
+    counters: dict[str, float] = {}
+    for record in both.records:
+        for name, value in record.counters.items():
+            counters[name] = counters.get(name, 0) + value * calls / both.calls
+
+    first, *others = more.records
+    agreed = [name for name in _DESCRIPTIONS if all(getattr(r, name) == getattr(first, name) for r in others)]
+    labels = {
+        name: value
+        for name, value in first.labels.items()
+        if all(r.labels.get(name) == value for r in others)
+    }
+    step = Record(first.name, calls, 0, dtypes=first.dtypes, layout=first.layout, relay=first.relay)
+    return step._replace(
+        **{name: getattr(first, name) for name in agreed} | figures,
+        labels=FrozenDict(labels),
+        counters=FrozenDict(counters),
+    )
+
+
+def _ratio(amount: float, divisor: float) -> float:
+    """Whole where it can be."""
+    quotient = amount / divisor
+    return int(quotient) if quotient.is_integer() else quotient

@@ -1,0 +1,1 @@
+"""What was allocated, and where an engine's tensors lie."""

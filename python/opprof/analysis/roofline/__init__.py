@@ -1,0 +1,1 @@
+"""Each op against the machine's limits."""

@@ -1,0 +1,157 @@
+"""Holds each record against the limits that its profile carries. docs/roofline.md gives the method."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from opprof.analysis.table.caveats import steady_ns
+from opprof.analysis.traits import is_fully_modelled, is_streaming, library_of, threads_of, traffic_bytes
+from opprof.model.contents import Contents
+from opprof.model.limits import DeviceLimits, Limits
+from opprof.model.record import HOST_DEVICE, Record
+from opprof.model.roofline import ARITHMETIC, MEMORY, OVERHEAD, Roofline, RooflinePoint
+
+# A call of this size is over before any rate matters.
+TINY_BYTES = 4096
+TINY_FLOPS = 8192
+# About the least that any call from Python takes, and the most that one spends on getting started.
+LEAST_CALL_NS = 250
+LONGEST_OVERHEAD_NS = 50_000
+# Past this share, either the limit or the op's model is wrong, and the record is not judged.
+MOST_SHARE = 1.1
+# Only costly records put the limits to the test: a call that took next to no time skipped its work.
+_LEAST_WITNESS_SHARE = 0.005
+_WITNESSES = 1000
+
+_PEAK_DTYPES = {
+    **dict.fromkeys(("float32", "complex64", "int32", "uint32"), "float32"),
+    **dict.fromkeys(("float64", "complex128", "int64", "uint64"), "float64"),
+}
+
+
+@dataclass(frozen=True)
+class RooflineEvaluator:
+    """Ops ask it only when their roofline is wanted: most rows of a large profile are never shown."""
+
+    limits: Limits
+    _known_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
+
+    def __call__(self, records: Sequence[Record]) -> Roofline | None:
+        points = tuple(point for point in map(self.point, records) if point and point.share <= MOST_SHARE)
+        if not points:
+            return None
+        return Roofline(points, is_partial=len(points) < sum(r.calls > 0 and not r.relay for r in records))
+
+    def point(self, record: Record) -> RooflinePoint | None:
+        limits = self.limits.of(record.device)
+        time_ns = steady_ns(record)
+        if limits is None or not time_ns or (record.bytes_in, record.bytes_out, record.flops) == (None,) * 3:
+            return None
+        if record.counters.get("to_host_bytes") or record.counters.get("to_device_bytes"):
+            return _transfer_point(record, limits, time_ns)
+        threads = threads_of(record)
+        memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
+        if threads == 1 and max(memory_ns, arithmetic_ns) > 1.25 * time_ns and not self.limits.busy:
+            # No one thread does that, so it is another library's op of the same name.
+            threads = None
+            memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
+
+        work_ns = max(memory_ns, arithmetic_ns)
+        if is_bound_by_overhead(record, time_ns, work_ns):
+            quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
+            return RooflinePoint(record, OVERHEAD, None, time_ns, max(work_ns, quickest_ns), False)
+        if not work_ns:
+            return None
+        is_loose = not is_fully_modelled(record)
+        is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg", "random", "sort")
+        if arithmetic_ns > memory_ns or (is_costly_maths and 2 * memory_ns < time_ns):
+            return RooflinePoint(record, ARITHMETIC, None, time_ns, work_ns, is_loose)
+        level = limits.level(working_set_bytes(record), threads)
+        return RooflinePoint(record, MEMORY, level, time_ns, work_ns, is_loose)
+
+    def _work_ns(self, record: Record, limits: DeviceLimits, threads: int | None) -> tuple[float, float]:
+        """The least time for the calls' traffic, and for their arithmetic; 0 where it is not known."""
+        sizes = (record.bytes_in or 0) / record.calls, (record.bytes_out or 0) / record.calls
+        in_place = _may_be_in_place(record)
+        key = (limits.device, *sizes, threads, in_place)
+        if key not in self._known_ns:
+            self._known_ns[key] = _memory_ns(limits, *sizes, threads, in_place)
+        dtype = peak_dtype(record)
+        peak = None if dtype is None else limits.flops_per_second(dtype, threads)
+        arithmetic_ns = done_flops(record) / peak * 1e9 if peak else 0
+        return (self._known_ns[key] or 0) * record.calls, arithmetic_ns
+
+
+def beating_limits(contents: Contents) -> list[RooflinePoint]:
+    """The costly records that ran faster than their limit allows, the costliest first."""
+    if contents.limits is None:
+        return []
+    costliest = heapq.nlargest(_WITNESSES, contents.records, key=lambda record: record.total_ns)
+    least_ns = _LEAST_WITNESS_SHARE * sum(record.share_ns for record in costliest)
+    points = map(RooflineEvaluator(contents.limits).point, (r for r in costliest if r.total_ns >= least_ns))
+    return [point for point in points if point is not None and point.share > MOST_SHARE]
+
+
+def shortfalls(contents: Contents) -> dict[str | None, float]:
+    """By how many times each device's limits look too low. The stated cost of a user's op proves nothing."""
+    points = sorted(beating_limits(contents), key=lambda point: point.share)
+    return {p.record.device: p.share for p in points if library_of(p.record) and p.record.bytes_in}
+
+
+def is_bound_by_overhead(record: Record, time_ns: float, work_ns: float | None) -> bool:
+    """`work_ns` is the least time for the calls' bytes and operations, if the limits are known."""
+    calls = record.calls
+    if 2 * record.counters.get("launch_bound_calls", 0) >= calls:
+        return True
+    if time_ns > LONGEST_OVERHEAD_NS * calls or record.bytes_in is None or record.bytes_out is None:
+        return False
+    if traffic_bytes(record) <= TINY_BYTES * calls and (record.flops or 0) <= TINY_FLOPS * calls:
+        return "object" not in (record.dtypes or ()) or record.category in ("view", "index")
+    if not work_ns or record.layout == "strided" or record.device != HOST_DEVICE:
+        return False
+    return work_ns < LEAST_CALL_NS * calls and is_streaming(record)
+
+
+def working_set_bytes(record: Record) -> float:
+    """The distinct bytes of one call, or the fewest that they can be."""
+    if _may_be_in_place(record):
+        return max(record.bytes_in or 0, record.bytes_out or 0) / record.calls
+    return traffic_bytes(record) / record.calls
+
+
+def done_flops(record: Record) -> float:
+    return float(max(0, (record.flops or 0) - record.counters.get("spared_flops", 0)))
+
+
+def peak_dtype(record: Record) -> str | None:
+    """The peak that bounds the op. Narrower types may have units of their own, whose peak is not measured."""
+    dtypes = {_PEAK_DTYPES.get(dtype) for dtype in record.dtypes or ("float32",) if dtype != "bool"}
+    return None if None in dtypes else min(filter(None, dtypes), default=None)
+
+
+def _memory_ns(
+    limits: DeviceLimits, bytes_in: float, bytes_out: float, threads: int | None, in_place: bool
+) -> float | None:
+    if in_place and bytes_in > bytes_out and limits.caches and limits.level(bytes_in, threads) == MEMORY:
+        # No probe is like `a += b`, whose writes go back to memory behind its reads at next to no cost.
+        parts = limits.memory_ns(bytes_in, 0, threads), limits.memory_ns(bytes_out, bytes_out, threads)
+        return max(filter(None, parts), default=None)
+    return limits.memory_ns(bytes_in, bytes_out, threads, in_place=in_place)
+
+
+def _may_be_in_place(record: Record) -> bool:
+    return bool(record.counters.get("new_bytes", 0) < 0.99 * (record.bytes_out or 0))
+
+
+def _transfer_point(record: Record, limits: DeviceLimits, time_ns: float) -> RooflinePoint | None:
+    if is_bound_by_overhead(record, time_ns, None):
+        quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
+        return RooflinePoint(record, OVERHEAD, None, time_ns, quickest_ns, False)
+    limit_ns = 0.0
+    for counter, direction in (("to_host_bytes", "device_to_host"), ("to_device_bytes", "host_to_device")):
+        if moved_bytes := record.counters.get(counter):
+            curves = [curve for curve in limits.bandwidth if curve.pattern.startswith(direction)]
+            if not curves:
+                return None
+            limit_ns += moved_bytes / max(curve.at(moved_bytes / record.calls) for curve in curves) * 1e9
+    return RooflinePoint(record, MEMORY, "link", time_ns, limit_ns, False)

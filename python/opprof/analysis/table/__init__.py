@@ -1,0 +1,1 @@
+"""From records to the report's rows: selected, grouped, summed and sorted."""

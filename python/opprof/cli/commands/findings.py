@@ -1,0 +1,40 @@
+"""`opprof findings`: what a saved profile says can be won back."""
+
+import argparse
+import sys
+from typing import Any
+
+from opprof.cli.options import input_options, view_options
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
+    parser = subparsers.add_parser(
+        "findings",
+        help="list the changes that would save time",
+        description="Print the findings of a saved profile, the largest saving first.",
+    )
+    parser.add_argument("file", metavar="FILE", help=input_options.FILE_HELP)
+    view_options.add_top(parser, default="all")
+    input_options.add_input_options(parser)
+    parser.set_defaults(handler=_findings)
+
+
+def _findings(args: argparse.Namespace) -> int:
+    from opprof.render.findings import finding_lines
+    from opprof.render.text.heading import limit_notes
+    from opprof.render.text.screen import screen_of
+
+    top = view_options.top_rows(args.top)
+    profile, screen = input_options.load_input(args.file, args), screen_of(sys.stdout)
+    findings = profile.findings()
+    shown = findings[:top]
+    lines = finding_lines(shown, screen) if shown else []
+    if not findings:
+        lines.append("No findings.")
+    elif len(shown) < len(findings):
+        lines.append(f"{len(findings) - len(shown):,} more left out.")
+    if profile.contents.limits is None:
+        lines += screen.paragraph("Note: ", "Most kinds need the machine's limits, which this profile lacks.")
+    lines += [line for note in limit_notes(profile.contents) for line in screen.paragraph("Note: ", note)]
+    print(*lines, sep="\n")
+    return 0

@@ -1,0 +1,118 @@
+"""`opprof run`: profile a script or a module, and report however it ends."""
+
+import argparse
+import contextlib
+import os
+import sys
+from functools import partial
+from typing import Any
+
+from opprof.cli.launch import launcher, repeat
+from opprof.cli.launch.after_run import AfterRun
+from opprof.cli.launch.executables import find_program
+from opprof.cli.launch.termination import LastWords
+from opprof.cli.options import flag_options, input_options, view_options
+from opprof.errors import OpprofError, UsageError
+from opprof.process.identity import launcher_place
+from opprof.session.control import control
+from opprof.system.messages import warn
+
+_PROCESS_KEYS = ("rank", "host", "run", "worker", "world_size")
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="profile a Python script or module, or a program such as llama.cpp",
+        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE | -- PROGRAM) [ARGUMENT ...]",
+        description="Run a Python program as `python` would, or a program that uses ggml or the C API, and "
+        "print its table to standard error. -o may also name a FOLDER/, which gets a file from each process.",
+    )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
+    parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    repeat.add_options(parser)
+    flag_options.add_flag_options(parser)
+    input_options.add_input_options(parser, reads_files=False)
+    view_options.add_view_options(parser)
+    parser.set_defaults(handler=_run)
+
+
+def _check_options(args: argparse.Namespace, is_native: bool) -> None:
+    """What the table will refuse is better said before a long run."""
+    from opprof.analysis.graphs import GRAPH_KEYS
+    from opprof.analysis.table.grouping import GROUP_KEYS
+
+    view_options.check_view(args)
+    if args.categories is not None:
+        from opprof.analysis.categories.rules import read_rules
+
+        read_rules(args.categories)
+        # The program may change folder.
+        args.categories = os.path.abspath(args.categories)
+    # An engine may have any labels, also one that Python loads.
+    if not is_native and (args.by or "op").lower() not in (*GROUP_KEYS, *GRAPH_KEYS, *_PROCESS_KEYS):
+        warn(
+            f"--by {args.by!r} is none of {', '.join(GROUP_KEYS)}; it is taken for a label of the program's."
+        )
+
+
+def _run(args: argparse.Namespace) -> int:
+    words = args.program[1:] if args.program[:1] == ["--"] else args.program
+    if not words:
+        raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
+    control.options = flag_options.given_flags(args)
+    executable = None if args.is_module else find_program(words[0])
+    _check_options(args, is_native=executable is not None)
+    if executable is not None:
+        from opprof.cli.launch import native
+
+        if args.repeat is not None:
+            return repeat.run(args, words)
+        return native.run(executable, words, control.options, args)
+    program = launcher.Module(words) if args.is_module else launcher.Script(words)
+    if args.repeat is not None:
+        return repeat.run(args, words)
+    if not control.options.get("enable", 1):
+        return launcher.finish(launcher.run(program))
+
+    from opprof import _native
+
+    _native.set_launcher_file(launcher.__file__)
+    report = LastWords(lambda: _report(args))
+    control.start({})
+    try:
+        ending = launcher.run(program)
+    except UsageError:
+        # Nothing ran, and an earlier profile must not be replaced by an empty one.
+        control.forget_output()
+        raise
+    reported = report.say()
+    return launcher.finish(ending) or (0 if reported else 1)
+
+
+def _report(args: argparse.Namespace) -> bool:
+    """Saves and prints. False if either failed; the other is still tried."""
+    control.stop()
+    control.reports_at_exit = False
+    after, succeeded = AfterRun(args), True
+    for step in (partial(control.save_output, after.save), partial(_print, after, args)):
+        try:
+            with launcher.own_imports_first():
+                step()
+        except OpprofError as error:
+            warn(str(error))
+            succeeded = False
+    return succeeded and not after.refusals
+
+
+def _print(after: AfterRun, args: argparse.Namespace) -> None:
+    # Where each rank saves its own, one table is enough.
+    if control.is_forked or args.quiet or (launcher_place().rank and control.value("output")):
+        return
+    # The program may have closed or replaced its streams.
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    if sys.__stderr__ is not None and not sys.__stderr__.closed:
+        with contextlib.suppress(OSError):
+            after.print(control.result(), sys.__stderr__)
+            sys.__stderr__.flush()

@@ -1,0 +1,62 @@
+"""Saves and prints what `opprof run` recorded, be it a script, a native program or several runs."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TextIO
+
+from opprof.cli.options import view_options
+from opprof.errors import OpprofError
+from opprof.system.messages import warn
+
+if TYPE_CHECKING:
+    from opprof.profile import Profile
+
+
+class AfterRun:
+    """A run cannot be had again, so an option that its profile refuses is left out, with a message."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
+        self.refusals: list[str] = []
+
+    def save(self, profile: "Profile", path: str) -> None:
+        if path.lower().endswith(".json"):
+            self._categorised(profile).save(path)
+        else:
+            shown, sort_key = self.shaped(profile)
+            shown.save(path, sort_key, hide_relay=self._args.hide_relay)
+
+    def print(self, profile: "Profile", file: TextIO) -> None:
+        shown, sort_key = self.shaped(profile)
+        top = view_options.top_rows(self._args.top)
+        shown.report(sort_key, top=top, hide_relay=self._args.hide_relay, file=file)
+
+    def _categorised(self, profile: "Profile") -> "Profile":
+        return self._tried("categories", profile.with_categories) or profile
+
+    def shaped(self, profile: "Profile") -> tuple["Profile", str]:
+        """The profile as the options would have it shown, and its sort key."""
+        profile = self._categorised(profile)
+        if not profile.records:
+            return profile, view_options.DEFAULT_SORT
+        kept = self._tried("phase", lambda phase: profile.where(phase=phase)) or profile
+        shown = self._tried("by", kept.group_by) or kept
+        can_sort = self._tried("sort", lambda column: _if_sortable(shown, column))
+        return shown, self._args.sort if can_sort else view_options.DEFAULT_SORT
+
+    def _tried(self, option: str, apply: Callable[[str], "Profile"]) -> "Profile | None":
+        """None if the option was not given, or is refused."""
+        value = getattr(self._args, option)
+        try:
+            return None if value is None else apply(value)
+        except OpprofError as error:
+            if option not in self.refusals:
+                self.refusals.append(option)
+                warn(f"{error} --{option} is left out.")
+            return None
+
+
+def _if_sortable(profile: "Profile", column: str) -> "Profile":
+    if column != view_options.DEFAULT_SORT:
+        profile.rows(column)
+    return profile

@@ -1,0 +1,112 @@
+"""`opprof run --repeat N`: the program N times, each in a process of its own.
+
+Times differ far more between processes than within one, so only that gives `opprof diff` the true noise.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from opprof.cli.launch.after_run import AfterRun
+from opprof.errors import UsageError
+from opprof.process.identity import launcher_place
+from opprof.process.output import Output
+from opprof.session.control import Settings, control
+from opprof.session.flags import FLAGS, implied_by_output, switch
+from opprof.system.messages import warn
+
+if TYPE_CHECKING:
+    from opprof.profile import Profile
+
+MOST_REPEATS = 10_000
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repeat", metavar="N", help="run the program N times, each in a new process, for 'opprof diff'"
+    )
+    parser.add_argument("--quiet", action="store_true", help="print no table")
+
+
+def run(args: argparse.Namespace, words: Sequence[str]) -> int:
+    """Stops at the first run that fails, and keeps those before it."""
+    import tempfile
+
+    from opprof.comparing import merge
+    from opprof.profile import load
+
+    count = _checked_count(args.repeat)
+    pattern = control.value("output")
+    output = Output(pattern) if isinstance(pattern, str) else None
+    flags = {**control.options, **implied_by_output(pattern)}
+    runs: dict[int, Profile] = {}
+    status = 0
+    with tempfile.TemporaryDirectory(prefix="opprof-") as scratch:
+        while len(runs) < count:
+            folder = os.path.join(scratch, str(len(runs)), "")
+            pid, status = _run_once(_command(flags, folder, words, args.is_module))
+            if status == 0 and not os.listdir(folder):
+                warn("the program ended without a profile, as it does after os._exit.")
+                status = 1
+            if status != 0:
+                kept = f"The {len(runs):,} before it are kept." if runs else "Nothing was saved."
+                warn(f"run {len(runs) + 1} of {count} ended with status {status}. {kept}")
+                break
+            runs[pid] = load(folder)
+    after = AfterRun(args)
+    if runs:
+        pooled = merge(runs.values())
+        if output is not None:
+            for pid, profile in runs.items() if output.has_field("%p") else [(os.getpid(), pooled)]:
+                after.save(profile, output.path(pid))
+        if not args.quiet:
+            after.print(pooled, sys.stderr)
+    return status or int(bool(after.refusals))
+
+
+def _checked_count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 9 and 1 <= int(text) <= MOST_REPEATS):
+        raise UsageError(f'--repeat is "{text}"; give a whole number from 1 to {MOST_REPEATS:,}.')
+    if launcher_place().has_peers:
+        raise UsageError(
+            "--repeat cannot start a rank again. Run the launcher several times, with -o FOLDER/%p.json."
+        )
+    if not control.options.get("enable", 1):
+        raise UsageError("--repeat records several runs, and --no-enable none. Give one of the two.")
+    return int(text)
+
+
+def _command(flags: Settings, folder: str, words: Sequence[str], is_module: bool) -> list[str]:
+    import subprocess
+
+    options = []
+    for name, value in flags.items():
+        option = name.replace("_", "-")
+        if FLAGS[name].parse is switch:
+            options.append(f"--{option}" if value else f"--no-{option}")
+        elif name != "output":
+            options.append(f"--{option}={value}")
+    python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
+    options += ["--quiet", f"--output={folder.replace('%', '%%')}", *["-m"] * is_module]
+    return [*python, "-m", "opprof", "run", *options, "--", *words]
+
+
+def _run_once(command: Sequence[str]) -> tuple[int, int]:
+    """The run's process id, and its status as a shell gives it."""
+    import subprocess
+
+    with subprocess.Popen(command) as child:
+        # The terminal sends Ctrl-C to the child too, and it is the program's to handle.
+        before = {
+            signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
+        }
+        try:
+            status = child.wait()
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+    return child.pid, 128 - status if status < 0 else status

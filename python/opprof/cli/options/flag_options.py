@@ -1,0 +1,44 @@
+"""The flags as options, the same wherever a program is run."""
+
+import argparse
+from typing import Any
+
+from opprof.session.flags import FLAGS, Flag, Value, implied_by_output, switch
+
+_METAVARS = {"output": "OUT", "cache_geometry": "CACHES"}
+
+
+def add_flag_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("flags")
+    for flag in FLAGS.values():
+        # That one is among the table's options.
+        if flag.name != "hide_relay":
+            _add_flag(group, flag)
+
+
+def given_flags(args: argparse.Namespace) -> dict[str, Value]:
+    """Those that were given, and the recording that the output and the table need."""
+    values = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
+    given = {
+        flag.name: flag.check(value, _option(flag)) for flag, value in values.items() if value is not None
+    }
+    needed = implied_by_output(given.get("output"))
+    if (args.by or "").lower() == "shape":
+        needed["record_shape"] = 1
+    if args.sort.lower() == "peek":
+        needed["record_peek"] = 1
+    return needed | given
+
+
+def _option(flag: Flag) -> str:
+    return "--" + flag.name.replace("_", "-")
+
+
+def _add_flag(group: "argparse._ArgumentGroup", flag: Flag) -> None:
+    help_text = flag.help.replace("%", "%%")
+    how: dict[str, Any] = {"dest": flag.name, "metavar": _METAVARS.get(flag.name, "N")}
+    if flag.parse is switch:
+        how = {"dest": flag.name, "action": argparse.BooleanOptionalAction}
+    group.add_argument(*(["-o"] if flag.name == "output" else []), _option(flag), help=help_text, **how)
+    if "_" in flag.name:
+        group.add_argument(f"--{flag.name}", help=argparse.SUPPRESS, **how)

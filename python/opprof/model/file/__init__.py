@@ -1,0 +1,1 @@
+"""The versioned profile file. docs/file-format.md describes it."""

@@ -1,0 +1,149 @@
+"""Which of a job's processes this one is. Its profile is tagged with that, and its file named by it."""
+
+import os
+import sys
+import time
+from typing import Any, NamedTuple
+
+# The variables in which each launcher gives a process its rank, and the number of ranks.
+LAUNCHERS = {
+    "RANK": "WORLD_SIZE",
+    "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE",
+    "PMI_RANK": "PMI_SIZE",
+    "PMIX_RANK": "SLURM_STEP_NUM_TASKS",
+    # Not SLURM_NTASKS: a batch script has that too, and is one process.
+    "SLURM_PROCID": "SLURM_STEP_NUM_TASKS",
+}
+
+
+class JobRank(NamedTuple):
+    rank: int | None = None
+    world_size: int | None = None
+
+    @property
+    def has_peers(self) -> bool:
+        return self.world_size is not None and self.world_size > 1
+
+
+class Birth(NamedTuple):
+    """What a process tells a worker that it starts."""
+
+    job: str
+    place: JobRank
+    name: str
+    parent_pid: int
+
+
+def _process_started_at() -> float | None:
+    """In Unix time, rounded up to the kernel's tick."""
+    try:
+        with open("/proc/self/stat", "rb") as status:
+            ticks = int(status.read().rpartition(b")")[2].split()[19])
+    except (OSError, IndexError, ValueError):
+        return None
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + (ticks + 1) / os.sysconf("SC_CLK_TCK")
+
+
+class Identity:
+    def __init__(self) -> None:
+        # Each worker's `name`, `pid`, `rank` and whether it was `terminated`.
+        self.workers: list[dict[str, Any]] = []
+        self._job: str | None = None
+        self._started_at = 0.0
+        # A forked child keeps its parent's, as it runs the modules that the parent loaded.
+        self._process_started_at = _process_started_at()
+        self._birth: Birth | None = None
+        self._learned = JobRank()
+        self._parent_pid: int | None = None
+        self._pid = os.getpid()
+
+    def begin_session(self) -> None:
+        """A child's sessions all belong to its parent's job."""
+        self._notice_fork()
+        self._started_at = time.time()
+        if self._parent_pid is None or self._job is None:
+            self._job = os.urandom(8).hex()
+            self.workers = []
+
+    def learn_place(self, rank: int, world_size: int) -> None:
+        """From a library, which knows better than the variables unless it runs alone."""
+        if world_size > 1:
+            self._learned = JobRank(rank, world_size)
+
+    def place(self) -> JobRank:
+        launched = self._learned if self._learned.has_peers else launcher_place()
+        if launched.has_peers:
+            return launched
+        if self._birth is not None:
+            return self._birth.place
+        # The worker of a parent that is not profiled has only the number that `multiprocessing` gave it.
+        process = sys.modules.get("multiprocessing.process")
+        if process is not None and (numbers := process.current_process()._identity):
+            return JobRank(numbers[0] - 1)
+        return launched
+
+    def is_worker(self) -> bool:
+        process = sys.modules.get("multiprocessing.process")
+        return process is not None and process.parent_process() is not None
+
+    def is_one_of_many(self) -> bool:
+        place = self.place()
+        return place.has_peers or (place.rank is not None and place != launcher_place())
+
+    def next_worker(self, name: str) -> tuple[Birth, dict[str, Any]]:
+        """A rank's workers count as that rank. Any other process's are ranks, in the order of their start."""
+        self._notice_fork()
+        place = self.place() if self.is_one_of_many() else JobRank(len(self.workers))
+        entry = {"name": name, "rank": place.rank}
+        self.workers.append(entry)
+        return Birth(self._job or "", place, name, os.getpid()), entry
+
+    def note_terminated(self, pid: int) -> None:
+        for entry in reversed(self.workers):
+            if entry.get("pid") == pid:
+                entry["terminated"] = True
+                return
+
+    def become_worker(self, birth: Birth) -> None:
+        self._notice_fork()
+        self._birth, self._job, self._parent_pid = birth, birth.job, birth.parent_pid
+        self._started_at = time.time()
+
+    def tags(self) -> dict[str, Any]:
+        """The keys for a profile's `meta`. docs/ranks.md describes them."""
+        self._notice_fork()
+        if self._job is None:
+            return {}
+        tags = {
+            **self.place()._asdict(),
+            "job": self._job,
+            "process_started_at": self._process_started_at,
+            "started_at": self._started_at,
+            "taken_at": time.time(),
+            "worker": self._birth and self._birth.name,
+            "parent_pid": self._parent_pid,
+            "workers": [entry for entry in self.workers if "pid" in entry] or None,
+        }
+        return {key: value for key, value in tags.items() if value is not None}
+
+    def _notice_fork(self) -> None:
+        if self._pid != os.getpid():
+            self._parent_pid = None if self._job is None else self._pid
+            self._pid = os.getpid()
+            self.workers = []
+
+
+def launcher_place() -> JobRank:
+    for rank_variable, size_variable in LAUNCHERS.items():
+        if (rank := _number_in(rank_variable)) is not None:
+            size = _number_in(size_variable)
+            return JobRank(rank, size if size is not None and size > rank else None)
+    return JobRank()
+
+
+def _number_in(variable: str) -> int | None:
+    text = os.environ.get(variable, "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+identity = Identity()

@@ -1,0 +1,1 @@
+"""Streams text, tables and JSON as people really save them, for every reader."""

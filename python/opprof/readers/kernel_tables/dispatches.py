@@ -1,0 +1,99 @@
+"""Tables with a row for each call: rocprof's results.csv and kernel traces, and nsys's cuda_gpu_trace."""
+
+import numpy as np
+
+from opprof.errors import ProfileFileError
+from opprof.model.imported import KERNEL
+from opprof.readers.gpu.launches import Launches
+from opprof.readers.io.cells import open_brackets, trimmed
+from opprof.readers.io.clean_columns import clean_columns
+from opprof.readers.io.numbers import MAX_NUMBER
+from opprof.readers.io.row import Row
+from opprof.readers.io.table import Table
+from opprof.readers.kernel_tables import kernel_columns as columns
+from opprof.readers.kernel_tables.kernel_columns import TimeColumn, time_column
+
+
+class Dispatches:
+    """Reads one table. Blocks of lines as the tool wrote them take a faster way than other rows."""
+
+    def __init__(self, table: Table, start: TimeColumn, length: TimeColumn, launches: Launches) -> None:
+        """`length` is the column of durations, or else that of the ends."""
+        self._table = table
+        self._launches = launches
+        self._start, self._length = start, length
+        self._end = time_column(table, columns.END)
+        self._names = columns.name_columns(table)
+        self._device, self._domain = table.find(*columns.DEVICE), table.find(*columns.DOMAIN)
+        self._kind = columns.kind_by_columns(table) or KERNEL
+        self._rows: dict[tuple[str, ...], int] = {}
+
+    def read(self) -> None:
+        # With counters, rocprofv3 repeats a dispatch for each counter.
+        repeats = self._table.find("countername") is not None
+        is_plain = self._table.splitter.has_quotes and self._start.unit_ns == self._length.unit_ns == 1
+        previous = None
+        for row in self._table.rows(self._add_clean_lines if is_plain and not repeats else None):
+            name = columns.name_in(row, self._names)
+            device, domain = ("" if c is None else row.text(c) for c in (self._device, self._domain))
+            call = (columns.kind_of_row(name, domain, self._kind), name, device, *self._times_ns(row))
+            if not (repeats and call == previous):
+                self._launches.add(*call)
+            previous = call
+
+    def _times_ns(self, row: Row) -> tuple[int, int]:
+        """The start and the duration."""
+        may_be_cut = row.ends_open and self._length.column == len(row.cells) - 1
+        if self._end is not None and (self._end == self._length or may_be_cut):
+            start_ns, end_ns = self._start.read_ns(row, exact=True), self._end.read_ns(row, exact=True)
+            if end_ns < start_ns:
+                raise row.error(self._end.column, "which is before the start.")
+        else:
+            start_ns = self._start_beside_duration_ns(row)
+            end_ns = start_ns + self._length.read_ns(row)
+        if end_ns > 2 * MAX_NUMBER:
+            raise row.error(self._length.column, "which ends after more than a century.")
+        return start_ns, end_ns - start_ns
+
+    def _start_beside_duration_ns(self, row: Row) -> int:
+        """The kernels' times do not depend on it, so a bad one costs only the GPU's idle time."""
+        try:
+            return self._start.read_ns(row, exact=True)
+        except ProfileFileError as error:
+            if self._launches.has_timestamps:
+                self._table.source.warn(f"The GPU's busy and idle time is unknown: {error}")
+            self._launches.has_timestamps = False
+            return 0
+
+    def _add_clean_lines(self, lines: list[str]) -> bool:
+        keyed = [column for column in (self._names[0], self._device, self._domain) if column is not None]
+        block = clean_columns(self._table, lines, keyed, [self._start.column, self._length.column])
+        if block is None:
+            return False
+        texts, (starts_ns, lengths_ns) = block
+        if not all(
+            0 <= times_ns.min() <= times_ns.max() <= MAX_NUMBER for times_ns in (starts_ns, lengths_ns)
+        ):
+            return False
+        ends_ns = lengths_ns if self._length == self._end else starts_ns + lengths_ns
+        if (ends_ns < starts_ns).any() or not ends_ns.all():
+            return False
+        keys = list(zip(*texts, strict=True))
+        rows = list(map(self._rows.get, keys))
+        if None in rows:
+            if not all(self._learn(key) for key in dict.fromkeys(keys) if key not in self._rows):
+                return False
+            rows = list(map(self._rows.get, keys))
+        self._launches.add_many(np.array(rows, np.int64), starts_ns, ends_ns)
+        return True
+
+    def _learn(self, key: tuple[str, ...]) -> bool:
+        """False if the name may be a piece of one, split at a comma that had no quotes around it."""
+        cells = map(trimmed, key)
+        name = next(cells)
+        device, domain = ("" if column is None else next(cells) for column in (self._device, self._domain))
+        is_piece = open_brackets(name) > 0 and self._table.splitter.separator not in name
+        if not name or is_piece or '"' in name or "\0" in name:
+            return False
+        self._rows[key] = self._launches.row_of(columns.kind_of_row(name, domain, self._kind), name, device)
+        return True

@@ -1,0 +1,1 @@
+"""The files that llama.cpp's profiling branches write."""

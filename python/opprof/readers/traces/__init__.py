@@ -1,0 +1,1 @@
+"""Traces in Chrome's event format, as PyTorch writes them."""

@@ -1,0 +1,1 @@
+"""Forms for other programs: rows, CSV, pandas and Chrome traces."""

@@ -1,0 +1,52 @@
+"""The report as CSV: the columns of `rows()` with plain numbers, then what else tells rows apart."""
+
+import csv
+import io
+
+from opprof.analysis.table.sorting import COLUMNS
+from opprof.analysis.table.view import View
+from opprof.model.op import Op
+from opprof.render.text.details import shape_phrases
+from opprof.render.text.escaping import for_spreadsheet
+from opprof.render.text.marks import WORDS, mark
+from opprof.render.units import plain
+
+_MORE_FIGURES = {
+    "SelfTime": "self_ns",
+    "ProgramTime": "program_ns",
+    "FirstTime": "first_ns",
+    "HostTime": "host_ns",
+    "CompileTime": "compile_ns",
+    "BytesIn": "bytes_in",
+    "BytesOut": "bytes_out",
+    "Flops": "flops",
+}
+_MORE_TEXTS = ("Dtypes", "Layout", "Device", "Category", "Shapes", "Marks")
+
+
+def to_csv(view: View) -> str:
+    attributes = [*(COLUMNS[column] for column in view.columns[2:]), *_MORE_FIGURES.values()]
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow([*view.columns, *_MORE_FIGURES, *_MORE_TEXTS])
+    for op in view.ops:
+        shapes = "; ".join(shape_phrases(op))
+        texts = (" ".join(op.dtypes or ()), op.layout, op.device, op.category, shapes, _marks(view, op))
+        writer.writerow(
+            [
+                for_spreadsheet(op.name),
+                for_spreadsheet(op.source or ""),
+                *(plain(getattr(op, attribute)) for attribute in attributes),
+                *(for_spreadsheet(text or "") for text in texts),
+            ]
+        )
+    return output.getvalue()
+
+
+def _marks(view: View, op: Op) -> str:
+    row = mark(view, op)
+    words = [f"once:{'/'.join(row.op.once)}" if letter == "o" else WORDS[letter] for letter in row.marks]
+    words += [f"partial:{column}" for column, attribute in COLUMNS.items() if attribute in row.op.partial]
+    if "Headroom" in view.columns and (roofline := op.roofline):
+        words += ["partial:Headroom"] * roofline.is_partial + ["at-most:Headroom"] * roofline.is_loose
+    return " ".join(words)

@@ -1,0 +1,61 @@
+"""The cache and memory reports of a profile, which `report` prints under its table if they were recorded."""
+
+import os
+from collections.abc import Sequence
+from typing import TextIO
+
+from opprof.analysis.cache import CHECK_TIMES, has_cache_report, make_cache_view
+from opprof.analysis.memory.rows import GROUP_KEYS, memory_column, memory_rows, recorded_memory
+from opprof.analysis.table.view import View, checked_top
+from opprof.model.contents import Contents
+from opprof.model.op import Op
+from opprof.render.text.cache_table import cache_rows, cache_sheet
+from opprof.render.text.memory_table import memory_lists, memory_sheets
+from opprof.render.text.screen import screen_of, stream_for
+from opprof.render.text.sheet import Sheet, sheet_to_terminal
+
+
+def report_cache(
+    contents: Contents, ops: Sequence[Op], sort_key: str, top: int | None, file: TextIO | None
+) -> list[list[str]]:
+    view = make_cache_view(contents, ops, sort_key)
+    width = screen_of(stream_for(file)).width
+    print_sheets([cache_sheet(view, checked_top(top), width)], file)
+    return cache_rows(view)
+
+
+def report_memory(
+    contents: Contents, sort_key: str, by: str | None, top: int | None, file: TextIO | None
+) -> list[list[str]]:
+    memory = recorded_memory(contents)
+    rows = memory_rows(memory.devices, sort_key, by)
+    print_sheets(memory_sheets(memory, rows, memory_column(sort_key), checked_top(top)), file)
+    return memory_lists(rows)
+
+
+def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
+    from opprof.render.plots.memory_course import draw_course
+
+    draw_course(recorded_memory(contents).devices, path)
+
+
+def recorded_sheets(view: View, top: int | None, width: int | None = None) -> list[Sheet]:
+    """Those that the profile has, grouped as the view is where they can be."""
+    contents, sheets = view.contents, []
+    if has_cache_report(contents) and contents.records:
+        sheets.append(cache_sheet(make_cache_view(contents, view.ops, CHECK_TIMES), top, width))
+    if contents.memory is not None:
+        by = contents.group_by if contents.group_by in GROUP_KEYS else None
+        sheets += memory_sheets(contents.memory, memory_rows(contents.memory.devices, by=by), "AtPeak", top)
+    return sheets
+
+
+def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
+    screen = screen_of(stream)
+    for sheet in recorded_sheets(view, top, screen.width):
+        stream.write("\n" + sheet_to_terminal(sheet, screen))
+
+
+def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:
+    stream = stream_for(file)
+    stream.write("\n".join(sheet_to_terminal(sheet, screen_of(stream)) for sheet in sheets))

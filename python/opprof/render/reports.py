@@ -1,0 +1,56 @@
+"""Which renderer shows a view: ranks and graphs have reports of their own."""
+
+import io
+from functools import partial
+from typing import TextIO
+
+from opprof.analysis.graphs import has_graphs
+from opprof.analysis.ranks.balance import ranks_of
+from opprof.analysis.table.view import View
+from opprof.model.processes import processes_of
+from opprof.render import extra_reports
+from opprof.render.text import graphs, markdown, terminal
+from opprof.render.text.ranks import ranks_sheet, shows_ranks
+from opprof.render.text.screen import screen_of
+from opprof.render.text.sheet import sheet_to_markdown, sheet_to_terminal
+
+FRAME_HEIGHT_PX = 640
+
+
+def print_report(view: View, top: int | None, stream: TextIO) -> None:
+    screen = screen_of(stream)
+    if shows_ranks(view):
+        stream.write(sheet_to_terminal(ranks_sheet(ranks_of(view.contents), top), screen))
+    else:
+        stream.write((graphs if has_graphs(view.contents) else terminal).to_terminal(view, top, screen))
+    extra_reports.print_recorded(view, top, stream)
+
+
+def to_markdown(view: View) -> str:
+    if shows_ranks(view):
+        return sheet_to_markdown(ranks_sheet(ranks_of(view.contents), None))
+    main = (graphs if has_graphs(view.contents) else markdown).to_markdown(view)
+    return "\n".join([main, *map(sheet_to_markdown, extra_reports.recorded_sheets(view, None))])
+
+
+def to_html(view: View) -> str:
+    from opprof.render.html.page import profile_page
+    from opprof.render.sources import source_lines
+
+    sheets = extra_reports.recorded_sheets(view, None)
+    has_ranks = len({process.rank for process in processes_of(view.contents)} - {None}) > 1
+    ranks = ranks_sheet(ranks_of(view.contents), None) if has_ranks else None
+    return profile_page(view, ranks, sheets, partial(source_lines, view.contents))
+
+
+def display_bundle(view: View, top: int | None) -> dict[str, str]:
+    """For a notebook. The frame keeps the page's styles and scripts apart from the notebook's."""
+    from html import escape
+
+    text = io.StringIO()
+    print_report(view, top, text)
+    style = f"width: 100%; height: {FRAME_HEIGHT_PX}px; border: 0; resize: vertical"
+    frame = (
+        f'<iframe title="opprof" sandbox="allow-scripts" style="{style}" srcdoc="{escape(to_html(view))}">'
+    )
+    return {"text/plain": text.getvalue(), "text/html": f"{frame}</iframe>"}

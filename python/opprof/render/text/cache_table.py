@@ -1,0 +1,102 @@
+"""The cache report, as lists of strings and as a sheet."""
+
+from collections.abc import Iterator, Sequence
+
+from opprof.analysis.cache import CHECK_TIMES, MEASURED, RATES, CacheRow, CacheView
+from opprof.model.cache import CacheLevel
+from opprof.render import units
+from opprof.render.text.details import kind_phrase
+from opprof.render.text.sheet import Sheet
+from opprof.render.text.sweep_table import binary_size
+
+NOT_MODELLED = "not modelled"
+_SAMPLED = "~"
+_PARTLY = ">"
+_WIDE = 110
+
+
+def cache_rows(view: CacheView) -> list[list[str]]:
+    rows = [
+        [row.op.name, row.op.source or "", *(units.plain(row.figures[title]) for title in view.columns)]
+        for row in view.rows
+    ]
+    return [["Name", "FileName", *view.columns], *rows]
+
+
+def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> Sheet:
+    """`width` is the terminal's, if it is for one."""
+    rows = view.rows[:top]
+    columns = {
+        "Name": [_name(row) for row in rows],
+        "FileName": [row.op.source or units.UNKNOWN for row in rows],
+        **{title: [_cell(row, title) for row in rows] for title in view.columns},
+    }
+    # The titles are wider than their figures, and a narrow terminal should still hold every level.
+    is_narrow = width is not None and width < _WIDE
+    brief = {title: title.removesuffix("MissRate") if is_narrow else title for title in columns}
+    return Sheet(
+        heading=list(_heading(view)),
+        columns={brief[title]: cells for title, cells in columns.items()},
+        texts=("Name", "FileName"),
+        required=("Name", CHECK_TIMES, brief[view.sort_column]),
+        legend=list(_legend(view, rows)),
+    )
+
+
+def _name(row: CacheRow) -> str:
+    return row.op.name if row.op.is_group else f"{row.op.name} {kind_phrase(row.op, brief=True)}".rstrip()
+
+
+def _cell(row: CacheRow, title: str) -> str:
+    figure = row.figures[title]
+    if figure is None:
+        return NOT_MODELLED if title == CHECK_TIMES else units.UNKNOWN
+    if title in RATES:
+        return f"{_SAMPLED * row.is_sampled}{units.percent(figure)}%"
+    counted_calls = row.measured_calls if title in MEASURED else row.modelled_calls
+    return _PARTLY * (counted_calls < row.op.calls) + units.count(figure)
+
+
+def _heading(view: CacheView) -> Iterator[tuple[str, str]]:
+    rates = ", ".join(title for title in view.columns if title in RATES)
+    yield "Cache", f"{rates}: modelled misses over CheckTimes, from cold caches at each call"
+    model = view.contents.cache
+    if model is None:
+        return
+    levels = [
+        f"L{number} {_size(level.size_bytes)}{_traits(level)}" for number, level in enumerate(model.levels, 1)
+    ]
+    yield "", f"{', '.join(levels)}; lines of {_size(model.line_bytes)}"
+    if model.tlb is not None:
+        entries = units.count(model.tlb.entries)
+        yield "", f"TLB {entries} entries{_traits(model.tlb)}; pages of {_size(model.page_bytes)}"
+
+
+def _size(size_bytes: int | None) -> str:
+    return units.UNKNOWN if size_bytes is None else binary_size(size_bytes)
+
+
+def _traits(level: CacheLevel) -> str:
+    source = {"assumed": " (assumed)", "user": " (as given)"}.get(level.source or "", "")
+    return ("" if level.ways is None else f" {level.ways}-way") + source
+
+
+def _legend(view: CacheView, rows: Sequence[CacheRow]) -> Iterator[str]:
+    if not view.rows:
+        yield "No ops were recorded."
+    if hidden := len(view.rows) - len(rows):
+        yield f"{units.counted(hidden, 'more row')} not shown."
+    cells = {_cell(row, title)[0] for row in rows for title in view.columns}
+    if _SAMPLED in cells:
+        yield f"{_SAMPLED}  estimated from a sample of the accesses."
+    if _PARTLY in cells:
+        yield f"{_PARTLY}  counts only some of the row's calls."
+    if any(row.figures[CHECK_TIMES] is None for row in rows):
+        yield "Only elementwise ops, reductions, copies and gathers on the CPU are modelled."
+    if MEASURED.keys() & view.columns:
+        yield (
+            "Measured columns are the hardware's counts, on the calling thread "
+            "and with the caches as the program left them."
+        )
+    elif view.contents.cache is not None and view.contents.cache.no_counters:
+        yield f"There are no hardware counters: {view.contents.cache.no_counters}."

@@ -1,0 +1,41 @@
+"""Shows which rule put each op in its category."""
+
+from opprof.analysis.categories.assignment import Verdict, verdict_on
+from opprof.model.contents import Contents
+from opprof.model.imported import is_imported_row
+from opprof.model.kernel_names import short_name
+from opprof.render import units
+from opprof.render.text.screen import Screen
+
+
+def category_reasons(contents: Contents, top: int | None, screen: Screen) -> str:
+    """The costliest ops, under their categories, each with its rule."""
+    times_ns: dict[tuple[str, Verdict], float] = {}
+    for record in contents.records:
+        key = short_name(record.name) if is_imported_row(record) else record.name, verdict_on(record)
+        times_ns[key] = times_ns.get(key, 0) + record.share_ns
+    total_ns = sum(times_ns.values())
+    ranked = sorted(times_ns.items(), key=lambda item: -item[1])
+    category_ns: dict[str, float] = {}
+    for (_, verdict), time_ns in ranked:
+        category_ns[verdict.category] = category_ns.get(verdict.category, 0) + time_ns
+
+    def share(time_ns: float) -> str:
+        return f"{units.percent(time_ns / total_ns if total_ns else None):>5}%  "
+
+    entries: dict[str, list[str]] = {}
+    for (name, verdict), time_ns in ranked[:top]:
+        lines = entries.setdefault(verdict.category, [])
+        lines += screen.paragraph(f"  {share(time_ns)}", name)
+        lines += [screen.paint(line, "dim") for line in screen.paragraph(" " * 12, verdict.reason)]
+    lines = []
+    for category in sorted(entries, key=lambda name: -category_ns[name]):
+        lines += [
+            screen.paint(line, "bold") for line in screen.paragraph(share(category_ns[category]), category)
+        ]
+        lines += entries[category]
+    if top is not None and len(ranked) > top:
+        lines += screen.paragraph(
+            "", f"{units.counted(len(ranked) - top, 'more op')} left out; --top all shows them."
+        )
+    return "".join(f"{line}\n" for line in lines)

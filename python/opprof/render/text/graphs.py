@@ -1,0 +1,137 @@
+"""The report of a profile of graphs: a part for each phase, as a prompt is not like a token."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opprof.analysis.graphs import (
+    GraphTotals,
+    Worker,
+    graph_totals,
+    index_of,
+    node_ops,
+    phases_of,
+    workers_of,
+)
+from opprof.analysis.table.ops import ops_of
+from opprof.analysis.table.summary import summarise
+from opprof.analysis.table.view import View, make_view
+from opprof.render import units
+from opprof.render.text import heading, markdown, terminal
+from opprof.render.text.escaping import for_markdown
+from opprof.render.text.node_table import node_lines, node_markdown
+from opprof.render.text.screen import Screen
+
+# Grouping by either gives the per-node table; by the second, in the graph's order.
+_NODE_KEYS = ("node", "index")
+_THREADS_SHOWN = 8
+
+Sentences = list[tuple[str, str]]
+
+
+def to_terminal(view: View, top: int | None, screen: Screen) -> str:
+    lines = []
+    for title, part in _parts(view):
+        if title:
+            lines += [screen.paint(line, "bold underline") for line in screen.paragraph("", title)]
+        sentences = _heading(part, _THREADS_SHOWN if top is not None else None)
+        if _is_by_node(part):
+            lines += [*_titled(sentences, screen), "", *node_lines(part, top, screen), ""]
+        else:
+            lines += [terminal.to_terminal(part, top, screen, sentences)]
+    lines += _titled(_coverage(view), screen)
+    for note in heading.notes(view):
+        lines += screen.paragraph("Note: ", note, "bold yellow")
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def to_markdown(view: View) -> str:
+    blocks = []
+    for title, part in _parts(view):
+        blocks += [f"## {for_markdown(title)}"] if title else []
+        sentences = _heading(part, None)
+        if _is_by_node(part):
+            blocks += [markdown.titled(sentences), *node_markdown(part)]
+        else:
+            blocks.append(markdown.to_markdown(part, sentences).rstrip())
+    blocks.append(markdown.titled(_coverage(view)))
+    blocks += [f"**Note:** {for_markdown(note)}" for note in heading.notes(view)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _parts(view: View) -> Iterator[tuple[str, View]]:
+    phases = phases_of(view.contents)
+    for name, contents in phases:
+        # These are said once, at the end.
+        contents = replace(contents, notes=(), session=replace(contents.session, lost=()))
+        ops = (node_ops(contents) if contents.group_by in _NODE_KEYS else ()) or ops_of(contents)
+        part = make_view(
+            contents,
+            summarise(contents),
+            [op for op in ops if op.calls],
+            view.sort_column,
+            bool(view.hidden_relays),
+        )
+        if contents.group_by == "index":
+            part = replace(part, ops=sorted(part.ops, key=index_of))
+        yield name.capitalize() or ("Other ops" if len(phases) > 1 else ""), part
+
+
+def _is_by_node(part: View) -> bool:
+    return part.contents.group_by in _NODE_KEYS and any("node" in op.records[0].labels for op in part.ops)
+
+
+def _titled(sentences: Sentences, screen: Screen) -> list[str]:
+    return [line for title, text in sentences for line in screen.paragraph(title.ljust(16), text, "bold")]
+
+
+def _apart_from_coverage(view: View) -> tuple[Sentences, Sentences]:
+    """The heading less the lines on coverage, and those lines. Coverage is the whole run's."""
+    others: Sentences = []
+    coverage: Sentences = []
+    into = others
+    for title, text in heading.heading(view):
+        if title:
+            into = coverage if title == "Coverage" else others
+        into.append((title, text))
+    return others, coverage
+
+
+def _coverage(view: View) -> Sentences:
+    return [] if view.summary.coverage is None else _apart_from_coverage(view)[1]
+
+
+def _heading(part: View, most_threads: int | None) -> Sentences:
+    return _apart_from_coverage(part)[0] + graph_sentences(part, most_threads)
+
+
+def graph_sentences(part: View, most_threads: int | None = _THREADS_SHOWN) -> Sentences:
+    totals = graph_totals(part.contents)
+    sentences = [] if totals is None else _graphs(totals, has_extra_runs=part.summary.warm)
+    workers = workers_of(part.contents)
+    texts = list(map(_worker, workers[:most_threads]))
+    if more := len(workers) - len(texts):
+        texts.append(f"and {more:,} more, which are listed when all rows are")
+    return sentences + [("" if index else "Threads", text) for index, text in enumerate(texts)]
+
+
+def _graphs(totals: GraphTotals, has_extra_runs: bool) -> Sentences:
+    graphs = units.count(totals.graphs)
+    if totals.tokens:
+        graphs += f", for {units.counted(totals.tokens, 'token')}"
+    if totals.wall_ns and not has_extra_runs:
+        graphs += f", in {units.duration(totals.wall_ns)}"
+        if totals.tokens:
+            graphs += f" ({totals.tokens / totals.wall_ns * 1e9:,.1f} tokens/s)"
+        graphs += f"; {units.percent(totals.node_ns / totals.wall_ns)}% of it in nodes"
+    if totals.nodes is None or totals.views is None:
+        return [("Graphs", graphs)]
+    nodes, views = (units.count(amount / totals.graphs) for amount in (totals.nodes, totals.views))
+    return [("Graphs", graphs), ("Nodes", f"{nodes} in a graph, with {views} never run (views, or empty)")]
+
+
+def _worker(worker: Worker) -> str:
+    text = (
+        f"{worker.name}: {units.duration(worker.work_ns)} at work, {units.duration(worker.wait_ns)} waiting"
+    )
+    whole_ns = worker.work_ns + worker.wait_ns
+    return f"{text} ({units.percent(worker.wait_ns / whole_ns)}%)" if whole_ns else text

@@ -1,0 +1,99 @@
+"""The sentences around the table: totals and coverage above it, what was left out below it."""
+
+from collections.abc import Sequence
+
+from opprof.analysis.compare.merge_notes import listed
+from opprof.analysis.roofline.evaluator import beating_limits
+from opprof.analysis.table.summary import Summary, ThreadCoverage
+from opprof.analysis.table.view import View
+from opprof.model.contents import Contents
+from opprof.model.op import Op
+from opprof.render import units
+from opprof.render.text.imported import gpu_lines, source_lines
+
+THREADS_SHOWN = 8
+
+NOTHING_RECORDED = "Nothing was recorded: no op ran while the profiler was on."
+
+
+def heading(view: View) -> list[tuple[str, str]]:
+    """(title, sentence) pairs. An empty title continues the one above."""
+    summary = view.summary
+    total = f"{units.duration(summary.total_ns)} in {units.counted(summary.calls, 'call')}"
+    if summary.warm:
+        total += ", with warm caches"
+        if summary.program_ns is not None:
+            total += f"; the program paid {units.duration(summary.program_ns)}"
+    lines = [("Total time", total), ("Memory traffic", _traffic(summary)), *_coverage(summary)]
+    for index, (device, time_ns) in enumerate(summary.device_ns):
+        lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
+    if summary.compile_ns:
+        lines.append(("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the total"))
+    return [*source_lines(view.contents), *lines, *gpu_lines(view.contents)]
+
+
+def _traffic(summary: Summary) -> str:
+    if summary.traffic_bytes is None:
+        return "unknown"
+    if summary.traffic_is_partial:
+        return f"at least {units.size(summary.traffic_bytes)} (modelled; unknown for some ops)"
+    return f"{units.size(summary.traffic_bytes)} (modelled)"
+
+
+def _coverage(summary: Summary) -> list[tuple[str, str]]:
+    if summary.coverage is None:
+        return [("Coverage", "unknown")]
+    whole = f"{units.percent(summary.coverage)}% of {units.duration(summary.wall_ns)} wall time"
+    if len(summary.threads) == 1 and summary.threads[0].count == 1:
+        return [("Coverage", whole)]
+    threads = sorted(summary.threads, key=lambda thread: -(thread.program_ns or 0))
+    lines = [("Coverage", f"{whole}, summed over {units.counted(sum(t.count for t in threads), 'thread')}")]
+    lines += [("", _thread_coverage(thread)) for thread in threads[:THREADS_SHOWN]]
+    if len(threads) > THREADS_SHOWN:
+        lines.append(("", f"and {len(threads) - THREADS_SHOWN:,} more, with less time in ops"))
+    return lines
+
+
+def _thread_coverage(thread: ThreadCoverage) -> str:
+    name = thread.name if thread.count == 1 else f"{thread.name} ({thread.count:,})"
+    if thread.coverage is None:
+        return f"unknown in {name}"
+    return f"{units.percent(thread.coverage)}% of {units.duration(thread.wall_ns)} in {name}"
+
+
+def omissions(view: View, shown: int) -> list[str]:
+    sentences = []
+    if rest := view.ops[shown:]:
+        sentences.append(f"{units.counted(len(rest), 'more row')} left out{_their_share(view, rest)}.")
+    if relays := view.hidden_relays:
+        sentences.append(f"{units.counted(len(relays), 'relay row')} hidden{_their_share(view, relays)}.")
+    return sentences
+
+
+def _their_share(view: View, ops: Sequence[Op]) -> str:
+    share = view.share(sum(op.share_ns for op in ops))
+    return "" if share is None else f", with {units.percent(share)}% of the time"
+
+
+def limit_notes(contents: Contents) -> list[str]:
+    """Why Headroom and findings may be off."""
+    remedy = "Run 'opprof bandwidth' when the machine is idle, and record again."
+    if names := list(dict.fromkeys(point.record.name for point in beating_limits(contents))):
+        return [
+            f"Calls of {listed(names)} beat the machine's limits, and are not judged. Unless they did less "
+            f"than is modelled, the limits are too low, and so is every Headroom. {remedy}"
+        ]
+    if contents.limits is not None and contents.limits.busy:
+        return [f"The machine was busy when its limits were measured, so Headroom may be too small. {remedy}"]
+    return []
+
+
+def notes(view: View) -> list[str]:
+    sentences = [*view.contents.notes, *limit_notes(view.contents)]
+    if lost := view.contents.session.lost:
+        details = lost[0] if len(lost) == 1 else f"{', '.join(lost[:-1])} and {lost[-1]}"
+        sentences.append(
+            f"The record limit was reached, so some later calls lost their {details}. "
+            "Each op's totals are exact."
+        )
+    return sentences

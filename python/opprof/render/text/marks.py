@@ -1,0 +1,120 @@
+"""The marks that qualify a row's figures, and their legend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opprof.analysis.table.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
+from opprof.analysis.table.view import View
+from opprof.model.op import Op
+from opprof.render import units
+
+PARTIAL = "~"
+AT_MOST = "<"
+OTHER_LINES = "+"
+NAMES_IN_LEGEND = 4
+
+# In the order of the legend. A mark's word stands for it in CSV, which has no legend.
+WORDS = {
+    "w": "warm",
+    "o": "once",
+    "r": "relay",
+    "f": "slow-first",
+    "l": "launch-bound",
+    "g": "gil",
+    "x": "raised",
+}
+
+_MEANINGS = {
+    "w": "warm: timed after extra runs, with warm caches; the program may pay more",
+    "r": "relay: its time includes the ops that it calls; % counts only its own",
+    "f": "its first execution was far slower than the rest",
+    "l": "bound by its launch: the device time may be mostly the wait for the host",
+    "g": "may include waiting for the GIL, which another thread held",
+    "x": "some calls raised an exception",
+}
+
+_ONCE_REASONS = {
+    "random": "draws random numbers",
+    "unsafe": "not known to be safe to repeat",
+    "operands": "has subclass, object or other non-plain operands",
+    "overlap": "its output partly overlaps an input",
+    "scratch": "no scratch memory for extra runs",
+    "raised": "the call or an extra run raised",
+    "capture": "a graph was being captured",
+}
+
+
+@dataclass(frozen=True)
+class MarkedOp:
+    op: Op
+    marks: str
+    slow_first: SlowFirst | None
+
+    @property
+    def first_phrase(self) -> str | None:
+        if (found := self.slow_first) is None:
+            return None
+        phrase = f"{units.duration(found.first_ns)}, then {units.duration(found.rest_ns)} on average"
+        if self.op.is_group:
+            return f"{phrase}, for {found.record.name}"
+        return phrase if found.record.first_ns == self.op.first_ns else f"{phrase}, at a later line or size"
+
+    @property
+    def compile_phrase(self) -> str | None:
+        compile_ns = sum([record.counters.get("compile_ns", 0) for record in self.op.records])
+        return f"{units.duration(compile_ns)}, which is not in its time" if compile_ns else None
+
+
+def mark(view: View, op: Op) -> MarkedOp:
+    first = slow_first(op, view.summary.total_ns, bool(view.contents.flags.get("warmup")))
+    warm = once = raised = False
+    for record in op.records:
+        warm |= bool(record.warm_calls)
+        once |= bool(record.once)
+        raised |= bool(record.counters.get("failed_calls"))
+    marks = "w" * warm + "o" * once + "r" * op.relay + "f" * (first is not None)
+    return MarkedOp(op, marks + "l" * is_launch_bound(op) + "g" * may_wait_for_gil(op) + "x" * raised, first)
+
+
+def has_other_lines(op: Op) -> bool:
+    return len(op.records) > 1 and op.source is not None and any(r.source != op.source for r in op.records)
+
+
+def legend(
+    view: View, rows: Sequence[MarkedOp], figures: Sequence[str], with_source: bool
+) -> list[tuple[str, str]]:
+    """(mark, meaning) for the marks in `rows` and in the cells `figures`, and for no others."""
+    used = set().union(*(row.marks for row in rows))
+    entries = []
+    for letter in filter(used.__contains__, WORDS):
+        if letter == "o":
+            entries += [("o", sentence) for sentence in _once_sentences(rows)]
+        elif letter == "r" and view.contents.group_by is not None:
+            entries.append(("r", "relays only: the time leaves out the ops that they call"))
+        else:
+            entries.append((letter, _MEANINGS[letter]))
+    if with_source and any(has_other_lines(row.op) for row in rows):
+        entries.append((OTHER_LINES, "the costliest of several lines; group by line to see each"))
+    if any(figure.startswith(PARTIAL) for figure in figures):
+        entries.append((PARTIAL, "partial: the figure of only those calls for which it is known"))
+    if any(figure.lstrip(PARTIAL).startswith(AT_MOST) and figure.endswith("s") for figure in figures):
+        entries.append(
+            (AT_MOST, "at most: such an op does more than is modelled, so it cannot reach the limit")
+        )
+    if units.UNKNOWN in figures:
+        entries.append((units.UNKNOWN, "unknown"))
+    return entries
+
+
+def _once_sentences(rows: Sequence[MarkedOp]) -> list[str]:
+    names: dict[str, dict[str, None]] = {}
+    for row in rows:
+        for record in row.op.records:
+            if record.once:
+                names.setdefault(record.once, {})[record.name] = None
+    sentences = []
+    for reason, ops in names.items():
+        listed = ", ".join(list(ops)[:NAMES_IN_LEGEND])
+        more = f" and {len(ops) - NAMES_IN_LEGEND:,} more" if len(ops) > NAMES_IN_LEGEND else ""
+        sentences.append(f"ran once: {_ONCE_REASONS.get(reason, reason)} ({listed}{more})")
+    return sentences

@@ -1,0 +1,185 @@
+"""The one table of flags. Keywords, options, `profiler.flags` and variables all come from it."""
+
+import operator
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from opprof.errors import UsageError
+from opprof.system.files import TRACE_EXTENSION
+
+Value = int | str | None
+
+MOST_RUNS = 1_000_000
+MOST_FRAMES = 256
+
+
+def _whole_number(value: Any, most: int, alternative: str = "") -> int:
+    try:
+        number = int(value) if isinstance(value, str) else operator.index(value)
+    except (TypeError, ValueError):
+        number = -1
+    if number < 0:
+        raise ValueError(f"give a whole number from 0 up{alternative}")
+    if number > most:
+        raise ValueError(f"the most is {most:,}")
+    return int(number)
+
+
+def _runs(value: Any) -> int:
+    return _whole_number(value, MOST_RUNS)
+
+
+def _runs_or_auto(value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return "auto"
+    return _whole_number(value, MOST_RUNS, ', or "auto"')
+
+
+def _frames(value: Any) -> int:
+    return _whole_number(value, MOST_FRAMES)
+
+
+def switch(value: Any) -> int:
+    word = str(value).strip().lower()
+    if word in ("1", "true", "yes", "on"):
+        return 1
+    if word in ("0", "false", "no", "off"):
+        return 0
+    raise ValueError("give 0 or 1")
+
+
+def _file(value: Any) -> str | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | os.PathLike) or "\0" in os.fsdecode(value):
+        raise ValueError("give the name of a file")
+    return os.fsdecode(value) or None
+
+
+def _geometry(value: Any) -> str | None:
+    if value is None or value == "":
+        return None
+    from opprof import _native
+
+    _native.check_cache_geometry(ascii(value)[1:-1] if isinstance(value, str) else "?")
+    return str(value)
+
+
+class Flag(NamedTuple):
+    name: str
+    default: Value
+    parse: Callable[[Any], Value]
+    help: str
+
+    def check(self, value: Any, spelled: str) -> Value:
+        """`spelled` is the flag as the user wrote it."""
+        try:
+            return self.parse(value)
+        except ValueError as advice:
+            shown = f'"{value}"' if isinstance(value, str) and value.isprintable() else repr(value)
+            raise UsageError(f"{spelled} is {shown}; {advice}.") from None
+
+    def from_environment(self) -> Value:
+        # The lower-case form is Jittor's.
+        for variable in (f"PROFILER_{self.name.upper()}", f"profiler_{self.name}"):
+            if text := os.environ.get(variable):
+                return self.check(text, variable)
+        return self.default
+
+
+FLAGS = {
+    flag.name: flag
+    for flag in (
+        Flag("enable", 0, switch, "profile, and report at exit"),
+        Flag("warmup", 0, _runs, "untimed runs of each call"),
+        Flag("rerun", 0, _runs_or_auto, "further timed runs of each call, or 'auto'"),
+        Flag("record_shape", 0, switch, "keep a histogram of shapes for each op"),
+        Flag("record_peek", 0, switch, "measure memcpy for the Peek column"),
+        Flag("hide_relay", 0, switch, "leave out ops that only hand work on to others"),
+        Flag("stack_depth", 1, _frames, "Python frames kept for each op"),
+        Flag(
+            "output",
+            None,
+            _file,
+            "save to this .json, .html, .md, .csv or .trace.json file; %p is the process id, %r the rank",
+        ),
+        Flag("sync", 0, switch, "synchronise the device around every op"),
+        Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
+        Flag("record_cache", 0, switch, "model each op's cache and TLB misses"),
+        Flag("cache_geometry", None, _geometry, "the caches to model, as in L1=32K/8,L2=1M/16,L3=0,TLB=64/4"),
+        Flag("record_memory", 0, switch, "record allocations"),
+        Flag("record_timeline", 0, switch, "keep one event for each call"),
+    )
+}
+
+
+def implied_by_output(output: object) -> dict[str, Value]:
+    """The recording that a file of this name needs."""
+    return {"record_timeline": 1} if str(output).lower().endswith(TRACE_EXTENSION) else {}
+
+
+def _no_such_flag(name: str) -> str:
+    return f"there is no flag called {name!r}; the flags are {', '.join(FLAGS)}."
+
+
+def checked(keywords: Mapping[str, Any]) -> dict[str, Value]:
+    """Parses flags given as keywords. `None` leaves a flag as it is."""
+    for name in keywords:
+        if name not in FLAGS:
+            raise UsageError(_no_such_flag(name))
+    return {name: FLAGS[name].check(value, name) for name, value in keywords.items() if value is not None}
+
+
+class Flags:
+    """`profiler.flags`. A flag that was never set, or was deleted, reads its variable."""
+
+    enable: int
+    warmup: int
+    rerun: int | str
+    record_shape: int
+    record_peek: int
+    hide_relay: int
+    stack_depth: int
+    output: str | os.PathLike[str] | None
+    sync: int
+    flush_cache: int
+    record_cache: int
+    cache_geometry: str | None
+    record_memory: int
+    record_timeline: int
+
+    # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.
+    __slots__ = ("__dict__", "_on_change")
+    _on_change: Callable[[str], None]
+
+    def __init__(self, on_change: Callable[[str], None]) -> None:
+        object.__setattr__(self, "_on_change", on_change)
+
+    def __getattr__(self, name: str) -> Value:
+        if name not in FLAGS:
+            raise AttributeError(_no_such_flag(name))
+        return FLAGS[name].from_environment()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in FLAGS:
+            raise AttributeError(_no_such_flag(name))
+        self._replace(name, {**vars(self), name: FLAGS[name].check(value, f"flags.{name}")})
+
+    def __delattr__(self, name: str) -> None:
+        self._replace(name, {other: value for other, value in vars(self).items() if other != name})
+
+    def _replace(self, changed: str, values: dict[str, Value]) -> None:
+        before = vars(self)
+        object.__setattr__(self, "__dict__", values)
+        try:
+            self._on_change(changed)
+        except BaseException:
+            object.__setattr__(self, "__dict__", before)
+            raise
+
+    def __dir__(self) -> list[str]:
+        return list(FLAGS)
+
+    def __repr__(self) -> str:
+        return f"Flags({', '.join(f'{name}={getattr(self, name)!r}' for name in FLAGS)})"

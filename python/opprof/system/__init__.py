@@ -1,0 +1,1 @@
+"""Files, messages and installed paths. Every other package may use these."""

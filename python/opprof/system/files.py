@@ -1,0 +1,72 @@
+"""Writes files whole or not at all."""
+
+import contextlib
+import os
+import stat
+
+from opprof.errors import ProfileFileError
+
+TRACE_EXTENSION = ".trace.json"
+
+
+def cache_folder() -> str:
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "opprof")
+
+
+def check_writable(path: str) -> None:
+    """Raises if `write_atomically` is bound to fail, so that a long run can be refused before it starts."""
+    try:
+        target = os.path.realpath(path)
+    except (OSError, ValueError) as error:
+        raise ProfileFileError(f"cannot write {path!r}: {error}.") from None
+    folder = os.path.dirname(target)
+    if os.path.isdir(target):
+        problem = "it is a folder. Give a file name"
+    elif not os.path.isdir(folder):
+        problem = f"there is no folder {folder}. Create it first"
+    elif os.path.exists(target) and not os.access(target, os.W_OK):
+        problem = "it is read-only. Give another name"
+    elif not _is_stream(target) and not os.access(folder, os.W_OK | os.X_OK):
+        problem = f"the folder {folder} is not writable. Give another"
+    else:
+        return
+    raise ProfileFileError(f"cannot write {path}: {problem}.")
+
+
+def write_atomically(path: str, content: str | bytes) -> None:
+    """A reader sees the old file or the new one, even if the disk fills or the process is killed."""
+    check_writable(path)
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if _is_stream(path):
+            with open(path, "wb") as stream:
+                stream.write(data)
+        else:
+            # Replace what a link points at, not the link.
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        raise ProfileFileError(f"cannot write {path}: {error.strerror or error}.") from None
+
+
+def _is_stream(path: str) -> bool:
+    """A pipe or a device, which must be written to and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def _replace(target: str, data: bytes) -> None:
+    # Not tempfile: its files ignore the umask, so others could not read the result.
+    scratch = os.path.join(os.path.dirname(target), f".opprof-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(scratch, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        # There may be no old file, and some file systems have no modes.
+        with contextlib.suppress(OSError):
+            os.chmod(scratch, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(scratch, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(scratch)
+        raise
