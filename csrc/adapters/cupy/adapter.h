@@ -1,4 +1,4 @@
-// Puts hooks into CuPy and takes them out. python/opprof/adapters/cupy_hooks.py says where. All need the GIL.
+// Puts hooks into CuPy and takes them out. python/opprof/adapters/cupy/hooks.py says where. All need the GIL.
 #pragma once
 
 #include "adapters/cupy/op.h"

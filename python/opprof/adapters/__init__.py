@@ -5,22 +5,31 @@ import sys
 from types import ModuleType
 
 from opprof import _native
-from opprof.adapters.cupy_hooks import CupyHooks
+from opprof.adapters.cupy.hooks import CupyHooks
 from opprof.adapters.ggml_hooks import GgmlHooks
 from opprof.adapters.imports import ImportWatcher
-from opprof.adapters.mpi_hooks import MpiHooks
-from opprof.adapters.numpy_hooks import NumpyHooks
+from opprof.adapters.mpi import MpiHooks
+from opprof.adapters.numpy.hooks import NumpyHooks
+from opprof.adapters.protocol import Adapter
 from opprof.adapters.torch_hooks import TorchHooks
 from opprof.system.messages import warn
 
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))
 
-# CuPy's adapter builds on NumPy's.
-_libraries = (NumpyHooks(), CupyHooks(), TorchHooks(), GgmlHooks(), MpiHooks())
+# By the names that `meta.hooks` gives. They attach in this order, and may build on those before them.
+_adapters: dict[str, Adapter] = {
+    "numpy": NumpyHooks(),
+    "cupy": CupyHooks(),
+    "torch": TorchHooks(),
+    "ggml": GgmlHooks(),
+    "mpi4py": MpiHooks(),
+}
+_refused: set[str] = set()
 
 
 def attach() -> list[str]:
     """Gives a note for each library that was refused. It may be called again while attached."""
+    _refused.clear()
     _watcher.install()
     return _hook_imported(dict(sys.modules))
 
@@ -30,17 +39,23 @@ def detach() -> None:
     _unhook()
 
 
+def hooks() -> list[str]:
+    """What the latest session could see: each adapter that did not refuse its library, imported or not."""
+    return [name for name in _adapters if name not in _refused]
+
+
 def _unhook() -> None:
-    for library in reversed(_libraries):
-        library.detach()
+    for adapter in reversed(_adapters.values()):
+        adapter.detach()
     _native.forget_call_sites()
 
 
 def _hook_imported(modules: dict[str, ModuleType]) -> list[str]:
-    refusals = [refusal for library in _libraries if (refusal := library.attach(modules))]
-    for refusal in refusals:
+    refusals = {name: refusal for name, adapter in _adapters.items() if (refusal := adapter.attach(modules))}
+    _refused.update(refusals)
+    for refusal in refusals.values():
         warn(refusal)
-    return refusals
+    return list(refusals.values())
 
 
 def _on_import(name: str, module: ModuleType) -> None:
@@ -51,4 +66,4 @@ def _on_import(name: str, module: ModuleType) -> None:
         _unhook()
 
 
-_watcher = ImportWatcher(lambda name: any(library.cares_about(name) for library in _libraries), _on_import)
+_watcher = ImportWatcher(lambda name: any(each.cares_about(name) for each in _adapters.values()), _on_import)

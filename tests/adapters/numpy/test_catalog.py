@@ -6,7 +6,7 @@ import inspect
 import numpy as np
 import pytest
 
-from opprof.adapters import numpy_ops
+from opprof.adapters.numpy import catalog
 
 # The first NumPy that has each of the newer ops.
 SINCE = {
@@ -17,7 +17,7 @@ SINCE = {
 }
 FUNCTIONS = {
     name: kind
-    for name, kind in {**numpy_ops.FUNCTIONS, **numpy_ops.C_FUNCTIONS, **numpy_ops.PYTHON_FUNCTIONS}.items()
+    for name, kind in {**catalog.FUNCTIONS, **catalog.C_FUNCTIONS, **catalog.PYTHON_FUNCTIONS}.items()
     if np.lib.NumpyVersion(np.__version__) >= SINCE.get(name, "1.26.0")
 }
 
@@ -51,7 +51,7 @@ def with_signatures(kinds, find, prefix=""):
 
 @pytest.mark.parametrize(
     ("kind", "signature"),
-    with_signatures(FUNCTIONS, function_named) + with_signatures(numpy_ops.METHODS, method_named, "ndarray."),
+    with_signatures(FUNCTIONS, function_named) + with_signatures(catalog.METHODS, method_named, "ndarray."),
 )
 def test_parameters_are_in_numpys_order(kind, signature):
     listed = [word.partition(":") for word in kind.parameters.split("*")[0].split()]
@@ -72,17 +72,17 @@ def test_parameters_are_in_numpys_order(kind, signature):
 
 
 def test_each_function_is_listed_under_the_name_that_numpy_gives_it():
-    for name in FUNCTIONS.keys() & numpy_ops.FUNCTIONS.keys():
+    for name in FUNCTIONS.keys() & catalog.FUNCTIONS.keys():
         function = function_named(name)
         assert type(function) is type(np.concatenate), name
         assert f"{function.__module__}.{function.__name__}" == f"numpy.{name}"
 
 
 def test_each_method_exists():
-    missing = [name for name in numpy_ops.METHODS if not hasattr(np.ndarray, name)]
+    missing = [name for name in catalog.METHODS if not hasattr(np.ndarray, name)]
     # NumPy 2 dropped this one.
     assert missing in ([], ["ptp"])
 
 
 def test_each_draw_exists():
-    assert numpy_ops.DRAWS.keys() <= {*vars(np.random.Generator), *vars(np.random.RandomState)}
+    assert catalog.DRAWS.keys() <= {*vars(np.random.Generator), *vars(np.random.RandomState)}

@@ -8,8 +8,8 @@ from types import ModuleType
 from typing import Any
 
 from opprof import _native
-from opprof.adapters import numpy_ops
-from opprof.adapters.numpy_ops import OpKind
+from opprof.adapters.numpy import catalog
+from opprof.adapters.op_kind import native_op
 from opprof.adapters.python_functions import CodeHook
 
 OLDEST_VERSION = (1, 26)
@@ -18,6 +18,8 @@ _CORE_MODULES = ("numpy._core._multiarray_umath", "numpy.core._multiarray_umath"
 
 # Their ufuncs are pure functions of their operands. Any other ufunc is timed, but never rerun.
 _TRUSTED_UFUNC_MODULES = (*_CORE_MODULES, "scipy.special._ufuncs")
+
+_op = functools.partial(native_op, "numpy")
 
 
 class NumpyHooks:
@@ -32,7 +34,6 @@ class NumpyHooks:
         return is_numpy or name in _TRUSTED_UFUNC_MODULES
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
-        """Hooks what is in `modules`, which have just been imported. Gives the reason if NumPy is refused."""
         numpy = modules.get("numpy")
         try:
             if numpy is not None:
@@ -66,13 +67,13 @@ class NumpyHooks:
         self._core = core
         _native.add_library_prefix(os.path.join(os.path.dirname(numpy.__file__ or ""), ""))
 
-        for name, kind in numpy_ops.C_FUNCTIONS.items():
-            _native.numpy_hook_c_function(getattr(core, name), native_op(name, kind), False)
-        for attribute, kind in numpy_ops.METHODS.items():
-            op = native_op(numpy_ops.METHOD_NAMES.get(attribute, attribute), kind)
+        for name, kind in catalog.C_FUNCTIONS.items():
+            _native.numpy_hook_c_function(getattr(core, name), _op(name, kind), False)
+        for attribute, kind in catalog.METHODS.items():
+            op = _op(catalog.METHOD_NAMES.get(attribute, attribute), kind)
             _native.numpy_hook_c_function(vars(numpy.ndarray).get(attribute), op, True)
-        for name, kind in numpy_ops.PYTHON_FUNCTIONS.items():
-            self._hook_python_function(getattr(numpy, name), native_op(name, kind))
+        for name, kind in catalog.PYTHON_FUNCTIONS.items():
+            self._hook_python_function(getattr(numpy, name), _op(name, kind))
         # Those that `frompyfunc` made may be in no module.
         _native.numpy_hook_ufuncs(gc.get_objects(), False)
 
@@ -98,11 +99,6 @@ class NumpyHooks:
                 _hook_random(module)
 
 
-@functools.cache
-def native_op(name: str, kind: OpKind) -> _native.NumpyOp:
-    return _native.numpy_op(name, **kind._asdict())
-
-
 def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[object, _native.NumpyOp]]:
     found: list[tuple[object, _native.NumpyOp]] = []
     for attribute, function in list(vars(module).items()):
@@ -111,14 +107,14 @@ def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[obj
             continue
         about = vars(function)
         name = f"{about.get('__module__')}.{about.get('__name__', attribute)}".removeprefix("numpy.")
-        if name not in numpy_ops.NOT_OPS:
-            found.append((function, native_op(name, numpy_ops.FUNCTIONS.get(name, numpy_ops.UNKNOWN))))
+        if name not in catalog.NOT_OPS:
+            found.append((function, _op(name, catalog.FUNCTIONS.get(name, catalog.UNKNOWN))))
     return found
 
 
 def _hook_random(random: ModuleType) -> None:
     for generator in (random.Generator, random.RandomState):
         for name, method in vars(generator).items():
-            if not name.startswith("_") and name not in numpy_ops.NOT_DRAWS:
-                op = native_op(f"random.{name}", numpy_ops.DRAWS.get(name, numpy_ops.DRAW))
+            if not name.startswith("_") and name not in catalog.NOT_DRAWS:
+                op = _op(f"random.{name}", catalog.DRAWS.get(name, catalog.DRAW))
                 _native.numpy_hook_c_function(method, op, False)

@@ -33,7 +33,6 @@ class MpiHooks:
         return name == _MODULE
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
-        """Hooks mpi4py if it is in `modules`. Gives the reason if it is refused."""
         mpi = modules.get(_MODULE)
         if not isinstance(mpi, ModuleType) or not hasattr(mpi, "Comm"):
             return None

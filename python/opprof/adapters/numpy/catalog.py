@@ -1,21 +1,6 @@
-"""What is known about each NumPy op besides the ufuncs and indexing: its cost model and its arguments.
+"""The cost model and the parameters of each NumPy op, besides the ufuncs and indexing."""
 
-A parameter is `name` or `name:role`; the roles are in csrc/adapters/numpy/op_spec.h and the models in
-models.cpp beside it. A call is rerun only if each of its arrays is in a place that has a role, so a wrong
-position here costs a rerun, not the user's data, unless it gives an output the role of an input.
-"""
-
-from typing import NamedTuple
-
-
-class OpKind(NamedTuple):
-    category: str
-    model: str
-    parameters: str
-    flops_per_element: float | None = None
-    repeatable: bool = True
-    random: bool = False
-    needs_finite_input: bool = False
+from opprof.adapters.op_kind import OpKind
 
 
 def _each(names: str, kind: OpKind) -> dict[str, OpKind]:

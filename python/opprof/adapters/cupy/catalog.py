@@ -7,9 +7,8 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from opprof import _native
-from opprof.adapters import numpy_ops
-from opprof.adapters.numpy_hooks import native_op
-from opprof.adapters.numpy_ops import OpKind
+from opprof.adapters.numpy import catalog as numpy_ops
+from opprof.adapters.op_kind import OpKind, native_op
 
 
 class CupyKind(NamedTuple):
@@ -20,9 +19,9 @@ class CupyKind(NamedTuple):
 
 @functools.cache
 def cupy_op(name: str, kind: CupyKind) -> _native.CupyOp:
-    cost = native_op(name, kind.cost)
-    repeat = native_op(name, kind.repeat or kind.cost)
-    return _native.cupy_op(cost, repeat, native_op(f"{name} (captured)", OPAQUE), kind.work)
+    cost = native_op("cupy", name, kind.cost)
+    repeat = native_op("cupy", name, kind.repeat or kind.cost)
+    return _native.cupy_op(cost, repeat, native_op("cupy", f"{name} (captured)", OPAQUE), kind.work)
 
 
 OPAQUE = OpKind("other", "opaque", "", repeatable=False)

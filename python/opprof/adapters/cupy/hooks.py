@@ -8,8 +8,9 @@ from types import ModuleType
 from typing import Any
 
 from opprof import _native
-from opprof.adapters import cupy_kernels, cupy_ops, numpy_ops
-from opprof.adapters.cupy_ops import CupyKind, cupy_op, fitted
+from opprof.adapters.cupy import catalog, kernels
+from opprof.adapters.cupy.catalog import CupyKind, cupy_op, fitted
+from opprof.adapters.numpy.catalog import DRAW, DRAWS, NOT_DRAWS
 from opprof.adapters.python_functions import AttributeHook, CodeHook
 
 MAJOR_VERSIONS = (14,)
@@ -30,7 +31,6 @@ class CupyHooks:
         return name in ("cupy", _GENERATOR_MODULE, _SCIPY_FFT_MODULE)
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
-        """Hooks what is in `modules`, which have just been imported. Gives the reason if CuPy is refused."""
         cupy = modules.get("cupy")
         try:
             if cupy is not None:
@@ -39,7 +39,7 @@ class CupyHooks:
             if self._is_attached and _GENERATOR_MODULE in modules:
                 self._hook_random(modules[_GENERATOR_MODULE].Generator)
             if self._is_attached and _SCIPY_FFT_MODULE in modules:
-                self._hook_functions(modules[_SCIPY_FFT_MODULE], cupy_ops.SCIPY_FUNCTIONS, "fft.")
+                self._hook_functions(modules[_SCIPY_FFT_MODULE], catalog.SCIPY_FUNCTIONS, "fft.")
         except (RuntimeError, AttributeError, TypeError, ValueError) as error:
             self.detach()
             version = getattr(sys.modules.get("cupy"), "__version__", "of unknown version")
@@ -53,7 +53,7 @@ class CupyHooks:
         hooks: list[CodeHook | AttributeHook] = [*self._code_hooks.values(), *self._attribute_hooks.values()]
         for hook in hooks:
             hook.uninstall()
-        cupy_kernels.known.clear()
+        kernels.known.clear()
         self._capturing_streams.clear()
         _native.set_capturing(False)
 
@@ -61,7 +61,7 @@ class CupyHooks:
         if int(cupy.__version__.split(".")[0]) not in MAJOR_VERSIONS:
             raise RuntimeError("its insides may differ")
         callbacks = cupy.fft.config.get_current_callback_manager
-        _native.cupy_attach(cupy, lambda: callbacks() is None, cupy_kernels.describe, cupy_kernels.known)
+        _native.cupy_attach(cupy, lambda: callbacks() is None, kernels.describe, kernels.known)
         self._is_attached = True
         folder = os.path.dirname(os.path.dirname(cupy.__file__ or ""))
         for package in ("cupy", "cupyx", "cupy_backends"):
@@ -70,14 +70,14 @@ class CupyHooks:
             _native.add_library_prefix(f"{package}/")
 
         self._hook_kernels(cupy)
-        self._hook_functions(cupy, cupy_ops.FUNCTIONS)
-        for attribute, kind in cupy_ops.METHODS.items():
+        self._hook_functions(cupy, catalog.FUNCTIONS)
+        for attribute, kind in catalog.METHODS.items():
             if hasattr(cupy.ndarray, attribute):
-                name = cupy_ops.METHOD_NAMES.get(attribute, attribute)
+                name = catalog.METHOD_NAMES.get(attribute, attribute)
                 self._hook_method(cupy.ndarray, attribute, name, kind, self_is_operand=True)
         self._hook_random(cupy.random.RandomState)
         self._hook_streams(cupy.cuda)
-        self._hook_function(cupy.cuda.compiler._compile_module_with_cache, "compile", cupy_ops.COMPILATION)
+        self._hook_function(cupy.cuda.compiler._compile_module_with_cache, "compile", catalog.COMPILATION)
 
     def _hook_kernels(self, cupy: ModuleType) -> None:
         core = cupy._core
@@ -88,15 +88,15 @@ class CupyHooks:
             _native.cupy_hook_kernel_type(kernel_type)
         for owner in (core.fusion.Fusion, core._gufuncs._GUFunc):
             self._replace(owner, "__call__", _native.cupy_observed_kernel_call)
-        self._hook_method(core._fusion_kernel.FusedKernel, "execute", "fused", CupyKind(cupy_ops.OPAQUE))
+        self._hook_method(core._fusion_kernel.FusedKernel, "execute", "fused", CupyKind(catalog.OPAQUE))
 
     def _hook_streams(self, cuda: ModuleType) -> None:
         stream = cuda.stream._BaseStream
         for owner in (cuda.Device, cuda.Event, stream):
-            self._hook_method(owner, "synchronize", "synchronize", cupy_ops.WAIT)
+            self._hook_method(owner, "synchronize", "synchronize", catalog.WAIT)
         for function in (cuda.runtime.deviceSynchronize, cuda.runtime.streamSynchronize):
-            _native.cupy_hook_c_function(function, cupy_op("synchronize", cupy_ops.WAIT))
-        self._hook_method(cuda.Graph, "launch", "Graph.launch", cupy_ops.GRAPH_LAUNCH)
+            _native.cupy_hook_c_function(function, cupy_op("synchronize", catalog.WAIT))
+        self._hook_method(cuda.Graph, "launch", "Graph.launch", catalog.GRAPH_LAUNCH)
         for attribute in ("begin_capture", "end_capture"):
             self._replace(stream, attribute, self._following_captures)
 
@@ -117,8 +117,8 @@ class CupyHooks:
 
     def _hook_random(self, generator: type) -> None:
         for attribute, method in list(vars(generator).items()):
-            if not attribute.startswith("_") and attribute not in numpy_ops.NOT_DRAWS and callable(method):
-                kind = CupyKind(numpy_ops.DRAWS.get(attribute, numpy_ops.DRAW))
+            if not attribute.startswith("_") and attribute not in NOT_DRAWS and callable(method):
+                kind = CupyKind(DRAWS.get(attribute, DRAW))
                 self._hook_method(generator, attribute, f"random.{attribute}", kind)
 
     def _hook_functions(self, module: ModuleType, kinds: dict[str, CupyKind], prefix: str = "") -> None:
