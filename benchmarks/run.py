@@ -13,10 +13,12 @@ from pathlib import Path
 
 from harness import BenchmarkError, Row, call_in_fresh_process
 
-# A benchmark is a module here with a function `measure(effort)` that gives rows.
-BENCHMARKS = sorted(
-    path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef measure(" in path.read_text()
-)
+# A benchmark is a module in a feature's folder, with a function `measure(effort)` that gives rows.
+BENCHMARKS = {
+    path.stem: f"{path.parent.name}.{path.stem}"
+    for path in sorted(Path(__file__).parent.glob("*/*.py"))
+    if "\ndef measure(" in path.read_text()
+}
 PACKAGES = ("opprof", "numpy", "line_profiler", "py-spy")
 LEGEND = """\
 A figure is the median of n samples; a ratio's samples are pairs, timed in alternating order.
@@ -58,7 +60,7 @@ def run_benchmark(name: str, effort: float) -> list[Row]:
     print(f"{name}... ", end="", file=sys.stderr, flush=True)
     start_s = time.monotonic()
     try:
-        rows = [Row(*cells) for cells in call_in_fresh_process(name, "measure", effort)]
+        rows = [Row(*cells) for cells in call_in_fresh_process(BENCHMARKS[name], "measure", effort)]
     except BenchmarkError as error:
         print(error, file=sys.stderr)
         return [Row(name, "failed")]

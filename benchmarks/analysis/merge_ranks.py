@@ -72,9 +72,9 @@ def _row(measure: str, samples_s: list[float], has_target: bool = True) -> Row:
 def measure(effort: float) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         write_ranks(Path(folder), RANKS)
-        in_memory = call_in_fresh_process("merge_ranks", "in_memory_s", folder)
+        in_memory = call_in_fresh_process(__name__, "in_memory_s", folder)
         rounds = range(max(1, round(3 * effort)))
-        from_files = [call_in_fresh_process("merge_ranks", "from_files_s", folder) for _ in rounds]
+        from_files = [call_in_fresh_process(__name__, "from_files_s", folder) for _ in rounds]
     growth = paired_ratio(in_memory, "all")
     return [
         _row(f"merge {RANKS:,} ranks of {OPS} ops", in_memory["all"]),

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from harness import BENCHMARKS_DIR, BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, scaled
-from memory import TARGET_KIB, resident_kib
+from memory.memory import TARGET_KIB, resident_kib
 from workloads import time_ns
 
 from opprof import profiler
@@ -103,5 +103,5 @@ def measure(effort: float) -> list[Row]:
         changed = environment_for(vendor).items() - os.environ.items()
         launcher = ["env", *map("=".join, changed)]
         arguments = (vendor, scaled(10, effort))
-        rows += call_in_fresh_process("gpu_overhead", "rows_on_simulator", *arguments, launcher=launcher)
+        rows += call_in_fresh_process(__name__, "rows_on_simulator", *arguments, launcher=launcher)
     return rows

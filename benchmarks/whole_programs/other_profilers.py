@@ -39,7 +39,7 @@ def time_here_ns(workload: str, tool: str | None) -> int:
 def time_in_child_ns(workload: str, tool: str | None) -> float:
     if tool == "line_profiler" and importlib.util.find_spec(tool) is None:
         raise BenchmarkError("not installed")
-    return float(call_in_fresh_process("other_profilers", "time_here_ns", workload, tool))
+    return float(call_in_fresh_process(__name__, "time_here_ns", workload, tool))
 
 
 def time_under_py_spy_ns(workload: str) -> float:
@@ -49,7 +49,7 @@ def time_under_py_spy_ns(workload: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         stacks = Path(folder, "stacks.txt")
         launcher = [executable, "record", "--native", "--format", "raw", "--output", str(stacks), "--"]
-        time_ns = call_in_fresh_process("other_profilers", "time_here_ns", workload, None, launcher=launcher)
+        time_ns = call_in_fresh_process(__name__, "time_here_ns", workload, None, launcher=launcher)
         if not stacks.exists() or "time_ns (" not in stacks.read_text():
             raise BenchmarkError("it took no sample of the workload")
     return float(time_ns)

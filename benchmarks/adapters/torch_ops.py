@@ -7,7 +7,7 @@ import statistics
 import time
 
 from harness import BenchmarkError, Estimate, Row, format_ns, interleave, ratio_row, scaled
-from memory import resident_kib
+from memory.memory import resident_kib
 
 from opprof import profiler
 

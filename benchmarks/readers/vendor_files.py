@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, paired_ratio, ratio_row
-from vendor_inputs import write_dispatches, write_trace
+from readers.vendor_inputs import write_dispatches, write_trace
 
 CSV_ROWS = 1_000_000
 TRACE_BYTES = 10**9
@@ -51,7 +51,7 @@ def compare(path: Path, baseline: str, rounds: int) -> tuple[Estimate, dict[str,
     last_runs = {}
 
     def seconds(tool: str) -> float:
-        last_runs[tool] = call_in_fresh_process("vendor_files", "read_with", tool, str(path))
+        last_runs[tool] = call_in_fresh_process(__name__, "read_with", tool, str(path))
         return float(last_runs[tool]["seconds"])
 
     samples = interleave({tool: partial(seconds, tool) for tool in (baseline, "opprof")}, rounds)

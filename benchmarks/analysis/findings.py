@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from finding_programs import CASES
+from analysis.finding_programs import CASES
 from harness import (
     Estimate,
     Row,
@@ -19,7 +19,7 @@ from harness import (
     run_python,
     scaled,
 )
-from roofline import need_limits
+from analysis.roofline import need_limits
 from workloads import time_ns
 
 from opprof import profiler
@@ -51,7 +51,7 @@ def try_case(name: str, rounds: int) -> dict[str, Any]:
 
 
 def case_row(name: str, effort: float) -> Row:
-    result = call_in_fresh_process("findings", "try_case", name, scaled(6, effort))
+    result = call_in_fresh_process(__name__, "try_case", name, scaled(6, effort))
     real = format_ns(statistics.median(result["real_ns"]))
     label = f"{CASES[name][0]}, {name}: the real saving of {real}, over the stated"
     if not result["stated_ns"]:

@@ -47,7 +47,7 @@ def time_row(measure: str, samples_ms: list[float], target_ms: float) -> Row:
 
 
 def measure(effort: float) -> list[Row]:
-    reports_ms = [call_in_fresh_process("report_and_import", "report_ms") for _ in range(scaled(6, effort))]
+    reports_ms = [call_in_fresh_process(__name__, "report_ms") for _ in range(scaled(6, effort))]
     imports_ms = [run_python(TIME_IMPORT_MS) for _ in range(scaled(12, effort))]
     return [
         time_row(f"result() and report() on {ROWS:,} rows", reports_ms, REPORT_TARGET_MS),

@@ -58,12 +58,12 @@ def measure(effort: float) -> list[Row]:
         library, output = f"{folder}/loops.so", f"{folder}/run.json"
         core = Path(installed("libopprof.so"))
         options = ["-O2", "-std=c++17", "-shared", "-fPIC", "-pthread", f"-I{installed('include')}"]
-        source = BENCHMARKS_DIR / "c_api_loops.cpp"
+        source = BENCHMARKS_DIR / "adapters/c_api_loops.cpp"
         subprocess.run(
             ["c++", *options, source, core, f"-Wl,-rpath,{core.parent}", "-o", library], check=True
         )
         for threads, where in ((1, "one thread"), (2, "two threads")):
-            samples = call_in_fresh_process("c_api", "sample", library, scaled(40, effort), threads, output)
+            samples = call_in_fresh_process(__name__, "sample", library, scaled(40, effort), threads, output)
             if (calls := sum(op.calls for op in opprof.load(output).ops)) != threads * (TURNS + 1):
                 raise BenchmarkError(f"{calls} calls were recorded on {where}")
             beyond_ns = [on - clock for on, clock in zip(samples["on"], samples["clock"], strict=True)]

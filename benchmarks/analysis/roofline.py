@@ -38,7 +38,7 @@ def measure(effort: float) -> list[Row]:
     need_limits()
     rows = []
     for name in PROGRAMS:
-        share, op = call_in_fresh_process("roofline", "highest_share", name, scaled(2, effort))
+        share, op = call_in_fresh_process(__name__, "highest_share", name, scaled(2, effort))
         verdict = "met" if share <= TARGET_SHARE else "missed"
         rows.append(Row(f"{name}: nearest its limit, {op}", f"{share:.0%}", target="≤ 110%", verdict=verdict))
     return rows

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import other_profilers
+from whole_programs import other_profilers
 from harness import BenchmarkError, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
 from workloads import PROGRAMS, program, time_ns
 

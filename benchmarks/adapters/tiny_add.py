@@ -3,7 +3,7 @@
 import statistics
 from functools import partial
 
-import other_profilers
+from whole_programs import other_profilers
 from harness import BenchmarkError, Estimate, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
 from workloads import add_loop, time_ns
 

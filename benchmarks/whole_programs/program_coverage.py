@@ -23,7 +23,7 @@ def measure(effort: float) -> list[Row]:
     medians = []
     for name in PROGRAMS:
         coverage = Estimate.of(
-            [call_in_fresh_process("program_coverage", "coverage_of", name) for _ in range(scaled(2, effort))]
+            [call_in_fresh_process(__name__, "coverage_of", name) for _ in range(scaled(2, effort))]
         )
         medians.append(coverage.median)
         rows.append(
