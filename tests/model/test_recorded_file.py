@@ -44,7 +44,10 @@ def test_every_key_is_understood_and_survives_a_save():
         *profile.records,
     )
     assert [part.extra for part in parts if part.extra] == []
-    assert said_in(json.loads(profile.to_json())) == said_in(json.loads(VERSION_1_RECORDED.read_text()))
+    saved = json.loads(profile.to_json())
+    # The file is older than this key. Its first record is the program's own op.
+    assert [entry.pop("library", None) for entry in saved["records"]][:2] == [None, "numpy"]
+    assert said_in(saved) == said_in(json.loads(VERSION_1_RECORDED.read_text()))
 
 
 def said_in(value):

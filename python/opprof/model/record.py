@@ -14,11 +14,19 @@ class Frame(NamedTuple):
     file: str
     line: int | None = None
     function: str | None = None
+    package_path: str | None = None  # In an installed package or the standard library: `sklearn/base.py`.
+    text: str | None = None  # The line's source text, for the user's lines.
     extra: FrozenDict = EMPTY
 
     @property
     def source(self) -> str:
         return self.file if self.line is None else f"{self.file}:{self.line}"
+
+    @property
+    def package_source(self) -> str:
+        """As `source`, but a file in a package is named from that package on."""
+        file = self.package_path or self.file
+        return file if self.line is None else f"{file}:{self.line}"
 
 
 class Record(NamedTuple):
@@ -61,6 +69,9 @@ class Record(NamedTuple):
     flops: float | None = None
     counters: FrozenDict = EMPTY
 
+    library: str | None = None
+    library_frame: Frame | None = None  # The line in an installed package that made the call.
+
     extra: FrozenDict = EMPTY  # Keys that this version does not know, kept for the next save.
 
     @property
@@ -71,6 +82,10 @@ class Record(NamedTuple):
     @property
     def source(self) -> str | None:
         return self.stack[0].source if self.stack else None
+
+    @property
+    def library_source(self) -> str | None:
+        return None if self.library_frame is None else self.library_frame.package_source
 
 
 def shape_text(shape: tuple[int, ...], kind: str | None) -> str:

@@ -22,7 +22,10 @@ NAMES_IN_NOTE = 8
 # Measured, so the formula averages them over both runs. Modelled figures are exact, and are subtracted.
 _MEASURED = ("total_ns", "self_ns", "program_ns", "runs", "warm_calls")
 _MODELLED = ("bytes_in", "bytes_out", "flops")
-_DESCRIPTIONS = ("category", "device", "stack", "scope", "size_class", "shape", "shape_kind", "once")
+_DESCRIPTIONS = (
+    *("library", "category", "device", "stack", "library_frame", "scope"),
+    *("size_class", "shape", "shape_kind", "once"),
+)
 
 _DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
 

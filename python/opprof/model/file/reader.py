@@ -13,6 +13,7 @@ from opprof.model.file import checks
 from opprof.model.file.bulk import collector_paused, rows_of
 from opprof.model.file.checks import BadValue, Check, ListOf, number, object_of, open_object, text, whole
 from opprof.model.file.decoding import parse_json
+from opprof.model.file.older import with_libraries
 from opprof.model.imported import check_gpu_time
 from opprof.model.limits import check_limits
 from opprof.model.memory import memory_check
@@ -33,7 +34,9 @@ def _line(value: Any) -> int | None:
     return None if value == -1 else whole(value)
 
 
-_frames = rows_of(Frame, {"file": text, "line": _line, "function": text}, "file")
+_frames = rows_of(
+    Frame, {"line": _line, **dict.fromkeys(("file", "function", "package_path", "text"), text)}, "file"
+)
 
 _session = object_of(Session, {"wall_ns": number, "clock_cost_ns": number, "lost": _texts})
 
@@ -55,7 +58,7 @@ _PEEK: dict[str, Check] = {
 }
 
 _RECORD: dict[str, Check] = {
-    **dict.fromkeys(("name", "category", "layout", "device", "shape_kind", "once"), text),
+    **dict.fromkeys(("name", "category", "layout", "device", "shape_kind", "once", "library"), text),
     **dict.fromkeys(("dtypes", "scope"), _texts),
     **dict.fromkeys(("thread", "size_class"), whole),
     **dict.fromkeys(("calls", "runs", "warm_calls", "bytes_in", "bytes_out", "flops"), number),
@@ -91,7 +94,9 @@ def _decoder() -> "Decoder":
     from opprof.model.file.typed import Decoder
 
     sections = [item.name for item in dataclasses.fields(Contents) if item.name not in ("records", "extra")]
-    return Decoder(["format", "version", *sections], {**_RECORD, "stack": ListOf(whole)})
+    return Decoder(
+        ["format", "version", *sections], {**_RECORD, "stack": ListOf(whole), "library_frame": whole}
+    )
 
 
 def _check_format(name: Any, version: Any, origin: str) -> None:
@@ -151,7 +156,9 @@ def _contents(
         "cache": check_cache,
         "memory": memory_check(frame),
         "group_by": text,
-        "records": rows_of(Record, {**_RECORD, "stack": ListOf(frame)}, "name", "calls", "total_ns"),
+        "records": rows_of(
+            Record, {**_RECORD, "stack": ListOf(frame), "library_frame": frame}, "name", "calls", "total_ns"
+        ),
     }
     if records_of is not None:
         sections["records"] = lambda rows: records_of(rows, frames)
@@ -159,4 +166,4 @@ def _contents(
     contents = object_of(Contents, sections, "records")(document)
     if contents.timeline is not None:
         contents.timeline.check_records(len(contents.records))
-    return contents
+    return with_libraries(contents)

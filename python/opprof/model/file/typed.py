@@ -53,6 +53,8 @@ class Decoder:
         """Raises `BadValue`, without a place."""
         try:
             stacks = {stack: tuple([frames[at] for at in stack]) for stack in {row.stack for row in rows}}
+            for row in rows:
+                row.library_frame = None if row.library_frame is None else frames[row.library_frame]
         except IndexError:
             raise checks.BadValue("is not a frame") from None
         checks.squares(max([row.run_sum_squares or 0 for row in rows], default=0))

@@ -21,7 +21,11 @@ def write_contents(contents: Contents) -> str:
         return indices[frame]
 
     records = [
-        _object({**record._asdict(), "stack": list(map(index_of, record.stack))})
+        _object(
+            record._asdict()
+            | {"stack": list(map(index_of, record.stack))}
+            | {"library_frame": record.library_frame and index_of(record.library_frame)}
+        )
         for record in contents.records
     ]
     memory = None if contents.memory is None else contents.memory.to_json(index_of)
