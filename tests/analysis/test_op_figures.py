@@ -140,7 +140,7 @@ def test_groups(key, first, second):
 
 def test_bad_keys_say_what_would_do():
     profile = profile_of(record(labels={"phase": "forward"}))
-    with pytest.raises(UsageError, match="op, line, shape, scope, category, thread, device, phase"):
+    with pytest.raises(UsageError, match="op, line, shape, scope, category, library, thread, device, phase"):
         profile.group_by("lines")
     with pytest.raises(UsageError, match="record_shape=1"):
         profile.group_by("shape")
@@ -197,3 +197,13 @@ def test_a_workers_record_adds_only_counters_and_its_own_threads_coverage():
     assert (op.min_ns, op.max_ns, op.first_ns, op.partial) == (100, 100, 100, frozenset())
     assert op.counters["work_ns"] == 600
     assert [thread.coverage for thread in profile.threads] == [0.5, 0.25]
+
+
+def test_ops_of_one_name_are_told_apart_by_their_library():
+    profile = profile_of(record(library="numpy", total_ns=3000), record(library="engine"))
+    assert [(op.name, op.library) for op in profile.ops] == [("add", "numpy"), ("add", "engine")]
+    assert [(op.name, op.total_ns) for op in profile.group_by("library").ops] == [
+        ("numpy", 3000),
+        ("engine", 1000),
+    ]
+    assert profile.group_by("op").ops[0].library is None

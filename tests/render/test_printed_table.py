@@ -7,8 +7,8 @@ from rich.cells import cell_len
 
 from made_profiles import VERSION_1, printed, profile_of, record
 from opprof.errors import UsageError
+from opprof.model import units
 from opprof.profile import load
-from opprof.render import units
 
 MS = 10**6
 

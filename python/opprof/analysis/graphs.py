@@ -60,24 +60,25 @@ def index_of(op: Op) -> tuple[int, str]:
 
 
 @dataclass(frozen=True)
-class Worker:
+class ThreadTimes:
     name: str
     work_ns: float
     wait_ns: float
 
 
-def workers_of(contents: Contents) -> list[Worker]:
-    """ggml's workers by their number, and an engine's own threads by their name."""
+def thread_times(contents: Contents) -> list[ThreadTimes]:
+    """Each thread's work and waiting: ggml's threads by their number, and an engine's by their name."""
     names = thread_names(contents.threads)
     sums: dict[str, Counter[str]] = {}
     for record in contents.records:
-        # A node's counters are sums over workers.
+        # A node's counters are sums over threads.
         if "work_ns" not in record.counters or "backend" in record.labels:
             continue
-        if name := label(record, "worker") or (record.thread is not None and names.get(record.thread)):
+        number = label(record, "graph_thread") or label(record, "worker")
+        if name := number or (record.thread is not None and names.get(record.thread)):
             sums.setdefault(name, Counter()).update(record.counters)
     order = sorted(sums, key=lambda name: (len(name), name))
-    return [Worker(name, sums[name]["work_ns"], sums[name]["wait_ns"]) for name in order]
+    return [ThreadTimes(name, sums[name]["work_ns"], sums[name]["wait_ns"]) for name in order]
 
 
 @dataclass(frozen=True)

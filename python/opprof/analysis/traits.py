@@ -1,13 +1,11 @@
-"""What a record tells of its op: whose it is, and whether its bytes and operations are all of its work."""
+"""What a record tells of its op: its threads, and whether its bytes and operations are all of its work."""
 
 import re
 from functools import lru_cache
 
-from opprof.model.record import HOST_DEVICE, Record
+from opprof.model.record import Record
 
-NUMPY, CUPY, TORCH = "numpy", "cupy", "torch"
-
-_COMPILED_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|h|hpp|rs|f90)$", re.IGNORECASE)
+NUMPY, CUPY, TORCH = ARRAY_LIBRARIES = "numpy", "cupy", "torch"
 
 # About one vector instruction for each element, under NumPy's names and PyTorch's.
 _CHEAP = frozenset(
@@ -24,22 +22,14 @@ _NATIVE_DTYPE = re.compile(r"float32|float64|u?int\d+|bool")
 _HALF_DTYPES = ("float16", "bfloat16")
 
 
-def library_of(record: Record) -> str | None:
-    """None for ggml's ops, an engine's and the user's own."""
-    if record.name.startswith("aten::"):
-        return TORCH
-    if record.category in (None, "other") or not record.name.islower():
-        return None
-    if not record.dtypes and record.category != "barrier":
-        return None
-    if record.stack and _COMPILED_SOURCE.search(record.stack[0].file):
-        return None
-    return NUMPY if record.device == HOST_DEVICE else CUPY
+def is_unmodelled(record: Record) -> bool:
+    """A compiled call with no cost model: its bytes are its operands' sizes, and say nothing of its work."""
+    return record.category == "compiled"
 
 
 def threads_of(record: Record) -> int | None:
     """How many threads the op can use; None for all. NumPy has threads only inside BLAS and LAPACK."""
-    return 1 if library_of(record) == NUMPY and record.category not in ("gemm", "linalg") else None
+    return 1 if record.library == NUMPY and record.category not in ("gemm", "linalg") else None
 
 
 def is_streaming(record: Record) -> bool:
@@ -69,7 +59,7 @@ def traffic_bytes(record: Record) -> float:
 
 def _has_native_dtypes(record: Record) -> bool:
     # NumPy works on half precision in software.
-    halves = () if library_of(record) == NUMPY else _HALF_DTYPES
+    halves = () if record.library == NUMPY else _HALF_DTYPES
     return all(dtype in halves or _NATIVE_DTYPE.fullmatch(dtype) for dtype in record.dtypes or ())
 
 

@@ -63,11 +63,16 @@ class Op(NamedTuple):
     partial: frozenset[str]
     is_group: bool
     records: tuple[Record, ...]
-    judge: Callable[[Sequence[Record]], Roofline | None] | None = None
+    evaluate_roofline: Callable[[Sequence[Record]], Roofline | None] | None = None
 
     def __repr__(self) -> str:
         shown = ("name", "dtypes", "layout", "device", "source", "calls", "total_ns")
         return f"Op({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    @property
+    def library(self) -> str | None:
+        libraries = {record.library for record in self.records}
+        return libraries.pop() if len(libraries) == 1 else None
 
     @property
     def runs(self) -> float | None:
@@ -113,7 +118,7 @@ class Op(NamedTuple):
 
     @property
     def roofline(self) -> Roofline | None:
-        return None if self.judge is None else self.judge(self.records)
+        return None if self.evaluate_roofline is None else self.evaluate_roofline(self.records)
 
     @property
     def headroom_ns(self) -> float | None:

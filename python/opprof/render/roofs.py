@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from opprof.analysis.traits import traffic_bytes
+from opprof.model import units
 from opprof.model.limits import MEMORY, READ_SHARES, DeviceLimits
 from opprof.model.op import Op
 from opprof.model.roofline import RooflinePoint
-from opprof.render import units
 
 OPS_SHOWN = 10  # As many as there are colours.
 POINTS_FOR_EACH_OP = 20

@@ -144,6 +144,15 @@ def test_silence(case):
     assert "Findings" not in printed(profile)
 
 
+@pytest.mark.parametrize("made", [STRIDED, UPCAST, BLAS, TINY])
+def test_advice_follows_the_recorded_library_and_not_the_name(made):
+    def findings(**fields):
+        return judged({**made, **fields}, meta={"hooks": ["numpy"]}).findings()
+
+    assert len(findings(library="numpy")) == 1
+    assert findings(library="engine") == findings(library="scipy") == findings() == []
+
+
 def test_a_loop_is_one_finding_and_a_later_loop_is_no_part_of_it():
     same_loop = {**TINY, "name": "multiply", "stack": [1], "first_at_ns": 1500}
     later = calls_of("add", 3000, 200_000, 100_000, calls=100_000, stack=[2], first_at_ns=10**8)

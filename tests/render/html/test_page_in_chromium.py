@@ -131,7 +131,11 @@ def test_it_filters_and_says_what_is_left(show):
 
 
 def test_a_row_opens_from_the_keyboard_to_shapes_stacks_and_spread(show, recorded):
-    page = show(recorded)
+    # Real timings may all fall in one bucket, and then there is no spread to draw.
+    document = json.loads(recorded.to_json())
+    for entry in document["records"]:
+        entry["histogram"] = [[1024, 1], [4096, 2]]
+    page = show(opprof.Profile.from_json(json.dumps(document)))
     page.locator("#ops").get_by_label("Filter").fill("matmul")
     for _ in range(len(table(page)[0]) + 1):
         page.keyboard.press("Tab")
@@ -139,7 +143,7 @@ def test_a_row_opens_from_the_keyboard_to_shapes_stacks_and_spread(show, recorde
     details = page.locator("tr.details")
     for expected in ("m=100 n=100 k=100", f"{__file__}:", "in recorded\n← ", "Median"):
         assert expected in details.text_content()
-    assert details.locator("rect").count() >= 2
+    assert details.locator("rect").count() == 2
     page.keyboard.press("Enter")
     assert details.count() == 0
 

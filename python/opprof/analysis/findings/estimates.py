@@ -13,10 +13,14 @@ PAGE_BYTES = 4 << 10
 HUGE_PAGE_BYTES = 2 << 20
 # NumPy asks for huge pages from this size on.
 HUGE_ARRAY_BYTES = 4 << 20
+# From this size on, malloc maps each array afresh.
+MAPPED_BYTES = 32 << 20
+# Below this many operations for each byte, a product only streams its operands, with BLAS or without.
+BLAS_INTENSITY = 2
 
 
 def ns_per_byte(limits: DeviceLimits | None, size_bytes: float) -> float | None:
-    """For a streaming op with this working set. One thread's rate errs towards silence."""
+    """For a streaming op with this working set, on one thread, so that a saving is never overstated."""
     if limits is None:
         return None
     threads = 1 if limits.device == HOST_DEVICE else None
@@ -29,7 +33,7 @@ def ns_per_byte(limits: DeviceLimits | None, size_bytes: float) -> float | None:
 
 
 def streaming_ns(site: Site, traffic_bytes: float, calls: float) -> float | None:
-    """For cheap calls on contiguous arrays in place of the site's.
+    """The time of cheap calls on contiguous arrays, on the site's device.
 
     A program's small arrays are seldom still in the nearest caches, so only the last is counted on.
     """
@@ -54,6 +58,6 @@ def fresh_pages_ns(site: Site) -> float:
     # Some of the time is always the work itself.
     record = site.record
     work_ns = 0.1 * site.typical_ns
-    if is_streaming(record) and (cost := ns_per_byte(limits, site.traffic_bytes / record.calls)):
+    if is_streaming(record) and (cost := ns_per_byte(limits, site.call_bytes)):
         work_ns = max(work_ns, REACHED * cost * site.traffic_bytes)
     return max(0, min(time_ns, site.typical_ns - work_ns))

@@ -1,18 +1,17 @@
-"""What the rules work on: a line's calls of one op. And what they give: a lead."""
+"""A site is one line's calls of one op, in a library that the rules have advice for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.table.caveats import steady_ns
-from opprof.analysis.traits import library_of, traffic_bytes
+from opprof.analysis.traits import ARRAY_LIBRARIES, is_unmodelled, traffic_bytes
 from opprof.model import histogram
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits
 from opprof.model.record import Record
 
-# With nothing to compare it with, a lone call is taken to have spent this on first-use work.
+# A single call has no later ones to compare with, so this much of it is put down to first use.
 LONE_CALL_SETUP_NS = 200_000
 
 
@@ -24,6 +23,10 @@ class Site(NamedTuple):
     source: str
     time_ns: float
     limits: DeviceLimits | None
+
+    @property
+    def name(self) -> str:
+        return self.record.name
 
     def counter(self, name: str) -> float:
         return float(self.record.counters.get(name, 0))
@@ -37,8 +40,18 @@ class Site(NamedTuple):
         return traffic_bytes(self.record)
 
     @property
+    def call_bytes(self) -> float:
+        return self.traffic_bytes / self.record.calls
+
+    @property
+    def is_transfer(self) -> bool:
+        """Whether it copies between host and device, or waits for the device."""
+        moved_bytes = self.counter("to_host_bytes") + self.counter("to_device_bytes")
+        return bool(moved_bytes) or self.record.category == "barrier"
+
+    @property
     def page_faults(self) -> float:
-        """They are counted for some of the calls only: a line's first is not yet known to be long."""
+        """Scaled up to all calls: faults are counted only once a line is known to be slow."""
         return (
             self.counter("page_faults")
             * self.record.calls
@@ -57,24 +70,11 @@ class Site(NamedTuple):
         return self.time_ns if median_ns is None else min(self.time_ns, 1.5 * median_ns * record.calls)
 
 
-@dataclass(frozen=True)
-class Lead:
-    """A finding before it is put into words. The first site is the one to change."""
-
-    kind: str
-    sites: tuple[Site, ...]
-    saving_ns: float
-    facts: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def time_ns(self) -> float:
-        return sum(site.time_ns for site in self.sites)
-
-
 def sites_of(contents: Contents) -> list[Site]:
     sites = []
     for record in contents.records:
-        if (library := library_of(record)) is None or (source := record.source) is None:
+        library, source = record.library, record.source
+        if library is None or library not in ARRAY_LIBRARIES or source is None or is_unmodelled(record):
             continue
         if record.category is None:
             record = record._replace(category=category_of(record))
@@ -91,5 +91,5 @@ def by_line(sites: Iterable[Site]) -> Iterable[list[Site]]:
     return lines.values()
 
 
-def costliest_first(sites: Sequence[Site]) -> tuple[Site, ...]:
-    return tuple(sorted(sites, key=lambda site: -site.time_ns))
+def costliest_first(sites: Sequence[Site]) -> list[Site]:
+    return sorted(sites, key=lambda site: -site.time_ns)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from opprof.analysis.table.caveats import steady_ns
-from opprof.analysis.traits import is_fully_modelled, is_streaming, library_of, threads_of, traffic_bytes
+from opprof.analysis.traits import ARRAY_LIBRARIES, is_fully_modelled, is_streaming, threads_of, traffic_bytes
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits, Limits
 from opprof.model.record import HOST_DEVICE, Record
 from opprof.model.roofline import ARITHMETIC, MEMORY, OVERHEAD, Roofline, RooflinePoint
 
-# A call of this size is over before any rate matters.
+# A call of this size takes as long to start as to do its work.
 TINY_BYTES = 4096
 TINY_FLOPS = 8192
 # About the least that any call from Python takes, and the most that one spends on getting started.
@@ -19,9 +19,9 @@ LEAST_CALL_NS = 250
 LONGEST_OVERHEAD_NS = 50_000
 # Past this share, either the limit or the op's model is wrong, and the record is not judged.
 MOST_SHARE = 1.1
-# Only costly records put the limits to the test: a call that took next to no time skipped its work.
-_LEAST_WITNESS_SHARE = 0.005
-_WITNESSES = 1000
+# Only costly records can show that a limit is too low: a very short call may have skipped its work.
+_LEAST_CHECKED_SHARE = 0.005
+_RECORDS_CHECKED = 1000
 
 _PEAK_DTYPES = {
     **dict.fromkeys(("float32", "complex64", "int32", "uint32"), "float32"),
@@ -31,7 +31,7 @@ _PEAK_DTYPES = {
 
 @dataclass(frozen=True)
 class RooflineEvaluator:
-    """Ops ask it only when their roofline is wanted: most rows of a large profile are never shown."""
+    """An op calls this only when its roofline is read, as most rows of a large profile are never shown."""
 
     limits: Limits
     _known_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
@@ -51,11 +51,6 @@ class RooflineEvaluator:
             return _transfer_point(record, limits, time_ns)
         threads = threads_of(record)
         memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
-        if threads == 1 and max(memory_ns, arithmetic_ns) > 1.25 * time_ns and not self.limits.busy:
-            # No one thread does that, so it is another library's op of the same name.
-            threads = None
-            memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
-
         work_ns = max(memory_ns, arithmetic_ns)
         if is_bound_by_overhead(record, time_ns, work_ns):
             quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
@@ -86,8 +81,8 @@ def beating_limits(contents: Contents) -> list[RooflinePoint]:
     """The costly records that ran faster than their limit allows, the costliest first."""
     if contents.limits is None:
         return []
-    costliest = heapq.nlargest(_WITNESSES, contents.records, key=lambda record: record.total_ns)
-    least_ns = _LEAST_WITNESS_SHARE * sum(record.share_ns for record in costliest)
+    costliest = heapq.nlargest(_RECORDS_CHECKED, contents.records, key=lambda record: record.total_ns)
+    least_ns = _LEAST_CHECKED_SHARE * sum(record.share_ns for record in costliest)
     points = map(RooflineEvaluator(contents.limits).point, (r for r in costliest if r.total_ns >= least_ns))
     return [point for point in points if point is not None and point.share > MOST_SHARE]
 
@@ -95,7 +90,9 @@ def beating_limits(contents: Contents) -> list[RooflinePoint]:
 def shortfalls(contents: Contents) -> dict[str | None, float]:
     """By how many times each device's limits look too low. The stated cost of a user's op proves nothing."""
     points = sorted(beating_limits(contents), key=lambda point: point.share)
-    return {p.record.device: p.share for p in points if library_of(p.record) and p.record.bytes_in}
+    return {
+        p.record.device: p.share for p in points if p.record.library in ARRAY_LIBRARIES and p.record.bytes_in
+    }
 
 
 def is_bound_by_overhead(record: Record, time_ns: float, work_ns: float | None) -> bool:

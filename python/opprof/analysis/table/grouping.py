@@ -10,7 +10,7 @@ from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
 from opprof.model.record import Record, shape_text
 
-GROUP_KEYS = ("op", "line", "shape", "scope", "category", "thread", "device")
+GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "thread", "device")
 
 
 def grouped(contents: Contents, key: str) -> Contents:
@@ -52,6 +52,8 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         "shape": lambda r: None if r.shape is None else shape_text(r.shape, r.shape_kind),
         "scope": lambda r: "/".join(r.scope),
         "category": lambda r: r.category,
+        # A label of this name wins, as programs could use one before the key existed.
+        "library": lambda r: label(r) or r.library,
         "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),
         "device": lambda r: r.device,
     }

@@ -32,14 +32,15 @@ _RATES = (
 
 @collector_paused()
 def ops_of(contents: Contents) -> tuple[Op, ...]:
-    """One op for each name, dtypes, layout, device and relay, or one for each group; costliest first."""
+    """One op for each name, library, dtypes, layout, device and relay, or for each group; costliest first."""
     name_of = None if contents.group_by is None else group_namer(contents, contents.group_by)
     rows: dict[tuple[str, Hashable], list[Record]] = {}
     for record in categorised(contents).records:
         if name_of is None:
             # A vendor's kernel is one row over all devices.
             device = None if is_imported_row(record) else record.device
-            key: tuple[str, Hashable] = record.name, (record.dtypes, record.layout, device, record.relay)
+            kind = record.library, record.dtypes, record.layout, device, record.relay
+            key: tuple[str, Hashable] = record.name, kind
         else:
             key = name_of(record), None
         rows.setdefault(key, []).append(record)
@@ -62,7 +63,7 @@ def _sum(
     peek: PeekRates,
     evaluator: RooflineEvaluator | None,
 ) -> Op:
-    # A record with no calls, such as a worker's, only carries counters.
+    # A record with no calls, such as a helper thread's, only carries counters.
     records = tuple(record for record in summed if record.calls or record.total_ns) or summed
     # The records side by side: `each.calls` holds the calls of each.
     each: Any = Record._make(zip(*records, strict=True))
@@ -107,7 +108,7 @@ def _sum(
         partial=frozenset(compress(_RATES, (some_in, some_out, some_traffic, some_flops, some_peek))),
         is_group=is_group,
         records=summed,
-        judge=evaluator,
+        evaluate_roofline=evaluator,
     )
 
 
@@ -142,7 +143,7 @@ def _alone(record: Record, peek: PeekRates, evaluator: RooflineEvaluator | None)
         partial=_NOTHING_PARTIAL,
         is_group=False,
         records=(record,),
-        judge=evaluator,
+        evaluate_roofline=evaluator,
     )
 
 

@@ -6,10 +6,10 @@ import io
 from opprof.analysis.table.sorting import COLUMNS
 from opprof.analysis.table.view import View
 from opprof.model.op import Op
+from opprof.model.units import plain
 from opprof.render.text.details import shape_phrases
 from opprof.render.text.escaping import for_spreadsheet
 from opprof.render.text.marks import WORDS, mark
-from opprof.render.units import plain
 
 _MORE_FIGURES = {
     "SelfTime": "self_ns",

@@ -4,9 +4,9 @@ from operator import attrgetter
 
 from opprof.analysis.table.sorting import COLUMNS
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.file.bulk import collector_paused
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.text.details import shape_phrase
 
 

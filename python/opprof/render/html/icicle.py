@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from opprof.model import units
 from opprof.model.contents import Contents
-from opprof.render import units
 from opprof.render.text.escaping import printable
 
 MOST_CHILDREN = 200

@@ -3,9 +3,9 @@
 from typing import Any
 
 from opprof.analysis.memory.lanes import kind_name, kinds_of, lanes_of
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.memory import Buffer
-from opprof.render import units
 from opprof.render.text.escaping import printable
 
 MOST_LANES = 48

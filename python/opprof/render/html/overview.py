@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.names import shown_name
 from opprof.render.text.details import kind_phrase
 

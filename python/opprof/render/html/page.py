@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
+from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.file.bulk import collector_paused
-from opprof.render import units
-from opprof.render.findings import findings_of
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of

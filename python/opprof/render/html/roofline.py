@@ -5,10 +5,10 @@ from typing import Any
 
 from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
 from opprof.analysis.traits import traffic_bytes
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.model.roofline import RooflinePoint
-from opprof.render import units
 from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates, plotted_ops
 from opprof.render.text.details import kind_phrase
 from opprof.render.text.escaping import printable

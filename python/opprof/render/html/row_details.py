@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opprof.model import histogram
+from opprof.model import histogram, units
 from opprof.model.op import Op, runs_describe
 from opprof.model.record import Frame
-from opprof.render import units
 from opprof.render.text.escaping import printable
 from opprof.render.text.marks import MarkedOp
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from opprof.analysis.table.view import View
-from opprof.render import units
+from opprof.model import units
 from opprof.render.names import shown_op_names
 from opprof.render.text.figures import figure_columns
 

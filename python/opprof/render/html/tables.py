@@ -10,9 +10,9 @@ from opprof.analysis.table.grouping import GROUP_KEYS, group_namer, grouped, lab
 from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.summary import Summary, summarise
 from opprof.analysis.table.view import View, make_view
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
 from opprof.render.names import shown_name, shown_op_names

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from opprof.analysis.memory.rows import memory_rows
 from opprof.errors import UsageError
+from opprof.model import units
 from opprof.model.memory import Usage
-from opprof.render import units
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.text.memory_table import peak_phrase
 

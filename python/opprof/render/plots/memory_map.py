@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opprof.analysis.memory.lanes import Kind, kind_name, kinds_of
+from opprof.model import units
 from opprof.model.file.bulk import collector_paused
 from opprof.model.memory import Buffer
-from opprof.render import units
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.plots.memory_strips import Piece, Strips
 from opprof.render.text.memory_table import buffer_title

@@ -10,10 +10,10 @@ from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
 from opprof.analysis.table.view import check_has_limits
 from opprof.analysis.traits import traffic_bytes
 from opprof.errors import UsageError
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
 from opprof.render.text.details import kind_phrase

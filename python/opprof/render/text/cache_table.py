@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from opprof.analysis.cache import CHECK_TIMES, MEASURED, RATES, CacheRow, CacheView
+from opprof.model import units
 from opprof.model.cache import CacheLevel
-from opprof.render import units
 from opprof.render.text.details import kind_phrase
 from opprof.render.text.sheet import Sheet
 from opprof.render.text.sweep_table import binary_size

@@ -1,10 +1,10 @@
 """Shows which rule put each op in its category."""
 
 from opprof.analysis.categories.assignment import Verdict, verdict_on
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import is_imported_row
 from opprof.model.kernel_names import short_name
-from opprof.render import units
 from opprof.render.text.screen import Screen
 
 

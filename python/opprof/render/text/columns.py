@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from opprof.analysis.table.view import View
+from opprof.model.units import UNKNOWN
 from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text.details import kind_phrase
 from opprof.render.text.escaping import cut_end, cut_middle, cut_path, width_of
 from opprof.render.text.layout import MARKS, Column
 from opprof.render.text.marks import OTHER_LINES, MarkedOp, has_other_lines
 from opprof.render.text.screen import Screen
-from opprof.render.units import UNKNOWN
 
 # From this width on, dtypes and layout are spelled out in a column of their own.
 WIDE = 150

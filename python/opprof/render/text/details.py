@@ -4,10 +4,10 @@ import os
 import re
 from functools import lru_cache
 
+from opprof.model import units
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, ShapeShare
 from opprof.model.record import HOST_DEVICE, Frame
-from opprof.render import units
 
 STACKS_SHOWN = 3
 

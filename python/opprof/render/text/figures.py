@@ -6,9 +6,9 @@ from operator import attrgetter
 
 from opprof.analysis.table.sorting import COLUMNS
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.op import Op
 from opprof.model.roofline import ARITHMETIC, Roofline
-from opprof.render import units
 from opprof.render.text.marks import AT_MOST, PARTIAL
 
 _FORMATS: dict[str, Callable[[float | None], str]] = {

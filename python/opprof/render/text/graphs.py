@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from opprof.analysis.graphs import (
     GraphTotals,
-    Worker,
+    ThreadTimes,
     graph_totals,
     index_of,
     node_ops,
     phases_of,
-    workers_of,
+    thread_times,
 )
 from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.summary import summarise
 from opprof.analysis.table.view import View, make_view
-from opprof.render import units
+from opprof.model import units
 from opprof.render.text import heading, markdown, terminal
 from opprof.render.text.escaping import for_markdown
 from opprof.render.text.node_table import node_lines, node_markdown
@@ -107,9 +107,9 @@ def _heading(part: View, most_threads: int | None) -> Sentences:
 def graph_sentences(part: View, most_threads: int | None = _THREADS_SHOWN) -> Sentences:
     totals = graph_totals(part.contents)
     sentences = [] if totals is None else _graphs(totals, has_extra_runs=part.summary.warm)
-    workers = workers_of(part.contents)
-    texts = list(map(_worker, workers[:most_threads]))
-    if more := len(workers) - len(texts):
+    threads = thread_times(part.contents)
+    texts = list(map(_thread_phrase, threads[:most_threads]))
+    if more := len(threads) - len(texts):
         texts.append(f"and {more:,} more, which are listed when all rows are")
     return sentences + [("" if index else "Threads", text) for index, text in enumerate(texts)]
 
@@ -129,9 +129,9 @@ def _graphs(totals: GraphTotals, has_extra_runs: bool) -> Sentences:
     return [("Graphs", graphs), ("Nodes", f"{nodes} in a graph, with {views} never run (views, or empty)")]
 
 
-def _worker(worker: Worker) -> str:
+def _thread_phrase(thread: ThreadTimes) -> str:
     text = (
-        f"{worker.name}: {units.duration(worker.work_ns)} at work, {units.duration(worker.wait_ns)} waiting"
+        f"{thread.name}: {units.duration(thread.work_ns)} at work, {units.duration(thread.wait_ns)} waiting"
     )
-    whole_ns = worker.work_ns + worker.wait_ns
-    return f"{text} ({units.percent(worker.wait_ns / whole_ns)}%)" if whole_ns else text
+    whole_ns = thread.work_ns + thread.wait_ns
+    return f"{text} ({units.percent(thread.wait_ns / whole_ns)}%)" if whole_ns else text

@@ -6,9 +6,9 @@ from opprof.analysis.compare.merge_notes import listed
 from opprof.analysis.roofline.evaluator import beating_limits
 from opprof.analysis.table.summary import Summary, ThreadCoverage
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.text.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
-from opprof.render import units
-from opprof.render.findings import findings_of
+from opprof.model import units
 from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text import heading
 from opprof.render.text.details import kind_phrase, shape_phrases, stack_phrases

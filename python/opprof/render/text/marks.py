@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from opprof.analysis.table.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.op import Op
-from opprof.render import units
 
 PARTIAL = "~"
 AT_MOST = "<"

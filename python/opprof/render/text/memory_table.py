@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from opprof.analysis.memory.rows import COLUMNS, MemoryRow
+from opprof.model import units
 from opprof.model.memory import Buffer, Memory, Usage
 from opprof.model.record import HOST_DEVICE
-from opprof.render import units
 from opprof.render.text.sheet import Sheet
 
 NOTHING_ALLOCATED = "no allocation is recorded: there was none, or this profile is merged from several"

@@ -6,8 +6,8 @@ from functools import partial
 
 from opprof.analysis.graphs import label
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.op import Op
-from opprof.render import units
 from opprof.render.text import heading
 from opprof.render.text.columns import number_columns
 from opprof.render.text.escaping import cut_end, for_markdown, padded, width_of

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from opprof.analysis.compare.merge_notes import MISSING
 from opprof.analysis.table.view import View
+from opprof.model import units
 from opprof.model.kernel_names import short_name
 from opprof.model.ranks import Rank, Ranks, Spread, Straggler
-from opprof.render import units
 from opprof.render.text.sheet import Sheet
 
 STRAGGLER = "straggler"

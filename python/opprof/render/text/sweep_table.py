@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from opprof.model import units
 from opprof.model.limits import READ_SHARES, DeviceLimits
 from opprof.model.sweep import Point, Series, Sweep
-from opprof.render import units
 from opprof.render.text.escaping import cut_middle, padded, width_of
 from opprof.render.text.screen import Screen
 

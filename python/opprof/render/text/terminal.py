@@ -6,9 +6,10 @@ thousands of rows. rich measures wide characters and writes the colours.
 
 from collections.abc import Sequence
 
+from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
 from opprof.model.file.bulk import collector_paused
-from opprof.render.findings import best_lines, findings_of
+from opprof.render.findings import best_lines
 from opprof.render.text import heading
 from opprof.render.text.columns import number_columns, text_columns
 from opprof.render.text.figures import figure_columns, is_known, model_sentences

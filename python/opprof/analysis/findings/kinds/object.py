@@ -1,0 +1,22 @@
+"""Arithmetic on an object array whose elements are plain numbers."""
+
+from collections.abc import Iterator
+
+from opprof.analysis.findings.estimates import streaming_ns
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site
+from opprof.model.finding import Finding
+
+
+def find(search: Search) -> Iterator[Finding]:
+    sites = [site for site in search.sites if site.part("boxed_number_calls") > 0.5]
+    for claim in search.claim_slow_lines(sites, _numeric_ns, least_ratio=2):
+        yield claim.finding(
+            "object",
+            f"{claim.first.name} takes {claim.usage} on an object array, whose numbers are Python objects.",
+            "Convert it once to a numeric dtype, as with .astype(float), if its values fit one.",
+        )
+
+
+def _numeric_ns(site: Site) -> float:
+    return max(0.05 * site.typical_ns, streaming_ns(site, site.traffic_bytes, site.record.calls) or 0)

@@ -1,0 +1,81 @@
+"""A loop of calls on so little data that the time goes into calling."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from opprof.analysis.findings.estimates import (
+    ns_per_byte,
+)
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site, by_line, costliest_first
+from opprof.analysis.roofline.evaluator import is_bound_by_overhead
+from opprof.analysis.traits import CUPY, NUMPY, TORCH
+from opprof.model import units
+from opprof.model.finding import Finding
+
+LEAST_CALLS = 500
+# The interpreter's work on a number that indexing gave or took, which is in no op's time.
+SCALAR_NS = 40
+# Stands in for the measured bandwidth in a profile without limits.
+SLOW_NS_PER_BYTE = 0.1
+
+_COMPILE = {
+    NUMPY: "compile the loop, as with Numba",
+    CUPY: "use cupy.fuse or a CUDA graph",
+    TORCH: "use torch.compile",
+}
+
+
+def find(search: Search) -> Iterator[Finding]:
+    for loop in _loops([s for s in search.sites if s.record.calls >= LEAST_CALLS and not s.is_transfer]):
+        tiny = [site for site in loop if _is_tiny(site)]
+        tiny_ns = sum(map(_paid_ns, tiny))
+        # Slicing a large job into blocks makes tiny calls too, and is no fault.
+        if tiny_ns < 2 / 3 * sum(map(_paid_ns, loop)) or not tiny:
+            continue
+        line = max(by_line(tiny), key=lambda line: sum(map(_paid_ns, line)))
+        others = [site for site in tiny if site.source != line[0].source]
+        saving_ns = tiny_ns + sum(_scalar_ns(site) - _batched_ns(site) for site in tiny)
+        if claim := search.claim([*costliest_first(line), *others], saving_ns):
+            size = units.size(claim.total(lambda site: site.traffic_bytes) / claim.calls)
+            yield claim.finding(
+                "overhead",
+                f"A loop spends {claim.usage} on {size} each, "
+                "so the time goes into calling and not into work.",
+                "Stack the data and make one call on all of it. "
+                f"If each turn needs the last, {_COMPILE[claim.first.library]}.",
+            )
+
+
+def _loops(sites: Sequence[Site]) -> list[list[Site]]:
+    """Two ops are in one loop if the second first ran before the first can have made all its calls."""
+    loops: list[list[Site]] = []
+    thread, busy_until_ns = None, -math.inf
+    for site in sorted(sites, key=lambda site: (site.record.thread or 0, site.record.first_at_ns or 0)):
+        start_ns = site.record.first_at_ns or 0
+        if site.record.thread != thread or start_ns > busy_until_ns:
+            loops.append([])
+            thread, busy_until_ns = site.record.thread, start_ns
+        loops[-1].append(site)
+        busy_until_ns += _paid_ns(site)
+    return loops
+
+
+def _is_tiny(site: Site) -> bool:
+    record = site.record
+    sizes = (record.bytes_in or 0) / record.calls, (record.bytes_out or 0) / record.calls
+    call_ns = site.limits and site.limits.memory_ns(*sizes)
+    return is_bound_by_overhead(record, site.typical_ns, call_ns * record.calls if call_ns else None)
+
+
+def _paid_ns(site: Site) -> float:
+    return max(site.typical_ns, site.counter("host_ns"))
+
+
+def _scalar_ns(site: Site) -> float:
+    is_element = site.record.category == "index" and 0 < site.call_bytes <= 32
+    return SCALAR_NS * site.record.calls if is_element else 0
+
+
+def _batched_ns(site: Site) -> float:
+    return site.traffic_bytes * (ns_per_byte(site.limits, site.traffic_bytes) or SLOW_NS_PER_BYTE)

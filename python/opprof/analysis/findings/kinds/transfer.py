@@ -1,0 +1,49 @@
+"""A loop that makes the host wait for a GPU on each turn, in a copy or a synchronisation."""
+
+from collections.abc import Iterator
+
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site, by_line, costliest_first
+from opprof.model import units
+from opprof.model.finding import Finding
+from opprof.model.record import HOST_DEVICE
+
+LEAST_CALLS = 8
+
+
+def find(search: Search) -> Iterator[Finding]:
+    repeated = [s for s in search.sites if s.record.calls >= LEAST_CALLS and s.record.device != HOST_DEVICE]
+    kernels = [s for s in repeated if s.time_ns and s.counter("host_ns") and not s.is_transfer]
+    # A copy that the host does not wait for is overlapped already.
+    for line in by_line(s for s in repeated if s.is_transfer and 2 * s.counter("host_ns") >= s.time_ns):
+        calls = max(site.record.calls for site in line)
+        alongside = [site for site in kernels if 2 * site.record.calls >= calls]
+        if not alongside:
+            continue
+        # Waiting for earlier kernels is no loss. The copy is, and so is the idle time until the next launch.
+        launch_ns = min(site.counter("host_ns") / site.record.calls for site in alongside)
+        saving_ns = (1 - 1 / calls) * (sum(site.typical_ns for site in line) + calls * launch_ns)
+        if claim := search.claim(costliest_first(line), saving_ns):
+            yield claim.finding(
+                "transfer", *_evidence_and_advice(claim.first, units.counted(claim.calls, "time"))
+            )
+
+
+def _evidence_and_advice(site: Site, times: str) -> tuple[str, str]:
+    def copies(moved_bytes: float, target: str | None) -> str:
+        size = units.size(moved_bytes / site.record.calls)
+        return f"{site.name} copies {size} to {target} {times} in a loop, and no kernel runs meanwhile."
+
+    if moved_bytes := site.counter("to_host_bytes"):
+        return copies(
+            moved_bytes, "the host"
+        ), "Keep the values on the device, and fetch them once after the loop."
+    if moved_bytes := site.counter("to_device_bytes"):
+        return copies(moved_bytes, site.record.device), (
+            "Copy the data once, before the loop. "
+            "If it is new each time, copy it from pinned memory on another stream."
+        )
+    return (
+        f"{site.name} waits for {site.record.device} {times} in a loop, which then idles until a launch.",
+        "Wait once, after the loop: work on one stream runs in order.",
+    )
