@@ -9,6 +9,7 @@
 #include "api/seen_work.h"
 #include "core/call/quick_call.h"
 #include "core/profiler_time.h"
+#include "opprof_slot_table.hpp"
 
 namespace opprof::api {
 class ApiThread;
@@ -61,7 +62,7 @@ class ApiThread {
   // The call that owns the work, if it came through the C API.
   opprof_call* owner = nullptr;
 
-  SeenWork seen;
+  SlotTable<SeenWork, 512> seen;
 
  private:
   static constexpr ScopeId kNoScope = UINT32_MAX;

@@ -276,7 +276,7 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   const StackId stack = has_place ? work->place.stack : work->source != 0 ? 0 : python_stack(session, depth);
   const Cost cost = cost_of(*work);
   const SeenWork::Signature signature(*work, cost, stack, has_place ? work->place.scope : open.scope, state);
-  SeenWork::Entry& seen = open.thread->seen.place_for(signature);
+  SeenWork& seen = open.thread->seen.slot_for(signature);
   if (seen.signature == signature) {
     open.quick.record(state, *seen.record, cost);
   } else if (Record* const found = record_in_full(open, *work)) {

@@ -121,9 +121,15 @@ ScopeId scope_of(opprof_subscope subscope, ScopeId outer) {
 using namespace opprof;
 using namespace opprof::api;
 
-opprof_op opprof_define_op(const char* name, const char* category) {
+opprof_op opprof_define_library_op(const char* library, const char* name, const char* category) {
   opprof_init();
-  return guarded([&] { return Session::instance().intern_op({text_of(name), text_of(category)}); });
+  if (library == nullptr || *library == '\0') library = "engine";
+  return guarded(
+      [&] { return Session::instance().intern_op({text_of(name), text_of(category), text_of(library)}); });
+}
+
+opprof_op opprof_define_op(const char* name, const char* category) {
+  return opprof_define_library_op(nullptr, name, category);
 }
 
 opprof_dtype opprof_define_dtype(const char* name) {

@@ -1,15 +1,13 @@
 // An engine makes the same call again and again. Remembering its record spares building a key.
 #pragma once
 
-#include <array>
 #include <cstring>
 
 #include "api/boundary.h"
 
 namespace opprof::api {
 
-class SeenWork {
- public:
+struct SeenWork {
   // Everything that the record of a plain call with no shape depends on.
   class Signature {
    public:
@@ -48,16 +46,8 @@ class SeenWork {
     uint64_t manner_ = 0;
   };
 
-  struct Entry {
-    Signature signature;
-    Record* record = nullptr;
-  };
-
-  // A newer call takes the place of an older one.
-  Entry& place_for(const Signature& signature) { return entries_[signature.hash() % entries_.size()]; }
-
- private:
-  std::array<Entry, 512> entries_;
+  Signature signature;
+  Record* record = nullptr;
 };
 
 }  // namespace opprof::api

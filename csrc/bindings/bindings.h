@@ -11,6 +11,8 @@ void bind_blocks(const pybind11::module_& module);
 void bind_processes(pybind11::module_& module);
 void bind_cache(pybind11::module_& module);
 void bind_numpy(pybind11::module_& module);
+void bind_compiled(pybind11::module_& module);
+void bind_sampler(pybind11::module_& module);
 void bind_cupy(pybind11::module_& module);
 void bind_devices(pybind11::module_& module);
 void bind_probes(pybind11::module_& module);

@@ -23,7 +23,7 @@ Setup& setup() {
   static Setup* const made = [] {
     const auto unlock = [] { setup().mutex.unlock(); };
     system::on_fork([] { setup().mutex.lock(); }, unlock, unlock);
-    Session::instance().add_section("cache", section);
+    Session::instance().add_section("cache", [](Snapshot&) { return section(); });
     return new Setup;
   }();
   return *made;

@@ -14,6 +14,7 @@ struct Options {
   SingleWriter<int> warmup;
   SingleWriter<int> rerun;
   SingleWriter<int> stack_depth{1};
+  SingleWriter<int> sample_rate;  // only Python frames are sampled, so Python sets the default
   SingleWriter<bool> record_shape;
   SingleWriter<bool> record_peek;
   SingleWriter<bool> hide_relay;
@@ -38,10 +39,11 @@ struct SwitchOption {
 };
 
 // A test holds these against the table in flags.py.
-inline constexpr std::array<NumberOption, 3> kNumberOptions{{
+inline constexpr std::array<NumberOption, 4> kNumberOptions{{
     {"warmup", &Options::warmup, 1'000'000},
     {"rerun", &Options::rerun, 1'000'000},
     {"stack_depth", &Options::stack_depth, 256},
+    {"sample_rate", &Options::sample_rate, 10'000},
 }};
 inline constexpr std::array<SwitchOption, 8> kSwitchOptions{{
     {"record_shape", &Options::record_shape},

@@ -9,20 +9,15 @@ ProfilerTime::ProfilerTime(ThreadState& thread)
   if (thread.epoch_ != thread.session_.epoch()) thread.session_.join(thread);
   epoch_ = thread.epoch_;
   extra_before_ns_ = thread.extra_ns_.get();
-  began_ns_ = wall_ns();
+  began_ns_ = thread_.session_.recorded_ns();
 }
 
 ProfilerTime::~ProfilerTime() {
   if (epoch_ != thread_.session_.epoch()) return;
   // Set, not added to, so that an aside inside this one counts once.
-  const int64_t span_ns = wall_ns() - began_ns_;
+  const int64_t span_ns = thread_.session_.recorded_ns() - began_ns_;
   thread_.extra_ns_.set(extra_before_ns_ + span_ns);
   thread_.ledger_.occupied_ns = std::max(thread_.ledger_.occupied_ns, occupied_before_ns_ + span_ns);
-}
-
-int64_t ProfilerTime::wall_ns() const {
-  const std::scoped_lock lock(thread_.session_.mutex_);
-  return thread_.session_.wall_ns();
 }
 
 }  // namespace opprof

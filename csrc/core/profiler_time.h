@@ -13,9 +13,8 @@ class ProfilerTime {
   ~ProfilerTime();
 
  private:
-  int64_t wall_ns() const;
-
   ThreadState& thread_;
+  ThreadState::ExtraWork marked_{thread_};
   uint32_t epoch_;
   int64_t began_ns_;
   int64_t occupied_before_ns_;

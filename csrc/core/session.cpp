@@ -131,7 +131,7 @@ LabelsId Session::extend_labels(LabelsId labels, const Label& label) {
   return id;
 }
 
-void Session::add_section(const std::string& name, std::function<std::string()> write) {
+void Session::add_section(const std::string& name, SectionWriter write) {
   const Lock lock(mutex_);
   sections_[name] = std::move(write);
 }
@@ -146,12 +146,9 @@ std::string Session::device_name(DeviceId device) {
   return devices_.at(device)->name();
 }
 
-std::vector<uint32_t> Session::frame_indices(StackId stack, uint32_t epoch) {
+int64_t Session::recorded_ns() {
   const Lock lock(mutex_);
-  if (epoch != this->epoch() || !current_.stacks.has(stack)) return {};
-  std::vector<uint32_t> indices = current_.stacks.step_ids(stack);
-  for (uint32_t& index : indices) --index;
-  return indices;
+  return wall_ns();
 }
 
 StackId Session::extend_stack(StackId inner, const Frame& caller) {
@@ -192,6 +189,7 @@ void Session::after_fork_in_parent() { mutex_.unlock(); }
 void Session::after_fork_in_child(ThreadState* forking_thread) {
   // The other threads do not exist here, and may have been halfway through a record.
   threads_.assign(1, forking_thread);
+  forking_thread->os_id_ = system::thread_id();
   // A child cannot use its parent's devices, so their calls are left as they lie.
   static_cast<void>(
       new std::shared_ptr(std::exchange(forking_thread->pending_, std::make_shared<PendingCalls>(*this))));

@@ -79,12 +79,27 @@ class Session {
   bool has_native_scopes() const { return has_native_scopes_.get(); }
 
   // An optional section of the file, for good. `write` gives its JSON, or nothing to leave it out.
-  // It is called with no lock held, and may use the three members below.
-  void add_section(const std::string& name, std::function<std::string()> write);
+  // It is called with no lock held, and may use the members below.
+  using SectionWriter = std::function<std::string(Snapshot&)>;
+  void add_section(const std::string& name, SectionWriter write);
   OpName op_name(OpId op);
   std::string device_name(DeviceId device);
-  // Positions in the file's frames, innermost first. Empty for a stack from before the start.
-  std::vector<uint32_t> frame_indices(StackId stack, uint32_t epoch);
+  // These two are empty for an id from an earlier epoch.
+  SavedStack saved_stack(StackId stack, uint32_t epoch);
+  std::vector<std::string> scope_path(ScopeId scope, uint32_t epoch);
+  // A thread's id in the file. The thread is listed there even if it ran no op, with at least `wall_ns`.
+  // An `os_id` of 0 stands for all the threads that have ended.
+  int list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns);
+
+  // For a sampler. `visit` gets each `const ThreadState&` with the session locked, so it must not call back.
+  template <class Visit>
+  void for_each_thread(const Visit& visit) {
+    const std::scoped_lock lock(mutex_);
+    for (const ThreadState* thread : threads_) visit(*thread);
+  }
+
+  // The time since the start, less pauses.
+  int64_t recorded_ns();
 
   // `inner` with the frame that called it. These give 0 when there is no room for more.
   // Where another thread may start the session at any moment, ask for a call's ids after making its Call.
@@ -150,6 +165,8 @@ class Session {
   void fold_records(const ThreadState& thread);
   void fold_tracks(const ThreadState& thread);
   void save_timeline(Snapshot& into) const;
+  SavedStack resolve_stack(StackId stack) const;
+  std::vector<std::string> resolve_scope(ScopeId scope) const;
   void begin_epoch();
   void enter(State state);
   int64_t wall_ns() const;
@@ -183,7 +200,7 @@ class Session {
   Interner<std::string> dtypes_{UINT16_MAX};
   Interner<std::string> counters_{UINT16_MAX};
   PathInterner<Label> labels_;
-  std::map<std::string, std::function<std::string()>> sections_;
+  std::map<std::string, SectionWriter> sections_;
   const CounterId page_faults_counter_ = counters_.intern("page_faults");
   const CounterId watched_calls_counter_ = counters_.intern("page_fault_calls");
 };

@@ -11,6 +11,7 @@ using Lock = std::scoped_lock<std::mutex>;
 
 void Session::add_thread(ThreadState& thread) {
   const Lock lock(mutex_);
+  thread.os_id_ = system::thread_id();
   threads_.push_back(&thread);
 }
 
@@ -24,7 +25,6 @@ void Session::join(ThreadState& thread) {
   thread.epoch_ = epoch();
   thread.extra_ns_.set(0);
   thread.id_ = ++current_.threads_joined;
-  thread.os_id_ = system::thread_id();
   // When another thread began is not known, so its time counts from its first op.
   thread.joined_at_ns_ = thread.os_id_ == current_.starter_os_id ? 0 : wall_ns();
 }

@@ -29,6 +29,17 @@ struct Ledger {
   }
 };
 
+// How many of something a thread is inside. Only that thread changes it, and a sampler may read it.
+class Depth {
+ public:
+  [[gnu::always_inline]] void operator++() { depth_.add(1); }
+  [[gnu::always_inline]] void operator--() { depth_.add(-1); }
+  [[gnu::always_inline]] operator int() const { return depth_.get(); }  // NOLINT(misc-explicit-constructor)
+
+ private:
+  SingleWriter<int> depth_;
+};
+
 // One thread's records. When it ends they fold into the session's.
 class ThreadState {
  public:
@@ -44,6 +55,13 @@ class ThreadState {
 
   // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
   uint64_t table_id() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
+
+  // A sampler may call these four from Session::for_each_thread.
+  int64_t os_id() const { return os_id_; }
+  bool is_in_op() const { return open_calls_ > 0; }
+  // Extra runs, probes and reports, whose time goes to extra_ns() when they end. They may be inside an op.
+  bool is_in_extra_work() const { return extra_work_ > 0; }
+  int64_t extra_ns() const { return extra_ns_.get(); }
 
   // As the session's, but the pause is also no part of the ops that this thread is inside.
   // Another thread's op is kept whole: its work goes on.
@@ -69,6 +87,14 @@ class ThreadState {
   // Counts this thread's pause so far as time that its open calls did not have.
   void absorb_pause();
 
+  struct ExtraWork {
+    explicit ExtraWork(ThreadState& thread) : depth(thread.extra_work_) { ++depth; }
+    ExtraWork(const ExtraWork&) = delete;
+    ExtraWork& operator=(const ExtraWork&) = delete;
+    ~ExtraWork() { --depth; }
+    Depth& depth;
+  };
+
   // If there is a timeline. It is defined in session.h.
   void add_event(const Record& record, int64_t started_ns, int64_t duration_ns);
   Track& track(DeviceId device, Stream stream);
@@ -76,7 +102,8 @@ class ThreadState {
   Session& session_;
   Ledger ledger_;
   Owners owners_;
-  int open_calls_ = 0;
+  Depth open_calls_;
+  Depth extra_work_;
   std::optional<int64_t> paused_at_ns_;
   SingleWriter<int64_t> extra_ns_;
   std::shared_ptr<PendingCalls> pending_;

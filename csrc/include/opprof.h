@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-#define OPPROF_API_VERSION 1
+#define OPPROF_API_VERSION 2
 #define OPPROF_EXPORT __attribute__((visibility("default")))
 #define OPPROF_UNKNOWN (-1)
 
@@ -80,6 +80,9 @@ typedef uint32_t opprof_source;
 typedef uint32_t opprof_subscope;
 typedef uint32_t opprof_device; /* 0 is the host */
 
+/* `library` names the engine. Without one, and from opprof_define_op, it is "engine". Since version 2. */
+OPPROF_EXPORT opprof_op opprof_define_library_op(const char* library, const char* name,
+                                                 const char* category /* or NULL */);
 OPPROF_EXPORT opprof_op opprof_define_op(const char* name, const char* category /* or NULL */);
 OPPROF_EXPORT opprof_dtype opprof_define_dtype(const char* name);
 OPPROF_EXPORT opprof_counter opprof_define_counter(const char* name);

@@ -14,6 +14,8 @@ inline namespace c_api_v1 {
 struct Work : opprof_work {
   explicit Work(const char* name, const char* category = nullptr)
       : opprof_work(opprof_work_of(opprof_define_op(name, category))) {}
+  Work(const char* library, const char* name, const char* category)
+      : opprof_work(opprof_work_of(opprof_define_library_op(library, name, category))) {}
 
   Work& moves(int64_t read_bytes, int64_t written_bytes) {
     bytes_in = read_bytes;

@@ -18,7 +18,7 @@ MemoryLog& MemoryLog::instance() {
   [[maybe_unused]] static const bool is_registered = [] {
     const auto unlock = [] { log->mutex_.unlock(); };
     system::on_fork([] { log->mutex_.lock(); }, unlock, unlock);
-    Session::instance().add_section("memory", [] { return log->section(); });
+    Session::instance().add_section("memory", [](Snapshot&) { return log->section(); });
     return true;
   }();
   return *log;

@@ -53,7 +53,7 @@ std::string MemoryLog::section() {
   JsonWriter json;
   const auto write_site = [&](const MemoryUsage::Site& site) {
     if (site.key.op != 0) json.key("op").value(session_.op_name(site.key.op).name);
-    json.key("stack").value(session_.frame_indices(site.key.stack, epoch));
+    session_.saved_stack(site.key.stack, epoch).write(json);
     write_blocks(json, "allocated", site.allocated);
     write_blocks(json, "at_peak", site.at_peak);
     write_blocks(json, "at_end", site.live);

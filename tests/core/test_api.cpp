@@ -74,7 +74,7 @@ TEST_CASE("a C call has its source, scopes, labels and counters, in every sessio
     const Snapshot snapshot = Session::instance().snapshot();
     const SavedRecord& record = snapshot.records.at(0);
     CHECK(record.totals.calls.get() == 3);
-    CHECK(snapshot.frames.at(record.stack.at(0)).line == 12);
+    CHECK(snapshot.frames.at(record.stack.frames.at(0)).line == 12);
     CHECK(record.scope == std::vector<std::string>{"model", "layer 3", "attention"});
     CHECK(record.labels.at("phase") == "prompt");
     CHECK(record.counters.at("tokens") == 15);

@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(Rig, "an empty profile has every section") {
   CHECK(
       text_from("pid", snapshot) ==
       R"("pid":)" + std::to_string(getpid()) +
-          R"(},"flags":{"warmup":0,"rerun":0,"stack_depth":1,"record_shape":0,"record_peek":0,)"
+          R"(},"flags":{"warmup":0,"rerun":0,"stack_depth":1,"sample_rate":0,"record_shape":0,"record_peek":0,)"
           R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
           R"(,"session":{"wall_ns":0,"clock_cost_ns":0,"lost":[]},"notes":[],)"
           R"("threads":[],"frames":[],"peek":[],"records":[]})");
@@ -77,20 +77,48 @@ TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
   snapshot.lost = kLostShape | kLostStack | kLostScope | kLostCalls;
   snapshot.threads.at(0).os_id = 77;
   snapshot.peeks.push_back({"cpu", 7, {104, 5e9}});
-  CHECK(text_from("flags", snapshot) ==
-        R"("flags":{"warmup":1,"rerun":"auto","stack_depth":1,"record_shape":1,"record_peek":0,)"
-        R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
-        R"(,"session":{"wall_ns":83,"clock_cost_ns":0,"lost":["shape","stack","scope"]},)"
-        R"("notes":["A note.","Memory ran out, so some calls are missing."],)"
-        R"("threads":[{"id":1,"name":null,"os_id":77,"count":1,"wall_ns":83,"extra_ns":30}],)"
-        R"("frames":[{"file":"a.py","line":12,"function":"f"}],)"
-        R"("peek":[{"device":"cpu","size_class":7,"copy_bytes":104,"bytes_per_second":5000000000}],)"
-        R"("records":[{"name":"matmul","category":"product","dtypes":["float64"],"layout":"strided",)"
-        R"("device":"cpu","stack":[0],"scope":["step"],"thread":1,"size_class":7,"shape":[2,3,4],)"
-        R"("shape_kind":"mnk","calls":1,"runs":2,"warm_calls":1,"total_ns":15,"self_ns":15,)"
-        R"("program_ns":50,"first_ns":50,"first_at_ns":63,"min_ns":10,"max_ns":20,"run_sum_ns":30,)"
-        R"("run_sum_squares":500,"histogram":[[10,1],[20,1]],"bytes_in":160,"bytes_out":48,"flops":48,)"
-        R"("counters":{"gil_calls":1,"gil_ns":15}}]})");
+  CHECK(
+      text_from("flags", snapshot) ==
+      R"("flags":{"warmup":1,"rerun":"auto","stack_depth":1,"sample_rate":0,"record_shape":1,"record_peek":0,)"
+      R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
+      R"(,"session":{"wall_ns":83,"clock_cost_ns":0,"lost":["shape","stack","scope"]},)"
+      R"("notes":["A note.","Memory ran out, so some calls are missing."],)"
+      R"("threads":[{"id":1,"name":null,"os_id":77,"count":1,"wall_ns":83,"extra_ns":30}],)"
+      R"("frames":[{"file":"a.py","line":12,"function":"f"}],)"
+      R"("peek":[{"device":"cpu","size_class":7,"copy_bytes":104,"bytes_per_second":5000000000}],)"
+      R"("records":[{"name":"matmul","category":"product","dtypes":["float64"],"layout":"strided",)"
+      R"("device":"cpu","stack":[0],"scope":["step"],"thread":1,"size_class":7,"shape":[2,3,4],)"
+      R"("shape_kind":"mnk","calls":1,"runs":2,"warm_calls":1,"total_ns":15,"self_ns":15,)"
+      R"("program_ns":50,"first_ns":50,"first_at_ns":63,"min_ns":10,"max_ns":20,"run_sum_ns":30,)"
+      R"("run_sum_squares":500,"histogram":[[10,1],[20,1]],"bytes_in":160,"bytes_out":48,"flops":48,)"
+      R"("counters":{"gil_calls":1,"gil_ns":15}}]})");
+}
+
+TEST_CASE_FIXTURE(Rig, "a record has its library, and its library frame apart from the user's stack") {
+  Description solve = op("");
+  solve.op = session.intern_op({"solve", "", "scipy"});
+  solve.stack = session.extend_stack(0, {"/site/scipy/b.py", "solve", 7, "scipy/b.py", true});
+  solve.stack = session.extend_stack(solve.stack, {"a.py", "f", 12});
+  run(solve, 1);
+  const std::string json = to_json(session.snapshot());
+  CHECK(json.find(R"("line":7,"function":"solve","package_path":"scipy/b.py"})") != std::string::npos);
+  CHECK(json.find(R"("library":"scipy",)") != std::string::npos);
+  CHECK(json.find(R"("stack":[1],"library_frame":0,)") != std::string::npos);
+  CHECK(json.find(R"("thread":1,"lost")") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Rig, "a section can list threads that ran no op") {
+  run(op("add"), 5);
+  Numbers ids;
+  session.add_section("ids", [&](Snapshot& snapshot) {
+    for (const int64_t os_id : {thread.os_id(), int64_t{77}, int64_t{0}, int64_t{77}})
+      ids.push_back(session.list_thread(snapshot, os_id, 3));
+    return "";
+  });
+  Numbers wall_ns;
+  for (const ThreadSummary& listed : session.snapshot().threads) wall_ns.push_back(listed.wall_ns);
+  CHECK(ids == Numbers{1, 2, kEndedThreadsId, 2});
+  CHECK(wall_ns == Numbers{5, 3, 3});
 }
 
 TEST_CASE_FIXTURE(Rig, "unknown is written as null, and zero as 0") {

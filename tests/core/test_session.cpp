@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Rig, "stacks list the innermost frame first, and share frames"
   std::vector<Numbers> calls_and_lines;
   for (const SavedRecord& record : snapshot.records) {
     Numbers& row = calls_and_lines.emplace_back(1, record.totals.calls.get());
-    for (const uint32_t frame : record.stack) row.push_back(snapshot.frames.at(frame).line);
+    for (const uint32_t frame : record.stack.frames) row.push_back(snapshot.frames.at(frame).line);
   }
   CHECK(calls_and_lines == std::vector<Numbers>{{2, 3, 10}, {1, 3, 20}});
   CHECK(snapshot.frames.size() == 3);
@@ -214,7 +214,7 @@ TEST_SUITE("limits") {
     Numbers kept(3);
     for (const SavedRecord& record : snapshot.records) {
       kept[0] += record.shape ? 1 : 0;
-      kept[1] += record.stack.empty() ? 0 : 1;
+      kept[1] += record.stack.frames.empty() ? 0 : 1;
       kept[2] += record.scope.empty() ? 0 : 1;
     }
     CHECK(kept == Numbers{kShapes, kStacks, kScopes});

@@ -84,7 +84,7 @@ opprof_work GraphRun::work(const Row& row, const Cost& cost) const {
 }
 
 opprof_work GraphRun::work_named(const char* name, const char* block) const {
-  opprof_work work = opprof_work_of(opprof_define_op(name, nullptr));
+  opprof_work work = opprof_work_of(opprof_define_library_op("ggml", name, nullptr));
   work.labels = with_label(with_label(0, "phase", batch_.phase), "block", block);
   work.place = place_;
   return work;

@@ -113,7 +113,10 @@ Row row_of(const Library& ggml, Step step, const Whereabouts& where) {
   if (step.is_fused()) op += std::string("+") + ggml.op_desc(step.last);
   std::vector<const Tensor*> operands = inputs_of(ggml, step);
 
-  Row row{opprof_work_of(opprof_define_op(op.c_str(), nullptr)), cost_of(ggml, step), {}, where.backend};
+  Row row{opprof_work_of(opprof_define_library_op("ggml", op.c_str(), nullptr)),
+          cost_of(ggml, step),
+          {},
+          where.backend};
   row.named.labels = labels_of(ggml, op, result, operands, where);
   row.named.subscope = scope_of(where.place);
   set_shape(ggml, result, operands, row);

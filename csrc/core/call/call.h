@@ -186,6 +186,7 @@ class Call {
 
   template <class Work>
   void as_extra_time(const Work& work) {
+    const ThreadState::ExtraWork marked(*thread_);
     const int64_t began_ns = session_.clock_.now_ns();
     work();
     if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);

@@ -71,6 +71,7 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
   series.batch = batch;
   series.extra->are_warm = !session_.options_.flush_cache.get();
 
+  const ThreadState::ExtraWork marked(*thread_);
   const int64_t began_ns = session_.clock_.now_ns();
   const Finally cleans_up([&] {
     repeater.close();

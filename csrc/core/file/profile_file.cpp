@@ -26,11 +26,12 @@ void write_key(JsonWriter& json, const SavedRecord& record) {
   const Key& key = record.key;
   json.key("name").value(record.op.name);
   json.key("category").value_if(!record.op.category.empty(), record.op.category);
+  if (!record.op.library.empty()) json.key("library").value(record.op.library);
   json.key("dtypes").value_if(!record.dtypes.empty(), record.dtypes);
   json.key("layout").value_if(key.has(Key::kContiguous) || key.has(Key::kStrided),
                               key.has(Key::kStrided) ? "strided" : "contiguous");
   json.key("device").value(record.device);
-  json.key("stack").value(record.stack);
+  record.stack.write(json);
   json.key("scope").value(record.scope);
   json.key("thread").value(record.thread);
   json.key("size_class").value_if(key.size_bits > 0, key.size_bits - 1);
@@ -88,6 +89,11 @@ void write_flags(JsonWriter& json, const Options& options) {
 void write_session(JsonWriter& json, const Snapshot& snapshot) {
   json.key("wall_ns").value(snapshot.wall_ns);
   json.key("clock_cost_ns").value(snapshot.clock_cost_ns);
+  for (const ThreadSummary& thread : snapshot.threads) {
+    if (thread.os_id != snapshot.starter_os_id) continue;
+    json.key("thread").value(thread.id);
+    break;
+  }
   json.key("lost").array([&] {
     if ((snapshot.lost & kLostShape) != 0) json.value("shape");
     if ((snapshot.lost & kLostStack) != 0) json.value("stack");
@@ -116,6 +122,7 @@ void write_tables(JsonWriter& json, const Snapshot& snapshot) {
     json.key("file").value(frame.file);
     json.key("line").value(frame.line);
     json.key("function").value(frame.function);
+    if (!frame.package_path.empty()) json.key("package_path").value(frame.package_path);
   });
   write_objects(json.key("peek"), snapshot.peeks, [&](const SavedPeek& saved) {
     json.key("device").value(saved.device);

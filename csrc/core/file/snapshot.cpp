@@ -4,6 +4,69 @@
 #include "core/session.h"
 
 namespace opprof {
+namespace {
+
+// A section may have listed the thread already.
+void add_summary(Snapshot& snapshot, ThreadSummary summary) {
+  if (summary.id == kEndedThreadsId) summary.name = "ended threads";
+  for (ThreadSummary& listed : snapshot.threads) {
+    if (listed.id != summary.id) continue;
+    summary.wall_ns = std::max(summary.wall_ns, listed.wall_ns);
+    listed = summary;
+    return;
+  }
+  snapshot.threads.push_back(summary);
+}
+
+}  // namespace
+
+SavedStack Session::resolve_stack(StackId stack) const {
+  SavedStack saved;
+  for (const uint32_t frame : current_.stacks.step_ids(stack)) {
+    if (current_.stacks.steps()[frame].is_library_frame) {
+      saved.library_frame = frame - 1;
+    } else {
+      saved.frames.push_back(frame - 1);
+    }
+  }
+  return saved;
+}
+
+std::vector<std::string> Session::resolve_scope(ScopeId scope) const {
+  std::vector<std::string> path;
+  for (const uint32_t name : current_.scopes.step_ids(scope)) path.push_back(current_.scopes.steps()[name]);
+  return path;
+}
+
+SavedStack Session::saved_stack(StackId stack, uint32_t epoch) {
+  const std::scoped_lock lock(mutex_);
+  return resolve_stack(epoch == this->epoch() && current_.stacks.has(stack) ? stack : 0);
+}
+
+std::vector<std::string> Session::scope_path(ScopeId scope, uint32_t epoch) {
+  const std::scoped_lock lock(mutex_);
+  return resolve_scope(epoch == this->epoch() && current_.scopes.has(scope) ? scope : 0);
+}
+
+int Session::list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns) {
+  const std::scoped_lock lock(mutex_);
+  const auto listed = std::find_if(snapshot.threads.begin(), snapshot.threads.end(),
+                                   [&](const ThreadSummary& thread) { return thread.os_id == os_id; });
+  const auto joined = std::find_if(threads_.begin(), threads_.end(), [&](const ThreadState* thread) {
+    return thread->os_id_ == os_id && thread->epoch_ == epoch();
+  });
+  ThreadSummary summary{kEndedThreadsId, os_id, 1, 0, 0, ""};
+  if (listed != snapshot.threads.end()) {
+    summary = *listed;
+  } else if (joined != threads_.end()) {
+    summary = summarize(**joined);
+  } else if (os_id != 0) {
+    summary.id = ++current_.threads_joined;
+  }
+  summary.wall_ns = std::max(summary.wall_ns, wall_ns);
+  add_summary(snapshot, summary);
+  return summary.id;
+}
 
 ThreadSummary Session::summarize(const ThreadState& thread) const {
   return {thread.id_, thread.os_id_, 1, wall_ns() - thread.joined_at_ns_, thread.extra_ns_.get(), ""};
@@ -30,10 +93,8 @@ void Session::save_records(const RecordTable& records, int thread, Snapshot& int
     saved.op = ops_[key.op];
     saved.device = devices_.at(key.device)->name();
     key.dtypes.for_each([&](DtypeId dtype) { saved.dtypes.push_back(dtypes_[dtype]); });
-    for (const uint32_t frame : current_.stacks.step_ids(key.stack)) saved.stack.push_back(frame - 1);
-    for (const uint32_t name : current_.scopes.step_ids(key.scope)) {
-      saved.scope.push_back(current_.scopes.steps()[name]);
-    }
+    saved.stack = resolve_stack(key.stack);
+    saved.scope = resolve_scope(key.scope);
     if (key.shape_hash != 0) {
       const Shape shape = record->shape();
       saved.shape.emplace(shape.dims, shape.dims + shape.rank);
@@ -87,13 +148,13 @@ Snapshot Session::snapshot() {
   }();
   const uint32_t sections_taken_in = epoch();
   for (const auto& [name, write] : sections) {
-    if (std::string json = write(); !json.empty()) snapshot.sections[name] = std::move(json);
+    if (std::string json = write(snapshot); !json.empty()) snapshot.sections[name] = std::move(json);
   }
   uint32_t taken_in = 0;
   {
     const std::scoped_lock lock(mutex_);
     taken_in = epoch();
-    if (taken_in != sections_taken_in) snapshot.sections.clear();
+    if (taken_in != sections_taken_in) snapshot = {};
     snapshot.options = options_;
     snapshot.clock_cost_ns = clock_cost_ns_;
     snapshot.lost = lost_;
@@ -106,14 +167,14 @@ Snapshot Session::snapshot() {
     for (const ThreadState* thread : threads_) {
       if (thread->epoch_ != taken_in || thread->records_.size() == 0) continue;
       save_records(thread->records_, thread->id_, snapshot);
-      snapshot.threads.push_back(summarize(*thread));
+      add_summary(snapshot, summarize(*thread));
     }
     if (current_.ended_threads.count > 0) {
       save_records(current_.ended_records, kEndedThreadsId, snapshot);
-      snapshot.threads.push_back(current_.ended_threads);
-      snapshot.threads.back().name = "ended threads";
+      add_summary(snapshot, current_.ended_threads);
     }
     snapshot.wall_ns = wall_ns();
+    snapshot.starter_os_id = current_.starter_os_id;
     snapshot.began_at_unix_ns = current_.began_at_unix_ns;
     std::sort(snapshot.records.begin(), snapshot.records.end(), [](const auto& left, const auto& right) {
       return left.totals.first_at_ns.get() < right.totals.first_at_ns.get();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json_writer.h"
 #include "core/options.h"
 #include "core/peek.h"
 #include "core/records/key.h"
@@ -30,6 +31,18 @@ struct ThreadSummary {
   std::string name;
 };
 
+// Positions in Snapshot::frames.
+struct SavedStack {
+  std::vector<uint32_t> frames;  // the user's, innermost first
+  std::optional<uint32_t> library_frame;
+
+  // Adds the keys "stack" and "library_frame" to the open object.
+  void write(JsonWriter& json) const {
+    json.key("stack").value(frames);
+    if (library_frame) json.key("library_frame").value(*library_frame);
+  }
+};
+
 struct SavedRecord {
   const Record* origin = nullptr;  // good only for comparing
   Key key;
@@ -37,7 +50,7 @@ struct SavedRecord {
   OpName op;
   std::string device;
   std::vector<std::string> dtypes;
-  std::vector<uint32_t> stack;  // positions in Snapshot::frames, innermost first
+  SavedStack stack;
   std::vector<std::string> scope;
   std::map<std::string, std::string> labels;
   std::map<std::string, int64_t> counters;
@@ -66,6 +79,7 @@ struct Snapshot {
   Options options;
   int64_t wall_ns = 0;
   int64_t clock_cost_ns = 0;
+  int64_t starter_os_id = 0;  // of the thread that called start()
   unsigned lost = 0;
   std::vector<std::string> notes;
   std::vector<ThreadSummary> threads;

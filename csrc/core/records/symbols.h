@@ -13,9 +13,10 @@ namespace opprof {
 struct OpName {
   std::string name;
   std::string category;
+  std::string library{};  // such as "numpy"; empty for a user's own op
 
   bool operator<(const OpName& other) const {
-    return std::tie(name, category) < std::tie(other.name, other.category);
+    return std::tie(name, category, library) < std::tie(other.name, other.category, other.library);
   }
 };
 
@@ -25,9 +26,14 @@ struct Frame {
   std::string file;
   std::string function;
   int line = 0;
+  std::string package_path{};  // for an installed file, such as "sklearn/cluster/_kmeans.py"
+  // The line inside a package that made the call. A stack has at most one, and saves it apart from the
+  // user's.
+  bool is_library_frame = false;
 
   bool operator<(const Frame& other) const {
-    return std::tie(line, function, file) < std::tie(other.line, other.function, other.file);
+    return std::tie(line, function, file, is_library_frame) <
+           std::tie(other.line, other.function, other.file, other.is_library_frame);
   }
 };
 
