@@ -34,8 +34,8 @@ TEST_CASE("memory: what each site held at the peak is what a copy made then show
     const MemoryUsage::Summary summary = usage.summary();
     REQUIRE(summary.peak_bytes == peak_bytes);
     for (const MemoryUsage::Site& site : summary.sites) {
-      REQUIRE(site.at_peak.bytes == at_peak[site.origin.op]);
-      REQUIRE(site.live.bytes == held[site.origin.op]);
+      REQUIRE(site.at_peak.bytes == at_peak[site.key.op]);
+      REQUIRE(site.live.bytes == held[site.key.op]);
     }
   }
 }

@@ -77,7 +77,7 @@ TEST_CASE("times handed in for a device queue up behind each other") {
   const int64_t launch_ns = rig.clock.now_ns() + 10;
   for (const int64_t ns : {500, 300}) {
     Call call(rig.thread);
-    call.hand_in(queue, launch_ns, ns);
+    call.set_measured_time(queue, launch_ns, ns);
     call.record(rig.op("kernel"));
   }
   const Snapshot snapshot = rig.session.snapshot();
@@ -93,7 +93,7 @@ TEST_CASE("times handed in for the host are children of the open call") {
     rig.clock.advance(1000);
     for (const int64_t offset_ns : {0, 450}) {
       Call call(rig.thread);
-      call.hand_in({&rig.host, kHostDevice, nullptr}, began_ns + offset_ns, 400);
+      call.set_measured_time({&rig.host, kHostDevice, nullptr}, began_ns + offset_ns, 400);
       call.record(rig.op("node"));
     }
   });
