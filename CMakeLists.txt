@@ -28,6 +28,7 @@ if(OPPROF_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/runtime.cmake)
 
 # Each feature's folder, with those below it, is one unit. That builds three times as fast, and lets the per-op
 # path be inlined.
@@ -45,9 +46,10 @@ endfunction()
 
 # libopprof.so is all that needs no Python.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/csrc/(adapters|bindings)/")
+list(FILTER core_sources EXCLUDE REGEX "/csrc/(adapters|bindings)/|/private_new[.]cpp$")
 add_library(opprof SHARED ${core_sources})
 build_by_folder(opprof)
+use_private_runtime(opprof)
 target_include_directories(opprof PUBLIC csrc csrc/include)
 target_compile_definitions(opprof PRIVATE OPPROF_VERSION="${PROJECT_VERSION}")
 target_compile_options(opprof PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
@@ -77,6 +79,9 @@ if(OPPROF_PYTHON)
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   pybind11_add_module(_native ${adapter_sources})
   build_by_folder(_native)
+  use_private_runtime(_native)
+  # pybind11 shares its tables among extensions with the same tag, which would mix two C++ runtimes.
+  target_compile_definitions(bindings PUBLIC PYBIND11_COMPILER_TYPE="opprof")
   target_link_libraries(_native PRIVATE opprof bindings)
   target_compile_options(_native PRIVATE -fno-plt)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN")
@@ -88,6 +93,7 @@ if(OPPROF_TESTS)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/core/*.cpp)
   add_executable(core_tests ${test_sources})
   build_by_folder(core_tests)
+  use_private_runtime(core_tests)
   target_link_libraries(core_tests PRIVATE opprof doctest::doctest)
   enable_testing()
   add_test(NAME core COMMAND core_tests)

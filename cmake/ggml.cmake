@@ -3,6 +3,7 @@
 file(GLOB ggml_sources CONFIGURE_DEPENDS csrc/adapters/ggml/*.cpp)
 add_library(opprof_ggml MODULE ${ggml_sources})
 build_by_folder(opprof_ggml)
+use_private_runtime(opprof_ggml)
 target_link_libraries(opprof_ggml PRIVATE opprof ${CMAKE_DL_LIBS})
 set_target_properties(opprof_ggml PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON INSTALL_RPATH "$ORIGIN")
