@@ -35,7 +35,7 @@ include(cmake/runtime.cmake)
 function(build_by_folder target)
   get_target_property(sources ${target} SOURCES)
   # These define macros, or choose instructions, that the others must not see.
-  list(FILTER sources EXCLUDE REGEX "/interpreter[.]cpp$|/main[.]cpp$|/probes/kernels")
+  list(FILTER sources EXCLUDE REGEX "/interpreter[a-z_]*[.]cpp$|/main[.]cpp$|/probes/kernels")
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
     string(REGEX MATCH "^[a-z]+/(adapters/)?([a-z_]+)/" _ ${path})

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # These define what the others in their folder must not see.
 ALONE = (
-    "csrc/adapters/cpython/interpreter.cpp",
+    "csrc/adapters/cpython/interpreter*.cpp",
     "csrc/probes/kernels*",
     "tests/core/main.cpp",
     "tests/adapters/ggml/*",
