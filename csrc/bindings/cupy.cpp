@@ -8,8 +8,8 @@ using py::literals::operator""_a;
 namespace opprof {
 
 void bind_cupy(py::module_& module) {
+  using arrays::OpSpec;
   using cupy::Op;
-  using numpy::OpSpec;
 
   py::class_<Op, std::unique_ptr<Op, py::nodelete>>(module, "CupyOp")
       .def_property_readonly("address", [](const Op& op) { return reinterpret_cast<uintptr_t>(&op); });

@@ -8,20 +8,21 @@ using py::literals::operator""_a;
 namespace opprof {
 
 void bind_numpy(py::module_& module) {
-  using numpy::OpSpec;
+  using arrays::OpSpec;
 
-  const py::class_<OpSpec, std::unique_ptr<OpSpec, py::nodelete>> op_type(module, "NumpyOp");
+  const py::class_<OpSpec, std::unique_ptr<OpSpec, py::nodelete>> op_type(module, "OpSpec");
   module.def(
-      "numpy_op",
-      [](std::string name, std::string category, std::string model, std::string parameters,
-         std::optional<double> flops_per_element, bool repeatable, bool random, bool needs_finite_input) {
+      "op_spec",
+      [](std::string library, std::string name, std::string category, std::string model,
+         std::string parameters, std::optional<double> flops_per_element, bool repeatable, bool random,
+         bool needs_finite_input) {
         const NoRerunReason unless_random = repeatable ? NoRerunReason::kNo : NoRerunReason::kUnsafe;
-        return &OpSpec::of({std::move(name), std::move(category), std::move(model), std::move(parameters),
-                            flops_per_element, random ? NoRerunReason::kRandom : unless_random,
-                            needs_finite_input});
+        return &OpSpec::of({std::move(library), std::move(name), std::move(category), std::move(model),
+                            std::move(parameters), flops_per_element,
+                            random ? NoRerunReason::kRandom : unless_random, needs_finite_input});
       },
-      "name"_a, "category"_a, "model"_a, "parameters"_a, "flops_per_element"_a, "repeatable"_a, "random"_a,
-      "needs_finite_input"_a, py::return_value_policy::reference);
+      "library"_a, "name"_a, "category"_a, "model"_a, "parameters"_a, "flops_per_element"_a, "repeatable"_a,
+      "random"_a, "needs_finite_input"_a, py::return_value_policy::reference);
   module.def(
       "numpy_attach", [](py::handle numpy, py::handle core) { numpy::attach(numpy.ptr(), core.ptr()); },
       "numpy"_a, "core"_a);

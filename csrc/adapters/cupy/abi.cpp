@@ -2,8 +2,6 @@
 
 #include <pybind11/pybind11.h>
 
-#include <array>
-
 #include "adapters/cpython/expectations.h"
 
 namespace py = pybind11;
@@ -23,7 +21,7 @@ void check_arrays(py::handle cupy, PyTypeObject* array_type) {
   const py::object whole = cupy.attr("ndarray")(py::make_tuple(3, 5), "complex64", pointer);
   const py::object view = whole.attr("T");
   require(Py_IS_TYPE(view.ptr(), array_type), "the array type");
-  const auto& array = *reinterpret_cast<Array*>(view.ptr());
+  const auto& array = *reinterpret_cast<DeviceArray*>(view.ptr());
   const auto holds = [](const Sizes& sizes, int64_t first, int64_t second) {
     return sizes.end - sizes.begin == 2 && sizes.begin[0] == first && sizes.begin[1] == second;
   };
@@ -37,6 +35,21 @@ void check_arrays(py::handle cupy, PyTypeObject* array_type) {
           "the layout of an array");
 }
 
+std::optional<arrays::Array> read_array(PyObject* object) {
+  const auto& array = *reinterpret_cast<const DeviceArray*>(object);
+  // A subclass may hand one out before it has any memory.
+  if (reinterpret_cast<PyObject*>(array.data) == Py_None) return std::nullopt;
+  const bool is_row_major = array.is_row_major != 0;
+  const bool is_column_major = array.is_column_major != 0;
+  const Operand layout{reinterpret_cast<uintptr_t>(array.data->address),
+                       array.dims.begin,
+                       array.strides.begin,
+                       item_bytes(*array.dtype),
+                       static_cast<int>(array.dims.end - array.dims.begin),
+                       is_row_major || is_column_major};
+  return arrays::Array{layout, array.dtype, is_row_major, is_column_major, array.base == Py_None, true, true};
+}
+
 PyObject* kept(py::object object) { return object.release().ptr(); }
 
 }  // namespace
@@ -45,7 +58,7 @@ void recognize(PyObject* cupy_module, PyObject* can_repeat_fft) {
   const py::handle cupy(cupy_module);
   const py::object cuda = cupy.attr("cuda");
   Cupy found{};
-  found.array_type = python::type_in(kept(cupy.attr("ndarray")), sizeof(Array), "the array type");
+  found.array_type = python::type_in(kept(cupy.attr("ndarray")), sizeof(DeviceArray), "the array type");
   check_arrays(cupy, found.array_type);
   found.vendor = cuda.attr("runtime").attr("is_hip").cast<bool>() ? gpu::Vendor::kHip : gpu::Vendor::kCuda;
   found.current_device = kept(cuda.attr("get_device_id"));
@@ -53,27 +66,7 @@ void recognize(PyObject* cupy_module, PyObject* can_repeat_fft) {
   found.allocate = kept(cuda.attr("alloc"));
   found.can_repeat_fft = Py_NewRef(can_repeat_fft);
   cp = found;
-}
-
-numpy::Array* view_as_numpy(PyObject* object) {
-  const Array* array = as_array(object);
-  // A subclass may hand one out before it has any memory.
-  if (array == nullptr || reinterpret_cast<PyObject*>(array->data) == Py_None) return nullptr;
-  thread_local struct {
-    std::array<numpy::Array, 128> views;
-    size_t made;
-  } ring;
-  numpy::Array& view = ring.views[ring.made++ % ring.views.size()];
-  view.data = array->data->address;
-  view.rank = static_cast<int>(array->dims.end - array->dims.begin);
-  view.dims = array->dims.begin;
-  view.strides = array->strides.begin;
-  view.descr = array->dtype;
-  view.flags = numpy::Array::kOnDevice | numpy::Array::kWriteable |
-               (array->is_row_major != 0 ? numpy::Array::kRowMajor : 0U) |
-               (array->is_column_major != 0 ? numpy::Array::kColumnMajor : 0U) |
-               (array->base == Py_None ? numpy::Array::kOwnsData : 0U);
-  return &view;
+  arrays::add_array_type(cp.array_type, read_array);
 }
 
 }  // namespace opprof::cupy

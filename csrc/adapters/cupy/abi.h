@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "adapters/numpy/abi.h"
+#include "adapters/arrays/array.h"
 #include "device/gpu_driver.h"
 
 namespace opprof::cupy {
@@ -24,7 +24,7 @@ struct Pointer {
   int device;
 };
 
-struct Array {
+struct DeviceArray {
   PyObject ob_base;
   void* methods;
   PyObject* weak_references;
@@ -34,7 +34,7 @@ struct Array {
   int is_row_major;
   int is_column_major;
   int has_short_indices;
-  numpy::Descr* dtype;
+  arrays::Descr* dtype;
   Pointer* data;
   PyObject* base;
 };
@@ -51,16 +51,12 @@ struct Cupy {
 
 inline Cupy cp{};
 
-// Fills in `cp`, and patches nothing. It does not touch a driver. NumPy must have been recognised.
-// Throws std::runtime_error naming what is not as expected.
+// Fills in `cp` and tells the cost models of the array type, but patches nothing. It does not touch a driver.
+// NumPy must have been recognised. Throws std::runtime_error naming what is not as expected.
 void recognize(PyObject* cupy_module, PyObject* can_repeat_fft);
 
-inline const Array* as_array(PyObject* object) {
-  return PyObject_TypeCheck(object, cp.array_type) ? reinterpret_cast<const Array*>(object) : nullptr;
+inline const DeviceArray* as_device_array(PyObject* object) {
+  return PyObject_TypeCheck(object, cp.array_type) ? reinterpret_cast<const DeviceArray*>(object) : nullptr;
 }
-
-// A CuPy array in NumPy's layout, so that NumPy's cost models can read it. Null for anything else.
-// It is good until this thread has made a hundred more; the dimensions that it points to, for longer.
-numpy::Array* view_as_numpy(PyObject* object);
 
 }  // namespace opprof::cupy

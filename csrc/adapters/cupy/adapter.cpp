@@ -5,11 +5,11 @@
 #include <stdexcept>
 #include <vector>
 
+#include "adapters/arrays/values.h"
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/method_hooks.h"
 #include "adapters/cupy/abi.h"
 #include "adapters/cupy/observe.h"
-#include "adapters/numpy/values.h"
 #include "core/session.h"
 #include "device/gpu_device.h"
 
@@ -100,7 +100,7 @@ PyObject* observe_raw_kernel(const Op& op, const Invocation& invocation) {
     if (parts[at] == nullptr) return invocation.call();
     if (at >= invocation.count()) PyDict_DelItemString(options.get(), kNames[at]);
   }
-  if (invocation.count() > parts.size() || !numpy::is_sequence(parts[2])) return invocation.call();
+  if (invocation.count() > parts.size() || !arrays::is_sequence(parts[2])) return invocation.call();
   const Ref launch(PyTuple_Pack(3, invocation.self, parts[0], parts[1]));
   const Ref operands(launch ? PySequence_Tuple(parts[2]) : nullptr);
   if (!operands) return nullptr;
@@ -117,7 +117,7 @@ PyObject* observe_kernel(const Invocation& invocation) {
   if (op->work == Work::kRawKernel) return observe_raw_kernel(*op, invocation);
   if (op->work != Work::kFusion) return observe(*op, invocation);
 
-  if (!numpy::has_device_argument(invocation)) return invocation.call();
+  if (!arrays::has_device_argument(invocation)) return invocation.call();
   // What a fused function writes is known only once it has been traced.
   return observe(*op, invocation, is_known ? nullptr : described_op);
 }
@@ -141,7 +141,7 @@ PyObject* call_observed(PyObject* target, PyObject* const* args, Py_ssize_t coun
   // The models of indexing take their arguments on trust.
   const bool is_sound =
       count > 0 && (kBinding != Binding::kOperand ||
-                    (as_array(args[0]) != nullptr && (op->work != Work::kIndexing || count > 1)));
+                    (as_device_array(args[0]) != nullptr && (op->work != Work::kIndexing || count > 1)));
   if (!is_sound) return PyObject_Vectorcall(function, args, size, names);
   const Invocation invocation{
       Convention::kUnbound, kBinding == Binding::kOperand, function, args[0], args + 1, size - 1, names};
@@ -160,13 +160,12 @@ PyObject* observed(PyObject* function, const Op* op) {
 }  // namespace
 
 void attach(PyObject* cupy_module, PyObject* can_repeat_fft, PyObject* describe, PyObject* known) {
-  if (numpy::np.array_type == nullptr) throw std::runtime_error("its NumPy is not recognised");
+  if (arrays::np.array_type == nullptr) throw std::runtime_error("its NumPy is not recognised");
   recognize(cupy_module, can_repeat_fft);
   hooks.describe = Ref::share(describe);
   hooks.known = Ref::share(known);
   gpu::set_waiter(wait_without_gil);
   Session::instance().expect_devices();
-  numpy::view_of_device_array = view_as_numpy;
 }
 
 void detach() {

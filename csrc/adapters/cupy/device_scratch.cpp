@@ -20,13 +20,13 @@ Ref tuple_of(const int64_t* numbers, int count) {
   return tuple;
 }
 
-Extent extent_of_array(PyObject* array) { return extent_of(numpy::operand_of(*view_as_numpy(array))); }
+Extent extent_of_array(PyObject* array) { return extent_of(*arrays::as_array(array)); }
 
 }  // namespace
 
 PyTypeObject* DeviceScratch::array_type() const { return cp.array_type; }
 
-Ref DeviceScratch::make(Operand layout, numpy::Descr* descr, int64_t written_bytes) {
+Ref DeviceScratch::make(Operand layout, arrays::Descr* descr, int64_t written_bytes) {
   if (!is_affordable(layout, written_bytes)) return {};
   const Extent extent = extent_of(layout);
   const uintptr_t padding = extent.begin % kAlignmentBytes;

@@ -28,7 +28,7 @@ Queue queue_on(int64_t ordinal, int64_t stream, Session& session) {
   return {known[index].device, known[index].id, reinterpret_cast<Stream>(stream)};  // NOLINT(*-no-int-to-ptr)
 }
 
-std::optional<Queue> queue_of(const numpy::OpCall& call, Work work, Session& session) {
+std::optional<Queue> queue_of(const arrays::OpCall& call, Work work, Session& session) {
   static PyObject* const ptr = PyUnicode_InternFromString("ptr");
   static PyObject* const device_id = PyUnicode_InternFromString("device_id");
   const Ref current_device(PyObject_CallNoArgs(cp.current_device));
@@ -45,7 +45,8 @@ std::optional<Queue> queue_of(const numpy::OpCall& call, Work work, Session& ses
       number_in(Ref(stream ? PyObject_GetAttr(stream.get(), ptr) : nullptr));
   if (!handle) return std::nullopt;
   if (given != nullptr || work == Work::kTransfer) {
-    const Array* array = work == Work::kTransfer ? as_array(call.invocation.positional(0)) : nullptr;
+    const DeviceArray* array =
+        work == Work::kTransfer ? as_device_array(call.invocation.positional(0)) : nullptr;
     // A default stream belongs to no device.
     const int64_t owner = number_in(Ref(PyObject_GetAttr(stream.get(), device_id))).value_or(-1);
     if (array != nullptr) ordinal = array->data->device;
@@ -56,7 +57,7 @@ std::optional<Queue> queue_of(const numpy::OpCall& call, Work work, Session& ses
 
 }  // namespace
 
-std::optional<LaunchTarget> launch_target_of(const numpy::OpCall& call, Work work, Session& session) {
+std::optional<LaunchTarget> launch_target_of(const arrays::OpCall& call, Work work, Session& session) {
   std::optional<Queue> queue;
   try {
     queue = queue_of(call, work, session);

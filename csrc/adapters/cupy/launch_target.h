@@ -14,6 +14,6 @@ struct LaunchTarget {
 };
 
 // Empty if it cannot be told. The session then has a note if a device is at fault, and no exception is set.
-std::optional<LaunchTarget> launch_target_of(const numpy::OpCall& call, Work work, Session& session);
+std::optional<LaunchTarget> launch_target_of(const arrays::OpCall& call, Work work, Session& session);
 
 }  // namespace opprof::cupy

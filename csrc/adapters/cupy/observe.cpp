@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "adapters/arrays/costs/evidence.h"
+#include "adapters/arrays/costs/models.h"
+#include "adapters/arrays/rerun/own_call.h"
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/region.h"
@@ -10,15 +13,12 @@
 #include "adapters/cupy/device_scratch.h"
 #include "adapters/cupy/launch_target.h"
 #include "adapters/cupy/transfers.h"
-#include "adapters/numpy/costs/evidence.h"
-#include "adapters/numpy/costs/models.h"
-#include "adapters/numpy/rerun/own_call.h"
 
 namespace opprof::cupy {
 namespace {
 
-using numpy::OpCall;
-using numpy::OwnCall;
+using arrays::OpCall;
+using arrays::OwnCall;
 using Timing = Call::Timing;
 
 // CuPy runs the user's code only to trace it, so whatever an op calls is part of it.
@@ -43,9 +43,9 @@ class Opened {
 };
 
 bool is_basic_index(PyObject* index) {
-  const numpy::Items items = numpy::Items::of_tuple_or_one(index);
+  const arrays::Items items = arrays::Items::of_tuple_or_one(index);
   return std::all_of(items.begin(), items.end(), [](PyObject* item) {
-    return PySlice_Check(item) || item == Py_None || item == Py_Ellipsis || numpy::integer_of(item);
+    return PySlice_Check(item) || item == Py_None || item == Py_Ellipsis || arrays::integer_of(item);
   });
 }
 
@@ -58,7 +58,7 @@ Timing timing_of(const OpCall& call, Work work) {
     case Work::kIndexing: return is_basic_index(call.invocation.args[0]) ? Timing::kIfUsed : Timing::kAlways;
     case Work::kConversion: {
       PyObject* const first = call.argument(0);
-      return first != nullptr && as_array(first) != nullptr ? Timing::kIfUsed : Timing::kAlways;
+      return first != nullptr && as_device_array(first) != nullptr ? Timing::kIfUsed : Timing::kAlways;
     }
     default: return Timing::kAlways;
   }
@@ -74,17 +74,17 @@ void run_within(OwnCall& own, Work work, Call& owner, OpenOp* open, Session& ses
   }
   if ((open != nullptr && open->has_device_work) || timing_of(own.op, work) != Timing::kAlways) return;
   // While a function is traced for fusion, its ops get stand-ins and do nothing.
-  if (open != nullptr && open->is_fusion && !numpy::has_device_argument(own.op.invocation)) return;
-  const std::optional<LaunchTarget> place = launch_target_of(own.op, work, session);
-  if (!place) return;
-  if (!place->is_capturing) owner.note_device_work(place->queue);
+  if (open != nullptr && open->is_fusion && !arrays::has_device_argument(own.op.invocation)) return;
+  const std::optional<LaunchTarget> target = launch_target_of(own.op, work, session);
+  if (!target) return;
+  if (!target->is_capturing) owner.note_device_work(target->queue);
   if (open == nullptr) return;
   open->has_device_work = true;
-  open->is_captured = place->is_capturing;
+  open->is_captured = target->is_capturing;
 }
 
 // A callback of cuFFT's may write anywhere.
-bool is_fft_with_callbacks(const numpy::OpSpec& spec) {
+bool is_fft_with_callbacks(const arrays::OpSpec& spec) {
   if (!spec.is_fft) return false;
   const python::Ref answer(PyObject_CallNoArgs(cp.can_repeat_fft));
   if (!answer) PyErr_Clear();
@@ -92,27 +92,27 @@ bool is_fft_with_callbacks(const numpy::OpSpec& spec) {
 }
 
 // Gives why the call ran once, if it did. Empty if it was interrupted.
-std::optional<NoRerunReason> run(OwnCall& own, const Op& op, const LaunchTarget& place, Call& call,
+std::optional<NoRerunReason> run(OwnCall& own, const Op& op, const LaunchTarget& target, Call& call,
                                  Session& session) {
-  NoRerunReason once = NoRerunReason::kNo;
+  NoRerunReason reason = NoRerunReason::kNo;
   if (session.options().wants_extra_runs() && op.work != Work::kWaiting && op.work != Work::kCompilation) {
-    if (!place.is_capturing && !is_fft_with_callbacks(op.repeat)) {
-      DeviceScratch scratch(place.queue);
+    if (!target.is_capturing && !is_fft_with_callbacks(op.repeat)) {
+      DeviceScratch scratch(target.queue);
       return own.run_with_extra_runs(call, op.repeat, scratch);
     }
-    once = place.is_capturing ? NoRerunReason::kCapture : NoRerunReason::kUnsafe;
+    reason = target.is_capturing ? NoRerunReason::kCapture : NoRerunReason::kUnsafe;
   }
   own.run(call);
-  return once;
+  return reason;
 }
 
 void describe_and_record(const OpCall& done, const Op& op, OpenOp& open, Description description,
                          Session& session) {
   description.op = open.is_captured ? op.captured : op.cost.op;
   description.stack = python::find_caller(session, session.options().stack_depth.get()).stack;
-  numpy::Tally tally(description);
+  arrays::Tally tally(description);
   const OpCall modelled{op.cost, done.invocation, done.result};
-  (description.failed || open.is_captured ? numpy::models::opaque : op.cost.model)(modelled, tally);
+  (description.failed || open.is_captured ? arrays::models::opaque : op.cost.model)(modelled, tally);
   tally.finish();
   // Bytes over the time of a launch would be a false rate.
   Cost& cost = description.cost;
@@ -120,29 +120,29 @@ void describe_and_record(const OpCall& done, const Op& op, OpenOp& open, Descrip
   Record* const record = open.call.record(description);
   if (record == nullptr || description.failed || !open.has_device_work || open.is_captured) return;
   count_transfer(modelled, op.work, cost, *record);
-  numpy::add_evidence(modelled, description, *record);
+  arrays::add_evidence(modelled, description, *record);
 }
 
 void measure(OwnCall& own, const Op& op, FindOp cost_after, ScopeId scope, Session& session) {
-  const std::optional<LaunchTarget> place = launch_target_of(own.op, op.work, session);
-  if (!place) return;
+  const std::optional<LaunchTarget> target = launch_target_of(own.op, op.work, session);
+  if (!target) return;
   ThreadState& thread = ThreadState::current();
   const auto open = std::make_unique<OpenOp>(thread);
   const Timing timing = timing_of(own.op, op.work);
   open->is_fusion = op.work == Work::kFusion;
   open->has_device_work = timing == Timing::kAlways;
-  open->is_captured = open->has_device_work && place->is_capturing;
-  open->call.time_on(place->queue, place->is_capturing ? Timing::kIfUsed : timing);
+  open->is_captured = open->has_device_work && target->is_capturing;
+  open->call.time_on(target->queue, target->is_capturing ? Timing::kIfUsed : timing);
 
   const python::GilWatch gil;
   const Opened opened(*open);
   const Ownership hides_numpy(thread.owners(), python::kEveryFrame, true);
-  const std::optional<NoRerunReason> once = run(own, op, *place, open->call, session);
-  if (!once) return;
+  const std::optional<NoRerunReason> reason = run(own, op, *target, open->call, session);
+  if (!reason) return;
 
   Description description;
   description.scope = scope;
-  description.once = *once;
+  description.once = *reason;
   description.failed = own.op.result == nullptr;
   description.gil_was_taken = gil.was_taken();
   const python::ErrorSetAside keeps_error(description.failed);

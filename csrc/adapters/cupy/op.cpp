@@ -6,7 +6,7 @@
 
 namespace opprof::cupy {
 
-const Op& Op::of(const numpy::OpSpec& cost, const numpy::OpSpec& repeat, OpId captured,
+const Op& Op::of(const arrays::OpSpec& cost, const arrays::OpSpec& repeat, OpId captured,
                  std::string_view work) {
   static const std::map<std::string_view, Work> kinds{
       {"always", Work::kAlways},          {"transfer", Work::kTransfer},

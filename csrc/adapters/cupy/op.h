@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "adapters/numpy/op_spec.h"
+#include "adapters/arrays/op_spec.h"
 
 namespace opprof::cupy {
 
@@ -23,12 +23,12 @@ enum class Work : uint8_t {
 // Ops are never freed, so a call that outlasts its hook still has one.
 struct Op {
   // Throws std::invalid_argument for a kind of work that does not exist.
-  static const Op& of(const numpy::OpSpec& cost, const numpy::OpSpec& repeat, OpId captured,
+  static const Op& of(const arrays::OpSpec& cost, const arrays::OpSpec& repeat, OpId captured,
                       std::string_view work);
 
-  const numpy::OpSpec& cost;
-  const numpy::OpSpec& repeat;  // it may take more arguments to be written than `cost` does
-  OpId captured;                // the name of a call that went into a graph and did not run
+  const arrays::OpSpec& cost;
+  const arrays::OpSpec& repeat;  // it may take more arguments to be written than `cost` does
+  OpId captured;                 // the name of a call that went into a graph and did not run
   Work work;
 };
 

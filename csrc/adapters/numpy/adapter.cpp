@@ -1,12 +1,12 @@
 #include "adapters/numpy/adapter.h"
 
+#include "adapters/arrays/numpy_abi.h"
+#include "adapters/arrays/values.h"
 #include "adapters/cpython/method_hooks.h"
-#include "adapters/numpy/abi.h"
 #include "adapters/numpy/hooks/callable_hooks.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/observe.h"
 #include "adapters/numpy/hooks/seen_calls.h"
-#include "adapters/numpy/values.h"
 
 namespace opprof::numpy {
 namespace {
@@ -43,8 +43,9 @@ void** mapping_slot(PyTypeObject* type) {
 
 void hook_indexing() {
   if (original_getitem == nullptr) {
-    getitem_spec = &OpSpec::of({"getitem", "index", "getitem", "a:source index:in", std::nullopt});
-    setitem_spec = &OpSpec::of({"setitem", "index", "setitem", "a:scatter index:in value:in", std::nullopt});
+    getitem_spec = &OpSpec::of({"numpy", "getitem", "index", "getitem", "a:source index:in", std::nullopt});
+    setitem_spec =
+        &OpSpec::of({"numpy", "setitem", "index", "setitem", "a:scatter index:in value:in", std::nullopt});
     original_getitem = np.array_type->tp_as_mapping->mp_subscript;
     original_setitem = np.array_type->tp_as_mapping->mp_ass_subscript;
   }

@@ -2,9 +2,11 @@
 // All of it needs the GIL.
 #pragma once
 
-#include "adapters/numpy/op_spec.h"
+#include "adapters/arrays/op_spec.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 
 // Hooks ufunc methods and indexing. Throws std::runtime_error, before anything is patched, if the layout
 // is not recognised.

@@ -22,6 +22,5 @@ class OpKind(NamedTuple):
 
 
 @functools.cache
-def native_op(library: str, name: str, kind: OpKind) -> _native.NumpyOp:
-    del library
-    return _native.numpy_op(name, **kind._asdict())
+def native_op(library: str, name: str, kind: OpKind) -> _native.OpSpec:
+    return _native.op_spec(library, name, **kind._asdict())

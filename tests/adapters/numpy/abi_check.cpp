@@ -5,27 +5,27 @@
 
 #include <cstddef>
 
-#include "adapters/numpy/abi.h"
+#include "adapters/arrays/array.h"
 
-using namespace opprof::numpy;
+using namespace opprof::arrays;
 
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                     \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs)); \
   static_assert(sizeof(decltype(Ours::ours)) == sizeof(decltype(Theirs::theirs)))
 
-SAME_FIELD(Array, data, PyArrayObject_fields, data);
-SAME_FIELD(Array, rank, PyArrayObject_fields, nd);
-SAME_FIELD(Array, dims, PyArrayObject_fields, dimensions);
-SAME_FIELD(Array, strides, PyArrayObject_fields, strides);
-SAME_FIELD(Array, base, PyArrayObject_fields, base);
-SAME_FIELD(Array, descr, PyArrayObject_fields, descr);
-SAME_FIELD(Array, flags, PyArrayObject_fields, flags);
+SAME_FIELD(Ndarray, data, PyArrayObject_fields, data);
+SAME_FIELD(Ndarray, rank, PyArrayObject_fields, nd);
+SAME_FIELD(Ndarray, dims, PyArrayObject_fields, dimensions);
+SAME_FIELD(Ndarray, strides, PyArrayObject_fields, strides);
+SAME_FIELD(Ndarray, base, PyArrayObject_fields, base);
+SAME_FIELD(Ndarray, descr, PyArrayObject_fields, descr);
+SAME_FIELD(Ndarray, flags, PyArrayObject_fields, flags);
 static_assert(sizeof(npy_intp) == sizeof(int64_t));
 static_assert(NPY_MAXDIMS <= opprof::kMaxRank);
-static_assert(Array::kRowMajor == NPY_ARRAY_C_CONTIGUOUS);
-static_assert(Array::kColumnMajor == NPY_ARRAY_F_CONTIGUOUS);
-static_assert(Array::kOwnsData == NPY_ARRAY_OWNDATA);
-static_assert(Array::kWriteable == NPY_ARRAY_WRITEABLE);
+static_assert(Ndarray::kRowMajor == NPY_ARRAY_C_CONTIGUOUS);
+static_assert(Ndarray::kColumnMajor == NPY_ARRAY_F_CONTIGUOUS);
+static_assert(Ndarray::kOwnsData == NPY_ARRAY_OWNDATA);
+static_assert(Ndarray::kWriteable == NPY_ARRAY_WRITEABLE);
 
 SAME_FIELD(Descr, scalar_type, PyArray_Descr, typeobj);
 SAME_FIELD(Descr, kind, PyArray_Descr, kind);

@@ -17,7 +17,7 @@ MAJOR = np.__version__[0]
 
 
 def constants_in(source):
-    text = (SOURCES / "adapters/numpy" / source).read_text()
+    text = (SOURCES / "adapters/arrays" / source).read_text()
     return {name: int(value, 0) for name, value in re.findall(r"\b(k\w+) = (\w+)[,;\n]", text)}
 
 
@@ -49,7 +49,7 @@ def test_the_structures():
     ],
 )
 def test_a_position_in_the_array_api(ours, theirs):
-    assert constants_in("abi.cpp")[ours] == api_positions("__multiarray_api.h")[theirs]
+    assert constants_in("numpy_abi.cpp")[ours] == api_positions("__multiarray_api.h")[theirs]
 
 
 def test_the_wrapped_entries_are_those_that_make_ufuncs():
@@ -63,4 +63,4 @@ def test_the_wrapped_entries_are_those_that_make_ufuncs():
 
 def test_the_abi_version():
     (version,) = re.findall(r"#define NPY_ABI_VERSION (\w+)", (HEADERS / "_numpyconfig.h").read_text())
-    assert constants_in("abi.cpp")[f"kAbiVersion{MAJOR}"] == int(version, 0)
+    assert constants_in("numpy_abi.cpp")[f"kAbiVersion{MAJOR}"] == int(version, 0)

@@ -11,20 +11,20 @@ constexpr size_t kMostPieces = 4096;
 
 Plan plan_of(std::optional<Walk> walk) { return walk ? Plan(cache::Plan(std::move(*walk))) : std::nullopt; }
 
-Plan assign(const Array* target, PyObject* value) {
-  const Array* array = plain_array(value);
+Plan assign(const Ndarray* target, PyObject* value) {
+  const Ndarray* array = plain_array(value);
   if (target == nullptr || (array == nullptr && value != nullptr && !is_scalar(value))) return std::nullopt;
   if (array == nullptr) return plan_of(assignment(operand_of(*target), nullptr));
   const Operand source = operand_of(*array);
   return plan_of(assignment(operand_of(*target), &source));
 }
 
-bool is_view_of(const Array& result, const Array& source) {
+bool is_view_of(const Ndarray& result, const Ndarray& source) {
   return extent_of(operand_of(result)).meets(extent_of(operand_of(source)));
 }
 
 // Where `pieces` of one rank less than the result get their new axis.
-std::optional<int> new_axis(const OpCall& call, const Array& piece, const Array& result, size_t pieces) {
+std::optional<int> new_axis(const OpCall& call, const Ndarray& piece, const Ndarray& result, size_t pieces) {
   if (PyObject* const named = call.argument("axis")) return axis_in(named, result.rank);
   // `column_stack` puts it last. Where both fit, the two cannot be told apart by their sizes.
   const bool is_first = result.dims[0] == static_cast<int64_t>(pieces);
@@ -35,7 +35,7 @@ std::optional<int> new_axis(const OpCall& call, const Array& piece, const Array&
 }
 
 // The axis along which a piece is shorter than the result.
-int joined_axis(const Array& piece, const Array& result) {
+int joined_axis(const Ndarray& piece, const Ndarray& result) {
   int axis = 0;
   while (axis + 1 < result.rank && piece.dims[axis] == result.dims[axis]) ++axis;
   return axis;
@@ -51,15 +51,15 @@ std::optional<Walk> assignment(const Operand& target, const Operand* source) {
 }
 
 Plan copy(const OpCall& call) {
-  const Array* source = plain_array(call.argument(0));
-  const Array* result = plain_array(call.result);
+  const Ndarray* source = plain_array(call.argument(0));
+  const Ndarray* result = plain_array(call.result);
   if (source == nullptr || result == nullptr) return std::nullopt;
   return is_view_of(*result, *source) ? cache::Plan() : assign(result, call.argument(0));
 }
 
 Plan reshape(const OpCall& call) {
-  const Array* source = plain_array(call.argument(0));
-  const Array* result = plain_array(call.result);
+  const Ndarray* source = plain_array(call.argument(0));
+  const Ndarray* result = plain_array(call.result);
   if (source == nullptr || result == nullptr) return std::nullopt;
   if (is_view_of(*result, *source)) return cache::Plan();
   bool is_row_major = true;
@@ -90,7 +90,7 @@ Plan copyto(const OpCall& call) {
 
 Plan concatenate(const OpCall& call) {
   PyObject* const pieces = call.argument(0);
-  const Array* result = plain_array(call.result);
+  const Ndarray* result = plain_array(call.result);
   if (result == nullptr || result->rank == 0 || pieces == nullptr || !is_sequence(pieces))
     return std::nullopt;
   const Items items(pieces);
@@ -98,7 +98,7 @@ Plan concatenate(const OpCall& call) {
   cache::Plan plan;
   int64_t position = 0;
   for (PyObject* item : items) {
-    const Array* piece = plain_array(item);
+    const Ndarray* piece = plain_array(item);
     if (piece == nullptr || piece->rank > result->rank || piece->rank + 1 < result->rank) return std::nullopt;
     const bool is_stacked = piece->rank < result->rank;
     const std::optional<int> axis =

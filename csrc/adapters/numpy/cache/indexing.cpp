@@ -1,8 +1,8 @@
 // The loops of gathers and scatters, through the program's own indices.
 #include <algorithm>
 
+#include "adapters/arrays/costs/selection.h"
 #include "adapters/numpy/cache/plans.h"
-#include "adapters/numpy/costs/selection.h"
 
 namespace opprof::numpy::plans {
 namespace {
@@ -12,12 +12,12 @@ using cache::Walk;
 
 // An array of integers, and the axis that it indexes.
 struct Indexer {
-  const Array* indices;
+  const Ndarray* indices;
   int axis;
 };
 
-const Array* integer_array(PyObject* value) {
-  const Array* array = plain_array(value);
+const Ndarray* integer_array(PyObject* value) {
+  const Ndarray* array = plain_array(value);
   if (array == nullptr || (array->descr->kind != 'i' && array->descr->kind != 'u')) return nullptr;
   const char foreign_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
   return array->descr->byte_order != foreign_order ? array : nullptr;
@@ -25,8 +25,9 @@ const Array* integer_array(PyObject* value) {
 
 // `place` has the axes of the selection, with length 1 for those of the indices. `later_axes` follow those.
 // `other` is what is gathered into or scattered from; null for a number.
-std::optional<Walk> indexed_walk(const Array& array, const Axes& place, const std::vector<Indexer>& indexers,
-                                 int later_axes, const Array* other, bool is_scatter) {
+std::optional<Walk> indexed_walk(const Ndarray& array, const Axes& place,
+                                 const std::vector<Indexer>& indexers, int later_axes, const Ndarray* other,
+                                 bool is_scatter) {
   std::vector<Axes> indices;
   std::vector<Access> operands;
   indices.reserve(indexers.size());
@@ -50,7 +51,7 @@ std::optional<Walk> indexed_walk(const Array& array, const Axes& place, const st
 }
 
 // A subscript first goes through its indices, or its mask, on their own.
-void add_check(cache::Plan& plan, const Array& indices) {
+void add_check(cache::Plan& plan, const Ndarray& indices) {
   if (std::optional<Walk> walk = Walk::over({{operand_of(indices), false}})) {
     walk->order_loops(cache::Precedence::kUnanimous);
     plan.add_uncounted(std::move(*walk));
@@ -67,7 +68,8 @@ Plan indexed_plan(std::optional<Walk> walk, const std::vector<Indexer>& checked)
 }
 
 // With a mask over the leading axes as the whole index.
-Plan masked(const Array& array, const Array& mask, int64_t selected, const Array* other, bool is_scatter) {
+Plan masked(const Ndarray& array, const Ndarray& mask, int64_t selected, const Ndarray* other,
+            bool is_scatter) {
   Axes spread(mask);
   spread.add_own(mask, 0, mask.rank);
   spread.add_ones(array.rank - mask.rank);
@@ -76,7 +78,7 @@ Plan masked(const Array& array, const Array& mask, int64_t selected, const Array
   walk->is_masked = true;
   const bool is_packed = other != nullptr && (!is_scatter || operand_of(*other).elements() > 1);
   if (is_packed) {
-    if (operand_of(*other).elements() != selected || (other->flags & Array::kRowMajor) == 0)
+    if (operand_of(*other).elements() != selected || (other->flags & Ndarray::kRowMajor) == 0)
       return std::nullopt;
     cache::Lane& lane = walk->lanes.emplace_back();
     lane.address = reinterpret_cast<uintptr_t>(other->data);
@@ -121,7 +123,7 @@ std::optional<Subscript> read_subscript(PyObject* index, const Operand& region) 
       keep(item == Py_Ellipsis ? spare_axes : 1);
     } else if (integer_of(item)) {
       ++axis;
-    } else if (const Array* indices = integer_array(item)) {
+    } else if (const Ndarray* indices = integer_array(item)) {
       found.indexers.push_back({indices, axis++});
     } else {
       return std::nullopt;
@@ -131,10 +133,11 @@ std::optional<Subscript> read_subscript(PyObject* index, const Operand& region) 
   return found;
 }
 
-Plan subscript(const Array& array, PyObject* index, const Array* other, bool is_scatter) {
-  const Selection selection(array, index);
+Plan subscript(const Ndarray& array, PyObject* index, const Ndarray* other, bool is_scatter) {
+  const Selection selection(operand_of(array), index);
   if (!selection.is_known()) return std::nullopt;
-  if (const Array* mask = plain_array(index); mask != nullptr && mask->descr->kind == 'b' && mask->rank > 0) {
+  if (const Ndarray* mask = plain_array(index);
+      mask != nullptr && mask->descr->kind == 'b' && mask->rank > 0) {
     return masked(array, *mask, selection.elements(), other, is_scatter);
   }
   const Operand region = selection.region();
@@ -168,13 +171,13 @@ Plan subscript(const Array& array, PyObject* index, const Array* other, bool is_
 }  // namespace
 
 Plan getitem(const OpCall& call) {
-  const Array* array = plain_array(call.invocation.self);
-  const Array* result = plain_array(call.result);
+  const Ndarray* array = plain_array(call.invocation.self);
+  const Ndarray* result = plain_array(call.result);
   if (array == nullptr || (result == nullptr && !is_scalar(call.result))) return std::nullopt;
   // One element is one access, whichever way it goes.
   if (result == nullptr) {
     PyObject* const index = call.invocation.args[0];
-    return Selection(*array, index).is_basic() ? subscript(*array, index, nullptr, true) : std::nullopt;
+    return Selection(operand_of(*array), index).is_basic() ? subscript(*array, index, nullptr, true) : std::nullopt;
   }
   if (operand_of(*result).elements() == 0 ||
       extent_of(operand_of(*result)).meets(extent_of(operand_of(*array)))) {
@@ -184,7 +187,7 @@ Plan getitem(const OpCall& call) {
 }
 
 Plan setitem(const OpCall& call) {
-  const Array* array = plain_array(call.invocation.self);
+  const Ndarray* array = plain_array(call.invocation.self);
   PyObject* const value = call.invocation.args[1];
   if (array == nullptr || (plain_array(value) == nullptr && !is_scalar(value))) return std::nullopt;
   return subscript(*array, call.invocation.args[0], plain_array(value), true);
@@ -193,16 +196,16 @@ Plan setitem(const OpCall& call) {
 // It fills its result in order. An array that is not contiguous is first copied, to memory that is gone by
 // now.
 Plan take(const OpCall& call) {
-  const Array* array = plain_array(call.argument(0));
-  const Array* indices = integer_array(call.argument(1));
-  const Array* result = plain_array(call.result);
-  if (array == nullptr || indices == nullptr || result == nullptr || (array->flags & Array::kRowMajor) == 0)
+  const Ndarray* array = plain_array(call.argument(0));
+  const Ndarray* indices = integer_array(call.argument(1));
+  const Ndarray* result = plain_array(call.result);
+  if (array == nullptr || indices == nullptr || result == nullptr || (array->flags & Ndarray::kRowMajor) == 0)
     return std::nullopt;
   PyObject* const mode = call.argument("mode");
   if (mode != nullptr && (!PyUnicode_Check(mode) || PyUnicode_CompareWithASCIIString(mode, "raise") != 0))
     return std::nullopt;
 
-  Array source = *array;
+  Ndarray source = *array;
   int64_t flat_length = operand_of(*array).elements();
   int64_t flat_stride = item_bytes(*array->descr);
   std::optional<int> axis = 0;
@@ -224,9 +227,9 @@ Plan take(const OpCall& call) {
 }
 
 Plan take_along_axis(const OpCall& call) {
-  const Array* array = plain_array(call.argument(0));
-  const Array* indices = integer_array(call.argument(1));
-  const Array* result = plain_array(call.result);
+  const Ndarray* array = plain_array(call.argument(0));
+  const Ndarray* indices = integer_array(call.argument(1));
+  const Ndarray* result = plain_array(call.result);
   if (array == nullptr || indices == nullptr || result == nullptr || array->rank != indices->rank)
     return std::nullopt;
   PyObject* const named = call.argument(2) != nullptr ? call.argument(2) : call.argument("axis");

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "adapters/numpy/costs/models.h"
+#include "adapters/arrays/costs/models.h"
 #include "cache_model/recorder.h"
 #include "core/profiler_time.h"
 
@@ -60,9 +60,9 @@ void model_cache(const OpCall& call, ThreadState& thread, Record& record) {
   if (const plans::Plan plan = known->second(call)) cache::record_plan(thread, record, *plan);
 }
 
-const Array* plans::plain_array(PyObject* value) {
+const Ndarray* plans::plain_array(PyObject* value) {
   if (value == nullptr || !Py_IS_TYPE(value, np.array_type)) return nullptr;
-  const auto* array = reinterpret_cast<const Array*>(value);
+  const auto* array = reinterpret_cast<const Ndarray*>(value);
   // Objects, and strings of any length, lie elsewhere; a structure may hold them.
   const Descr& descr = *array->descr;
   return is_builtin(descr) && descr.type_number != kObjectTypeNumber && descr.kind != 'V' ? array : nullptr;

@@ -3,12 +3,14 @@
 
 #include <optional>
 
-#include "adapters/numpy/op_spec.h"
-#include "adapters/numpy/values.h"
+#include "adapters/arrays/op_spec.h"
+#include "adapters/arrays/values.h"
 #include "cache_model/walk.h"
 #include "core/session.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 
 // For a call that succeeded and has its record. The time that this takes is set aside.
 void model_cache(const OpCall& call, ThreadState& thread, Record& record);
@@ -36,7 +38,9 @@ Plan take(const OpCall& call);
 Plan take_along_axis(const OpCall& call);
 
 // Null unless it is exactly an ndarray, whose items lie in it. `value` may be null.
-const Array* plain_array(PyObject* value);
+const Ndarray* plain_array(PyObject* value);
+
+inline Operand operand_of(const Ndarray& array) { return array_of(array); }
 
 // A number, which a loop keeps in a register.
 inline bool is_scalar(PyObject* value) { return value != nullptr && number_bytes(value) > 0; }
@@ -53,7 +57,7 @@ void choose_buffers(cache::Walk& walk);
 // An operand whose axes are put together one by one.
 class Axes {
  public:
-  explicit Axes(const Array& array)
+  explicit Axes(const Ndarray& array)
       : address_(reinterpret_cast<uintptr_t>(array.data)), item_bytes_(item_bytes(*array.descr)) {}
 
   void add(int64_t length, int64_t stride = 0) {
@@ -62,7 +66,7 @@ class Axes {
   }
 
   // The array's own axes from `first` up to `end`.
-  void add_own(const Array& array, int first, int end) {
+  void add_own(const Ndarray& array, int first, int end) {
     for (int axis = first; axis < end; ++axis) add(array.dims[axis], array.strides[axis]);
   }
 

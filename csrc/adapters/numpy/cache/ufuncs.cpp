@@ -18,27 +18,27 @@ bool has_mask(const OpCall& call) {
 }
 
 // The type that the inner loop takes. It is a guess from the operands: only buffers depend on it.
-const Descr* loop_type(const std::vector<const Array*>& inputs, const Descr* result) {
+const Descr* loop_type(const std::vector<const Ndarray*>& inputs, const Descr* result) {
   if (inputs.empty()) return result;
-  const auto standing = [](const Array* array) {
+  const auto standing = [](const Ndarray* array) {
     return std::pair(std::string_view("buifc").find(array->descr->kind), item_bytes(*array->descr));
   };
   const Descr& widest =
-      *(*std::max_element(inputs.begin(), inputs.end(), [&](const Array* left, const Array* right) {
+      *(*std::max_element(inputs.begin(), inputs.end(), [&](const Ndarray* left, const Ndarray* right) {
          return standing(left) < standing(right);
        }))->descr;
   // A comparison, or the magnitude of a complex number, narrows inside the loop.
   return result->kind == 'b' || (widest.kind == 'c' && result->kind != 'c') ? &widest : result;
 }
 
-void note_cast(cache::Lane& lane, const Array& array, const Descr& in_loop) {
+void note_cast(cache::Lane& lane, const Ndarray& array, const Descr& in_loop) {
   const bool differs = array.descr->kind != in_loop.kind || item_bytes(*array.descr) != item_bytes(in_loop);
   if (differs && is_plain_number(in_loop) && operand_of(array).elements() > 1)
     lane.buffer_item_bytes = item_bytes(in_loop);
 }
 
 // `operands` begins with those of `inputs`. The first `uncast` of them keep their type.
-Plan elementwise(const std::vector<Access>& operands, const std::vector<const Array*>& inputs,
+Plan elementwise(const std::vector<Access>& operands, const std::vector<const Ndarray*>& inputs,
                  const Descr& result, size_t uncast = 0) {
   std::optional<Walk> walk = Walk::over(operands);
   if (!walk) return std::nullopt;
@@ -50,7 +50,7 @@ Plan elementwise(const std::vector<Access>& operands, const std::vector<const Ar
 }
 
 // Bit n is set if axis n is reduced.
-std::optional<uint64_t> reduced_axes(const OpCall& call, const Array& input, int64_t results) {
+std::optional<uint64_t> reduced_axes(const OpCall& call, const Ndarray& input, int64_t results) {
   if (results == 1) return UINT64_MAX;
   PyObject* const axes = call.argument("axis");
   if (!is_given(axes)) return 1;
@@ -65,7 +65,7 @@ std::optional<uint64_t> reduced_axes(const OpCall& call, const Array& input, int
 
 // 0 for what is neither an array nor one of NumPy's scalars.
 char kind_of(PyObject* value) {
-  if (const Array* array = plain_array(value)) return array->descr->kind;
+  if (const Ndarray* array = plain_array(value)) return array->descr->kind;
   const ScalarType* scalar = scalar_type_of(value);
   return scalar != nullptr ? scalar->kind : '\0';
 }
@@ -84,19 +84,19 @@ Operand scalar_result(const OpCall& call) {
 
 Plan ufunc(const OpCall& call) {
   std::vector<Access> operands;
-  std::vector<const Array*> inputs;
+  std::vector<const Ndarray*> inputs;
   bool is_plain = !has_mask(call);
   call.for_each_argument([&](Role role, PyObject* value) {
     if (role != Role::kIn || !is_given(value) || is_scalar(value)) return;
-    const Array* array = plain_array(value);
+    const Ndarray* array = plain_array(value);
     is_plain = is_plain && array != nullptr;
     if (array == nullptr) return;
     inputs.push_back(array);
     operands.push_back({operand_of(*array), false});
   });
-  const Array* result = nullptr;
+  const Ndarray* result = nullptr;
   for (PyObject* output : Items::of_tuple_or_one(call.result)) {
-    const Array* array = plain_array(output);
+    const Ndarray* array = plain_array(output);
     if (array == nullptr) return std::nullopt;
     operands.push_back({operand_of(*array), true});
     if (result == nullptr) result = array;
@@ -108,9 +108,9 @@ Plan ufunc(const OpCall& call) {
 }
 
 Plan outer(const OpCall& call) {
-  const Array* left = plain_array(call.argument(0));
-  const Array* right = plain_array(call.argument(1));
-  const Array* result = plain_array(call.result);
+  const Ndarray* left = plain_array(call.argument(0));
+  const Ndarray* right = plain_array(call.argument(1));
+  const Ndarray* result = plain_array(call.result);
   if (left == nullptr || right == nullptr || result == nullptr || has_mask(call)) return std::nullopt;
   // The function flattens its operands, and the method does not.
   if (left->rank + right->rank != result->rank) return std::nullopt;
@@ -122,8 +122,8 @@ Plan outer(const OpCall& call) {
 }
 
 Plan reduction(const OpCall& call) {
-  const Array* input = plain_array(call.argument(0));
-  const Array* result = plain_array(call.result);
+  const Ndarray* input = plain_array(call.argument(0));
+  const Ndarray* result = plain_array(call.result);
   if (input == nullptr || (result == nullptr && !is_scalar(call.result)) || has_mask(call))
     return std::nullopt;
   const char result_kind = kind_of(call.result);
@@ -155,14 +155,14 @@ Plan reduction(const OpCall& call) {
 
 // One line of the array at a time, whatever its stride.
 Plan accumulation(const OpCall& call) {
-  const Array* input = plain_array(call.argument(0));
-  const Array* result = plain_array(call.result);
+  const Ndarray* input = plain_array(call.argument(0));
+  const Ndarray* result = plain_array(call.result);
   // For another type the input is first converted whole, and with no axis it is flattened.
   if (input == nullptr || result == nullptr || input->descr != result->descr) return std::nullopt;
   PyObject* const named = call.argument("axis");
   Operand source = operand_of(*input);
   if (result->rank != input->rank) {
-    if ((input->flags & Array::kRowMajor) == 0) return std::nullopt;
+    if ((input->flags & Ndarray::kRowMajor) == 0) return std::nullopt;
     source = {source.address, result->dims, &source.item_bytes, source.item_bytes, 1, true};
   }
   const std::optional<int> axis = is_given(named) ? axis_in(named, result->rank) : 0;
@@ -175,8 +175,8 @@ Plan accumulation(const OpCall& call) {
 
 // Any other axis or layout is first copied, to memory that is gone by now.
 Plan search(const OpCall& call) {
-  const Array* input = plain_array(call.argument(0));
-  if (input == nullptr || input->descr->kind == 'b' || (input->flags & Array::kRowMajor) == 0)
+  const Ndarray* input = plain_array(call.argument(0));
+  if (input == nullptr || input->descr->kind == 'b' || (input->flags & Ndarray::kRowMajor) == 0)
     return std::nullopt;
   PyObject* const axis = call.argument("axis");
   if (is_given(axis) && axis_in(axis, input->rank) != input->rank - 1) return std::nullopt;

@@ -2,10 +2,12 @@
 // All of it needs the GIL.
 #pragma once
 
+#include "adapters/arrays/op_spec.h"
 #include "adapters/cpython/patches.h"
-#include "adapters/numpy/op_spec.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 
 // Hooks the ufunc methods, and the places where ufuncs are made and freed.
 void watch_ufuncs(python::Patches& patches);

@@ -4,12 +4,14 @@
 #include <cstring>
 #include <utility>
 
+#include "adapters/arrays/numpy_abi.h"
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/patches.h"
-#include "adapters/numpy/abi.h"
 #include "memory/log.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 namespace {
 
 struct Allocator {

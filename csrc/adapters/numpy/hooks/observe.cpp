@@ -1,14 +1,14 @@
 #include "adapters/numpy/hooks/observe.h"
 
+#include "adapters/arrays/costs/evidence.h"
+#include "adapters/arrays/costs/models.h"
+#include "adapters/arrays/rerun/own_call.h"
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/region.h"
 #include "adapters/numpy/cache/plans.h"
-#include "adapters/numpy/costs/evidence.h"
-#include "adapters/numpy/costs/models.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/seen_calls.h"
-#include "adapters/numpy/rerun/own_call.h"
 #include "core/call/quick_call.h"
 
 namespace opprof::numpy {
@@ -124,7 +124,7 @@ void measure(OwnCall& own, Session& session, ThreadState& thread, ScopeId scope)
 [[gnu::noinline]] PyObject* observe_in_full(const OpSpec& spec, const python::Invocation& invocation,
                                             Session& session) {
   // NumPy only hands such a call to the array's own library, as it does for `cupy_array + 1`.
-  if (view_of_device_array != nullptr && has_device_argument(invocation)) return invocation.call();
+  if (has_device_argument(invocation)) return invocation.call();
 
   OwnCall own{{spec, invocation}};
   try {

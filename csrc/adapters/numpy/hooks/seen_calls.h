@@ -4,12 +4,14 @@
 
 #include <array>
 
+#include "adapters/arrays/array.h"
+#include "adapters/arrays/op_spec.h"
 #include "adapters/cpython/interpreter.h"
-#include "adapters/numpy/abi.h"
-#include "adapters/numpy/op_spec.h"
 #include "core/call/call.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 
 // Everything that the record and the cost of such a call depend on, but for its result.
 class CallSignature {
@@ -56,11 +58,10 @@ class CallSignature {
   [[gnu::always_inline]] static uint64_t code_of(PyObject* value, Extent& extent) {
     if (!Py_IS_TYPE(value, np.array_type))
       return PyFloat_CheckExact(value) || PyLong_CheckExact(value) ? kNumber : kOther;
-    const auto& array = *reinterpret_cast<const Array*>(value);
+    const auto& array = *reinterpret_cast<const Ndarray*>(value);
     const auto type = static_cast<unsigned>(array.descr->type_number);
-    if ((array.flags & Array::kRowMajor) == 0 || type >= kObjectTypeNumber) return kOther;
-    const auto elements =
-        static_cast<uint64_t>(array.rank == 1 ? array.dims[0] : operand_of(array).elements());
+    if ((array.flags & Ndarray::kRowMajor) == 0 || type >= kObjectTypeNumber) return kOther;
+    const auto elements = static_cast<uint64_t>(array.rank == 1 ? array.dims[0] : array_of(array).elements());
     extent.begin = reinterpret_cast<uintptr_t>(array.data);
     extent.end = extent.begin + (elements * static_cast<uint64_t>(np.scalars[type].item_bytes));
     return (elements << 8U) | (type + 2);

@@ -48,9 +48,9 @@ void describe_call(const Ufunc& ufunc, bool is_trusted, OpSpec::Recipe& recipe) 
 }  // namespace
 
 const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, bool is_trusted) {
-  OpSpec::Recipe recipe{name_of(ufunc), "elementwise", "per_output", "", std::nullopt};
+  OpSpec::Recipe recipe{"numpy", name_of(ufunc), "elementwise", "per_output", "", std::nullopt};
   if (is_trusted) recipe.flops_per_element = 1;
-  recipe.once = is_trusted ? NoRerunReason::kNo : NoRerunReason::kUnsafe;
+  recipe.no_rerun_reason = is_trusted ? NoRerunReason::kNo : NoRerunReason::kUnsafe;
   const auto describe_reduction = [&](const char* parameters) {
     recipe.category = "reduction";
     const bool is_logical = recipe.name == "logical_and" || recipe.name == "logical_or";

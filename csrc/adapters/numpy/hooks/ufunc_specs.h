@@ -2,10 +2,12 @@
 
 #include <array>
 
-#include "adapters/numpy/abi.h"
-#include "adapters/numpy/op_spec.h"
+#include "adapters/arrays/numpy_abi.h"
+#include "adapters/arrays/op_spec.h"
 
 namespace opprof::numpy {
+
+using namespace arrays;
 
 enum class UfuncMethod : uint8_t { kCall, kReduce, kAccumulate, kReduceat, kOuter, kAt };
 

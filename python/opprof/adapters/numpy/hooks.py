@@ -26,7 +26,7 @@ class NumpyHooks:
     def __init__(self) -> None:
         self._core: ModuleType | None = None  # while attached
         self._code_hooks: dict[object, CodeHook] = {}
-        self._dispatchers: dict[ModuleType, list[tuple[object, _native.NumpyOp]]] = {}
+        self._dispatchers: dict[ModuleType, list[tuple[object, _native.OpSpec]]] = {}
 
     @staticmethod
     def cares_about(name: str) -> bool:
@@ -77,7 +77,7 @@ class NumpyHooks:
         # Those that `frompyfunc` made may be in no module.
         _native.numpy_hook_ufuncs(gc.get_objects(), False)
 
-    def _hook_python_function(self, function: Any, op: _native.NumpyOp) -> None:
+    def _hook_python_function(self, function: Any, op: _native.OpSpec) -> None:
         if not CodeHook.can_hook(function):
             return
         if function not in self._code_hooks:
@@ -99,8 +99,8 @@ class NumpyHooks:
                 _hook_random(module)
 
 
-def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[object, _native.NumpyOp]]:
-    found: list[tuple[object, _native.NumpyOp]] = []
+def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[object, _native.OpSpec]]:
+    found: list[tuple[object, _native.OpSpec]] = []
     for attribute, function in list(vars(module).items()):
         # The `_with_like` ones take the name of another function, and one more argument.
         if type(function) is not dispatcher_type or attribute.endswith("_with_like"):
