@@ -11,7 +11,7 @@ from profiling import op_named, profiled
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 
-import gpu_accuracy
+from adapters import gpu_accuracy
 
 pytestmark = pytest.mark.gpu
 

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.simulated_gpu
 @pytest.mark.parametrize("case", ["add 4096", "matmul", "exp in place"])
 def test_times_equal_those_of_cupys_own_benchmark(cp, gpu, monkeypatch, case):
     monkeypatch.syspath_prepend(places.REPOSITORY / "benchmarks")
-    import gpu_accuracy
+    from adapters import gpu_accuracy
 
     gpu.set_kernel_ns(50_000)
     gpu.set_launch_ns(5_000)
