@@ -66,7 +66,7 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   // A remembered call would not have its exponent looked at.
   spec.elementwise_inputs = spec.family == OpSpec::Family::kPower ? 0 : recipe.elementwise_inputs;
   parse_parameters(recipe.parameters, spec);
-  spec.op = Session::instance().intern_op({recipe.name, recipe.category});
+  spec.op = Session::instance().intern_op({recipe.name, recipe.category, recipe.library});
   return spec;
 }
 
