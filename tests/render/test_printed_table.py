@@ -1,6 +1,7 @@
 """The table in the terminal: its layout, marks and notes."""
 
 import io
+import re
 
 import pytest
 from rich.cells import cell_len
@@ -64,8 +65,10 @@ def test_a_wide_terminal_has_every_column():
     assert "float64 contiguous" in text
 
 
-def test_a_long_name_is_given_whole_under_its_row():
-    assert "\n  random.Generator.standard_normal f64\n" in printed(load(VERSION_1))
+def test_a_long_name_is_given_whole_and_once_with_its_figures_below():
+    before, after = printed(load(VERSION_1)).split("\nrandom.Generator.standard_normal f64\n")
+    assert re.match(r" {15,}\S+\.py:\d+ .* ms ", after)
+    assert "…" not in before.rpartition("\n")[2]
 
 
 def test_it_prints_the_top_and_returns_every_row(capsys):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opprof.analysis.table.sorting import sorted_ops
+from opprof.analysis.table.columns import sorted_ops, title_named
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.op import Op
@@ -54,10 +54,7 @@ def make_cache_view(contents: Contents, ops: Sequence[Op], sort_key: str) -> Cac
     counted.update(list(RATES.values())[: 1 + levels])
     columns = (CHECK_TIMES, *(title for title, name in (RATES | MEASURED).items() if name in counted))
 
-    titles = ("Name", "FileName", *columns)
-    sort_column = next((title for title in titles if title.lower() == str(sort_key).lower()), None)
-    if sort_column is None:
-        raise UsageError(f"cannot sort the cache report by {sort_key!r}; give one of {', '.join(titles)}.")
+    sort_column = title_named(sort_key, ("Name", "FileName", *columns), "the cache report ")
     if sort_column not in columns:
         return CacheView(contents, columns, [_row(op) for op in sorted_ops(ops, sort_column)], sort_column)
 

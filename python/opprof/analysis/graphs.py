@@ -14,6 +14,8 @@ GRAPH = "ggml_graph"
 # What tells one row of the per-node table from another, beside the op and the device.
 NODE_LABELS = ("index", "node", "inputs", "dims", "types", "backend")
 
+# Grouping by either gives the table of nodes; by the second, in the graph's order.
+NODE_KEYS = ("node", "index")
 GRAPH_KEYS = ("node", "index", "layer", "block", "phase", "backend")
 
 _PHASES = ("prompt", "generation")

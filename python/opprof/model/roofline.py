@@ -26,6 +26,10 @@ class RooflinePoint(NamedTuple):
     def headroom_ns(self) -> float:
         return max(0, self.time_ns - self.limit_ns)
 
+    @property
+    def limit_name(self) -> str:
+        return "compute" if self.bound == ARITHMETIC else self.level or self.bound
+
 
 @dataclass(frozen=True)
 class Roofline:
@@ -34,11 +38,15 @@ class Roofline:
 
     @property
     def bound(self) -> str:
-        return self._main_limit[0]
+        return self._main_point.bound
 
     @property
     def level(self) -> str | None:
-        return self._main_limit[1]
+        return self._main_point.level
+
+    @property
+    def limit_name(self) -> str:
+        return self._main_point.limit_name
 
     @property
     def share(self) -> float:
@@ -53,9 +61,9 @@ class Roofline:
         return sum(point.headroom_ns for point in self.points if point.is_loose) > 0.1 * self.headroom_ns
 
     @property
-    def _main_limit(self) -> tuple[str, str | None]:
-        """The one under which most time was spent."""
-        times_ns: dict[tuple[str, str | None], float] = {}
+    def _main_point(self) -> RooflinePoint:
+        """A point of the limit under which most time was spent."""
+        times_ns: dict[str, float] = {}
         for point in self.points:
-            times_ns[point.bound, point.level] = times_ns.get((point.bound, point.level), 0) + point.time_ns
-        return max(times_ns, key=times_ns.__getitem__)
+            times_ns[point.limit_name] = times_ns.get(point.limit_name, 0) + point.time_ns
+        return max(self.points, key=lambda point: times_ns[point.limit_name])

@@ -1,5 +1,7 @@
 """Figures as text: scaled to three digits for people, plain for programs."""
 
+from collections.abc import Sequence
+
 UNKNOWN = "-"
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
@@ -45,6 +47,13 @@ def count(value: float | None) -> str:
 
 def counted(value: float, noun: str) -> str:
     return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """As "a, b and c". With `most`, as "a, b, c" or "a, b and 3 more"."""
+    if most is None:
+        return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def percent(share: float | None) -> str:

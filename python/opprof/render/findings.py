@@ -18,7 +18,7 @@ def best_lines(findings: Sequence[Finding], screen: Screen) -> list[str]:
     lines = ["", *finding_lines(findings[:SHOWN_UNDER_TABLE], screen)]
     if rest := findings[SHOWN_UNDER_TABLE:]:
         more = f"And {len(rest)} more: see Profile.findings() or 'opprof findings FILE'."
-        lines += [screen.paint(line, "dim") for line in screen.paragraph("", more)]
+        lines += screen.dim([more])
     return lines
 
 

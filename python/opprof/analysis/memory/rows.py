@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from opprof.analysis.table.columns import title_named
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.memory import Memory, Usage
@@ -40,10 +41,7 @@ def recorded_memory(contents: Contents) -> Memory:
 
 
 def memory_column(sort_key: object) -> str:
-    for title in COLUMNS:
-        if title.lower() == str(sort_key).lower():
-            return title
-    raise UsageError(f"cannot sort the memory report by {sort_key!r}; give one of {', '.join(COLUMNS)}.")
+    return title_named(sort_key, COLUMNS, "the memory report ")
 
 
 def memory_rows(devices: Iterable[Usage], sort_key: str = "AtPeak", by: str | None = None) -> list[MemoryRow]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opprof.analysis.table.sorting import COLUMNS, column_named, sorted_ops
+from opprof.analysis.table.columns import COLUMNS, SORT_COLUMNS, Column, sorted_ops, title_named
 from opprof.analysis.table.summary import Summary
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
@@ -17,7 +17,7 @@ class View:
     contents: Contents
     summary: Summary
     ops: Sequence[Op]
-    columns: tuple[str, ...]
+    columns: Sequence[Column]  # Those of `rows()`.
     sort_column: str
     hidden_relays: Sequence[Op]
 
@@ -29,32 +29,19 @@ class View:
 def make_view(
     contents: Contents, summary: Summary, ops: Sequence[Op], sort_key: str, hide_relay: bool | None
 ) -> View:
-    sort_column = column_named(sort_key)
-    if sort_column == "Peek" and ops and not contents.has_peek:
-        raise UsageError(
-            "cannot sort by Peek: this profile has none. "
-            "Record it with record_peek=1, --record-peek or PROFILER_RECORD_PEEK=1."
-        )
-    if sort_column == "Headroom" and ops:
-        check_has_limits(contents, "sort by Headroom")
-    optional = {"Peek": contents.has_peek, "Headroom": sort_column == "Headroom"}
+    sort_column = SORT_COLUMNS[title_named(sort_key)]
+    if ops and not sort_column.exists(contents):
+        raise UsageError(f"cannot sort by {sort_column.title}: {sort_column.why_missing}")
+    in_rows = [c for c in COLUMNS if (c.in_rows == "always" and c.exists(contents)) or c is sort_column]
     hide = contents.flags.get("hide_relay") if hide_relay is None else hide_relay
     return View(
         contents=contents,
         summary=summary,
-        ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column),
-        columns=tuple(column for column in COLUMNS if optional.get(column, True)),
-        sort_column=sort_column,
+        ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column.title),
+        columns=in_rows,
+        sort_column=sort_column.title,
         hidden_relays=[op for op in ops if hide and op.relay],
     )
-
-
-def check_has_limits(contents: Contents, purpose: str) -> None:
-    if contents.limits is None:
-        raise UsageError(
-            f"cannot {purpose}: this profile does not carry its machine's limits, and is never judged by "
-            "another machine's. A profile that opprof records on one machine has them."
-        )
 
 
 def checked_top(top: Any) -> int | None:

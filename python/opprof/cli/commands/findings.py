@@ -23,6 +23,7 @@ def _findings(args: argparse.Namespace) -> int:
     from opprof.render.findings import finding_lines
     from opprof.render.text.heading import limit_notes
     from opprof.render.text.screen import screen_of
+    from opprof.render.text.sheet import note_lines
 
     top = view_options.top_rows(args.top)
     profile, screen = input_options.load_input(args.file, args), screen_of(sys.stdout)
@@ -33,8 +34,7 @@ def _findings(args: argparse.Namespace) -> int:
         lines.append("No findings.")
     elif len(shown) < len(findings):
         lines.append(f"{len(findings) - len(shown):,} more left out.")
-    if profile.contents.limits is None:
-        lines += screen.paragraph("Note: ", "Most kinds need the machine's limits, which this profile lacks.")
-    lines += [line for note in limit_notes(profile.contents) for line in screen.paragraph("Note: ", note)]
+    lacks_limits = ["Most kinds need the machine's limits, which this profile lacks."]
+    lines += note_lines(limit_notes(profile.contents) if profile.contents.limits else lacks_limits, screen)
     print(*lines, sep="\n")
     return 0

@@ -48,9 +48,9 @@ def add_view_options(parser: argparse.ArgumentParser, default_sort: str = DEFAUL
 
 def check_view(args: argparse.Namespace) -> None:
     """Refuses a bad --sort or --top. Whether --by is good depends on the profile's labels."""
-    from opprof.analysis.table.sorting import column_named
+    from opprof.analysis.table.columns import title_named
 
-    column_named(args.sort)
+    title_named(args.sort)
     top_rows(args.top)
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from opprof.analysis.table.sorting import COLUMNS
+from opprof.analysis.table.columns import AT_MOST, PARTIAL
 from opprof.analysis.table.view import View
 from opprof.model.op import Op
 from opprof.model.units import plain
@@ -21,14 +21,15 @@ _MORE_FIGURES = {
     "BytesOut": "bytes_out",
     "Flops": "flops",
 }
+_SIGN_WORDS = {PARTIAL: "partial", AT_MOST: "at-most"}
 _MORE_TEXTS = ("Dtypes", "Layout", "Device", "Category", "Shapes", "Marks")
 
 
 def to_csv(view: View) -> str:
-    attributes = [*(COLUMNS[column] for column in view.columns[2:]), *_MORE_FIGURES.values()]
+    attributes = [*(column.attribute for column in view.columns[2:]), *_MORE_FIGURES.values()]
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([*view.columns, *_MORE_FIGURES, *_MORE_TEXTS])
+    writer.writerow([*(column.title for column in view.columns), *_MORE_FIGURES, *_MORE_TEXTS])
     for op in view.ops:
         shapes = "; ".join(shape_phrases(op))
         texts = (" ".join(op.dtypes or ()), op.layout, op.device, op.category, shapes, _marks(view, op))
@@ -46,7 +47,7 @@ def to_csv(view: View) -> str:
 def _marks(view: View, op: Op) -> str:
     row = mark(view, op)
     words = [f"once:{'/'.join(row.op.once)}" if letter == "o" else WORDS[letter] for letter in row.marks]
-    words += [f"partial:{column}" for column, attribute in COLUMNS.items() if attribute in row.op.partial]
-    if "Headroom" in view.columns and (roofline := op.roofline):
-        words += ["partial:Headroom"] * roofline.is_partial + ["at-most:Headroom"] * roofline.is_loose
+    words += [
+        f"{_SIGN_WORDS[sign]}:{column.title}" for column in view.columns for sign in column.signs_of(op)
+    ]
     return " ".join(words)

@@ -2,7 +2,6 @@
 
 from operator import attrgetter
 
-from opprof.analysis.table.sorting import COLUMNS
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.file.bulk import collector_paused
@@ -12,9 +11,9 @@ from opprof.render.text.details import shape_phrase
 
 @collector_paused()
 def to_rows(view: View) -> list[list[str]]:
-    figures_of = attrgetter(*(COLUMNS[column] for column in view.columns[2:]))
+    figures_of = attrgetter(*(column.attribute for column in view.columns[2:]))
     rows = [[op.name, _file_name(op), *map(units.plain, figures_of(op))] for op in view.ops]
-    return [list(view.columns), *rows]
+    return [[column.title for column in view.columns], *rows]
 
 
 def _file_name(op: Op) -> str:

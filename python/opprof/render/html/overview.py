@@ -7,8 +7,7 @@ from typing import NamedTuple
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.op import Op
-from opprof.render.names import shown_name
-from opprof.render.text.details import kind_phrase
+from opprof.render.text.details import name_and_kind
 
 BARS = 7
 CARDS = 3
@@ -47,6 +46,4 @@ def _bars(view: View) -> list[Bar]:
 
 
 def _name(op: Op, key: str | None) -> str:
-    if key == "line":
-        return os.path.basename(op.name)
-    return shown_name(op) if key else f"{shown_name(op)} {kind_phrase(op, brief=True)}".rstrip()
+    return os.path.basename(op.name) if key == "line" else name_and_kind(op)

@@ -10,9 +10,8 @@ from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.model.roofline import RooflinePoint
 from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates, plotted_ops
-from opprof.render.text.details import kind_phrase
+from opprof.render.text.details import name_and_kind
 from opprof.render.text.escaping import printable
-from opprof.render.text.figures import limit_name
 
 
 def rooflines(contents: Contents, ops: Sequence[Op]) -> list[dict[str, Any]]:
@@ -32,7 +31,7 @@ def rooflines(contents: Contents, ops: Sequence[Op]) -> list[dict[str, Any]]:
 
 
 def _series(op: Op, points: Sequence[RooflinePoint]) -> dict[str, Any]:
-    name = printable(f"{op.name} {kind_phrase(op, brief=True)}".rstrip())
+    name = printable(name_and_kind(op))
     return {"name": name, "points": [_point(name, point) for point in points]}
 
 
@@ -43,7 +42,7 @@ def _point(name: str, point: RooflinePoint) -> dict[str, Any]:
         name,
         printable(point.record.source or ""),
         f"{units.duration(point.time_ns)}, at {units.byte_rate(rate)}",
-        f"{units.percent(point.share)}% of its limit, which is {limit_name(point.bound, point.level)}",
+        f"{units.percent(point.share)}% of its limit, which is {point.limit_name}",
     ]
     return {
         "ns": point.time_ns,

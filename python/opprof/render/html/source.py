@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from opprof.analysis.table.columns import FIGURES
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.render.names import shown_op_names
-from opprof.render.text.figures import figure_columns
 
 MOST_FILES = 20
 MOST_LINES = 100  # With ops, in each file.
 CONTEXT_LINES = 3
 _LONGEST_LINE = 300
+_FIGURES_SHOWN = ("TotalTime", "%", "InOut")
 
 # A file's lines as they were when it ran, or none if those cannot be had.
 ReadLines = Callable[[str], Sequence[str]]
@@ -38,7 +39,7 @@ def listings_of(by_line: View | None, read_lines: ReadLines) -> list[Listing]:
     if by_line is None:
         return []
     ops = sorted(by_line.ops, key=lambda op: -op.share_ns)
-    figures = figure_columns(by_line, ops)
+    figures = {c.title: c.cells(ops, by_line.summary.total_ns) for c in FIGURES if c.title in _FIGURES_SHOWN}
     files: dict[str, dict[int, int]] = {}
     for index, op in enumerate(ops):
         if (stack := op.records[0].stack) and stack[0].line:

@@ -1,6 +1,6 @@
 """The page's tables: the ops under each grouping, and any sheet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,21 +10,18 @@ from opprof.analysis.table.grouping import GROUP_KEYS, group_namer, grouped, lab
 from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.summary import Summary, summarise
 from opprof.analysis.table.view import View, make_view
-from opprof.model import units
 from opprof.model.contents import Contents
-from opprof.model.op import Op
 from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
-from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text import heading
 from opprof.render.text.details import kind_phrase
 from opprof.render.text.escaping import printable
-from opprof.render.text.figures import figure_columns, is_known, model_sentences
-from opprof.render.text.marks import OTHER_LINES, has_other_lines, legend, mark
+from opprof.render.text.layout import MARKS
+from opprof.render.text.marks import legend, mark
+from opprof.render.text.op_table import figure_columns, meanings, text_columns
 from opprof.render.text.sheet import Sheet
 
 MOST_LABELS = 12
-_OPS_NAMED = 6
 # Those that a narrow window can best do without.
 _LAST_COLUMNS = ("MinTime", "MaxTime", "Input", "Output")
 
@@ -66,23 +63,13 @@ def op_table(view: View, phase: str | None = None) -> Table:
     # A row with no calls holds only a thread's counters.
     ops, key = [op for op in view.ops if op.calls or op.share_ns], view.contents.group_by
     rows = [mark(view, op) for op in ops]
-    texts = {"Name": list(map(shown_name, ops))}
-    if key is None:
+    texts = text_columns(view, ops, has_type_column=True)
+    if "Type" in texts:
         texts["Type"] = [kind_phrase(op, brief=True) for op in ops]
-    elif key != "op":
-        texts["Ops"] = list(map(_ops_inside, ops))
-    if key != "line":
-        texts["FileName"] = [(op.source or "") + OTHER_LINES * has_other_lines(op) for op in ops]
     # A running sum would be false once the rows are sorted or filtered.
-    figures = {title: cells for title, cells in figure_columns(view, ops).items() if title != "Cum%"}
-    figures = {title: cells for title, cells in figures.items() if is_known(cells)}
-    cells = [cell for column in figures.values() for cell in column]
-
-    columns = [_column(title, cells, is_text=True) for title, cells in texts.items() if any(cells)]
-    for title, column in sorted(figures.items(), key=lambda item: item[0] in _LAST_COLUMNS):
-        columns.append(_column(title, column, is_text=False))
-        if title == "TotalTime" and any(row.marks for row in rows):
-            columns.append(_column("Marks", [row.marks for row in rows], is_text=True))
+    figures = {title: cells for title, cells in figure_columns(view, rows).items() if title != "Cum%"}
+    ordered = sorted((texts | figures).items(), key=lambda item: item[0] in _LAST_COLUMNS)
+    columns = [_column(title or "Marks", cells, is_text=title in (*texts, MARKS)) for title, cells in ordered]
     table = {
         "columns": columns,
         "paths": ["Name" if key == "line" else "FileName"],
@@ -93,9 +80,9 @@ def op_table(view: View, phase: str | None = None) -> Table:
             printable(op.name) if name != op.name else "" for op, name in zip(ops, texts["Name"], strict=True)
         ],
         "marks": [
-            [symbol, printable(meaning)] for symbol, meaning in legend(view, rows, cells, key != "line")
+            [symbol, printable(meaning)] for symbol, meaning in legend(view, rows, figures, key != "line")
         ],
-        "legend": heading.omissions(view, len(view.ops)) + model_sentences(figures),
+        "legend": heading.omissions(view, len(view.ops)) + meanings(figures),
     }
     return {
         "by": printable((key or "op and type") + (f", in {phase} alone" if phase else "")),
@@ -109,7 +96,7 @@ def sheet_table(sheet: Sheet) -> Table:
         "columns": [
             _column(title, cells, is_text=title in sheet.texts) for title, cells in sheet.columns.items()
         ],
-        "paths": ["FileName", *(sheet.texts[:1] if sheet.has_paths else ())],
+        "paths": sheet.paths,
         # The terminal's styles end in their colour.
         "tones": {cell: style.rpartition(" ")[2] for cell, style in sheet.styles.items()},
         "legend": list(map(printable, sheet.legend)),
@@ -119,9 +106,3 @@ def sheet_table(sheet: Sheet) -> Table:
 
 def _column(title: str, cells: Iterable[str], *, is_text: bool) -> dict[str, Any]:
     return {"title": printable(title), "isText": is_text, "cells": list(map(printable, cells))}
-
-
-def _ops_inside(group: Op) -> str:
-    names: Sequence[str] = shown_op_names(group)
-    more = f" and {units.count(len(names) - _OPS_NAMED)} more" if len(names) > _OPS_NAMED else ""
-    return ", ".join(names[:_OPS_NAMED]) + more

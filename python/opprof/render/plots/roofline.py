@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
-from opprof.analysis.table.view import check_has_limits
+from opprof.analysis.table.columns import NO_LIMITS
 from opprof.analysis.traits import traffic_bytes
 from opprof.errors import UsageError
 from opprof.model import units
@@ -16,7 +16,7 @@ from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
-from opprof.render.text.details import kind_phrase
+from opprof.render.text.details import name_and_kind
 from opprof.render.text.heading import limit_notes
 
 _MARKERS = "osD^v"
@@ -25,8 +25,9 @@ _ROOF_TEXT = {"color": "0.3", "fontsize": "x-small", "textcoords": "offset point
 
 
 def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike[str]) -> None:
-    check_has_limits(contents, "draw the roofline")
-    devices = contents.limits.devices if contents.limits else ()
+    if contents.limits is None:
+        raise UsageError(f"cannot draw the roofline: {NO_LIMITS}")
+    devices = contents.limits.devices
     rows = [(limits, plotted) for limits in devices if (plotted := plotted_ops(ops, limits.device))]
     if not rows:
         raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
@@ -64,7 +65,7 @@ def _draw_ops(arithmetic: Any, bandwidth: Any, plotted: Plotted) -> None:
             bandwidth.scatter(working_set_bytes(point.record), moved_bytes / point.time_ns * 1e9, **style)
             if flops:
                 arithmetic.scatter(flops / moved_bytes, flops / point.time_ns * 1e9, **style)
-        name = label(f"{op.name} {'' if op.is_group else kind_phrase(op, brief=True)}".rstrip(), 30)
+        name = label(name_and_kind(op), 30)
         time_ns = sum(point.time_ns for point in points)
         bandwidth.plot([], [], marker, color=colour, label=f"{name}, {units.duration(time_ns)}")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from opprof.analysis.cache import CHECK_TIMES, MEASURED, RATES, CacheRow, CacheView
 from opprof.model import units
 from opprof.model.cache import CacheLevel
-from opprof.render.text.details import kind_phrase
+from opprof.render.text.details import name_and_kind
 from opprof.render.text.sheet import Sheet
 from opprof.render.text.sweep_table import binary_size
 
@@ -27,7 +27,7 @@ def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> S
     """`width` is the terminal's, if it is for one."""
     rows = view.rows[:top]
     columns = {
-        "Name": [_name(row) for row in rows],
+        "Name": [name_and_kind(row.op) for row in rows],
         "FileName": [row.op.source or units.UNKNOWN for row in rows],
         **{title: [_cell(row, title) for row in rows] for title in view.columns},
     }
@@ -41,10 +41,6 @@ def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> S
         required=("Name", CHECK_TIMES, brief[view.sort_column]),
         legend=list(_legend(view, rows)),
     )
-
-
-def _name(row: CacheRow) -> str:
-    return row.op.name if row.op.is_group else f"{row.op.name} {kind_phrase(row.op, brief=True)}".rstrip()
 
 
 def _cell(row: CacheRow, title: str) -> str:

@@ -8,6 +8,7 @@ from opprof.model import units
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, ShapeShare
 from opprof.model.record import HOST_DEVICE, Frame
+from opprof.render.names import shown_name
 
 STACKS_SHOWN = 3
 
@@ -17,6 +18,10 @@ _SIZED_DTYPE = re.compile(r"(bfloat|float|uint|int|complex)(\d+)")
 def kind_phrase(op: Op, *, brief: bool) -> str:
     """What tells apart ops of one name: `float64 strided`, or briefly `f64 strided`."""
     return "" if is_imported_row(op.records[0]) else _kind_phrase(op.dtypes, op.layout, op.device, brief)
+
+
+def name_and_kind(op: Op) -> str:
+    return shown_name(op) if op.is_group else f"{shown_name(op)} {kind_phrase(op, brief=True)}".rstrip()
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opprof.analysis.graphs import (
+    NODE_KEYS,
     GraphTotals,
     ThreadTimes,
     graph_totals,
@@ -18,11 +19,15 @@ from opprof.analysis.table.view import View, make_view
 from opprof.model import units
 from opprof.render.text import heading, markdown, terminal
 from opprof.render.text.escaping import for_markdown
-from opprof.render.text.node_table import node_lines, node_markdown
 from opprof.render.text.screen import Screen
+from opprof.render.text.sheet import (
+    heading_lines,
+    markdown_document,
+    markdown_heading,
+    markdown_notes,
+    note_lines,
+)
 
-# Grouping by either gives the per-node table; by the second, in the graph's order.
-_NODE_KEYS = ("node", "index")
 _THREADS_SHOWN = 8
 
 Sentences = list[tuple[str, str]]
@@ -33,29 +38,21 @@ def to_terminal(view: View, top: int | None, screen: Screen) -> str:
     for title, part in _parts(view):
         if title:
             lines += [screen.paint(line, "bold underline") for line in screen.paragraph("", title)]
-        sentences = _heading(part, _THREADS_SHOWN if top is not None else None)
-        if _is_by_node(part):
-            lines += [*_titled(sentences, screen), "", *node_lines(part, top, screen), ""]
-        else:
-            lines += [terminal.to_terminal(part, top, screen, sentences)]
-    lines += _titled(_coverage(view), screen)
-    for note in heading.notes(view):
-        lines += screen.paragraph("Note: ", note, "bold yellow")
+        lines.append(terminal.to_terminal(part, top, screen, _heading(part, top and _THREADS_SHOWN)))
+    lines += heading_lines(_coverage(view), screen) + note_lines(heading.notes(view), screen)
     return "\n".join(lines).rstrip("\n") + "\n"
 
 
 def to_markdown(view: View) -> str:
     blocks = []
     for title, part in _parts(view):
-        blocks += [f"## {for_markdown(title)}"] if title else []
-        sentences = _heading(part, None)
-        if _is_by_node(part):
-            blocks += [markdown.titled(sentences), *node_markdown(part)]
-        else:
-            blocks.append(markdown.to_markdown(part, sentences).rstrip())
-    blocks.append(markdown.titled(_coverage(view)))
-    blocks += [f"**Note:** {for_markdown(note)}" for note in heading.notes(view)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+        blocks += [
+            title and f"## {for_markdown(title)}",
+            markdown.to_markdown(part, _heading(part, None)).rstrip(),
+        ]
+    return markdown_document(
+        [*blocks, markdown_heading(_coverage(view)), *markdown_notes(heading.notes(view))]
+    )
 
 
 def _parts(view: View) -> Iterator[tuple[str, View]]:
@@ -63,7 +60,7 @@ def _parts(view: View) -> Iterator[tuple[str, View]]:
     for name, contents in phases:
         # These are said once, at the end.
         contents = replace(contents, notes=(), session=replace(contents.session, lost=()))
-        ops = (node_ops(contents) if contents.group_by in _NODE_KEYS else ()) or ops_of(contents)
+        ops = (node_ops(contents) if contents.group_by in NODE_KEYS else ()) or ops_of(contents)
         part = make_view(
             contents,
             summarise(contents),
@@ -74,14 +71,6 @@ def _parts(view: View) -> Iterator[tuple[str, View]]:
         if contents.group_by == "index":
             part = replace(part, ops=sorted(part.ops, key=index_of))
         yield name.capitalize() or ("Other ops" if len(phases) > 1 else ""), part
-
-
-def _is_by_node(part: View) -> bool:
-    return part.contents.group_by in _NODE_KEYS and any("node" in op.records[0].labels for op in part.ops)
-
-
-def _titled(sentences: Sentences, screen: Screen) -> list[str]:
-    return [line for title, text in sentences for line in screen.paragraph(title.ljust(16), text, "bold")]
 
 
 def _apart_from_coverage(view: View) -> tuple[Sentences, Sentences]:

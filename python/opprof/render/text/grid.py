@@ -1,82 +1,109 @@
-"""Draws the terminal table's rows, and the details under each."""
+"""Draws any table in the terminal.
 
-from collections.abc import Iterator, Sequence
+This does not use `rich.table`, which cannot drop columns and takes seconds for thousands of rows.
+"""
 
-from opprof.analysis.table.view import View
-from opprof.render.names import shown_op_names
-from opprof.render.text.columns import WIDE, brief_kinds
-from opprof.render.text.details import shape_phrases, stack_phrases
-from opprof.render.text.escaping import cut_end, padded, width_of
-from opprof.render.text.layout import MARKS, Column, Layout
-from opprof.render.text.marks import MarkedOp
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from opprof.model.units import UNKNOWN
+from opprof.render.text.escaping import cut_end, cut_middle, cut_path, padded, width_of, wrap
+from opprof.render.text.layout import MARKS, Widths, lay_out, path_widths, text_widths
 from opprof.render.text.screen import Screen
 
+_MOST_NAME_LINES = 3
 
-def grid_lines(
-    view: View, rows: Sequence[MarkedOp], columns: dict[str, Column], layout: Layout, screen: Screen
-) -> Iterator[str]:
-    names, under = _name_cells(view, rows, columns["Name"], layout.widths["Name"], screen)
-    titles, body = [], []
-    for key, width in layout.widths.items():
-        column = columns[key]
-        gap = "" if key == "Name" else " " if key == MARKS else " " * layout.gap
-        title = column.title.rjust(width) if column.cut is None else padded(column.title, width)
-        titles.append(gap + screen.paint(title, "bold green" if key == view.sort_column else "bold"))
-        body.append(names if key == "Name" else [gap + cell for cell in _cells(column, width, screen)])
+# A label, and the pieces of text to wrap beside it.
+Detail = tuple[str, Sequence[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """A narrow terminal keeps the `required` columns, and drops the `optional` sets first, from the last."""
+
+    columns: Mapping[str, Sequence[str]]
+    texts: Sequence[str]  # The columns that hold no figures. The first names the row.
+    required: Collection[str]
+    optional: Sequence[Sequence[str]] = ()
+    kept_first: Sequence[str] = ()  # The order in which the other columns get room, if not their own.
+    styles: Mapping[str, str] = field(default_factory=dict)  # By the text of a cell in the last text column.
+    has_paths: bool = False  # Whether the rows' names are files.
+    sort_column: str | None = None
+    never_lost: Sequence[str] = ()  # Columns whose cells go under their row if they are cut or dropped.
+    details: Sequence[Sequence[Detail]] = ()  # What goes under each row.
+    legend: Sequence[str] = ()
+
+    @property
+    def paths(self) -> list[str]:
+        return ["FileName", *(self.texts[:1] if self.has_paths else ())]
+
+
+def table_lines(table: Table, screen: Screen) -> tuple[list[str], list[str]]:
+    """The lines, and the titles of the columns that they have room for."""
+    cells = {title: _cells(table, title, screen) for title in table.columns}
+    optional = {title for titles in table.optional for title in titles}
+    others = [title for title in dict.fromkeys([*table.kept_first, *cells]) if title not in optional]
+    wanted = {title: _widths(table, title, column, screen) for title, column in cells.items()}
+    layout = lay_out(wanted, table.required, others, table.optional, screen.width)
+
+    header: list[str] = []
+    body = []
+    for title, width in layout.widths.items():
+        gap = "" if not header else " " if title == MARKS else " " * layout.gap
+        shown = screen.text(title)
+        shown = padded(cut_end(shown, width, screen.glyph("…")), width) if title in table.texts else shown
+        style = "bold green" if title == table.sort_column else "bold"
+        header.append(gap + screen.paint(shown.rjust(width * (title not in table.texts)), style))
+        body.append([gap + cell for cell in _fitted(table, title, cells[title], width, screen)])
 
     rule = screen.paint(screen.glyph("─") * layout.width, "dim")
-    yield "".join(titles).rstrip()
-    yield rule
-    for row, full_name, cells in zip(rows, under, zip(*body, strict=True), strict=True):
-        yield "".join(cells).rstrip()
-        for line in _details(view, row, full_name, layout, screen):
-            yield screen.paint(line, "dim")
-    yield rule
+    lines = ["".join(header).rstrip(), rule]
+    name = table.texts[0]
+    for index, row in enumerate(zip(*body, strict=True)):
+        row_lines = ["".join(row).rstrip()]
+        if width_of(cells[name][index]) > layout.widths[name] and name not in table.paths:
+            # A name is never cut to its column. It gets its own line, and the figures follow on the next.
+            whole = cut_middle(cells[name][index], _MOST_NAME_LINES * screen.width, screen.glyph("…"))
+            row_lines[:0] = wrap([whole], screen.width)
+        lost = {
+            title.lower(): cell
+            for title in table.never_lost
+            if title in cells and width_of(cell := cells[title][index]) > layout.widths.get(title, 0)
+        }
+        details = [*(table.details[index] if table.details else ())]
+        if words := "; ".join(cell for cell in lost.values() if cell != UNKNOWN):
+            details.insert(0, (next(iter(lost)), words.split(" ")))
+        under = [line for label, pieces in details for line in screen.hanging(f"  {label:8}", pieces)]
+        lines += row_lines + [screen.paint(line, "dim") for line in under]
+    return [*lines, rule], list(layout.widths)
 
 
-def _cells(column: Column, width: int, screen: Screen) -> list[str]:
-    if column.cut is None:
-        cells = [cell.rjust(width) for cell in column.cells]
-    else:
-        fitted = {cell: padded(column.cut(cell, width), width) for cell in set(column.cells)}
-        cells = [fitted[cell] for cell in column.cells]
-    return [screen.paint(cell, column.style) for cell in cells] if screen.styled else cells
+def _cells(table: Table, title: str, screen: Screen) -> list[str]:
+    cells = list(map(screen.text, table.columns[title]))
+    # A space for the missing prefix keeps seconds in line with ms.
+    return cells if title in table.texts else [cell.replace(" s", "  s") for cell in cells]
 
 
-def _name_cells(
-    view: View, rows: Sequence[MarkedOp], column: Column, width: int, screen: Screen
-) -> tuple[list[str], list[str]]:
-    """Each row's first cell, and what did not fit in it, to go under the row."""
-    cells = _cells(column, width, screen)
-    key = view.contents.group_by
-    if key == "line":
-        return cells, [""] * len(rows)
-    kinds = brief_kinds(rows, screen) if key is None and screen.width < WIDE else [""] * len(rows)
-    under = []
-    for index, (name, kind) in enumerate(zip(column.cells, kinds, strict=True)):
-        room = width - width_of(name)
-        if kind and width_of(kind) < room:
-            cells[index] = f"{name} {screen.paint(padded(kind, room - 1), 'dim')}"
-            under.append("")
+def _widths(table: Table, title: str, cells: Sequence[str], screen: Screen) -> Widths:
+    if title not in table.texts:
+        width = max(map(len, (screen.text(title), *cells)))
+        return Widths(width, width, width)
+    if title in table.paths:
+        return path_widths(title, cells)
+    return text_widths(screen.text(title), cells, is_name=title == table.texts[0])
+
+
+def _fitted(table: Table, title: str, cells: Sequence[str], width: int, screen: Screen) -> Iterator[str]:
+    ellipsis = screen.glyph("…")
+    for cell in cells:
+        if title == MARKS:
+            yield screen.paint(cell.ljust(width), "yellow")
+        elif title not in table.texts:
+            yield cell.rjust(width)
+        elif title in table.paths:
+            yield screen.paint(padded(cut_path(cell, width, ellipsis), width), "cyan")
+        elif title == table.texts[0] and width_of(cell) > width:
+            yield " " * width
         else:
-            under.append(kind if room >= 0 else f"{name} {kind}".rstrip())
-    return cells, under
-
-
-def _details(view: View, row: MarkedOp, full_name: str, layout: Layout, screen: Screen) -> list[str]:
-    lines = ["  " + cut_end(full_name, screen.width - 2, screen.glyph("…"))] if full_name else []
-    if view.contents.group_by == "line":
-        # What a line does is the point of this view, so a cut list is given again whole.
-        names = ", ".join(shown_op_names(row.op))
-        if width_of(screen.text(names)) > layout.widths.get("Ops", 0):
-            lines += screen.paragraph("  ops     ", names)
-    if phrase := row.first_phrase:
-        lines += screen.paragraph("  first   ", phrase)
-    if phrase := row.compile_phrase:
-        lines += screen.paragraph("  compile ", phrase)
-    if view.contents.group_by != "shape" and (shapes := shape_phrases(row.op)):
-        lines += screen.hanging("  shapes  ", [f"{shape};" for shape in shapes[:-1]] + shapes[-1:])
-    for index, frames in enumerate(stack_phrases(row.op)):
-        pieces = frames[:1] + [f"{screen.glyph('←')} {frame}" for frame in frames[1:]]
-        lines += screen.hanging(" " * 10 if index else "  stack   ", pieces)
-    return lines
+            style = table.styles.get(cell, "") if title == table.texts[-1] else ""
+            yield screen.paint(padded(cut_end(cell, width, ellipsis), width), style)

@@ -91,9 +91,8 @@ def limit_notes(contents: Contents) -> list[str]:
 def notes(view: View) -> list[str]:
     sentences = [*view.contents.notes, *limit_notes(view.contents)]
     if lost := view.contents.session.lost:
-        details = lost[0] if len(lost) == 1 else f"{', '.join(lost[:-1])} and {lost[-1]}"
         sentences.append(
-            f"The record limit was reached, so some later calls lost their {details}. "
+            f"The record limit was reached, so some later calls lost their {units.listed(lost)}. "
             "Each op's totals are exact."
         )
     return sentences

@@ -1,20 +1,21 @@
 """Chooses the columns that fit a width, and shares out the room."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from opprof.render.text.escaping import width_of
+
+_LINE_NUMBER = re.compile(r":\d{1,31}\+?$")
 
 
-@dataclass(frozen=True)
-class Column:
-    """A column of figures has one width. A column of text can be cut, so it has three."""
+class Widths(NamedTuple):
+    """What a column can do with, what reads well, and what its longest cell needs."""
 
-    title: str
-    cells: Sequence[str]
     least: int
     snug: int
     full: int
-    cut: Callable[[str, int], str] | None = None
-    style: str = ""
     is_path: bool = False
 
 
@@ -30,7 +31,7 @@ MARKS = ""
 
 
 def lay_out(
-    columns: Mapping[str, Column],
+    columns: Mapping[str, Widths],
     required: Collection[str],
     important: Sequence[str],
     optional: Sequence[Sequence[str]],
@@ -66,3 +67,34 @@ def lay_out(
                 widths[name] += 1
             spare -= len(short[:spare])
     return Layout(widths, gap, width - spare)
+
+
+def text_widths(title: str, cells: Sequence[str], *, is_name: bool) -> Widths:
+    least, snug = (20, 32) if is_name else (16, 26)
+    widths = sorted(max(width_of(cell), min(width_of(title), least)) for cell in cells)
+    # The odd long cell is not worth a column of figures.
+    usual = widths[len(widths) * 4 // 5]
+    short = max((width for width in widths if width <= least), default=0)
+    return Widths(min(usual, least), max(min(usual, snug), short), max(widths[-1], width_of(title)))
+
+
+def path_widths(title: str, cells: Sequence[str]) -> Widths:
+    paths = set(cells)
+    full = max(len(title), *map(width_of, paths))
+    snug = min(full, 30, max(len(title), *map(width_of, _telling_ends(paths))))
+    # Whatever else is cut, the line number and a few letters of the name stay.
+    number_width = max((len(match[0]) for match in map(_LINE_NUMBER.search, paths) if match), default=0)
+    least = min(full, max(min(snug, 14), number_width + 5))
+    return Widths(least, max(least, snug), full, is_path=True)
+
+
+def _telling_ends(paths: set[str]) -> list[str]:
+    """Each path's file name, with its folder too where two files share a name."""
+    parts = [path.rpartition("/") for path in paths]
+    folders: dict[str, set[str]] = {}
+    for folder, _, name in parts:
+        folders.setdefault(name.partition(":")[0], set()).add(folder)
+    return [
+        f"../{folder.rpartition('/')[2]}/{name}" if len(folders[name.partition(":")[0]]) > 1 else name
+        for folder, _, name in parts
+    ]

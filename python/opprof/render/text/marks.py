@@ -1,15 +1,14 @@
 """The marks that qualify a row's figures, and their legend."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from opprof.analysis.table.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
+from opprof.analysis.table.columns import AT_MOST, PARTIAL
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.op import Op
 
-PARTIAL = "~"
-AT_MOST = "<"
 OTHER_LINES = "+"
 NAMES_IN_LEGEND = 4
 
@@ -81,9 +80,10 @@ def has_other_lines(op: Op) -> bool:
 
 
 def legend(
-    view: View, rows: Sequence[MarkedOp], figures: Sequence[str], with_source: bool
+    view: View, rows: Sequence[MarkedOp], columns: Mapping[str, Sequence[str]], with_source: bool
 ) -> list[tuple[str, str]]:
-    """(mark, meaning) for the marks in `rows` and in the cells `figures`, and for no others."""
+    """(mark, meaning) for the marks in `rows` and in these columns of figures, and for no others."""
+    figures = {cell for cells in columns.values() for cell in cells}
     used = set().union(*(row.marks for row in rows))
     entries = []
     for letter in filter(used.__contains__, WORDS):
@@ -112,9 +112,7 @@ def _once_sentences(rows: Sequence[MarkedOp]) -> list[str]:
         for record in row.op.records:
             if record.once:
                 names.setdefault(record.once, {})[record.name] = None
-    sentences = []
-    for reason, ops in names.items():
-        listed = ", ".join(list(ops)[:NAMES_IN_LEGEND])
-        more = f" and {len(ops) - NAMES_IN_LEGEND:,} more" if len(ops) > NAMES_IN_LEGEND else ""
-        sentences.append(f"ran once: {_ONCE_REASONS.get(reason, reason)} ({listed}{more})")
-    return sentences
+    return [
+        f"ran once: {_ONCE_REASONS.get(reason, reason)} ({units.listed(list(ops), NAMES_IN_LEGEND)})"
+        for reason, ops in names.items()
+    ]

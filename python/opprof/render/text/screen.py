@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -43,6 +43,9 @@ class Screen:
 
     def paragraph(self, prefix: str, sentence: str, prefix_style: str = "") -> list[str]:
         return self.hanging(prefix, sentence.split(" "), prefix_style)
+
+    def dim(self, sentences: Iterable[str]) -> list[str]:
+        return [self.paint(line, "dim") for sentence in sentences for line in self.paragraph("", sentence)]
 
     def hanging(self, prefix: str, pieces: Sequence[str], prefix_style: str = "") -> list[str]:
         """Wraps the pieces to the right of a prefix."""

@@ -1,0 +1,95 @@
+"""A view's rows as a `Table`, and its legend. The terminal, Markdown and the page share them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+
+from opprof.analysis.table.columns import ALWAYS, COLUMNS, FIGURES, SPARE
+from opprof.analysis.table.view import View
+from opprof.model import units
+from opprof.model.op import Op
+from opprof.render.names import shown_name, shown_op_names
+from opprof.render.text.details import kind_phrase, name_and_kind, shape_phrases, stack_phrases
+from opprof.render.text.grid import Detail, Table
+from opprof.render.text.layout import MARKS
+from opprof.render.text.marks import OTHER_LINES, MarkedOp, has_other_lines
+
+_OPS_NAMED = 12
+
+
+def op_table(
+    view: View, rows: Sequence[MarkedOp], *, has_type_column: bool = True, arrow: str = "←"
+) -> Table:
+    """Without a column for them, dtypes and layout follow the name in short form."""
+    key = view.contents.group_by
+    texts = text_columns(view, [row.op for row in rows], has_type_column)
+    priorities = {c.title: 1 if c.goes_with == view.sort_column else c.priority for c in COLUMNS}
+    titles = sorted(priorities, key=priorities.__getitem__)
+    spare = groupby((title for title in titles if priorities[title] >= SPARE), priorities.get)
+    return Table(
+        columns=texts | figure_columns(view, rows),
+        texts=list(texts),
+        required=[
+            *(title for title in titles if priorities[title] == ALWAYS),
+            "Type",
+            MARKS,
+            view.sort_column,
+        ],
+        optional=[list(alike) for _, alike in spare],
+        kept_first=["Ops", *titles],
+        has_paths=key == "line",
+        sort_column=view.sort_column,
+        # What a line does is the point of grouping by line.
+        never_lost=["Ops"] if key == "line" else [],
+        details=[_details(row, arrow, has_shapes=key != "shape") for row in rows],
+    )
+
+
+def text_columns(view: View, ops: Sequence[Op], has_type_column: bool) -> dict[str, list[str]]:
+    key = view.contents.group_by
+    columns = {"Name": list(map(shown_name if has_type_column or key else name_and_kind, ops))}
+    if key is None and has_type_column:
+        columns["Type"] = [kind_phrase(op, brief=False) for op in ops]
+    elif key not in (None, "op"):
+        columns["Ops"] = [units.listed(shown_op_names(op), _OPS_NAMED) for op in ops]
+    if key != "line":
+        columns["FileName"] = [(op.source or units.UNKNOWN) + OTHER_LINES * has_other_lines(op) for op in ops]
+    return {title: cells for title, cells in columns.items() if title == "Name" or is_known(cells)}
+
+
+def figure_columns(view: View, rows: Sequence[MarkedOp]) -> dict[str, list[str]]:
+    """A column with no known figure is left out, unless it was asked for."""
+    columns, ops = {}, [row.op for row in rows]
+    for column in (column for column in FIGURES if column.exists(view.contents)):
+        cells = column.cells(ops, view.summary.total_ns)
+        if is_known(cells) or column.priority == ALWAYS or column.title == view.sort_column:
+            columns[column.title] = cells
+        if column.attribute == "total_ns" and any(row.marks for row in rows):
+            columns[MARKS] = [row.marks for row in rows]
+    return columns
+
+
+def is_known(cells: Sequence[str]) -> bool:
+    return any(cell not in ("", units.UNKNOWN) for cell in cells)
+
+
+def shown_figures(table: Table, shown: Collection[str]) -> dict[str, Sequence[str]]:
+    return {title: table.columns[title] for title in shown if title not in (*table.texts, MARKS)}
+
+
+def meanings(figures: Mapping[str, Sequence[str]]) -> list[str]:
+    """Sentences that explain these columns."""
+    explained = [column for column in FIGURES if column.meaning and is_known(figures.get(column.title, ()))]
+    alike = {
+        key: [column.title for column in group] for key, group in groupby(explained, lambda c: c.meaning)
+    }
+    return [f"{units.listed(titles)} {'are' if titles[1:] else 'is'} {key}." for key, titles in alike.items()]
+
+
+def _details(row: MarkedOp, arrow: str, has_shapes: bool) -> list[Detail]:
+    phrases = {"first": row.first_phrase, "compile": row.compile_phrase}
+    details: list[Detail] = [(label, phrase.split(" ")) for label, phrase in phrases.items() if phrase]
+    if has_shapes and (shapes := shape_phrases(row.op)):
+        details.append(("shapes", [f"{shape};" for shape in shapes[:-1]] + shapes[-1:]))
+    for index, frames in enumerate(stack_phrases(row.op)):
+        details.append(("" if index else "stack", frames[:1] + [f"{arrow} {frame}" for frame in frames[1:]]))
+    return details
