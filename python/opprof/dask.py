@@ -21,10 +21,11 @@ from opprof.analysis.compare.merge import merged
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.processes import with_meta
-from opprof.process.output import Output
+from opprof.process.output import output_of
 from opprof.profile import Profile
-from opprof.session.control import Block, control
-from opprof.session.flags import Value, checked
+from opprof.session.control import control
+from opprof.session.flags import Values, checked
+from opprof.session.settings import Block
 
 __all__ = ["ClusterProfile", "ProfilerPlugin", "profile"]
 
@@ -50,7 +51,7 @@ class ProfilerPlugin(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self._worker = worker
         self._block = control.enter(dict(self._flags))
-        worker.log_event(self.name, _introduction(worker))
+        worker.log_event(self.name, _worker_identity(worker))
 
     def transition(self, key: Any, start: Any, finish: Any, **kwargs: Any) -> None:
         if start in ("executing", "long-running") and (task := self._worker.state.tasks.get(key)):
@@ -68,10 +69,10 @@ class ProfilerPlugin(WorkerPlugin):
             control.exit(self._block)
             self._block = None
         figures = {"profile": control.result().to_json(), "task_ns": round(self._task_s * 1e9)}
-        return _introduction(self._worker) | figures | {"taken_at": time.monotonic()}
+        return _worker_identity(self._worker) | figures | {"taken_at": time.monotonic()}
 
 
-def _introduction(dask_worker: Any) -> Message:
+def _worker_identity(dask_worker: Any) -> Message:
     return {
         "id": dask_worker.id,
         "name": str(dask_worker.name),
@@ -88,9 +89,8 @@ def _finish(name: str, dask_worker: Any) -> Message | None:
 class ClusterProfile:
     """What `profile` returns: a `with` block, which has the `result()` once it has ended."""
 
-    def __init__(self, client: Client, flags: dict[str, Value]) -> None:
-        pattern = flags.pop("output", None)
-        self._output = Output(pattern) if isinstance(pattern, str) else None
+    def __init__(self, client: Client, flags: Values) -> None:
+        self._output = output_of(flags.pop("output", None))
         self._is_enabled = flags.pop("enable", 1)
         self._client: Any = client
         self._flags = flags
@@ -101,7 +101,7 @@ class ClusterProfile:
         if self._is_enabled:
             self._plugin = ProfilerPlugin(**self._flags)
             # An event comes some time later, and so may never come from a worker that is killed.
-            self._first: list[Message] = list(self._client.run(_introduction).values())
+            self._first: list[Message] = list(self._client.run(_worker_identity).values())
             self._client.register_plugin(self._plugin)
         return self
 

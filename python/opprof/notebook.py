@@ -8,7 +8,7 @@ from opprof import profiler
 from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.options import flag_options, input_options, view_options
 from opprof.errors import OpprofError, UsageError
-from opprof.process.output import Output
+from opprof.process.output import output_of
 from opprof.profile import Profile
 from opprof.render.reports import display_bundle
 from opprof.system.messages import warn
@@ -55,8 +55,7 @@ def _profile_cell(shell: Any, line: str, cell: str) -> None:
     view_options.check_view(args)
     if shell.should_run_async(cell, transformed_cell=shell.transform_cell(cell)):
         raise UsageError("%%opprof cannot run a cell that awaits; use 'with profiler.profile():' in it.")
-    pattern = flags.pop("output", None)
-    output = Output(pattern) if isinstance(pattern, str) else None
+    output = output_of(flags.pop("output", None))
     with profiler.profile(**flags):
         # A comment stands for the magic's own line, so that line numbers are the cell's.
         outcome = shell.run_cell(cell if cell.lstrip().startswith("%%") else f"# %%opprof\n{cell}")

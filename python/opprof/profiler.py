@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-from opprof.session.control import Block
 from opprof.session.control import control as _control
 from opprof.session.flags import Flags, checked
+from opprof.session.settings import Block
 
 if TYPE_CHECKING:
     from opprof.profile import Profile
@@ -31,7 +31,14 @@ __all__ = [
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Kernel = TypeVar("_Kernel")
 
-flags: Flags = _control.flags
+flags: Flags = _control.settings.flags
+
+
+def _native() -> Any:
+    """Imported late, to keep `import opprof` cheap."""
+    from opprof import _native
+
+    return _native
 
 
 class ProfileBlock:
@@ -87,12 +94,14 @@ def stop() -> None:
 
 def pause() -> None:
     """Stops recording, in every thread, until `resume`. Paused time is no part of the wall time."""
-    _control.pause()
+    if _control.is_running:
+        _native().pause()
 
 
 def resume() -> None:
     """Goes on after `pause`."""
-    _control.resume()
+    if _control.is_running:
+        _native().resume()
 
 
 def result() -> "Profile":
@@ -109,11 +118,9 @@ def report(
     file: TextIO | None = None,
 ) -> list[list[str]]:
     """Prints the first `top` rows of the table, and returns them all, header first."""
-    from opprof._native import ProfilerTime
-
     if hide_relay is None:
-        hide_relay = bool(_control.value("hide_relay"))
-    with ProfilerTime():
+        hide_relay = bool(_control.settings.value("hide_relay"))
+    with _native().ProfilerTime():
         return result().report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
 
 
@@ -121,9 +128,7 @@ def report_cache(
     sort_key: str = "CheckTimes", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the cache report, which needs `record_cache`, and returns all its rows, header first."""
-    from opprof._native import ProfilerTime
-
-    with ProfilerTime():
+    with _native().ProfilerTime():
         return result().report_cache(sort_key, by=by, top=top, file=file)
 
 
@@ -131,9 +136,7 @@ def report_memory(
     sort_key: str = "AtPeak", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the memory report, which needs `record_memory`, and returns all its rows, header first."""
-    from opprof._native import ProfilerTime
-
-    with ProfilerTime():
+    with _native().ProfilerTime():
         return result().report_memory(sort_key, by=by, top=top, file=file)
 
 
@@ -168,7 +171,7 @@ def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Ker
     It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions
     among its arguments, which also tells its traffic; without it, every array is copied.
     """
-    from opprof.adapters.cupy_kernels import declare_repeatable
+    from opprof.adapters.cupy.kernels import declare_repeatable
 
     declare_repeatable(kernel, outputs)
     return kernel

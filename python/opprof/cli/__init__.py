@@ -38,7 +38,7 @@ EXIT_BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     # PROFILER_ENABLE is meant for the user's program, not for this command.
-    control.stand_down()
+    control.undo_enable()
     try:
         status = _dispatch(argv)
         # A full disk or a closed pipe shows only when the buffer is written.
@@ -55,8 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return EXIT_BROKEN_PIPE
     except OSError as error:
         _drop_unwritable_output()
-        place = "" if error.filename is None else f"{error.filename}: "
-        return _fail(f"{place}{error.strerror or error}.", EXIT_FAILURE)
+        file = "" if error.filename is None else f"{error.filename}: "
+        return _fail(f"{file}{error.strerror or error}.", EXIT_FAILURE)
     except ProgramInterrupted:
         # Python then shuts down in order and dies of SIGINT, as the program would have.
         sys.excepthook = lambda *_: None

@@ -25,11 +25,11 @@ class JobRank(NamedTuple):
         return self.world_size is not None and self.world_size > 1
 
 
-class Birth(NamedTuple):
+class WorkerIdentity(NamedTuple):
     """What a process tells a worker that it starts."""
 
     job: str
-    place: JobRank
+    job_rank: JobRank
     name: str
     parent_pid: int
 
@@ -52,7 +52,7 @@ class Identity:
         self._started_at = 0.0
         # A forked child keeps its parent's, as it runs the modules that the parent loaded.
         self._process_started_at = _process_started_at()
-        self._birth: Birth | None = None
+        self._as_worker: WorkerIdentity | None = None
         self._learned = JobRank()
         self._parent_pid: int | None = None
         self._pid = os.getpid()
@@ -65,17 +65,19 @@ class Identity:
             self._job = os.urandom(8).hex()
             self.workers = []
 
-    def learn_place(self, rank: int, world_size: int) -> None:
+    def learn_rank(self, rank: int, world_size: int) -> None:
         """From a library, which knows better than the variables unless it runs alone."""
         if world_size > 1:
             self._learned = JobRank(rank, world_size)
 
-    def place(self) -> JobRank:
-        launched = self._learned if self._learned.has_peers else launcher_place()
+    learn_place = learn_rank
+
+    def job_rank(self) -> JobRank:
+        launched = self._learned if self._learned.has_peers else launcher_rank()
         if launched.has_peers:
             return launched
-        if self._birth is not None:
-            return self._birth.place
+        if self._as_worker is not None:
+            return self._as_worker.job_rank
         # The worker of a parent that is not profiled has only the number that `multiprocessing` gave it.
         process = sys.modules.get("multiprocessing.process")
         if process is not None and (numbers := process.current_process()._identity):
@@ -87,16 +89,16 @@ class Identity:
         return process is not None and process.parent_process() is not None
 
     def is_one_of_many(self) -> bool:
-        place = self.place()
-        return place.has_peers or (place.rank is not None and place != launcher_place())
+        own = self.job_rank()
+        return own.has_peers or (own.rank is not None and own != launcher_rank())
 
-    def next_worker(self, name: str) -> tuple[Birth, dict[str, Any]]:
+    def next_worker(self, name: str) -> tuple[WorkerIdentity, dict[str, Any]]:
         """A rank's workers count as that rank. Any other process's are ranks, in the order of their start."""
         self._notice_fork()
-        place = self.place() if self.is_one_of_many() else JobRank(len(self.workers))
-        entry = {"name": name, "rank": place.rank}
+        job_rank = self.job_rank() if self.is_one_of_many() else JobRank(len(self.workers))
+        entry = {"name": name, "rank": job_rank.rank}
         self.workers.append(entry)
-        return Birth(self._job or "", place, name, os.getpid()), entry
+        return WorkerIdentity(self._job or "", job_rank, name, os.getpid()), entry
 
     def note_terminated(self, pid: int) -> None:
         for entry in reversed(self.workers):
@@ -104,9 +106,9 @@ class Identity:
                 entry["terminated"] = True
                 return
 
-    def become_worker(self, birth: Birth) -> None:
+    def become_worker(self, worker: WorkerIdentity) -> None:
         self._notice_fork()
-        self._birth, self._job, self._parent_pid = birth, birth.job, birth.parent_pid
+        self._as_worker, self._job, self._parent_pid = worker, worker.job, worker.parent_pid
         self._started_at = time.time()
 
     def tags(self) -> dict[str, Any]:
@@ -115,12 +117,12 @@ class Identity:
         if self._job is None:
             return {}
         tags = {
-            **self.place()._asdict(),
+            **self.job_rank()._asdict(),
             "job": self._job,
             "process_started_at": self._process_started_at,
             "started_at": self._started_at,
             "taken_at": time.time(),
-            "worker": self._birth and self._birth.name,
+            "worker": self._as_worker and self._as_worker.name,
             "parent_pid": self._parent_pid,
             "workers": [entry for entry in self.workers if "pid" in entry] or None,
         }
@@ -133,7 +135,7 @@ class Identity:
             self.workers = []
 
 
-def launcher_place() -> JobRank:
+def launcher_rank() -> JobRank:
     for rank_variable, size_variable in LAUNCHERS.items():
         if (rank := _number_in(rank_variable)) is not None:
             size = _number_in(size_variable)

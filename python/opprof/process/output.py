@@ -48,7 +48,7 @@ class Output:
     def path(self, pid: int | None = None) -> str:
         """With `%p` and `%r` filled in. Where that is another process's file, the rank or the id is added."""
         path = self._filled(pid or os.getpid())
-        place = identity.place()
+        place = identity.job_rank()
         if self.is_folder:
             path = os.path.join(path, f"rank{place.rank}.json" if identity.is_one_of_many() else "main.json")
         elif (
@@ -67,9 +67,13 @@ class Output:
         return any(field in fields for field in _FIELD.findall(self.pattern))
 
     def _filled(self, pid: int) -> str:
-        fields = {"%p": str(pid), "%r": str(identity.place().rank or 0), "%%": "%"}
+        fields = {"%p": str(pid), "%r": str(identity.job_rank().rank or 0), "%%": "%"}
         name = _FIELD.sub(lambda field: fields[field[0]], os.path.expanduser(self.pattern))
         return os.path.join(self._folder, name)
+
+
+def output_of(pattern: object) -> Output | None:
+    return Output(pattern) if isinstance(pattern, str) else None
 
 
 def _keeper(pattern: str, place: JobRank) -> int:

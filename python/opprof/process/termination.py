@@ -1,36 +1,60 @@
-"""Gets the profile out, whole and once, even if the process is told to terminate."""
+"""Lets a process that gets SIGTERM save its profile, whole and once, before it dies."""
 
+import _thread
 import contextlib
+import functools
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 from opprof.process.identity import identity
 
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+def uninterrupted(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Holds off other threads and SIGTERM during each call. One lock serves both, so they cannot deadlock."""
+
+    # Not a context manager: Ctrl-C in its `__exit__` would leave the lock held.
+    @functools.wraps(function)
+    def wrapper(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        with termination.lock:
+            termination.depth += 1
+            try:
+                return function(*args, **kwargs)
+            finally:
+                termination.depth -= 1
+                if termination.depth == 0:
+                    termination.catch_up()
+
+    return wrapper
+
 
 class Termination:
-    """SIGTERM still ends the process, but only after the last words."""
-
     def __init__(self) -> None:
+        self.depth = 0  # of `uninterrupted` calls
         self._reset()
-        # A forked child must die at once, as it would have, until it has last words of its own.
+        # A forked child must die at once, as it would have, until it has something of its own to save.
         os.register_at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
-        # Re-entrant, for a signal handler that reports.
-        self._lock = threading.RLock()
-        self._depth = 0
+        # Re-entrant, for a signal handler that reports. gevent replaces the one in `threading`.
+        if self.depth == 0 or not self.lock._is_owned():  # type: ignore[attr-defined]
+            self.lock: _thread.RLock = _thread.RLock()
+            self.depth = 0
         self.is_terminated = False
-        self._last_words: Callable[[], object] | None = None
+        self._save: Callable[[], object] | None = None
         self._is_watched = False
         self._remove_handler()
 
-    def listen(self, last_words: Callable[[], object], lifeline_fd: int = -1) -> None:
-        """Does nothing if there are last words already. The program's own handler is left in place."""
-        if self._last_words is not None or not _is_main_thread():
+    def listen(self, save: Callable[[], object], lifeline_fd: int = -1) -> None:
+        """Calls `save` at SIGTERM, unless another is listening. The program's own handler is left alone."""
+        if self._save is not None or threading.current_thread() is not threading.main_thread():
             return
-        self._last_words = last_words
+        self._save = save
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, self._on_sigterm)
         elif lifeline_fd < 0 and signal.getsignal(signal.SIGTERM) != self._on_sigterm:
@@ -43,46 +67,39 @@ class Termination:
                 _native.watch_for_termination(self._terminate, lifeline_fd)
                 self._is_watched = True
 
-    def stop_listening(self, last_words: Callable[[], object]) -> None:
-        if self._last_words == last_words:
-            # Inside another such block, a save may yet follow, so the handler stays until its end.
-            with self.deferred():
-                self._last_words = None
+    @uninterrupted
+    def stop_listening(self, save: Callable[[], object]) -> None:
+        """The handler stays until the outermost `uninterrupted` call ends, as that may yet save."""
+        if self._save == save:
+            self._save = None
 
-    @contextlib.contextmanager
-    def deferred(self) -> Iterator[None]:
-        """A termination during this block takes effect at its end."""
-        with self._lock:
-            self._depth += 1
-            try:
-                yield
-            finally:
-                if self.is_terminated and self._depth == 1:
-                    self._end()
-                self._depth -= 1
-                if self._depth == 0 and self._last_words is None:
-                    self._remove_handler()
+    def catch_up(self) -> None:
+        """Does what had to wait for the end of an `uninterrupted` call."""
+        if self.is_terminated:
+            self.depth += 1
+            self._save_and_die()
+        elif self._save is None:
+            self._remove_handler()
 
     def _on_sigterm(self, _number: int, _frame: object) -> None:
         # The program's own handler may call the one that it replaced, which without us would have been none.
         if signal.getsignal(signal.SIGTERM) != self._on_sigterm:
             return
         if not self._is_watched:
-            # A second one does not wait for the report.
+            # A second SIGTERM does not wait for the report.
             self._remove_handler()
         self._terminate()
 
     def _terminate(self) -> None:
         self.is_terminated = True
-        with self.deferred():
-            pass
+        uninterrupted(lambda: None)()
 
-    def _end(self) -> None:
+    def _save_and_die(self) -> None:
         from opprof import _native
 
         try:
-            if self._last_words is not None:
-                self._last_words()
+            if self._save is not None:
+                self._save()
         finally:
             if self._is_watched:
                 _native.end_process()
@@ -91,13 +108,9 @@ class Termination:
 
     def _remove_handler(self) -> None:
         if signal.getsignal(signal.SIGTERM) == self._on_sigterm:
-            # Only the main thread may. Elsewhere the handler stays, and has nothing to say.
+            # Only the main thread may. Elsewhere the handler stays, with nothing to save.
             with contextlib.suppress(ValueError):
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
 
 
 termination = Termination()

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -10,22 +11,21 @@ from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.python_functions import AttributeHook
 from opprof.errors import OpprofError
 from opprof.model.processes import WORKERS_NOTE
-from opprof.process.identity import Birth, identity
-from opprof.process.output import Output
-from opprof.session.flags import Value
+from opprof.process.identity import WorkerIdentity, identity
 from opprof.system.messages import warn
 
 # Not imported here: that would bind `__mp_main__` to opprof's own main module.
 _MODULE = "multiprocessing.process"
 
-Bequest = tuple[dict[str, Value], Output | None]
+# Starts the profiler in a new worker. It may get there by pickle.
+WorkerSetup = Callable[[], None]
 
 
 class WorkerHooks:
-    """`bequest` gives the flags in force, and the output that workers save to."""
+    """`setup_for_worker` gives None if workers are not to be profiled."""
 
-    def __init__(self, bequest: Callable[[], Bequest]) -> None:
-        self._settings_for_worker = bequest
+    def __init__(self, setup_for_worker: Callable[[], WorkerSetup | None]) -> None:
+        self._setup_for_worker = setup_for_worker
         self._hooks: list[AttributeHook] = []
         self._watcher = ImportWatcher(_MODULE.__eq__, lambda _, module: self._hook(module))
 
@@ -37,8 +37,9 @@ class WorkerHooks:
 
     def detach(self) -> None:
         self._watcher.uninstall()
-        while self._hooks:
-            self._hooks.pop().uninstall()
+        for hook in self._hooks:
+            hook.uninstall()
+        self._hooks = []
 
     def _hook(self, module: ModuleType) -> None:
         if not self._hooks:
@@ -51,15 +52,14 @@ class WorkerHooks:
 
     def _starting(self, original: Callable[[Any], None]) -> Callable[[Any], None]:
         def start(process: Any) -> None:
-            flags, output = self._settings_for_worker()
-            birth, entry = identity.next_worker(process.name)
+            worker, entry = identity.next_worker(process.name)
             # The worker gets the process object, forked or pickled, and calls this first.
-            if output is not None:
-                process._bootstrap = _Bootstrap(process, birth, flags, output)
+            if setup := self._setup_for_worker():
+                process._bootstrap = partial(_bootstrap, process, worker, setup)
             try:
                 original(process)
             except BaseException as error:
-                # The program's traceback is as it would have been.
+                # Takes this frame out of the program's traceback.
                 error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
                 raise
             finally:
@@ -79,22 +79,12 @@ def _terminating(original: Callable[[Any], None]) -> Callable[[Any], None]:
     return terminate
 
 
-class _Bootstrap:
-    """Stands in for a worker's `_bootstrap`, which catches and prints whatever the worker raises."""
-
-    def __init__(self, process: Any, birth: Birth, flags: dict[str, Value], output: Output) -> None:
-        self._process = process
-        self._birth = birth
-        self._flags = flags
-        self._output = output
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        from opprof.session.control import control
-
-        del self._process._bootstrap
-        identity.become_worker(self._birth)
-        try:
-            control.work_for_parent(self._flags, self._output.for_worker())
-        except OpprofError as error:
-            warn(f"{error} {self._birth.name} saves no profile.")
-        return self._process._bootstrap(*args, **kwargs)
+def _bootstrap(process: Any, worker: WorkerIdentity, setup: WorkerSetup, *args: Any, **kwargs: Any) -> Any:
+    """Runs before the worker's own `_bootstrap`, which catches and prints whatever the worker raises."""
+    del process._bootstrap
+    identity.become_worker(worker)
+    try:
+        setup()
+    except OpprofError as error:
+        warn(f"{error} {worker.name} saves no profile.")
+    return process._bootstrap(*args, **kwargs)

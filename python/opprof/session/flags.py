@@ -9,6 +9,7 @@ from opprof.errors import UsageError
 from opprof.system.files import TRACE_EXTENSION
 
 Value = int | str | None
+Values = dict[str, Value]
 
 MOST_RUNS = 1_000_000
 MOST_FRAMES = 256
@@ -114,7 +115,7 @@ FLAGS = {
 }
 
 
-def implied_by_output(output: object) -> dict[str, Value]:
+def implied_by_output(output: object) -> Values:
     """The recording that a file of this name needs."""
     return {"record_timeline": 1} if str(output).lower().endswith(TRACE_EXTENSION) else {}
 
@@ -123,7 +124,7 @@ def _no_such_flag(name: str) -> str:
     return f"there is no flag called {name!r}; the flags are {', '.join(FLAGS)}."
 
 
-def checked(keywords: Mapping[str, Any]) -> dict[str, Value]:
+def checked(keywords: Mapping[str, Any]) -> Values:
     """Parses flags given as keywords. `None` leaves a flag as it is."""
     for name in keywords:
         if name not in FLAGS:
@@ -169,7 +170,7 @@ class Flags:
     def __delattr__(self, name: str) -> None:
         self._replace(name, {other: value for other, value in vars(self).items() if other != name})
 
-    def _replace(self, changed: str, values: dict[str, Value]) -> None:
+    def _replace(self, changed: str, values: Values) -> None:
         before = vars(self)
         object.__setattr__(self, "__dict__", values)
         try:

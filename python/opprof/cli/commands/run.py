@@ -10,10 +10,10 @@ from typing import Any
 from opprof.cli.launch import launcher, repeat
 from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.launch.executables import find_program
-from opprof.cli.launch.termination import LastWords
+from opprof.cli.launch.final_report import FinalReport
 from opprof.cli.options import flag_options, input_options, view_options
 from opprof.errors import OpprofError, UsageError
-from opprof.process.identity import launcher_place
+from opprof.process.identity import launcher_rank
 from opprof.session.control import control
 from opprof.system.messages import warn
 
@@ -60,7 +60,7 @@ def _run(args: argparse.Namespace) -> int:
     words = args.program[1:] if args.program[:1] == ["--"] else args.program
     if not words:
         raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
-    control.options = flag_options.given_flags(args)
+    control.settings.options = flag_options.given_flags(args)
     executable = None if args.is_module else find_program(words[0])
     _check_options(args, is_native=executable is not None)
     if executable is not None:
@@ -68,25 +68,25 @@ def _run(args: argparse.Namespace) -> int:
 
         if args.repeat is not None:
             return repeat.run(args, words)
-        return native.run(executable, words, control.options, args)
+        return native.run(executable, words, control.settings.options, args)
     program = launcher.Module(words) if args.is_module else launcher.Script(words)
     if args.repeat is not None:
         return repeat.run(args, words)
-    if not control.options.get("enable", 1):
+    if not control.settings.options.get("enable", 1):
         return launcher.finish(launcher.run(program))
 
     from opprof import _native
 
     _native.set_launcher_file(launcher.__file__)
-    report = LastWords(lambda: _report(args))
+    report = FinalReport(lambda: _report(args))
     control.start({})
     try:
         ending = launcher.run(program)
     except UsageError:
         # Nothing ran, and an earlier profile must not be replaced by an empty one.
-        control.forget_output()
+        control.saving.output = None
         raise
-    reported = report.say()
+    reported = report.make()
     return launcher.finish(ending) or (0 if reported else 1)
 
 
@@ -95,7 +95,7 @@ def _report(args: argparse.Namespace) -> bool:
     control.stop()
     control.reports_at_exit = False
     after, succeeded = AfterRun(args), True
-    for step in (partial(control.save_output, after.save), partial(_print, after, args)):
+    for step in (partial(control.saving.save_once, after.save), partial(_print, after, args)):
         try:
             with launcher.own_imports_first():
                 step()
@@ -107,7 +107,7 @@ def _report(args: argparse.Namespace) -> bool:
 
 def _print(after: AfterRun, args: argparse.Namespace) -> None:
     # Where each rank saves its own, one table is enough.
-    if control.is_forked or args.quiet or (launcher_place().rank and control.value("output")):
+    if control.saving.is_forked or args.quiet or (launcher_rank().rank and control.settings.value("output")):
         return
     # The program may have closed or replaced its streams.
     with contextlib.suppress(AttributeError, OSError, ValueError):

@@ -13,7 +13,7 @@ from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.launch.child import die_of, run_child
 from opprof.cli.launch.executables import obstacle_in
 from opprof.errors import OpprofError
-from opprof.process.output import Output, with_suffix
+from opprof.process.output import Output, output_of, with_suffix
 from opprof.profile import Profile
 from opprof.session.flags import FLAGS, Value, implied_by_output
 from opprof.session.live import live_profile
@@ -35,7 +35,7 @@ def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: arg
     flags |= implied_by_output(flags["output"]) | dict(options)
     if not options.get("enable", 1):
         return _leave(run_child(path, words, {**os.environ, "PROFILER_ENABLE": "0"})[1])
-    output = Output(flags["output"]) if isinstance(flags["output"], str) else None
+    output = output_of(flags["output"])
     if obstacle := obstacle_in(path):
         warn(f"{words[0]} {obstacle} It runs without the profiler.")
         return _leave(run_child(path, words, os.environ)[1]) or 1

@@ -5,17 +5,17 @@ Times differ far more between processes than within one, so only that gives `opp
 
 import argparse
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from opprof.cli.launch.after_run import AfterRun
+from opprof.cli.launch.child import run_child
 from opprof.errors import UsageError
-from opprof.process.identity import launcher_place
-from opprof.process.output import Output
-from opprof.session.control import Settings, control
-from opprof.session.flags import FLAGS, implied_by_output, switch
+from opprof.process.identity import launcher_rank
+from opprof.process.output import output_of
+from opprof.session.control import control
+from opprof.session.flags import FLAGS, Values, implied_by_output, switch
 from opprof.system.messages import warn
 
 if TYPE_CHECKING:
@@ -39,15 +39,18 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
     from opprof.profile import load
 
     count = _checked_count(args.repeat)
-    pattern = control.value("output")
-    output = Output(pattern) if isinstance(pattern, str) else None
-    flags = {**control.options, **implied_by_output(pattern)}
+    pattern = control.settings.value("output")
+    output = output_of(pattern)
+    flags = {**control.settings.options, **implied_by_output(pattern)}
     runs: dict[int, Profile] = {}
     status = 0
     with tempfile.TemporaryDirectory(prefix="opprof-") as scratch:
         while len(runs) < count:
             folder = os.path.join(scratch, str(len(runs)), "")
-            pid, status = _run_once(_command(flags, folder, words, args.is_module))
+            pid, status = run_child(
+                sys.executable, _command(flags, folder, words, args.is_module), os.environ
+            )
+            status = 128 - status if status < 0 else status
             if status == 0 and not os.listdir(folder):
                 warn("the program ended without a profile, as it does after os._exit.")
                 status = 1
@@ -70,16 +73,16 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
 def _checked_count(text: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 9 and 1 <= int(text) <= MOST_REPEATS):
         raise UsageError(f'--repeat is "{text}"; give a whole number from 1 to {MOST_REPEATS:,}.')
-    if launcher_place().has_peers:
+    if launcher_rank().has_peers:
         raise UsageError(
             "--repeat cannot start a rank again. Run the launcher several times, with -o FOLDER/%p.json."
         )
-    if not control.options.get("enable", 1):
+    if not control.settings.options.get("enable", 1):
         raise UsageError("--repeat records several runs, and --no-enable none. Give one of the two.")
     return int(text)
 
 
-def _command(flags: Settings, folder: str, words: Sequence[str], is_module: bool) -> list[str]:
+def _command(flags: Values, folder: str, words: Sequence[str], is_module: bool) -> list[str]:
     import subprocess
 
     options = []
@@ -92,21 +95,3 @@ def _command(flags: Settings, folder: str, words: Sequence[str], is_module: bool
     python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
     options += ["--quiet", f"--output={folder.replace('%', '%%')}", *["-m"] * is_module]
     return [*python, "-m", "opprof", "run", *options, "--", *words]
-
-
-def _run_once(command: Sequence[str]) -> tuple[int, int]:
-    """The run's process id, and its status as a shell gives it."""
-    import subprocess
-
-    with subprocess.Popen(command) as child:
-        # The terminal sends Ctrl-C to the child too, and it is the program's to handle.
-        before = {
-            signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
-            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
-        }
-        try:
-            status = child.wait()
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-    return child.pid, 128 - status if status < 0 else status

@@ -6,11 +6,11 @@ that the launcher knows only waits, and the program runs in its child, which not
 
 import contextlib
 import os
-import resource
 import signal
 from typing import NoReturn
 
-from opprof.process.identity import launcher_place
+from opprof.cli.launch.child import die_of
+from opprof.process.identity import launcher_rank
 
 _MPI_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK")
 _PASSED_ON = {
@@ -20,7 +20,7 @@ _PASSED_ON = {
 
 
 def is_mpi_rank() -> bool:
-    return launcher_place().has_peers and any(variable in os.environ for variable in _MPI_VARIABLES)
+    return launcher_rank().has_peers and any(variable in os.environ for variable in _MPI_VARIABLES)
 
 
 def fork_supervised() -> int:
@@ -36,7 +36,7 @@ def fork_supervised() -> int:
             signal.signal(number, lambda number, _: _pass_on(child, number))
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     if child:
-        _end_like(child)
+        _wait_and_exit(child)
     os.close(held_fd)
     return lifeline_fd
 
@@ -46,13 +46,10 @@ def _pass_on(child: int, number: int) -> None:
         os.killpg(child, number)
 
 
-def _end_like(child: int) -> NoReturn:
+def _wait_and_exit(child: int) -> NoReturn:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status < 0:
-        # What the program left running would have died with its group. Its core file is the one to keep.
+        # What the program left running would have died with its group.
         _pass_on(child, signal.SIGKILL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with contextlib.suppress(OSError):
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
+        die_of(-status)
     os._exit(status)

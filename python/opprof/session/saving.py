@@ -1,0 +1,69 @@
+"""Saves the session's profile to the files that the `output` flag and keyword name."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from opprof.errors import OpprofError
+from opprof.process.identity import identity
+from opprof.process.output import Output, output_of
+from opprof.process.termination import termination, uninterrupted
+from opprof.session.settings import Settings
+from opprof.system.messages import warn
+
+if TYPE_CHECKING:
+    from opprof.profile import Profile
+
+Writer = Callable[["Profile", str], None]
+
+
+class Saving:
+    def __init__(self, settings: Settings, stop: Callable[[], None], result: Callable[[], "Profile"]) -> None:
+        self.output: Output | None = None  # saved at exit; a block saves its own at its end
+        self.is_forked = False
+        self._settings = settings
+        self._stop = stop
+        self._result = result
+
+    def follow_flag(self) -> None:
+        pattern = self._settings.output_at_exit()
+        if self.output is None or self.output.pattern != pattern:
+            self.output = output_of(pattern)
+
+    def unsaved(self) -> list[Output]:
+        outputs = (self.output, *(block.output for block in reversed(self._settings.blocks)))
+        return [output for output in outputs if output is not None]
+
+    def guard(self) -> None:
+        """Catches SIGTERM while a rank or worker has a file to save, as launchers and pools send it."""
+        if self.unsaved() and identity.is_one_of_many():
+            termination.listen(self.stop_and_save)
+        else:
+            termination.stop_listening(self.stop_and_save)
+
+    @uninterrupted
+    def stop_and_save(self, *, blocks_too: bool = True) -> None:
+        outputs = self.unsaved() if blocks_too else [self.output]
+        self.output = None
+        self._stop()
+        for output in outputs:
+            try:
+                self.save(output)
+            except OpprofError as error:
+                warn(str(error))
+
+    @uninterrupted
+    def save_once(self, write: Writer) -> None:
+        """Saves now what would have been saved at exit."""
+        output, self.output = self.output, None
+        self.save(output, write)
+
+    def save(self, output: Output | None, write: Writer | None = None) -> None:
+        from opprof import _native
+
+        if output is not None:
+            with _native.ProfilerTime():
+                profile = self._result()
+                # Most forks only go on to run another program.
+                if profile.records or not self.is_forked:
+                    (write or type(profile).save)(profile, output.path())
+        self.guard()
