@@ -1,6 +1,7 @@
 """`opprof run`, held against what `python` does with the same program."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -27,8 +28,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 def assert_runs_as_python_does(*arguments, **options):
     plain, profiled = run_python(*arguments, **options), opprof_run(*arguments, **options)
     assert (profiled.returncode, profiled.stdout) == (plain.returncode, plain.stdout)
-    own_output, table = profiled.stderr.split("Total time")
-    assert own_output == plain.stderr
+    own_output, table = profiled.stderr[: len(plain.stderr)], profiled.stderr[len(plain.stderr) :]
+    assert (own_output, re.findall("Traceback|^opprof:", table, re.MULTILINE)) == (plain.stderr, [])
     assert table_counts(table)["add"] == 1
     return plain
 
@@ -126,7 +127,7 @@ def test_the_programs_own_sigterm_handler_wins(tmp_path):
 def test_a_late_sigterm_leaves_one_report_and_a_whole_file(tmp_path, when):
     source = f"import atexit, signal\nterminate = lambda: signal.raise_signal(signal.SIGTERM)\nx + x\n{when}"
     done = opprof_run("-o", "run.json", write_program(tmp_path, source), env={"PYTHONDONTWRITEBYTECODE": "1"})
-    assert (done.returncode, done.stderr.count("Total time")) == (-signal.SIGTERM, 1)
+    assert (done.returncode, done.stderr.count("TotalTime")) == (-signal.SIGTERM, 1)
     assert counts(load("run.json"))["add"] == 1
 
 
@@ -141,7 +142,7 @@ def test_an_option_beats_the_flag_and_the_variable_but_not_a_keyword(tmp_path):
     variables = {"PROFILER_RERUN": "1", "PROFILER_RECORD_SHAPE": "1", "PROFILER_RECORD_PEEK": "1"}
     options = ["--rerun", "3", "--no-record-peek", "--stack_depth=9", "-o", "run.json"]
     done = opprof_run(*options, write_program(tmp_path, source), env={**variables, "PROFILER_ENABLE": "1"})
-    assert (done.returncode, done.stderr.count("Total time")) == (0, 1)
+    assert (done.returncode, done.stderr.count("TotalTime")) == (0, 1)
     profile = load("run.json")
     add = op_named(profile, "add")
     assert (add.runs, op_named(profile, "multiply").runs) == (4, 5)

@@ -47,7 +47,7 @@ def test_options_that_the_profile_refuses_do_not_lose_it(tmp_path):
     done = opprof_run(*options, write_program(tmp_path, TWO_LINES), env={"OPPROF_LIMITS": "off"})
     assert done.returncode == 1
     assert re.findall(r"(--\w+) is left out", done.stderr) == ["--phase", "--by", "--sort"]
-    assert "Total time" in done.stderr
+    assert "TotalTime" in done.stderr
     assert ("multiply", "3") in names_and_counts("t.csv")
 
 

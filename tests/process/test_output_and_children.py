@@ -161,7 +161,7 @@ def test_a_forked_child_begins_empty_prints_nothing_and_saves_apart(tmp_path, la
         done = opprof_run("-o", "run.json", write_program(tmp_path, FORKS))
     else:
         done = run_program(tmp_path, FORKS, PROFILER_ENABLE="1", PROFILER_OUTPUT="run.json")
-    assert done.stderr.count("Total time") == 1
+    assert done.stderr.count("TotalTime") == 1
     assert saved(tmp_path) == [
         ("block.json", {"add": 1}),
         ("run.PID.json", {"multiply": 1}),
@@ -302,7 +302,7 @@ def test_a_worker_fails_and_ends_as_it_would_have(tmp_path, method):
     errors = profiled.stderr
     if sys.version_info < (3, 11):
         # There a hook cannot take its own frame out of a traceback.
-        errors = re.sub(r'  File ".*/opprof/workers.py".*\n.*\n', "", errors)
+        errors = re.sub(r'  File ".*/opprof/process/workers.py".*\n.*\n', "", errors)
     assert (profiled.returncode, profiled.stdout, errors) == (1, plain.stdout, plain.stderr)
     assert len(os.listdir("out")) == 3
 

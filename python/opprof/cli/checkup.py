@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 
 from opprof import __version__, _native, profiler
-from opprof.render import units
+from opprof.model import units
 
 # Past any GPU's cache, and small beside its memory.
 PROBE_TRAFFIC_BYTES = 1 << 29
