@@ -9,7 +9,7 @@ using py::literals::operator""_a;
 namespace opprof {
 
 void bind_blocks(const py::module_& module) {
-  using python::AsideBlock;
+  using python::ProfilerTimeBlock;
   using python::ScopeBlock;
   using python::UserOp;
 
@@ -20,12 +20,12 @@ void bind_blocks(const py::module_& module) {
           "__exit__", [](ScopeBlock& block, py::handle, py::handle, py::handle) { block.exit(); }, "kind"_a,
           "error"_a, "traceback"_a);
 
-  py::class_<AsideBlock>(module, "ProfilerTime")
+  py::class_<ProfilerTimeBlock>(module, "ProfilerTime")
       .def(py::init())
-      .def("__enter__", &AsideBlock::enter)
+      .def("__enter__", &ProfilerTimeBlock::enter)
       .def(
-          "__exit__", [](AsideBlock& block, py::handle, py::handle, py::handle) { block.exit(); }, "kind"_a,
-          "error"_a, "traceback"_a);
+          "__exit__", [](ProfilerTimeBlock& block, py::handle, py::handle, py::handle) { block.exit(); },
+          "kind"_a, "error"_a, "traceback"_a);
 
   py::class_<UserOp>(module, "UserOp")
       .def(py::init([](const py::str& name, std::optional<int64_t> bytes_in, std::optional<int64_t> bytes_out,

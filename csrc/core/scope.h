@@ -21,7 +21,7 @@ class Scope : public std::enable_shared_from_this<Scope> {
 
   Scope(std::shared_ptr<const Scope> parent, std::string name);
 
-  // Native code and its embedder each keep their open scopes. The one opened last holds the whole path.
+  // Native code and Python each track their own open scopes. Whichever was opened last has the whole path.
   static const Scope* later_of(const Scope* left, const Scope* right) {
     return left == nullptr || (right != nullptr && right->serial_ > left->serial_) ? right : left;
   }

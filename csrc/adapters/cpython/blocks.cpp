@@ -69,25 +69,27 @@ class FunctionRepeater final : public Repeater {
 
 }  // namespace
 
-void ScopeBlock::enter() { entries_.push_back(Region::open(name_, false)); }
+void ScopeBlock::enter() {
+  if (unsupported_interpreter() == nullptr) entries_.push_back(Region::open(name_, false));
+}
 
 void ScopeBlock::exit() {
   if (const auto region = take_entered(entries_)) region->close();
 }
 
-void AsideBlock::enter() {
+void ProfilerTimeBlock::enter() {
   muted_.emplace();
   hides_ops_.emplace(ThreadState::current().owners(), Owners::kAnyCaller, true);
-  aside_.emplace(ThreadState::current());
+  profiler_time_.emplace(ThreadState::current());
 }
 
-void AsideBlock::exit() {
+void ProfilerTimeBlock::exit() {
   muted_.reset();
-  aside_.reset();
+  profiler_time_.reset();
   hides_ops_.reset();
 }
 
-// One passage through a user's op. It measures nothing while the profiler is off.
+// One execution of a user's op. It measures nothing while the profiler is off.
 class UserOp::Entry {
  public:
   explicit Entry(UserOp& op) {
@@ -120,7 +122,7 @@ class UserOp::Entry {
 
   bool is_entered() const { return region_->is_entered(); }
   Call* call() { return call_ ? &*call_ : nullptr; }
-  void set_once(NoRerunReason once) { description_.once = once; }
+  void set_no_rerun_reason(NoRerunReason reason) { description_.once = reason; }
 
   void start() {
     if (call_) call_->start();
@@ -165,6 +167,7 @@ OpId UserOp::op_id() {
 }
 
 void UserOp::enter() {
+  if (unsupported_interpreter() != nullptr) return;
   auto entry = std::make_unique<Entry>(*this);
   entries_.emplace_back(std::move(entry))->start();
 }
@@ -182,7 +185,7 @@ PyObject* UserOp::call(PyObject* function, PyObject* args, PyObject* kwargs) {
   if (repeated != nullptr) {
     repeated->repeat_before(repeater);
     HeldError& error = repeater.error();
-    entry.set_once(error ? NoRerunReason::kRaised : NoRerunReason::kNo);
+    entry.set_no_rerun_reason(error ? NoRerunReason::kRaised : NoRerunReason::kNo);
     if (error && !error.is_a(PyExc_Exception)) {
       error.raise();
       return nullptr;

@@ -29,19 +29,20 @@ class ScopeBlock {
 };
 
 // Time that is not the program's: ops in it are not recorded, and it is left out of the wall time.
-class AsideBlock {
+class ProfilerTimeBlock {
  public:
   void enter();
   void exit();
 
  private:
-  std::optional<ProfilerTime> aside_;
+  std::optional<ProfilerTime> profiler_time_;
   std::optional<MemoryLog::Muted> muted_;
   // Not a region: a thread that has once set a context variable pays 5 % more for a tiny NumPy op, for good.
   std::optional<Ownership> hides_ops_;
 };
 
-// The user's own code, timed as an op. With no stated cost it is a relay.
+// The user's own code, timed as an op. With no stated cost it is a relay, and the ops inside it get their own
+// rows.
 class UserOp {
  public:
   UserOp(std::string name, Cost cost, bool is_repeatable);

@@ -57,7 +57,7 @@ PyObject* observe(const void* op, const Invocation& invocation) {
 bool hook_communication(PyObject* method, const std::string& name, const std::string& category) {
   // A hook is kept for good, and so is what it points at.
   static auto* const ops = new std::map<std::string, OpId>;
-  const OpId& op = (*ops)[name] = Session::instance().intern_op({name, category});
+  const OpId& op = (*ops)[name] = Session::instance().intern_op({name, category, "mpi4py"});
   return hook_method(patches(), method, {observe, &op, false});
 }
 

@@ -1,4 +1,4 @@
-// Holding a library against what its adapter assumes, before anything is patched.
+// Checks that a library is laid out as its adapter assumes, before anything is patched.
 #pragma once
 
 #include <Python.h>

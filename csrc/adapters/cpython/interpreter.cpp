@@ -1,75 +1,36 @@
-#define Py_BUILD_CORE_MODULE 1
+// clang-format off
+#include "adapters/cpython/private_headers.h"
+// clang-format on
 #include "adapters/cpython/interpreter.h"
-
-#include <frameobject.h>
-
-// C++17 has no <stdatomic.h>. The builtins that CPython uses in its place have the same layout.
-#undef HAVE_STD_ATOMIC
-#undef _PyGC_FINALIZED
-#if PY_VERSION_HEX >= 0x030E0000
-#include <internal/pycore_interpframe.h>
-#elif PY_VERSION_HEX >= 0x030B0000
-#include <internal/pycore_frame.h>
-#endif
-#include <internal/pycore_interp.h>
-#include <internal/pycore_runtime.h>
 
 #include <cstring>
 
-#ifdef Py_GIL_DISABLED
-#error "opprof needs a CPython with the GIL"
-#endif
-
 namespace opprof::python {
+
+#ifdef OPPROF_KNOWS_INTERPRETER
 namespace {
 
-constexpr int kCodeUnitBytes = 2;
-
+RunningFrame first_complete(PrivateFrame* frame) {
 #if PY_VERSION_HEX >= 0x030B0000
-RunningFrame first_complete(_PyInterpreterFrame* frame) {
   while (frame != nullptr && _PyFrame_IsIncomplete(frame)) frame = frame->previous;
+#endif
   if (frame == nullptr) return {};
-#if PY_VERSION_HEX >= 0x030D0000
-  PyCodeObject* code = _PyFrame_GetCode(frame);
-#else
-  PyCodeObject* code = frame->f_code;
-#endif
-  return {frame, code, _PyInterpreterFrame_LASTI(frame) * kCodeUnitBytes};
-}
-#else
-RunningFrame first_complete(PyFrameObject* frame) {
-  if (frame == nullptr) return {};
-  return {frame, frame->f_code, frame->f_lasti * kCodeUnitBytes};
-}
-#endif
-
-const _gil_runtime_state* find_gil() {
-#if PY_VERSION_HEX >= 0x030C0000
-  // The main interpreter's GIL lies inside it. If it does not seem to, the headers are another release's.
-  const PyInterpreterState* interpreter = PyInterpreterState_Get();
-  return interpreter->ceval.gil == &interpreter->_gil ? &interpreter->_gil : nullptr;
-#else
-  return &_PyRuntime.ceval.gil;
-#endif
+  return {frame, code_of(*frame), static_cast<int>(offset_of(*frame))};
 }
 
 RunningFrame innermost_frame_of(const PyThreadState* thread) {
-#if PY_VERSION_HEX >= 0x030D0000
-  return first_complete(thread->current_frame);
-#elif PY_VERSION_HEX >= 0x030B0000
-  return first_complete(thread->cframe->current_frame);
-#else
-  return first_complete(thread->frame);
-#endif
+  return first_complete(*innermost_frame_slot(thread, *thread));
 }
+
+PrivateFrame& fields_of(const RunningFrame& frame) { return *static_cast<PrivateFrame*>(frame.handle); }
 
 struct ContextSearch {
   bool (*is_wanted)(PyObject*);
   PyObject* found = nullptr;
 };
 
-// A context's map is an immutable tree, and a traversal only reads it. PyContextVar_Get would count
-// references.
+// A context's map is an immutable tree, and a traversal only reads it. PyContextVar_Get would change
+// reference counts, which needs the GIL.
 int search_map(PyObject* object, void* data) {
   auto& search = *static_cast<ContextSearch*>(data);
   const PyTypeObject* const type = Py_TYPE(object);
@@ -81,6 +42,8 @@ int search_map(PyObject* object, void* data) {
 }
 
 }  // namespace
+
+const char* unsupported_interpreter() { return nullptr; }
 
 RunningFrame innermost_frame() { return innermost_frame_of(PyThreadState_Get()); }
 
@@ -97,34 +60,47 @@ PyObject* find_in_own_context(bool (*is_wanted)(PyObject*)) {
   return search.found;
 }
 
-RunningFrame caller_of(const RunningFrame& frame) {
-#if PY_VERSION_HEX >= 0x030B0000
-  return first_complete(static_cast<_PyInterpreterFrame*>(frame.handle)->previous);
-#else
-  return first_complete(static_cast<PyFrameObject*>(frame.handle)->f_back);
-#endif
-}
+RunningFrame caller_of(const RunningFrame& frame) { return first_complete(previous_of(fields_of(frame))); }
+
+PyObject* globals_of(const RunningFrame& frame) { return fields_of(frame).f_globals; }
 
 PyObject* first_local(const RunningFrame& frame) {
-#if PY_VERSION_HEX >= 0x030B0000
-  return static_cast<_PyInterpreterFrame*>(frame.handle)->localsplus[0];
+#if PY_VERSION_HEX >= 0x030E0000
+  return PyStackRef_AsPyObjectBorrow(fields_of(frame).localsplus[0]);
+#elif PY_VERSION_HEX >= 0x030B0000
+  return fields_of(frame).localsplus[0];
 #else
-  return static_cast<PyFrameObject*>(frame.handle)->f_localsplus[0];
+  return fields_of(frame).f_localsplus[0];
 #endif
 }
 
 void GilWatch::calibrate() {
-  const _gil_runtime_state* gil = find_gil();
-  if (gil == nullptr) return;
-  // A wheel may run on another patch release than it was built for, where the GIL lies elsewhere.
-  const void* holder = nullptr;
-  std::memcpy(static_cast<void*>(&holder), static_cast<const void*>(&gil->last_holder), sizeof(holder));
-  if (holder == PyThreadState_Get()) switch_count_ = &gil->switch_number;
+  if (const _gil_runtime_state* gil = find_gil()) switch_count_ = &gil->switch_number;
 }
 
+#else
+
+const char* unsupported_interpreter() {
+#ifdef Py_GIL_DISABLED
+  return "Python " PY_VERSION " is a free-threaded build, and opprof can only profile one that has the GIL.";
+#else
+  return "Python " PY_VERSION " is newer than this opprof, which profiles 3.10 to 3.15. Upgrade opprof.";
+#endif
+}
+
+RunningFrame innermost_frame() { return {}; }
+RunningFrame innermost_own_frame() { return {}; }
+RunningFrame caller_of(const RunningFrame& /*frame*/) { return {}; }
+PyObject* globals_of(const RunningFrame& /*frame*/) { return nullptr; }
+PyObject* first_local(const RunningFrame& /*frame*/) { return nullptr; }
+PyObject* find_in_own_context(bool (* /*is_wanted*/)(PyObject*)) { return nullptr; }
+void GilWatch::calibrate() {}
+
+#endif
+
 bool GilWatch::other_threads_exist() {
-  const PyThreadState* thread = PyThreadState_Get();
-  return thread->prev != nullptr || thread->next != nullptr;
+  PyThreadState* const newest = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
+  return newest != PyThreadState_Get() || PyThreadState_Next(newest) != nullptr;
 }
 
 }  // namespace opprof::python

@@ -1,9 +1,13 @@
-// The only code that reads CPython's private structures. The public way to a frame allocates one.
+// The calling thread's frames, read from CPython's private structures: the public API allocates an object for
+// each frame.
 #pragma once
 
 #include <Python.h>
 
 namespace opprof::python {
+
+// Why this interpreter cannot be profiled, as a sentence, or null if it can.
+const char* unsupported_interpreter();
 
 // A running frame. `handle` is null past the outermost.
 struct RunningFrame {
@@ -14,9 +18,10 @@ struct RunningFrame {
 
 RunningFrame innermost_frame();
 
-// These four need no GIL: a thread's own frames and context hold still while it is in native code.
+// These need no GIL: a thread's own frames and context cannot change while it is in native code.
 RunningFrame innermost_own_frame();
 RunningFrame caller_of(const RunningFrame& frame);
+PyObject* globals_of(const RunningFrame& frame);
 // Borrowed, or null. The frame's code must have a local.
 PyObject* first_local(const RunningFrame& frame);
 // A value of a context variable, borrowed, or null.
@@ -28,10 +33,10 @@ class GilWatch {
   // Call once, with the GIL.
   static void calibrate();
 
-  bool was_taken() const { return switches_ != *switch_count_ || (is_blind() && other_threads_exist()); }
+  bool was_taken() const { return switches_ != *switch_count_ || (lacks_count() && other_threads_exist()); }
 
  private:
-  static bool is_blind() { return switch_count_ == &kNoSwitches; }
+  static bool lacks_count() { return switch_count_ == &kNoSwitches; }
   static bool other_threads_exist();
 
   static constexpr unsigned long kNoSwitches = 0;

@@ -26,7 +26,7 @@ PyObject* match(PyObject* /*self*/, PyObject* /*message*/) {
   }
 }
 
-// It stands where a filter has its regular expression. Another thread may read, pickle or reapply the
+// An object to use as a filter's regular expression. Another thread may read, pickle or reapply the
 // filters, as scikit-learn does for its workers, and then finds a pattern that matches nothing.
 Ref make_matcher() {
   static PyMethodDef definition{"match", match, METH_O, nullptr};
@@ -47,10 +47,15 @@ Ref make_matcher() {
 
 PyObject* current_filters() {
   PyObject* filters = PyDict_GetItemString(warnings_globals, "filters");
+  // From 3.14, under `-X context_aware_warnings`, catch_warnings keeps its filters in a context variable.
+  PyObject* const variable = PyDict_GetItemString(warnings_globals, "_warnings_context");
+  PyObject* context = nullptr;
+  if (variable != nullptr && PyContextVar_Get(variable, nullptr, &context) == 0 && context != nullptr)
+    filters = Ref(PyObject_GetAttrString(Ref(context).get(), "_filters")).get();  // the context holds it
   return filters != nullptr && PyList_Check(filters) ? filters : nullptr;
 }
 
-// The library's warnings then pass through the user's code.
+// If the program has replaced warnings.warn, the library's own warnings pass through the user's code.
 bool warn_is_wrapped() {
   PyObject* const warn = PyDict_GetItemString(warnings_globals, "warn");
   return warn != nullptr && !PyCFunction_Check(warn);
@@ -64,7 +69,7 @@ bool remove_filter(PyObject* filters) {
   return false;
 }
 
-// Gives the list that it went into, or null.
+// Returns the list that the filter went into, or null.
 Ref insert_filter() {
   Ref filters = Ref::share(current_filters());
   if (filters && PyList_Insert(filters.get(), 0, ignore_filter) == 0) return filters;

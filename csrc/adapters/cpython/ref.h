@@ -66,7 +66,7 @@ class HeldError {
   Ref traceback_;
 };
 
-// Keeps the exception that is set out of harm's way while it lives.
+// Clears the current exception while it lives, and then sets it again.
 class ErrorSetAside {
  public:
   explicit ErrorSetAside(bool is_set) : error_(is_set ? HeldError::take() : HeldError()) {}
