@@ -64,10 +64,22 @@ NAMES = {
 }
 
 
+def library_of(name):
+    return "ggml" if name.isupper() else "torch" if re.search(r"aten::|Backward\d", name) else None
+
+
 @pytest.mark.parametrize("category", NAMES)
 def test_built_in_rules(category):
     names = re.split(r"\s*[|\n]\s*", NAMES[category].strip())
-    assert {name: category_of_name(name) for name in names} == dict.fromkeys(names, category)
+    found = {name: category_of_name(name, library=library_of(name)) for name in names}
+    assert found == dict.fromkeys(names, category)
+
+
+def test_a_name_means_what_its_library_means_by_it():
+    assert category_of_name("norm", library="ggml") == "norm"
+    assert category_of_name("NORM", library="engine") == "reduction"
+    assert category_of_name("MyBackward0", library="torch") == "autograd"
+    assert category_of_name("MyBackward0", library="engine") == "other"
 
 
 def test_pytorchs_ops_get_the_categories_that_numpys_record():
@@ -117,6 +129,13 @@ def test_users_rules_come_first_survive_a_save_and_decide_what_is_communication(
     assert totals(saved.group_by("category")) == {"mine": (2, 12_001), "collective": (2, 6000)}
     assert saved.gpu_time[0].exposed_communication_ns == 5000
     assert load(as_csv(DISPATCHES)).with_categories(path).records == profile.records
+
+
+@pytest.mark.parametrize("patterns", [r"['(x)y', '(foo)_\1']", "['x', '(?i)foo']"])
+def test_each_pattern_stands_on_its_own(load, rules, patterns):
+    path = rules(f'[[rule]]\ncategory = "mine"\npattern = {patterns}')
+    profile = load("Name,Calls,TotalDurationNs\nfoo_foo,1,5\nbar,1,7\n", categories=path)
+    assert totals(profile.group_by("category")) == {"mine": (1, 5), "other": (1, 7)}
 
 
 def test_the_command_shows_short_names_and_which_rule_matched(tmp_path, rules, capsys):

@@ -62,7 +62,7 @@ def _read(source: Source, request: Request) -> Contents:
         )
     if is_object:
         # A tool that sorts keys may have moved ours beyond the head.
-        with _format_in_doubt():
+        with _listing_known_formats():
             return _read_own(source, request)
     if is_list:
         from opprof.readers.io.json_table import rewrite_as_csv
@@ -72,7 +72,7 @@ def _read(source: Source, request: Request) -> Contents:
 
 
 @contextlib.contextmanager
-def _format_in_doubt() -> Iterator[None]:
+def _listing_known_formats() -> Iterator[None]:
     try:
         yield
     except ProfileFileError as error:
@@ -95,7 +95,7 @@ def _read_tables(source: Source, request: Request) -> Contents:
     from opprof.readers.llama_cpp import graph_profile
 
     tables = tables_in(source, lambda keys: graph_profile.is_header(keys) or kernel_columns.is_header(keys))
-    with _format_in_doubt():
+    with _listing_known_formats():
         first = next(tables, None)
     if first is None:
         raise source.error(foreign_files.advice_on_unknown(source))

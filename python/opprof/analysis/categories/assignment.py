@@ -39,32 +39,27 @@ def verdict_on(record: Record) -> Verdict:
         return Verdict(record.category, str(record.extra[_RULE_KEY]))
     if record.category not in (None, OTHER):
         return Verdict(str(record.category), "as recorded")
-    return _built_in_verdict(record.name)
+    return _built_in_verdict(record.name, record.library)
 
 
-def category_of_name(name: str, rules: Sequence[Rule] = ()) -> str:
-    return (_first_match(name, rules) or _built_in_verdict(name)).category
+def category_of_name(name: str, rules: Sequence[Rule] = (), library: str | None = None) -> str:
+    return (_first_match(name, library, rules) or _built_in_verdict(name, library)).category
 
 
 def categorised(contents: Contents) -> Contents:
     """With a category in every record."""
     if all(record.category not in (None, OTHER) for record in contents.records):
         return contents
-    records = [
-        record
-        if record.category not in (None, OTHER) or (category := category_of(record)) == record.category
-        else record._replace(category=category)
-        for record in contents.records
-    ]
+    records = [r if (c := category_of(r)) == r.category else r._replace(category=c) for r in contents.records]
     return replace(contents, records=tuple(records))
 
 
 def with_rules(contents: Contents, rules: Sequence[Rule]) -> Contents:
     """Writes the category into each record that one of the user's rules matches, so that a save keeps it."""
-    verdicts = {name: _first_match(name, rules) for name in {record.name for record in contents.records}}
+    matches = {op: _first_match(*op, rules) for op in {(r.name, r.library) for r in contents.records}}
     records = [
         record._replace(category=found.category, extra=FrozenDict(record.extra, **{_RULE_KEY: found.reason}))
-        if (found := verdicts[record.name])
+        if (found := matches[record.name, record.library])
         else record
         for record in contents.records
     ]
@@ -72,26 +67,30 @@ def with_rules(contents: Contents, rules: Sequence[Rule]) -> Contents:
 
 
 @lru_cache(maxsize=1 << 16)
-def _built_in_verdict(name: str) -> Verdict:
-    return _first_match(name, built_in_rules()) or _UNMATCHED
+def _built_in_verdict(name: str, library: str | None) -> Verdict:
+    return _first_match(name, library, built_in_rules()) or _UNMATCHED
 
 
-def _first_match(name: str, rules: Sequence[Rule]) -> Verdict | None:
+def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Verdict | None:
     function = function_of(name)
     op = match[1].lower() if (match := _OP.fullmatch(name)) else None
     for rule in rules:
-        if (rule.names and name not in rule.names) or (rule.ops is not None and op not in rule.ops):
+        listed = ((rule.libraries, library and library.lower()), (rule.names, name), (rule.ops, op))
+        if any(allowed and value not in allowed for allowed, value in listed):
             continue
-        in_function = in_name = None
-        if rule.function and not (in_function := rule.function.search(function)):
-            continue
-        if rule.pattern and not (in_name := rule.pattern.search(name)):
+        in_function, in_name = _search(rule.function, function), _search(rule.pattern, name)
+        if (rule.function and not in_function) or (rule.pattern and not in_name):
             continue
         evidence = (
+            rule.libraries and f"the library is {library}",
             rule.names and "the name is listed",
             rule.ops and f'the op is "{op}"',
             in_function and f'the function has "{in_function[0][:40]}"',
             in_name and f'the name has "{in_name[0][:40]}"',
         )
-        return Verdict(rule.category, f"{rule.place}: {' and '.join(str(part) for part in evidence if part)}")
+        return Verdict(rule.category, f"{rule.origin}: {' and '.join(map(str, filter(None, evidence)))}")
     return None
+
+
+def _search(patterns: Sequence[re.Pattern[str]], text: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.search(text) for pattern in patterns)), None)

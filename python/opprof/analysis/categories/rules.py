@@ -13,7 +13,7 @@ from opprof.model.file.decoding import read_text
 
 MAX_FILE_BYTES = 1 << 20
 _BUILT_IN = os.path.join(os.path.dirname(__file__), "categories.toml")
-_KEYS = ("category", "names", "ops", "function", "pattern")
+_KEYS = ("category", "library", "names", "ops", "function", "pattern")
 _EXAMPLE = 'Write each rule as [[rule]], category = "gemm" and pattern = "my_matmul", on three lines.'
 
 
@@ -22,11 +22,12 @@ class Rule:
     """It matches if all the conditions that it has hold. docs/categories.md describes them."""
 
     category: str
-    place: str
-    names: frozenset[str] | None
-    ops: frozenset[str] | None
-    function: re.Pattern[str] | None
-    pattern: re.Pattern[str] | None
+    origin: str
+    libraries: frozenset[str]
+    names: frozenset[str]
+    ops: frozenset[str]
+    function: tuple[re.Pattern[str], ...]
+    pattern: tuple[re.Pattern[str], ...]
 
 
 @cache
@@ -43,7 +44,7 @@ def read_rules(path: str) -> tuple[Rule, ...]:
     )
 
 
-def _rules_in(path: str, place: str) -> tuple[Rule, ...]:
+def _rules_in(path: str, origin: str) -> tuple[Rule, ...]:
     document = _parse(path)
     entries = document.pop("rule", None)
     if document:
@@ -53,7 +54,7 @@ def _rules_in(path: str, place: str) -> tuple[Rule, ...]:
     rules = []
     for number, entry in enumerate(entries, 1):
         try:
-            rules.append(_rule(entry, f"{place} {number}"))
+            rules.append(_rule(entry, f"{origin} {number}"))
         except ValueError as error:
             raise UsageError(f"{path}, rule {number}: {error}.") from None
     return tuple(rules)
@@ -73,7 +74,7 @@ def _parse(path: str) -> dict[str, Any]:
         raise UsageError(f"{path}: it is not valid TOML: {error}.{hint}") from None
 
 
-def _rule(entry: dict[str, Any], place: str) -> Rule:
+def _rule(entry: dict[str, Any], origin: str) -> Rule:
     for key in entry.keys() - _KEYS:
         close = difflib.get_close_matches(key.lower(), _KEYS, 1)
         raise ValueError(f"{key!r} is not a key of a rule; use {close[0] if close else ', '.join(_KEYS)}")
@@ -82,29 +83,29 @@ def _rule(entry: dict[str, Any], place: str) -> Rule:
         raise ValueError('it needs a category, such as category = "gemm"')
     if len(entry) == 1:
         raise ValueError(f"it needs something to match: one of {', '.join(_KEYS[1:])}")
-    names, ops = _texts(entry, "names"), _texts(entry, "ops")
     return Rule(
         category.strip(),
-        place,
-        None if names is None else frozenset(names),
-        None if ops is None else frozenset(op for text in ops for op in text.lower().split()),
-        _expression(entry, "function"),
-        _expression(entry, "pattern"),
+        origin,
+        frozenset(map(str.lower, _texts(entry, "library"))),
+        frozenset(_texts(entry, "names")),
+        frozenset(" ".join(_texts(entry, "ops")).lower().split()),
+        _expressions(entry, "function"),
+        _expressions(entry, "pattern"),
     )
 
 
-def _texts(entry: dict[str, Any], key: str) -> list[str] | None:
+def _texts(entry: dict[str, Any], key: str) -> list[str]:
     if key not in entry:
-        return None
+        return []
     texts = entry[key] if isinstance(entry[key], list) else [entry[key]]
-    if not texts or not all(isinstance(text, str) and text for text in texts):
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
         raise ValueError(f"{key} must be a text in quotes or a list of them, and not empty")
     return texts
 
 
-def _expression(entry: dict[str, Any], key: str) -> re.Pattern[str] | None:
-    texts = _texts(entry, key)
+def _expressions(entry: dict[str, Any], key: str) -> tuple[re.Pattern[str], ...]:
+    """Compiled one by one: joined, they would share their group numbers and flags."""
     try:
-        return None if texts is None else re.compile("|".join(texts), re.IGNORECASE)
+        return tuple(re.compile(text, re.IGNORECASE) for text in _texts(entry, key))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{key} is not a regular expression: {error}") from None

@@ -14,7 +14,7 @@ from opprof.model.record import HOST_DEVICE, Record
 
 UNKNOWN_GPU = "gpu"
 MAX_ROWS = 200_000
-_FOLD_AFTER = 1 << 17
+_BATCH_SIZE = 1 << 17
 
 Int64s = NDArray[np.int64]
 
@@ -32,7 +32,7 @@ class _Sums:
 
 
 class Durations:
-    """The times of many rows, each known by a number. They wait in arrays, and are summed in bulk."""
+    """The times of many rows, each known by a number. They are buffered, and summed in batches."""
 
     def __init__(self) -> None:
         self._rows, self._times_ns = array("q"), array("q")
@@ -41,18 +41,18 @@ class Durations:
     def add(self, row: int, time_ns: int) -> None:
         self._times_ns.append(time_ns)
         self._rows.append(row)
-        if len(self._rows) >= _FOLD_AFTER:
-            self._fold()
+        if len(self._rows) >= _BATCH_SIZE:
+            self._sum_batch()
 
     def add_many(self, rows: Int64s, times_ns: Int64s) -> None:
         self._rows.frombytes(rows.tobytes())
         self._times_ns.frombytes(times_ns.tobytes())
-        if len(self._rows) >= _FOLD_AFTER:
-            self._fold()
+        if len(self._rows) >= _BATCH_SIZE:
+            self._sum_batch()
 
     def figures(self, row: int) -> dict[str, Any]:
         """As a record's fields."""
-        self._fold()
+        self._sum_batch()
         sums = self._sums[row]
         return {
             **figures_of(sums.calls, sums.total_ns),
@@ -62,7 +62,7 @@ class Durations:
             "histogram": tuple(sorted(sums.buckets.items())),
         }
 
-    def _fold(self) -> None:
+    def _sum_batch(self) -> None:
         if not self._rows:
             return
         rows, times_ns = np.array(self._rows), np.array(self._times_ns)

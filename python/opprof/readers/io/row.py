@@ -2,29 +2,27 @@
 
 import json
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from opprof.errors import ProfileFileError
+from opprof.readers.io.header import Header
 from opprof.readers.io.numbers import MAX_NUMBER, digits_lost, readings
-
-if TYPE_CHECKING:
-    from opprof.readers.io.table import Table
 
 # A spreadsheet shows six digits of a number that has twelve or more, and saves what it shows.
 _DIGITS_LOST_BY_SPREADSHEET = 6
 
 
 class Row(NamedTuple):
-    table: "Table"
+    header: Header
     cells: list[str]
     line: int
     # The file ends right after the last cell, with nothing to show that the cell is whole.
     ends_open: bool
 
-    def text(self, column: int) -> str:
+    def text(self, column: int | None) -> str:
         if self.ends_open and column == len(self.cells) - 1:
-            self.table.source.warn(f"Line {self.line} has no line end, so the file may be cut off there.")
-        return self.cells[column]
+            self.header.source.warn(f"Line {self.line} has no line end, so the file may be cut off there.")
+        return "" if column is None else self.cells[column]
 
     def whole(self, column: int, *, exact: bool = False) -> int:
         value = self.number(column, is_whole=True, exact=exact)
@@ -33,7 +31,7 @@ class Row(NamedTuple):
         return int(value)
 
     def number(self, column: int, *, is_whole: bool = False, exact: bool = False) -> int | Decimal:
-        """`is_whole` settles a cell such as 1,234. `exact` refuses one that a spreadsheet has rounded."""
+        """With `is_whole`, 1,234 is 1234. `exact` refuses one that a spreadsheet has rounded."""
         cell = self.text(column)
         if len(cell) < 19 and cell.isdecimal():
             return int(cell)
@@ -41,31 +39,33 @@ class Row(NamedTuple):
         if not values or min(values.values()) >= MAX_NUMBER:
             raise self.error(column, f"not a number from 0 to {MAX_NUMBER:.0e}.")
         value = (
-            values.popitem()[1] if len(set(values.values())) == 1 else self._settle(column, values, is_whole)
+            values.popitem()[1]
+            if len(set(values.values())) == 1
+            else self._disambiguate(column, values, is_whole)
         )
         if value and digits_lost(value) >= _DIGITS_LOST_BY_SPREADSHEET:
             if exact:
                 raise self.error(column, "which a spreadsheet has rounded. Give the file as it was written.")
-            self.table.source.warn(
-                f"A spreadsheet seems to have rounded some of {self.table.header[column]}."
+            self.header.source.warn(
+                f"A spreadsheet seems to have rounded some of {self.header.titles[column]}."
             )
         return value
 
     def error(self, column: int, problem: str) -> ProfileFileError:
         cell = self.cells[column]
         shown = json.dumps(cell if len(cell) <= 40 else cell[:37] + "...", ensure_ascii=False)
-        return self.table.source.error(
-            f"{self.table.header[column]} is {shown if cell else 'empty'}, {problem}", self.line
+        return self.header.source.error(
+            f"{self.header.titles[column]} is {shown if cell else 'empty'}, {problem}", self.line
         )
 
-    def _settle(self, column: int, values: dict[str, Decimal], is_whole: bool) -> Decimal:
+    def _disambiguate(self, column: int, values: dict[str, Decimal], is_whole: bool) -> Decimal:
         """Chooses between 1.234 and 1234."""
         small, large = sorted(values.values())
         if is_whole and small != int(small):
             return large
-        if mark := self.table.decimal_marks.get(column):
+        if mark := self.header.decimal_marks.get(column):
             return values[mark]
         # Where the comma is the decimal mark, spreadsheets separate cells with one of these.
-        if self.table.splitter.separator not in ";\t":
+        if self.header.splitter.separator not in ";\t":
             return values["."]
         raise self.error(column, f"which may be {small} or {large}. Save it without thousands separators.")

@@ -82,8 +82,8 @@ class Source:
         self.is_cut_off = False
 
     def error(self, problem: str, line: int | None = None) -> ProfileFileError:
-        place = self.name if line is None else f"{self.name}, line {line}"
-        return ProfileFileError(f"{place}: {problem}")
+        where = self.name if line is None else f"{self.name}, line {line}"
+        return ProfileFileError(f"{where}: {problem}")
 
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:

@@ -1,23 +1,14 @@
-"""Tables as people really save them, streamed.
-
-with open_source(path) as source:
-    for table in tables_in(source, lambda keys: "size" in keys):
-        name, size = table.require("tensor_name"), table.require("size")
-        for row in table.rows():
-            print(row.text(name), row.whole(size))
-# source.warnings now says whether the file was cut off.
-"""
+"""Tables as people really save them, streamed."""
 
 import contextlib
 import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 
 from opprof.readers.io.cells import SPACES, Splitter, key_of, rejoined, splitters_for, trimmed
+from opprof.readers.io.header import Header
 from opprof.readers.io.lines import Lines
-from opprof.readers.io.numbers import decimal_marks_of
 from opprof.readers.io.row import Row
 from opprof.readers.io.source import Source
 
@@ -25,56 +16,31 @@ MAX_LINES_ABOVE = 200_000
 MAX_CHARS_ABOVE = 32 << 20
 _MAX_HEADER_CHARS = 1 << 16
 _MAX_LINES_IN_ROW = 16
-_LINES_SAMPLED = 200
 _NO_CONTENT = re.compile(r'[-\s|:+=,;"]*')
 TOTALS = re.compile(r"(Grand [Tt]otal|GRAND TOTAL|Totals?|TOTALS?):?")
 
 # Gets a line's cells through `key_of`, and says whether they are a header.
 IsHeader = Callable[[Sequence[str]], bool]
-# Gets a block of lines, and says whether it has dealt with all of them.
-Shortcut = Callable[[list[str]], bool]
+# A fast path: it reads a whole block of lines and returns True, or leaves them to be read row by row.
+BlockReader = Callable[[list[str]], bool]
 
 
-class Table:
-    def __init__(
-        self, lines: Lines, is_header: IsHeader, splitter: Splitter, header: str, title: str
-    ) -> None:
-        self.source = lines.source
-        self.splitter = splitter
-        self.header = [trimmed(cell) for cell in splitter.split(header)]
-        self.keys = [key_of(column) for column in self.header]
-        self.line = lines.number
+class Table(Header):
+    def __init__(self, lines: Lines, is_header: IsHeader, splitter: Splitter, text: str, title: str) -> None:
+        super().__init__(lines, splitter, text)
         self.title = title  # The last lines above the header.
         self._lines = lines
         self._is_header = is_header
         self._least_cells = max(index for index, key in enumerate(self.keys) if key) + 1
-        self._sample = lines.block()[:_LINES_SAMPLED]
 
-    def find(self, *names: str) -> int | None:
-        """The index of the first of these columns that the table has."""
-        return next((self.keys.index(key) for key in map(key_of, names) if key in self.keys), None)
-
-    def require(self, *names: str) -> int:
-        column = self.find(*names)
-        if column is None:
-            raise self.source.error(f"the table has no {names[0]} column. Export it again, whole.", self.line)
-        return column
-
-    @cached_property
-    def decimal_marks(self) -> dict[int, str]:
-        """By column, as the first rows show them."""
-        with contextlib.suppress(csv.Error):
-            return decimal_marks_of([list(map(trimmed, self.splitter.split(line))) for line in self._sample])
-        return {}
-
-    def rows(self, shortcut: Shortcut | None = None) -> Iterator[Row]:
+    def rows(self, read_block: BlockReader | None = None) -> Iterator[Row]:
         """The rows down to the table's end, without empty ones, log lines and totals."""
         lines = self._lines
         offer_after = lines.number
         while True:
-            if shortcut is not None and lines.number >= offer_after and (block := lines.block()):
+            if read_block is not None and lines.number >= offer_after and (block := lines.block()):
                 offer_after = lines.number + len(block)
-                if shortcut(block):
+                if read_block(block):
                     lines.skip(len(block))
                     continue
             line = lines.take()

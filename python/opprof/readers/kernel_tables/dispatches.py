@@ -15,7 +15,7 @@ from opprof.readers.kernel_tables.kernel_columns import TimeColumn, time_column
 
 
 class Dispatches:
-    """Reads one table. Blocks of lines as the tool wrote them take a faster way than other rows."""
+    """Reads one table. Blocks of lines as the tool wrote them are parsed in bulk, others row by row."""
 
     def __init__(self, table: Table, start: TimeColumn, length: TimeColumn, launches: Launches) -> None:
         """`length` is the column of durations, or else that of the ends."""
@@ -35,7 +35,7 @@ class Dispatches:
         previous = None
         for row in self._table.rows(self._add_clean_lines if is_plain and not repeats else None):
             name = columns.name_in(row, self._names)
-            device, domain = ("" if c is None else row.text(c) for c in (self._device, self._domain))
+            device, domain = row.text(self._device), row.text(self._domain)
             call = (columns.kind_of_row(name, domain, self._kind), name, device, *self._times_ns(row))
             if not (repeats and call == previous):
                 self._launches.add(*call)
@@ -81,13 +81,13 @@ class Dispatches:
         keys = list(zip(*texts, strict=True))
         rows = list(map(self._rows.get, keys))
         if None in rows:
-            if not all(self._learn(key) for key in dict.fromkeys(keys) if key not in self._rows):
+            if not all(self._register_name(key) for key in dict.fromkeys(keys) if key not in self._rows):
                 return False
             rows = list(map(self._rows.get, keys))
         self._launches.add_many(np.array(rows, np.int64), starts_ns, ends_ns)
         return True
 
-    def _learn(self, key: tuple[str, ...]) -> bool:
+    def _register_name(self, key: tuple[str, ...]) -> bool:
         """False if the name may be a piece of one, split at a comma that had no quotes around it."""
         cells = map(trimmed, key)
         name = next(cells)

@@ -1,7 +1,8 @@
 """The kernel dispatches in rocprofv3's results.json."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from itertools import chain
+from typing import Annotated
 
 import msgspec
 
@@ -13,8 +14,6 @@ from opprof.readers.io.numbers import MAX_NUMBER
 from opprof.readers.io.sorted_spool import SortedSpool
 from opprof.readers.io.source import Source
 from opprof.readers.request import Request, imported_contents
-
-TOP_KEY = "rocprofiler-sdk-tool"
 
 _Timestamp = Annotated[int, msgspec.Meta(ge=0, le=MAX_NUMBER)]
 
@@ -49,7 +48,7 @@ def read_rocprof_json(source: Source, request: Request) -> Contents:
     stream = JsonStream(source)
     launches = Launches(source, request)
     try:
-        for _ in _only(stream, TOP_KEY):
+        for _ in _only(stream, "rocprofiler-sdk-tool"):
             for _ in stream.elements():
                 _read_process(stream, launches)
     except CutOff:
@@ -71,10 +70,10 @@ def _read_process(stream: JsonStream, launches: Launches) -> None:
         try:
             for key in stream.members():
                 if key == "kernel_symbols":
-                    for symbol in _each(stream, _Symbol):
+                    for symbol in chain.from_iterable(stream.blocks(_Symbol)):
                         names[symbol.kernel_id] = symbol.formatted_kernel_name or symbol.kernel_name
                 elif key == "agents":
-                    nodes = {agent.id.handle: agent.logical_node_id for agent in _each(stream, _Agent)}
+                    nodes = {a.id.handle: a.logical_node_id for block in stream.blocks(_Agent) for a in block}
                 elif key == "buffer_records":
                     for _ in _only(stream, "kernel_dispatch"):
                         for block in stream.blocks(_Dispatch):
@@ -101,7 +100,3 @@ def _only(stream: JsonStream, wanted: str) -> Iterator[None]:
             yield
         else:
             stream.skip()
-
-
-def _each(stream: JsonStream, element_type: type[Any]) -> Iterator[Any]:
-    return (element for block in stream.blocks(element_type) for element in block)

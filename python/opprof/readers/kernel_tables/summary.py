@@ -38,8 +38,7 @@ def read_summary(table: Table, calls_column: int, total: TimeColumn) -> dict[str
         figures = _figures(
             row.whole(calls_column), total.read_ns(row), *(_optional_ns(row, c) for c in spread)
         )
-        gpu = gpu_name(None if device is None else row.text(device))
-        rows.append((name, "" if domain is None else row.text(domain), gpu, figures))
+        rows.append((name, row.text(domain), gpu_name(row.text(device)), figures))
 
     table_kind = columns.kind_by_columns(table) or columns.kind_by_names([name for name, *_ in rows])
     records: dict[str, list[Record]] = {}
@@ -54,7 +53,7 @@ def _optional_ns(row: Row, time: TimeColumn | None) -> float | None:
         return None
     # Some files end without a line end, and no total depends on these cells.
     row = row._replace(ends_open=False)
-    is_deviation = row.table.keys[time.column].startswith(columns.DEVIATION)
+    is_deviation = row.header.keys[time.column].startswith(columns.DEVIATION)
     return float(row.number(time.column) * time.unit_ns) if is_deviation else time.read_ns(row)
 
 

@@ -22,7 +22,7 @@ _HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,16}", re.IGNORECASE)
 
 
 @dataclass
-class _Listed:
+class _BufferRows:
     """A buffer, while its rows are read."""
 
     tensors: dict[tuple[str, str], Tensor] = field(default_factory=dict)
@@ -63,7 +63,7 @@ def _is_header(keys: Sequence[str]) -> bool:
 
 
 def _from_table(source: Source) -> Memory:
-    listed: dict[tuple[str, str], _Listed] = {}
+    listed: dict[tuple[str, str], _BufferRows] = {}
     has_header = False
     for table in tables_in(source, _is_header):
         has_header = True
@@ -81,7 +81,7 @@ def _from_table(source: Source) -> Memory:
     )
 
 
-def _add_rows(table: Table, listed: dict[tuple[str, str], _Listed]) -> None:
+def _add_rows(table: Table, listed: dict[tuple[str, str], _BufferRows]) -> None:
     columns = [table.require(name) for name in HEADER.split(",") if name != "tensor_view_offs"]
     tensor_id, view_source, tensor_name, buffer_id, buffer_name, offset, size = columns
     count = sum(len(found.tensors) for found in listed.values())
@@ -92,7 +92,7 @@ def _add_rows(table: Table, listed: dict[tuple[str, str], _Listed]) -> None:
             if key[0] == "(nil)":
                 table.source.warn("Tensors that lie in no buffer were left out.")
                 continue
-            listed[key] = _Listed()
+            listed[key] = _BufferRows()
             count += 1
         found = listed[key]
         end = tensor.offset + tensor.size

@@ -8,7 +8,6 @@ from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE, Record
 from opprof.readers.gpu.durations import MAX_ROWS, Durations
-from opprof.readers.io.row import Row
 from opprof.readers.io.source import Source
 from opprof.readers.io.table import Table
 from opprof.readers.request import CPU_OP, Request, imported_contents
@@ -39,7 +38,7 @@ def read_graph_profile(source: Source, tables: Iterable[Table], request: Request
         work, wait, total = (table.require(f"{part} (nsec)") for part in ("proc", "sync", "total"))
         described = table.find("op dims"), table.find("op types"), table.find("tensor names", "tensor name")
         for row in table.rows():
-            key = (row.text(op), str(row.whole(index)), *(_text(row, column) for column in described))
+            key = (row.text(op), str(row.whole(index)), *map(row.text, described))
             if key not in nodes and len(nodes) >= MAX_ROWS:
                 raise source.error(f"it has more than {MAX_ROWS:,} different nodes, the limit.", row.line)
             node = nodes.get(key) or nodes.setdefault(key, _Node(len(nodes)))
@@ -50,10 +49,6 @@ def read_graph_profile(source: Source, tables: Iterable[Table], request: Request
     kind = request.choose(source, kinds)
     records = [_record(node, durations, *key) for key, node in nodes.items()]
     return imported_contents(source, "llama.cpp's graph profiler", kind, kinds, records, notes=[_NOTE])
-
-
-def _text(row: Row, column: int | None) -> str:
-    return "" if column is None else row.text(column)
 
 
 def _record(
@@ -72,6 +67,7 @@ def _record(
     }
     return Record(
         name=op,
+        library="ggml",
         dtypes=tuple(dict.fromkeys(input_types or [output_type])) if types else None,
         device=HOST_DEVICE,
         labels=FrozenDict({label: value for label, value in labels.items() if value}),

@@ -12,13 +12,13 @@ from opprof.readers.traces.events import NO_ARGS, SCOPE, Event
 from opprof.readers.traces.kernel_links import KernelLinks
 
 MAX_DESCRIBED_CALLS = 65_536
-_MAX_SPELLINGS = 20_000
+_MAX_RAW_EVENTS = 20_000
 _STEP = re.compile(r"ProfilerStep#\d+")
 
 # In place of a call's number: an API call that starts a kernel, and any other.
 LAUNCH, OTHER_API = -1, -2
 
-# The thread, the start, minus the duration, the place in the file, the call's number, and a kernel link.
+# The thread, the start, minus the duration, the position in the file, the call's number, and a kernel link.
 HostEvent = tuple[int, int, int, int, int, int]
 
 
@@ -30,7 +30,7 @@ class HostEvents:
         self.calls: dict[Call | str, int] = {}
         self._source = source
         self._spool = spool
-        self._by_spelling: dict[tuple[object, ...], int] = {}
+        self._by_raw_event: dict[tuple[object, ...], int] = {}
         self._waiting: list[HostEvent] = []
         self._count = 0
 
@@ -45,15 +45,15 @@ class HostEvents:
             start_ns, duration_ns = start_ns + duration_ns // 2, 0
         else:
             dims = bytes(args.dims or args.old_dims)
-            spelling = (kind, event.name, dims, bytes(args.types), bytes(args.strides), bytes(args.values))
-            known = self._by_spelling.get(spelling)
-            number = self._number(*spelling) if known is None else known
+            raw = (kind, event.name, dims, bytes(args.types), bytes(args.strides), bytes(args.values))
+            known = self._by_raw_event.get(raw)
+            number = self._number(*raw) if known is None else known
             link = args.external_id or 0
         thread = self.threads.get((event.pid, event.tid)) or self._new_thread(event)
         self._count += 1
         # Of two ops with the same times the outer comes first, but in the oldest layout last.
-        place = -self._count if event.cat == "Operator" else self._count
-        self._waiting.append((thread, start_ns, -duration_ns, place, number, link))
+        position = -self._count if event.cat == "Operator" else self._count
+        self._waiting.append((thread, start_ns, -duration_ns, position, number, link))
 
     def flush(self) -> None:
         self._spool.extend(self._waiting)
@@ -64,15 +64,15 @@ class HostEvents:
         return iter(self._spool)
 
     def _number(self, kind: str, name: str | int, *recorded: bytes) -> int:
-        if len(self._by_spelling) >= _MAX_SPELLINGS:
-            self._by_spelling.clear()
+        if len(self._by_raw_event) >= _MAX_RAW_EVENTS:
+            self._by_raw_event.clear()
         if len(self.calls) >= MAX_ROWS:
             raise self._source.error(f"it has more than {MAX_ROWS:,} different ops, the limit.")
         call = _call_or_scope(kind, str(name), recorded)
         if isinstance(call, Call) and len(self.calls) >= MAX_DESCRIBED_CALLS and call not in self.calls:
             self._source.warn(f"Past {MAX_DESCRIBED_CALLS:,} different calls, new ones lost their shapes.")
             call = Call(call.name)
-        number = self._by_spelling[(kind, name, *recorded)] = self.calls.setdefault(call, len(self.calls))
+        number = self._by_raw_event[(kind, name, *recorded)] = self.calls.setdefault(call, len(self.calls))
         return number
 
     def _new_thread(self, event: Event) -> int:

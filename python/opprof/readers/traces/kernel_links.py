@@ -1,4 +1,4 @@
-"""Finds the GPU time that a trace's launch, or failing that its CPU op, set off."""
+"""Finds the kernels that belong to a launch call or, where the trace lacks that, to a CPU op."""
 
 from array import array
 from bisect import bisect_left, bisect_right

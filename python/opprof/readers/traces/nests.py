@@ -128,6 +128,7 @@ class Nests:
                 figures["size_class"] = max(0, (call.bytes_in + call.bytes_out).bit_length() - 1)
         return Record(
             name=call.name,
+            library="torch",
             dtypes=call.dtypes,
             layout=call.layout,
             shape=call.shape,
