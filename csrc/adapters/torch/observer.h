@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "evidence.h"
+#include "forward_contexts.h"
 #include "loops.h"
 #include "op_specs.h"
 #include "operands.h"
-#include "origins.h"
 #include "paths.h"
 #include "rerun.h"
 #include "seen_calls.h"
@@ -19,34 +19,35 @@ inline std::atomic<bool> uses_gpu = false;
 
 enum class Phase : uint8_t { kForward, kBackward, kOptimizer };
 
+// Which of the calls inside a call get rows. kOnlyHooks: those of a hook that packs saved tensors.
+enum class Children : uint8_t { kRecorded, kOnlyHooks, kHidden };
+
 // A call that has begun and not ended.
 struct OpenCall {
   const void* token = nullptr;
   const OpSpec* spec = nullptr;
-  opprof_call* call = nullptr;
-  Operands operands;
-  std::optional<Rerun> rerun;
-  c10::IValue indices;  // the cache model reads them after TorchScript has let them go
+  opprof_call* handle = nullptr;
+  int exceptions = 0;  // in flight when it began
+  Children children = Children::kHidden;
 
-  // For a call that may be remembered. If it `is_seen`, `operands` have not been read.
-  SeenCalls::Slot* slot = nullptr;
-  Signature signature;
-
+  opprof_place place{};
+  ForwardContext context;  // what it is recorded under, and what the nodes that it makes inherit
+  Phase phase = Phase::kForward;
   // For an autograd node: the thread's own position, and the node around it.
   Position position;
   const OpenCall* outer_node = nullptr;
 
-  ForwardContext origin;  // what it is recorded under, and what the nodes that it makes inherit
-  opprof_place place{};
-  int exceptions = 0;  // in flight when it began
-  Phase phase = Phase::kForward;
+  Signature signature;       // empty if the call cannot be cached
+  SeenCall* seen = nullptr;  // an earlier call with that signature; the members below are then unused
+
+  Operands operands;
+  std::optional<Rerun> rerun;
   uint8_t once = OPPROF_ONCE_DEFAULT;
-  std::optional<bool> copies_to_host;  // if it copies between the host and a GPU
-  bool owns_work = false;
-  bool may_pack = false;  // a hook for saved tensors may run inside it
-  bool is_timed_where_it_runs = true;
-  bool is_seen = false;
-  bool wants_loops = false;
+  c10::IValue indices;  // the cache model reads them after TorchScript has let them go
+  struct {
+    bool has_own_time = true;  // false if the time is only the launch's, or holds other work too
+    std::optional<bool> copies_to_host;
+  } gpu;
 };
 
 class Observer {
@@ -59,20 +60,27 @@ class Observer {
   std::shared_ptr<Range> open_range(const char* name);
 
  private:
-  OpenCall& next_frame(const void* token, const OpSpec& spec);
-  void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
+  OpenCall& next_call(const void* token, const OpSpec& spec);
   bool is_hidden(const at::RecordFunction& function);
-  bool recognise(OpenCall& frame, c10::ArrayRef<c10::IValue> arguments);
-  void begin_plainly(OpenCall& frame, const at::RecordFunction& function);
   void begin_node(const at::RecordFunction& function, const OpSpec& spec);
-  bool open_function(OpenCall& frame, bool is_node);
-  bool open(OpenCall& frame, unsigned how, const std::optional<c10::Device>& gpu);
-  void locate(OpenCall& frame);
-  void inherit(OpenCall& node, const at::RecordFunction& function);
-  void record(OpenCall& frame, c10::ArrayRef<c10::IValue> results, bool failed);
-  void describe(OpenCall& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
-                opprof_work& work);
+  bool open_function(OpenCall& call, bool is_node);
+  bool open(OpenCall& call, unsigned timing, const std::optional<c10::Device>& gpu);
   void pop();
+
+  // operators.cpp
+  void begin_operator(const at::RecordFunction& function, const OpSpec& spec);
+  void begin_uncached(OpenCall& call, const at::RecordFunction& function,
+                      c10::ArrayRef<c10::IValue> arguments);
+
+  // locations.cpp
+  void locate(OpenCall& call);
+  static void note_forward_context(const at::RecordFunction& function, const OpenCall& located);
+  void inherit(OpenCall& node, const at::RecordFunction& function);
+
+  // record.cpp
+  void record(OpenCall& call, c10::ArrayRef<c10::IValue> results, bool failed);
+  void describe(OpenCall& call, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
+                opprof_work& work);
 
   const Host& host_;
   OpSpecs specs_;
@@ -80,7 +88,7 @@ class Observer {
   Evidence evidence_;
   Loops loops_;
   SeenCalls seen_;
-  std::vector<std::unique_ptr<OpenCall>> frames_;  // kept for the next call at the same depth
+  std::vector<std::unique_ptr<OpenCall>> calls_;  // kept for the next call at the same depth
   size_t depth_ = 0;
   const OpenCall* node_ = nullptr;
 };

@@ -21,7 +21,7 @@ Role role_of_operator(std::string_view name) {
 
 OpSpec describe_function(std::string_view name) {
   OpSpec spec;
-  spec.op = opprof_define_op(std::string(name).c_str(), nullptr);
+  spec.op = opprof_define_library_op("torch", std::string(name).c_str(), nullptr);
   spec.role = role_of_function(name);
   return spec;
 }
@@ -64,7 +64,7 @@ Walk walk_of(const OpSpec& spec, std::string_view name) {
 OpSpec describe_operator(const c10::OperatorHandle& handle) {
   const std::string& name = handle.schema().name();
   OpSpec spec;
-  spec.op = opprof_define_op(name.c_str(), nullptr);
+  spec.op = opprof_define_library_op("torch", name.c_str(), nullptr);
   spec.role = role_of_operator(name);
   spec.model = opprof_aten_find_model(name.c_str());
   spec.work = opprof_aten_work_of(spec.model);

@@ -55,7 +55,7 @@ void Operands::read_arguments(c10::ArrayRef<c10::IValue> arguments) {
   argument_dtypes_ = dtypes_;
 }
 
-void Operands::rewind(std::span<const uintptr_t> addresses) {
+void Operands::reuse_arguments(std::span<const uintptr_t> addresses) {
   dtypes_ = argument_dtypes_;
   auto address = addresses.begin();
   for (const opprof_aten_value& value : std::span(call_.arguments, call_.argument_count)) {

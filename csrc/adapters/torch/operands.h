@@ -72,8 +72,8 @@ class Operands {
   void clear();
   void read_arguments(c10::ArrayRef<c10::IValue> arguments);
   void read_results(c10::ArrayRef<c10::IValue> results);
-  // Forgets the results. The arguments become those of a like call, whose tensors lie at `addresses`.
-  void rewind(std::span<const uintptr_t> addresses);
+  // Drops the results, and moves the arguments to `addresses`, to describe another call with one signature.
+  void reuse_arguments(std::span<const uintptr_t> addresses);
 
   const opprof_aten_call& call() const { return call_; }
   const std::array<opprof_dtype, 4>& dtypes() const { return dtypes_; }

@@ -18,17 +18,17 @@ void set_cost(opprof_work& work, int64_t bytes_in, int64_t bytes_out, double flo
 }
 
 // `work` points into `cost`.
-void add_figures(const OpenCall& frame, opprof_aten_cost& cost, opprof_work& work) {
-  const OpSpec& spec = *frame.spec;
-  const Form form = frame.operands.form();
+void add_figures(const OpenCall& call, opprof_aten_cost& cost, opprof_work& work) {
+  const OpSpec& spec = *call.spec;
+  const Form form = call.operands.form();
   if (form == Form::kForeign) {
     opprof_note(
         "opprof times CPU, CUDA and ROCm tensors. Ops on other accelerators show only the host's time.");
   }
   if (form > Form::kMeta) return;
-  opprof_aten_call call = frame.operands.call();
-  call.argument_count = spec.inputs;
-  opprof_aten_estimate(spec.model, &call, &cost);
+  opprof_aten_call operands = call.operands.call();
+  operands.argument_count = spec.inputs;
+  opprof_aten_estimate(spec.model, &operands, &cost);
   if (cost.rank >= 0) {
     work.dims = cost.dims;
     work.rank = cost.rank;
@@ -36,87 +36,65 @@ void add_figures(const OpenCall& frame, opprof_aten_cost& cost, opprof_work& wor
     work.layout = cost.is_strided ? OPPROF_STRIDED : OPPROF_CONTIGUOUS;
   }
   // A collective returns before its bytes have moved, and so does an op that only queues work.
-  if (spec.role == Role::kCollective || !frame.is_timed_where_it_runs) return;
+  if (spec.role == Role::kCollective || !call.gpu.has_own_time) return;
   // Such as `to` or `contiguous` with nothing to do.
   const bool returns_its_argument = spec.model == nullptr && spec.is_composite && cost.bytes_out < 0;
   if (form == Form::kMeta || (returns_its_argument && spec.written.empty() && cost.rank >= 0 &&
-                              call.result_count > 0 && call.results[0].kind == OPPROF_ATEN_TENSOR)) {
+                              operands.result_count > 0 && operands.results[0].kind == OPPROF_ATEN_TENSOR)) {
     set_cost(work, 0, 0, 0);
   } else {
     set_cost(work, cost.bytes_in, cost.bytes_out, cost.flops);
   }
 }
 
-// Results may differ although the arguments do not: `nonzero`'s do, and the default dtype can change.
-bool ends_as_seen(OpenCall& frame, c10::ArrayRef<c10::IValue> results) {
-  const SeenCall& seen = **frame.slot;
-  return frame.signature.add(results) && frame.signature.size() == seen.signature.size() &&
-         frame.signature.agrees_with(seen.signature, seen.argument_words);
-}
-
-// Gives the frame the arguments that it did not read.
-void forget(OpenCall& frame) {
-  const SeenCalls::Slot seen = std::move(*frame.slot);
-  std::swap(frame.operands, seen->operands);
-  frame.operands.rewind(frame.signature.addresses());
-}
-
-// Larger calls leave evidence, which depends on what came before them.
-void remember(OpenCall& frame, c10::ArrayRef<c10::IValue> results, const opprof_work& work) {
-  const size_t argument_words = frame.signature.size();
-  if (work.bytes_in + work.bytes_out >= evidence::kLeastCallBytes || !frame.signature.add(results)) return;
-  if (!*frame.slot) *frame.slot = std::make_unique<SeenCall>();
-  SeenCall& seen = **frame.slot;
-  seen.signature = frame.signature;
-  seen.argument_words = argument_words;
-  std::swap(seen.operands, frame.operands);
-  seen.work = work;
-  if (work.is_mnk == 0) return;
-  std::copy_n(work.dims, work.rank, seen.mnk.begin());
-  seen.work.dims = seen.mnk.data();
-}
-
-void finish(OpenCall& frame, opprof_work& work) {
-  work.once = frame.once;
-  work.labels = labels_of(frame.phase);
-  work.place = {frame.place.epoch, frame.origin.stack, frame.place.scope};
-  work.subscope = frame.origin.path != nullptr ? frame.origin.path->subscope : 0;
-  opprof_end(std::exchange(frame.call, nullptr), &work);
+void finish(OpenCall& call, opprof_work& work) {
+  work.once = call.once;
+  work.labels = labels_of(call.phase);
+  work.place = {call.place.epoch, call.context.stack, call.place.scope};
+  work.subscope = call.context.path != nullptr ? call.context.path->subscope : 0;
+  opprof_end(std::exchange(call.handle, nullptr), &work);
 }
 
 }  // namespace
 
-void Observer::record(OpenCall& frame, c10::ArrayRef<c10::IValue> results, bool failed) {
-  const OpSpec& spec = *frame.spec;
-  if (frame.rerun && !failed) frame.rerun->after(frame.call);
-  if (frame.rerun && frame.rerun->is_overridden()) frame.once = OPPROF_ONCE_UNSAFE;
+void Observer::record(OpenCall& call, c10::ArrayRef<c10::IValue> results, bool failed) {
+  const OpSpec& spec = *call.spec;
   const bool is_operator = spec.role == Role::kOperator || spec.role == Role::kCollective;
   const bool has_results = is_operator && !failed && results.size() >= spec.results;
   if (has_results) results = results.slice(results.size() - spec.results);
-  if (frame.is_seen) {
-    if (has_results && ends_as_seen(frame, results)) return finish(frame, (*frame.slot)->work);
-    forget(frame);
+  if (call.seen != nullptr) {
+    // Results may differ although the arguments do not: `nonzero`'s do, and the default dtype can change.
+    if (has_results && call.signature.read_results(results) &&
+        call.signature.has_results_of(call.seen->signature))
+      return finish(call, call.seen->work);
+    seen_.evict(call.signature, call.operands);
   }
 
+  if (call.rerun && !failed) call.rerun->after(call.handle);
+  if (call.rerun && call.rerun->is_overridden()) call.once = OPPROF_ONCE_UNSAFE;
   opprof_work work = opprof_work_of(spec.op);
   opprof_aten_cost cost;
   work.failed = failed ? 1 : 0;
-  if (has_results) describe(frame, results, cost, work);
-  std::ranges::copy(frame.operands.dtypes(), std::begin(work.dtypes));
-  if (has_results && frame.slot != nullptr && !frame.is_seen) remember(frame, results, work);
-  finish(frame, work);
+  if (has_results) describe(call, results, cost, work);
+  std::ranges::copy(call.operands.dtypes(), std::begin(work.dtypes));
+  if (has_results) seen_.remember(call.signature, results, call.operands, work);
+  finish(call, work);
 }
 
-void Observer::describe(OpenCall& frame, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
+void Observer::describe(OpenCall& call, c10::ArrayRef<c10::IValue> results, opprof_aten_cost& cost,
                         opprof_work& work) {
-  frame.operands.read_results(results);
-  add_figures(frame, cost, work);
-  if (frame.wants_loops) work.loops = loops_.of(*frame.spec, frame.operands, work);
-  if (frame.copies_to_host) {
-    evidence_.add_transfer(work, *frame.copies_to_host);
-  } else if (frame.owns_work) {
-    evidence_.add_to(work, *frame.spec, frame.operands,
-                     frame.phase == Phase::kForward ? frame.place.stack : 0);
+  const OpSpec& spec = *call.spec;
+  call.operands.read_results(results);
+  add_figures(call, cost, work);
+  // The flag may have been set during the call, when a gather's indices were not kept.
+  if ((opprof_wants() & OPPROF_WANTS_CACHE) != 0 && call.seen == nullptr &&
+      (spec.walk != Walk::kGather || !call.indices.isNone())) {
+    work.loops = loops_.of(spec, call.operands, work);
+  }
+  if (call.gpu.copies_to_host) {
+    evidence_.add_transfer(work, *call.gpu.copies_to_host);
+  } else if (call.children != Children::kRecorded) {
+    evidence_.add_to(work, spec, call.operands, call.phase == Phase::kForward ? call.place.stack : 0);
   }
 }
 

@@ -17,34 +17,32 @@ namespace opprof::pytorch {
 
 class Signature {
  public:
-  // These two give false if the values are too many or too unusual. The signature is then of no use.
-  bool begin(const void* op, c10::ArrayRef<c10::IValue> arguments) {
+  // Leaves the signature empty if the arguments are too many or too unusual.
+  void read_arguments(const void* op, c10::ArrayRef<c10::IValue> arguments) {
     tensors_ = 0;
-    hash_ = words_[0] = reinterpret_cast<uintptr_t>(op);
-    size_ = 1;
-    return add(arguments);
-  }
-
-  bool add(c10::ArrayRef<c10::IValue> values) {
-    Cursor cursor{words_.data() + size_, words_.data() + words_.size(), hash_};
-    for (const c10::IValue& value : values) {
-      if (!cursor.has_room(2) || !add(value, cursor)) return false;
-    }
-    size_ = static_cast<size_t>(cursor.at - words_.data());
+    words_[0] = reinterpret_cast<uintptr_t>(op);
+    Cursor cursor{words_.data() + 1, words_.data() + words_.size(), words_[0]};
+    argument_words_ = add(arguments, cursor) ? size_ : 0;
     hash_ = cursor.hash;
-    return true;
   }
 
-  size_t size() const { return size_; }
+  // False if the results are too many or too unusual.
+  bool read_results(c10::ArrayRef<c10::IValue> results) {
+    Cursor cursor{words_.data() + argument_words_, words_.data() + words_.size(), 0};
+    return add(results, cursor);
+  }
+
+  void clear() { argument_words_ = 0; }
+  bool is_empty() const { return argument_words_ == 0; }
+  // Of the arguments alone.
   uint64_t hash() const { return (hash_ * 0x9E3779B97F4A7C15) >> 32U; }
   std::span<const uintptr_t> addresses() const { return {begins_.data(), tensors_}; }
 
-  // Whether `other` has the same words as this one, from `first` to this one's end.
-  bool agrees_with(const Signature& other, size_t first) const {
-    uint64_t difference = 0;
-    if (size_ > other.size_) return false;
-    for (size_t at = first; at < size_; ++at) difference |= words_[at] ^ other.words_[at];
-    return difference == 0;
+  bool has_arguments_of(const Signature& other) const {
+    return argument_words_ == other.argument_words_ && has_words_of(other, 0, argument_words_);
+  }
+  bool has_results_of(const Signature& other) const {
+    return size_ == other.size_ && has_words_of(other, argument_words_, size_);
   }
 
  private:
@@ -65,6 +63,20 @@ class Signature {
     }
     void put(Kind kind, uint64_t detail) { put(kind | (detail << 8U)); }
   };
+
+  bool has_words_of(const Signature& other, size_t first, size_t end) const {
+    uint64_t difference = 0;
+    for (size_t at = first; at < end; ++at) difference |= words_[at] ^ other.words_[at];
+    return difference == 0;
+  }
+
+  [[gnu::always_inline]] bool add(c10::ArrayRef<c10::IValue> values, Cursor& cursor) {
+    for (const c10::IValue& value : values) {
+      if (!cursor.has_room(2) || !add(value, cursor)) return false;
+    }
+    size_ = static_cast<size_t>(cursor.at - words_.data());
+    return true;
+  }
 
   [[gnu::always_inline]] bool add(const c10::IValue& value, Cursor& cursor) {
     if (value.isTensor() && value.toTensor().defined())
@@ -135,6 +147,7 @@ class Signature {
   std::array<uint64_t, 56> words_{};
   std::array<uintptr_t, kMostTensors> begins_{};
   std::array<uintptr_t, kMostTensors> ends_{};
+  size_t argument_words_ = 0;
   size_t size_ = 0;
   size_t tensors_ = 0;
   uint64_t hash_ = 0;

@@ -11,7 +11,7 @@ from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.mpi import MpiHooks
 from opprof.adapters.numpy.hooks import NumpyHooks
 from opprof.adapters.protocol import Adapter
-from opprof.adapters.torch_hooks import TorchHooks
+from opprof.adapters.torch.hooks import TorchHooks
 from opprof.system.messages import warn
 
 _native.add_library_prefix(os.path.join(os.path.dirname(os.path.dirname(__file__)), ""))

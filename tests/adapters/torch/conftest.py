@@ -10,7 +10,7 @@ def pytest_collection_finish():
     if HAS_TORCH:
         import torch
 
-        from opprof.adapters.torch_build import built_module
+        from opprof.adapters.torch.build import built_module
 
         built_module(torch)
 

@@ -9,8 +9,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from opprof import adapters  # noqa: E402
-from opprof.adapters.torch_build import built_module  # noqa: E402
-from opprof.adapters.torch_hooks import TorchHooks  # noqa: E402
+from opprof.adapters.torch.build import built_module  # noqa: E402
+from opprof.adapters.torch.hooks import TorchHooks  # noqa: E402
 from profiling import profiled  # noqa: E402
 
 
@@ -32,8 +32,7 @@ def compiler(tmp_path, monkeypatch):
 @pytest.fixture
 def refusal(monkeypatch, capsys):
     """The one message of a process that meets PyTorch for the first time. The program must go on."""
-    fresh = [TorchHooks() if isinstance(each, TorchHooks) else each for each in adapters._libraries]
-    monkeypatch.setattr(adapters, "_libraries", fresh)
+    monkeypatch.setitem(adapters._adapters, "torch", TorchHooks())
 
     def run():
         x, array = torch.ones(2), np.ones(2)

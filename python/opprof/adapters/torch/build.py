@@ -79,7 +79,7 @@ def _fingerprint(torch: ModuleType) -> str:
         os.confstr("CS_GNU_LIBC_VERSION"),
     )
     digest = hashlib.sha256(repr(build).encode())
-    for path in sorted([*_SOURCES.glob("*.cpp"), *_SOURCES.glob("*.h"), *_HEADERS.glob("*.h")]):
+    for path in sorted([*_SOURCES.glob("*.cpp"), *_SOURCES.glob("*.h"), *_HEADERS.iterdir()]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 

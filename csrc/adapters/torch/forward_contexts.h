@@ -9,6 +9,7 @@
 
 namespace opprof::pytorch {
 
+// The layers and the line that a call is recorded under.
 struct ForwardContext {
   const Path* path = nullptr;
   uint32_t outer_steps = 0;
@@ -28,13 +29,13 @@ struct NodeId {
 
 // The latest nodes of all threads. Ops that make no node see the number of the next, which then replaces
 // them.
-class Origins {
+class ForwardContexts {
  public:
-  void note(NodeId node, const ForwardContext& origin) {
+  void note(NodeId node, const ForwardContext& context) {
     Slot& slot = slots_[node.tag() % slots_.size()];
     slot.tag.store(0, std::memory_order_relaxed);
-    slot.path.store(origin.path, std::memory_order_release);
-    slot.steps_and_stack.store((uint64_t{origin.outer_steps} << 32U) | origin.stack,
+    slot.path.store(context.path, std::memory_order_release);
+    slot.steps_and_stack.store((uint64_t{context.outer_steps} << 32U) | context.stack,
                                std::memory_order_release);
     slot.tag.store(node.tag(), std::memory_order_release);
   }
@@ -57,5 +58,7 @@ class Origins {
 
   std::array<Slot, 131'072> slots_;
 };
+
+inline ForwardContexts forward_contexts;
 
 }  // namespace opprof::pytorch

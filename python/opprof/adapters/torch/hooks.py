@@ -64,7 +64,7 @@ class TorchHooks:
         if self._module_path is None:
             _check_version(torch.__version__)
             with _native.ProfilerTime():
-                from opprof.adapters.torch_build import built_module
+                from opprof.adapters.torch.build import built_module
 
                 self._module_path = os.fsencode(built_module(torch))
         call = torch.nn.Module._wrapped_call_impl.__code__
