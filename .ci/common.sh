@@ -19,8 +19,24 @@ need_debian_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-need_llama_cpp() {
-  [ ! -x "$OPPROF_LLAMA_CPP/bin/llama-bench" ] || return 0
-  command -v micromamba >/dev/null || { echo "Install micromamba, or set OPPROF_LLAMA_CPP." >&2; return 1; }
-  micromamba create -y -q -p "$OPPROF_LLAMA_CPP" -c conda-forge 'llama.cpp=9222=cpu*' >/dev/null
+# need_conda_packages FOLDER FILE PACKAGE...: installs them from conda-forge, unless FOLDER has FILE already.
+need_conda_packages() {
+  local folder=$1 file=$2
+  shift 2
+  [ ! -e "$folder/$file" ] || return 0
+  command -v micromamba >/dev/null || { echo "Install micromamba, to get $*." >&2; return 1; }
+  micromamba create -y -q -p "$folder" -c conda-forge "$@" >/dev/null
+}
+
+# run_parts PART... -- CHOSEN...: runs the chosen functions, or all of them.
+run_parts() {
+  local parts=() part
+  while [ "$1" != -- ]; do parts+=("$1") && shift; done
+  shift
+  [ $# -gt 0 ] || set -- "${parts[@]}"
+  for part in "$@"; do
+    [[ " ${parts[*]} " == *" $part "* ]] || { echo "There is no part '$part'; choose from ${parts[*]}." >&2; exit 2; }
+  done
+  for part in "$@"; do "$part"; done
+  step "Passed"
 }

@@ -31,8 +31,10 @@ CPP_LAYERS = {
     "api": BELOW_ADAPTERS,
     # The extension shares one header with the PyTorch module, which it loads.
     "adapters/cpython": BELOW_ADAPTERS | {"adapters/torch"},
-    "adapters/numpy": BELOW_ADAPTERS | {"adapters/cpython"},
-    "adapters/cupy": BELOW_ADAPTERS | {"adapters/cpython", "adapters/numpy"},
+    "adapters/arrays": BELOW_ADAPTERS | {"adapters/cpython"},
+    "adapters/numpy": BELOW_ADAPTERS | {"adapters/cpython", "adapters/arrays"},
+    "adapters/cupy": BELOW_ADAPTERS | {"adapters/cpython", "adapters/arrays"},
+    "adapters/compiled": BELOW_ADAPTERS | {"adapters/cpython", "adapters/arrays", "adapters/numpy"},
     "adapters/torch": set(),
     "adapters/ggml": set(),
 }
