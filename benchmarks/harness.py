@@ -92,19 +92,24 @@ def format_ns(time_ns: float) -> str:
     return f"{time_ns:.0f} ns"
 
 
-def run_python(code: str, launcher: Sequence[str] = ()) -> Any:
-    """Run `code` in a fresh interpreter, with default flags and one BLAS thread, and return its `result`."""
+def child_environment() -> dict[str, str]:
+    """Default flags and one BLAS thread."""
     environment = {key: value for key, value in os.environ.items() if not key.upper().startswith("PROFILER_")}
     environment |= dict.fromkeys(THREAD_VARIABLES, "1")
     # A first sweep must not land in a figure.
     environment.setdefault("OPPROF_LIMITS", "cached")
+    return environment
+
+
+def run_python(code: str, launcher: Sequence[str] = (), python: str = sys.executable) -> Any:
+    """Run `code` in a fresh interpreter, and return its `result`."""
     script = (
         f"import sys; sys.path[:1] = {[str(BENCHMARKS_DIR), str(EXAMPLES_DIR)]!r}\n"
         f"{code}\n"
         f"import json; print({RESULT_PREFIX!r} + json.dumps(result), flush=True)"
     )
     child = subprocess.run(
-        [*launcher, sys.executable, "-c", script], capture_output=True, text=True, env=environment
+        [*launcher, python, "-c", script], capture_output=True, text=True, env=child_environment()
     )
     # A launcher shares the child's output, and has an exit status of its own.
     _, found, rest = child.stdout.rpartition(RESULT_PREFIX)

@@ -3,14 +3,14 @@
 import statistics
 from functools import partial
 
-from whole_programs import other_profilers
 from harness import BenchmarkError, Estimate, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
+from whole_programs import other_profilers
 from workloads import add_loop, time_ns
 
 from opprof import profiler
 
 CALLS = 50_000
-TARGET_RATIO = 1.25
+TARGET_RATIO = 1.20
 TIMELINE_TARGET_NS = 20
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from analysis.finding_programs import CASES
+from analysis.roofline import need_limits
 from harness import (
     Estimate,
     Row,
@@ -19,7 +20,6 @@ from harness import (
     run_python,
     scaled,
 )
-from analysis.roofline import need_limits
 from workloads import time_ns
 
 from opprof import profiler

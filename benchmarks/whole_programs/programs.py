@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from whole_programs import other_profilers
 from harness import BenchmarkError, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
+from whole_programs import other_profilers
 from workloads import PROGRAMS, program, time_ns
 
 from opprof import profiler
