@@ -11,6 +11,7 @@ from made_profiles import VERSION_1, document, printed
 from opprof.analysis.table.grouping import GROUP_KEYS
 from opprof.analysis.table.ops import _alone, _sum
 from opprof.errors import ProfileFileError
+from opprof.model.file.reader import STRUCTS_FROM_BYTES
 from opprof.profile import Profile
 
 seeded = settings(
@@ -67,11 +68,9 @@ def test_any_valid_figures_can_be_shown(entries, wall_ns, rate, width):
 
 @seeded
 @given(st.lists(records, min_size=1, max_size=4))
-def test_reading_by_columns_agrees_with_reading_one_by_one(entries):
-    by_columns = Profile.from_json(json.dumps(document(*entries)))
-    # An unknown key takes the reader off its shortcut.
-    one_by_one = Profile.from_json(json.dumps(document(*entries, {**entries[0], "later": 1})))
-    assert by_columns.records == one_by_one.records[:-1]
+def test_a_large_file_reads_as_a_small_one_does(entries):
+    text = json.dumps(document(*entries))
+    assert Profile.from_json(text + " " * STRUCTS_FROM_BYTES) == Profile.from_json(text)
 
 
 @seeded

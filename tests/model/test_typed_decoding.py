@@ -1,4 +1,4 @@
-"""The shortcut for large files gives just what the checks give, or their error."""
+"""A large file's records, which msgspec parses, end just as a small file's do."""
 
 import json
 import subprocess
@@ -18,8 +18,8 @@ VALUES = [*ODD, "x", [], {}, *([v] for v in ODD), *({"a": v} for v in ODD), *([[
 VALUES += [{"a": [{"b": []}]}, [[1, 2, 3]], ["x"]]
 
 
-def outcome(text, typed_from_bytes):
-    with mock.patch.object(reader, "TYPED_FROM_BYTES", typed_from_bytes):
+def outcome(text, structs_from_bytes):
+    with mock.patch.object(reader, "STRUCTS_FROM_BYTES", structs_from_bytes):
         try:
             contents = reader.read_contents(text, "a.json")
         except ProfileFileError as error:
@@ -42,7 +42,7 @@ def test_any_value_for_a_section_ends_the_same_way(key):
         assert outcome(text, 0) == outcome(text, 1 << 30), value
 
 
-def test_a_recorded_profile_takes_the_shortcut():
+def test_a_recorded_profile_is_parsed_by_msgspec():
     text = profiled(lambda: (np.ones((9, 9)) @ np.ones(9)).sum()).to_json()
     checked = outcome(text, 1 << 30)
     with mock.patch.object(reader, "parse_json", side_effect=AssertionError):

@@ -1,9 +1,8 @@
 """The `cache` section: the caches that were modelled. The counts are counters of the records."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from opprof.model.file.checks import ListOf, object_of, text, whole
-from opprof.model.frozen import FrozenDict
+from opprof.model.frozen import EMPTY, FrozenDict
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class CacheLevel:
     entries: int | None = None
     ways: int | None = None
     source: str | None = None  # "machine", "user" or "assumed"
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,4 @@ class CacheModel:
     line_bytes: int | None = None
     page_bytes: int | None = None
     no_counters: str | None = None  # Why the hardware counted nothing.
-    extra: FrozenDict = field(default_factory=FrozenDict)
-
-
-_level = object_of(CacheLevel, {"size_bytes": whole, "entries": whole, "ways": whole, "source": text})
-check_cache = object_of(
-    CacheModel,
-    {"levels": ListOf(_level), "tlb": _level, "line_bytes": whole, "page_bytes": whole, "no_counters": text},
-)
+    extra: FrozenDict = EMPTY

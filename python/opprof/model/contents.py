@@ -1,9 +1,11 @@
 """Everything that a profile file holds, section by section."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Annotated
 
 from opprof.model.cache import CacheModel
-from opprof.model.frozen import FrozenDict
+from opprof.model.file.checks import BadValue
+from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.limits import Limits
 from opprof.model.memory import Memory
 from opprof.model.record import Frame, Record
@@ -18,7 +20,7 @@ class Session:
     wall_ns: float | None = None
     clock_cost_ns: float | None = None
     lost: tuple[str, ...] = ()
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Thread:
     count: int = 1
     wall_ns: float | None = None
     extra_ns: float | None = None
-    labels: FrozenDict = field(default_factory=FrozenDict)
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    labels: FrozenDict = EMPTY
+    extra: FrozenDict = EMPTY
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,25 @@ class PeekRate:
     size_class: int
     bytes_per_second: float | None = None
     copy_bytes: float | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
+
+
+def _distinct(threads: tuple[Thread, ...]) -> tuple[Thread, ...]:
+    firsts: dict[int, int] = {}
+    for index, thread in enumerate(threads):
+        if firsts.setdefault(thread.id, index) != index:
+            raise BadValue(f"repeats the id {thread.id}").inside(index)
+    return threads
 
 
 @dataclass(frozen=True)
 class Contents:
     records: tuple[Record, ...]
-    meta: FrozenDict = field(default_factory=FrozenDict)
-    flags: FrozenDict = field(default_factory=FrozenDict)
-    session: Session = field(default_factory=Session)
+    meta: FrozenDict = EMPTY
+    flags: FrozenDict = EMPTY
+    session: Session = Session()
     notes: tuple[str, ...] = ()
-    threads: tuple[Thread, ...] = ()
+    threads: Annotated[tuple[Thread, ...], _distinct] = ()
     # Kept whole and in order, because a section that we do not know may hold indices into it.
     frames: tuple[Frame, ...] = ()
     peek: tuple[PeekRate, ...] = ()
@@ -62,7 +72,7 @@ class Contents:
     cache: CacheModel | None = None
     memory: Memory | None = None
     group_by: str | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     @property
     def has_peek(self) -> bool:

@@ -1,11 +1,11 @@
 """What marks a profile that was read from another tool's file, and its optional section `gpu_time`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from opprof.model.contents import Contents
-from opprof.model.file.checks import BadValue, Check, ListOf, number, object_of, text, whole
-from opprof.model.frozen import FrozenDict
+from opprof.model.file.checks import BadValue
+from opprof.model.file.schema import decode
+from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.record import Record
 
 # The label that says what an imported record counts, and its values.
@@ -26,16 +26,7 @@ class GpuTime:
     communication_ns: float
     exposed_communication_ns: float  # While no other kernel or copy ran.
     rank: int | None = None  # In a merged profile.
-    extra: FrozenDict = field(default_factory=FrozenDict)
-
-
-_GPU_TIME: dict[str, Check] = {
-    "device": text,
-    **dict.fromkeys(
-        ("span_ns", "busy_ns", "idle_ns", "communication_ns", "exposed_communication_ns"), number
-    ),
-}
-_gpu_times = ListOf(object_of(GpuTime, {**_GPU_TIME, "rank": whole}, *_GPU_TIME))
+    extra: FrozenDict = EMPTY
 
 
 def is_imported_row(record: Record) -> bool:
@@ -43,14 +34,9 @@ def is_imported_row(record: Record) -> bool:
     return record.labels.get(KIND) in ROW_KINDS
 
 
-def check_gpu_time(document: dict[str, Any]) -> None:
+def gpu_times(contents: Contents) -> tuple[GpuTime, ...]:
+    entries = contents.extra.get(GPU_TIME)
     try:
-        if document.get(GPU_TIME) is not None:
-            _gpu_times(document[GPU_TIME])
+        return () if entries is None else tuple(decode(tuple[GpuTime, ...], entries))
     except BadValue as error:
         raise error.inside(GPU_TIME) from None
-
-
-def gpu_times(contents: Contents) -> tuple[GpuTime, ...]:
-    entries = contents.extra.get(GPU_TIME) or ()
-    return _gpu_times([{key: entry.get(key) for key in (*_GPU_TIME, "rank")} for entry in entries])

@@ -4,12 +4,13 @@ Every rate is the best of several repetitions, and every lookup errs on the fast
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
 
-from opprof.model.file.checks import BadValue, ListOf, boolean, number, object_of, text, unexpected, whole
-from opprof.model.file.plain import plain
-from opprof.model.frozen import FrozenDict
+from opprof.model.file.checks import BadValue, unexpected
+from opprof.model.file.schema import decode, encode
+from opprof.model.frozen import EMPTY, FrozenDict
 
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.
@@ -19,16 +20,32 @@ ZERO = "zero"
 _SCALAR_BYTES = 64
 
 
+def _at_least_one(wanted: str, value: float) -> float:
+    if value < 1:
+        raise unexpected(value, wanted)
+    return value
+
+
+Count = Annotated[int, partial(_at_least_one, "a whole number from 1 up")]
+Rate = Annotated[float, partial(_at_least_one, "a rate of 1 or more")]
+
+
+def _ascending(points: tuple[tuple[int, float], ...]) -> tuple[tuple[int, float], ...]:
+    if not points:
+        raise BadValue("is empty")
+    return tuple(sorted(points))
+
+
 @dataclass(frozen=True)
 class Cache:
     """`size_bytes` is what one thread can use, and `total_bytes` what all of them can."""
 
     name: str
-    size_bytes: int
-    total_bytes: int | None = None
-    line_bytes: int | None = None
-    ways: int | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    size_bytes: Count
+    total_bytes: Count | None = None
+    line_bytes: Count | None = None
+    ways: Count | None = None
+    extra: FrozenDict = EMPTY
 
 
 @dataclass(frozen=True)
@@ -39,9 +56,9 @@ class Curve:
     """
 
     pattern: str
-    points: tuple[tuple[int, float], ...]
-    threads: int = 1
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    points: Annotated[tuple[tuple[Count, Rate], ...], _ascending]
+    threads: Count = 1
+    extra: FrozenDict = EMPTY
 
     def at(self, size_bytes: float) -> float:
         """The best rate from the measured size just below this one on: less data is never slower."""
@@ -52,9 +69,9 @@ class Curve:
 @dataclass(frozen=True)
 class Peak:
     dtype: str
-    flops_per_second: float
-    threads: int = 1
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    flops_per_second: Rate
+    threads: Count = 1
+    extra: FrozenDict = EMPTY
 
 
 @dataclass(frozen=True)
@@ -63,7 +80,7 @@ class DeviceLimits:
 
     device: str
     name: str | None = None
-    threads: int = 1
+    threads: Count = 1
     instructions: str | None = None
     caches: tuple[Cache, ...] = ()
     bandwidth: tuple[Curve, ...] = ()
@@ -71,7 +88,7 @@ class DeviceLimits:
     # What the first write to newly mapped memory costs, without and with a request for huge pages.
     fresh_ns_per_byte: float | None = None
     fresh_huge_ns_per_byte: float | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     def level(self, size_bytes: float, threads: int | None = 1) -> str:
         """The smallest cache that holds this many distinct bytes, such as `"L2"`, or `MEMORY`."""
@@ -125,66 +142,17 @@ class Limits:
     sweep: str | None = None
     busy: bool = False
     measured_at: str | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     def of(self, device: str | None) -> DeviceLimits | None:
         return next((limits for limits in self.devices if limits.device == device), None)
 
     def to_json(self) -> dict[str, Any]:
         """The section as `check_limits` reads it."""
-        section: dict[str, Any] = plain(self)
+        section: dict[str, Any] = encode(self)
         return section
 
 
-def _rate(value: Any) -> float:
-    if (rate := number(value)) < 1:
-        raise unexpected(value, "a rate of 1 or more")
-    return rate
-
-
-def _count(value: Any) -> int:
-    if (count := whole(value)) < 1:
-        raise unexpected(value, "a whole number from 1 up")
-    return count
-
-
-def _point(value: Any) -> tuple[int, float]:
-    if type(value) is not list or len(value) != 2:
-        raise unexpected(value, "a pair of a size and a rate")
-    return _count(value[0]), _rate(value[1])
-
-
-def _points(value: Any) -> tuple[tuple[int, float], ...]:
-    if not (points := ListOf(_point)(value)):
-        raise BadValue("is empty")
-    return tuple(sorted(points))
-
-
-_cache = object_of(
-    Cache,
-    {"name": text, **dict.fromkeys(("size_bytes", "total_bytes", "line_bytes", "ways"), _count)},
-    "name",
-    "size_bytes",
-)
-_curve = object_of(Curve, {"pattern": text, "threads": _count, "points": _points}, "pattern", "points")
-_peak = object_of(
-    Peak, {"dtype": text, "threads": _count, "flops_per_second": _rate}, "dtype", "flops_per_second"
-)
-_device = object_of(
-    DeviceLimits,
-    {
-        **dict.fromkeys(("device", "name", "instructions"), text),
-        **dict.fromkeys(("fresh_ns_per_byte", "fresh_huge_ns_per_byte"), number),
-        "threads": _count,
-        "caches": ListOf(_cache),
-        "bandwidth": ListOf(_curve),
-        "arithmetic": ListOf(_peak),
-    },
-    "device",
-)
-check_limits = object_of(
-    Limits,
-    {**dict.fromkeys(("machine", "sweep", "measured_at"), text), "busy": boolean, "devices": ListOf(_device)},
-    "machine",
-    "devices",
-)
+def check_limits(section: Any) -> Limits:
+    limits: Limits = decode(Limits, section)
+    return limits

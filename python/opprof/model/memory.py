@@ -1,12 +1,9 @@
 """The `memory` section: what was allocated and when, and where an engine's tensors lie."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from opprof.model.file.checks import ListOf, boolean, number, object_of, text, unexpected, whole
-from opprof.model.file.plain import plain
-from opprof.model.frozen import FrozenDict
+from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.record import HOST_DEVICE, Frame
 
 
@@ -23,7 +20,7 @@ class Buffer:
     name: str
     tensors: tuple[Tensor, ...] = ()
     size_bytes: int | None = None  # As the engine stated it.
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     @property
     def size(self) -> int:
@@ -48,7 +45,7 @@ class Site:
     at_end_blocks: int
     op: str | None = None
     stack: tuple[Frame, ...] = ()
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     @property
     def source(self) -> str | None:
@@ -65,7 +62,7 @@ class Usage:
     sites: tuple[Site, ...] = ()
     step_ns: float | None = None
     steps: tuple[tuple[int, int], ...] = ()
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     @property
     def allocated_bytes(self) -> int:
@@ -80,7 +77,7 @@ class Memory:
     devices: tuple[Usage, ...] = ()
     buffers: tuple[Buffer, ...] = ()
     cut_short: bool | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     def of(self, device: str = HOST_DEVICE) -> Usage | None:
         return next((usage for usage in self.devices if usage.device == device), None)
@@ -96,45 +93,3 @@ class Memory:
         """The host's."""
         usage = self.of()
         return () if usage is None else usage.sites
-
-    def to_json(self, index_of: Callable[[Frame], int]) -> dict[str, Any]:
-        def indexed(site: Site) -> Site:
-            indices: Any = tuple(map(index_of, site.stack))
-            return replace(site, stack=indices)
-
-        devices = tuple(replace(usage, sites=tuple(map(indexed, usage.sites))) for usage in self.devices)
-        section: dict[str, Any] = plain(replace(self, devices=devices))
-        return section
-
-
-def _tensor(value: Any) -> Tensor:
-    if type(value) is not list or len(value) != 3:
-        raise unexpected(value, "a list of a name, an offset and a size")
-    return Tensor(text(value[0]), whole(value[1]), whole(value[2]))
-
-
-def _step(value: Any) -> tuple[int, int]:
-    if type(value) is not list or len(value) != 2:
-        raise unexpected(value, "a pair of byte counts")
-    return whole(value[0]), whole(value[1])
-
-
-def memory_check(frame: Callable[[Any], Frame]) -> Callable[[Any], Memory]:
-    """`frame` checks an index into the file's frames, and gives that frame."""
-    counts = [f"{when}_{unit}" for when in ("allocated", "at_peak", "at_end") for unit in ("bytes", "blocks")]
-    site = object_of(Site, {**dict.fromkeys(counts, whole), "op": text, "stack": ListOf(frame)}, *counts)
-    usage = object_of(
-        Usage,
-        {
-            "device": text,
-            "peak_bytes": whole,
-            "peak_at_ns": number,
-            "sites": ListOf(site),
-            "step_ns": number,
-            "steps": ListOf(_step),
-        },
-        "device",
-        "peak_bytes",
-    )
-    buffer = object_of(Buffer, {"name": text, "size_bytes": whole, "tensors": ListOf(_tensor)}, "name")
-    return object_of(Memory, {"devices": ListOf(usage), "buffers": ListOf(buffer), "cut_short": boolean})

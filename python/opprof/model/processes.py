@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from opprof.model.contents import Contents
-from opprof.model.file.checks import MAX_NUMBER, open_object
+from opprof.model.file.checks import MAX_NUMBER
+from opprof.model.file.schema import decode
 from opprof.model.frozen import FrozenDict
 
 MOST_RANKS = 1 << 20
@@ -91,7 +92,7 @@ def is_merged(contents: Contents) -> bool:
 
 def with_meta(contents: Contents, tags: Mapping[str, Any]) -> Contents:
     """A tag of `None` takes the key out."""
-    meta = {**contents.meta, **open_object(dict(tags))}
+    meta = {**contents.meta, **decode(FrozenDict, dict(tags))}
     return replace(
         contents, meta=FrozenDict({key: value for key, value in meta.items() if value is not None})
     )

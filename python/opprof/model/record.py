@@ -1,18 +1,25 @@
-"""A record: what was measured for one op at one place and size. `None` always means unknown."""
+"""A record: what was measured for one op at one line and size. `None` always means unknown."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple
 
+from opprof.model.file.checks import MAX_NUMBER, Range
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.histogram import Histogram
 
 HOST_DEVICE = "cpu"
 
 
+def _known_line(line: int) -> int | None:
+    # CPython gives -1 for an instruction that has no line.
+    return None if line < 0 else line
+
+
 class Frame(NamedTuple):
     """One level of a call stack."""
 
     file: str
-    line: int | None = None
+    line: Annotated[int, Range(least=-1), _known_line] | None = None
     function: str | None = None
     package_path: str | None = None  # In an installed package or the standard library: `sklearn/base.py`.
     text: str | None = None  # The line's source text, for the user's lines.
@@ -62,12 +69,12 @@ class Record(NamedTuple):
     min_ns: float | None = None
     max_ns: float | None = None
     run_sum_ns: float | None = None
-    run_sum_squares: float | None = None
+    run_sum_squares: Annotated[float, Range(most=MAX_NUMBER**2)] | None = None
     histogram: Histogram | None = None
     bytes_in: float | None = None
     bytes_out: float | None = None
     flops: float | None = None
-    counters: FrozenDict = EMPTY
+    counters: Mapping[str, float] = EMPTY
 
     library: str | None = None
     library_frame: Frame | None = None  # The line in an installed package that made the call.

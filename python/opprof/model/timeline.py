@@ -1,12 +1,11 @@
 """The `timeline` section: one event for each call, in columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated
 
-from opprof.model.file.bulk import whole_numbers
-from opprof.model.file.checks import BadValue, ListOf, number, object_of, open_object, text, whole
-from opprof.model.frozen import FrozenDict
+from opprof.model.file.checks import BadValue
+from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.record import HOST_DEVICE
 
 
@@ -23,59 +22,33 @@ class Track:
     device: str = HOST_DEVICE
     stream: int | None = None
     offset_ns: int = 0  # From the timeline's start to this track's.
-    labels: FrozenDict = field(default_factory=FrozenDict)
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    labels: FrozenDict = EMPTY
+    extra: FrozenDict = EMPTY
 
     def events(self) -> Iterator[tuple[int, int, int]]:
         """Each one's record, start and duration."""
         return zip(self.records, self.start_ns, self.duration_ns, strict=True)
 
 
+def _whole_events(track: Track) -> Track:
+    if not len(track.records) == len(track.start_ns) == len(track.duration_ns):
+        raise BadValue("has columns of different lengths")
+    return track
+
+
 @dataclass(frozen=True)
 class Timeline:
-    tracks: tuple[Track, ...] = ()
+    tracks: tuple[Annotated[Track, _whole_events], ...] = ()
     dropped: float = 0
     began_at_unix_ns: int | None = None
-    extra: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = EMPTY
 
     @property
     def event_count(self) -> int:
         return sum(len(track.records) for track in self.tracks)
 
-    def to_json(self) -> dict[str, Any]:
-        return {**_known(self), "tracks": list(map(_known, self.tracks))}
-
     def check_records(self, count: int) -> None:
         for index, track in enumerate(self.tracks):
             if max(track.records, default=-1) >= count:
                 problem = BadValue(f"point past the file's {count} records")
-                raise problem.inside("records").inside(index).inside("tracks").inside("timeline")
-
-
-def _known(part: Track | Timeline) -> dict[str, Any]:
-    return {
-        key: value for key, value in vars(part).items() if value is not None and key != "extra"
-    } | part.extra
-
-
-_COLUMNS = ("records", "start_ns", "duration_ns")
-_track_fields = object_of(
-    Track,
-    {
-        **dict.fromkeys(_COLUMNS, whole_numbers),
-        **dict.fromkeys(("thread", "os_id", "stream", "offset_ns"), whole),
-        **dict.fromkeys(("name", "device"), text),
-        "labels": open_object,
-    },
-    *_COLUMNS,
-)
-
-
-def _track(value: Any) -> Track:
-    track = _track_fields(value)
-    if len({len(getattr(track, column)) for column in _COLUMNS}) > 1:
-        raise BadValue("has columns of different lengths")
-    return track
-
-
-check_timeline = object_of(Timeline, {"tracks": ListOf(_track), "dropped": number, "began_at_unix_ns": whole})
+                raise problem.inside("timeline", "tracks", index, "records")
