@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TextIO
 
+from opprof.analysis.budget.lines import lines_of
+from opprof.analysis.budget.scopes import scopes_of
 from opprof.analysis.categories.assignment import category_of_name, with_rules
 from opprof.analysis.categories.rules import read_rules
 from opprof.analysis.ranks.balance import ranks_of, with_rank_labels
@@ -12,9 +14,10 @@ from opprof.analysis.ranks.folders import read_folder
 from opprof.analysis.table.grouping import grouped
 from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.selection import selected
-from opprof.analysis.table.summary import Summary, ThreadCoverage, summarise
+from opprof.analysis.table.summary import Summary, summarise
 from opprof.analysis.table.view import View, checked_top, make_view
 from opprof.errors import UsageError
+from opprof.model.budget import Line, Scope, ThreadCoverage
 from opprof.model.contents import Contents
 from opprof.model.file.reader import read_contents
 from opprof.model.file.writer import write_contents
@@ -88,8 +91,28 @@ class Profile:
 
     @property
     def threads(self) -> tuple[ThreadCoverage, ...]:
-        """Each thread, with its own coverage."""
+        """Each thread, with its own coverage and budget."""
         return self._summary.threads
+
+    @property
+    def wall_ns(self) -> float | None:
+        """How long the session ran, less pauses, extra runs and probes. Merged processes' are summed."""
+        return self._summary.run_ns
+
+    @property
+    def budget(self) -> FrozenDict | None:
+        """`wall_ns` by kind, for the thread that started the profiler. docs/budget.md is the reference."""
+        return self._summary.budget
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        """The user's lines, costliest first, each with the time of its ops and of all else."""
+        return lines_of(self.contents)
+
+    @cached_property
+    def scopes(self) -> tuple[Scope, ...]:
+        """Each scope's calls and wall time, whether or not an op ran in it."""
+        return scopes_of(self.contents)
 
     @property
     def gpu_time(self) -> tuple[GpuTime, ...]:

@@ -9,6 +9,7 @@ from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.limits import Limits
 from opprof.model.memory import Memory
 from opprof.model.record import Frame, Record
+from opprof.model.samples import CheckedSamples, ScopeTime
 from opprof.model.timeline import Timeline
 
 FORMAT = "opprof"
@@ -20,6 +21,7 @@ class Session:
     wall_ns: float | None = None
     clock_cost_ns: float | None = None
     lost: tuple[str, ...] = ()
+    thread: int | None = None  # The one that started the profiler.
     extra: FrozenDict = EMPTY
 
 
@@ -34,6 +36,7 @@ class Thread:
     wall_ns: float | None = None
     extra_ns: float | None = None
     labels: FrozenDict = EMPTY
+    import_ns: float | None = None  # The part of `extra_ns` that the program would have spent too.
     extra: FrozenDict = EMPTY
 
 
@@ -72,6 +75,8 @@ class Contents:
     cache: CacheModel | None = None
     memory: Memory | None = None
     group_by: str | None = None
+    samples: CheckedSamples | None = None
+    scopes: tuple[ScopeTime, ...] | None = None
     extra: FrozenDict = EMPTY
 
     @property

@@ -10,6 +10,8 @@ from opprof.model.file.schema import decode
 from opprof.model.frozen import FrozenDict
 
 MOST_RANKS = 1 << 20
+# The key of `meta` that says which groups a profile was narrowed to.
+SELECTION = "selection"
 
 WORKERS_NOTE = (
     "The ops of this process's workers are not in this profile. "
@@ -43,6 +45,7 @@ class Process(NamedTuple):
     wall_ns: float | None
     task_ns: float | None
     is_cut_off: bool
+    thread: int | None  # The one that started the profiler.
 
     @classmethod
     def of(cls, meta: Mapping[str, Any]) -> "Process":
@@ -61,6 +64,7 @@ class Process(NamedTuple):
             wall_ns=_number(meta.get("wall_ns")),
             task_ns=_number(meta.get("task_ns")),
             is_cut_off=meta.get("cut_off") is True,
+            thread=_whole(meta.get("thread")),
         )
 
 
@@ -78,8 +82,17 @@ class Absence:
 def process_metas(contents: Contents) -> list[Mapping[str, Any]]:
     """The `meta` of each process in a merged profile, or the profile's own."""
     return _objects(contents.meta.get("processes")) or [
-        {**contents.meta, "wall_ns": contents.session.wall_ns}
+        {**contents.meta, "wall_ns": contents.session.wall_ns, "thread": _main_thread(contents)}
     ]
+
+
+def _main_thread(contents: Contents) -> int | None:
+    """An older file does not name it, but only that thread was profiled for the whole session."""
+    session = contents.session
+    whole = (
+        t.id for t in contents.threads if t.id and t.wall_ns is not None and t.wall_ns == session.wall_ns
+    )
+    return next(whole, None) if session.thread is None else session.thread
 
 
 def processes_of(contents: Contents) -> list[Process]:

@@ -11,6 +11,7 @@ from itertools import chain, count
 from typing import Any
 
 from opprof.analysis.compare.merge_notes import LEFT_OUT, listed, merge_notes
+from opprof.analysis.compare.merge_samples import merged_samples, merged_scopes
 from opprof.analysis.ranks.runs import number_runs
 from opprof.analysis.timelines import merged_timeline
 from opprof.model.cache import CacheModel
@@ -19,14 +20,14 @@ from opprof.model.file.bulk import collector_paused
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.imported import GPU_TIME
 from opprof.model.limits import Limits
-from opprof.model.processes import Process, is_merged, process_metas
+from opprof.model.processes import SELECTION, Process, is_merged, process_metas
 from opprof.model.record import Record
 
 MAIN = "main"
 
 _POOLED_SECTIONS = {"records", "meta", "flags", "session", "notes", "threads", "frames", "group_by", "extra"}
 # These describe one process, even where all agree.
-_OWN_KEYS = {"processes", "run", "wall_ns", "task_ns", "workers"}
+_OWN_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
 _THREAD, _LABELS = Record._fields.index("thread"), Record._fields.index("labels")
 
 
@@ -43,6 +44,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
     threads: list[Thread] = []
     metas: list[FrozenDict] = []
     labels: list[FrozenDict] = []
+    ids_by_part = []
     thread_ids = count(1)
     for part, own_metas, own, numbers in zip(
         parts, metas_by_part, processes_by_part, run_numbers, strict=True
@@ -51,10 +53,15 @@ def merged(parts: Sequence[Contents]) -> Contents:
         labeller = _Labeller(tags, numbers if has_runs else {})
         labels.append(labeller.labels(EMPTY) if len(numbers) == 1 else EMPTY)
         old_ids = [thread.id for thread in part.threads] + [record.thread for record in part.records]
+        old_ids += [time.thread for time in part.scopes or ()]
         new_ids = {old: None if old is None else next(thread_ids) for old in dict.fromkeys(old_ids)}
         records += _moved_records(part, new_ids, labeller)
         threads += [_moved_thread(thread, new_ids[thread.id] or 0, labeller) for thread in part.threads]
-        metas += [FrozenDict(meta, run=numbers[p.run]) for meta, p in zip(own_metas, own, strict=True)]
+        ids_by_part.append(new_ids)
+        metas += [
+            FrozenDict(meta, run=numbers[process.run], thread=new_ids.get(process.thread), **_selection(part))
+            for meta, process in zip(own_metas, own, strict=True)
+        ]
 
     processes = list(map(Process.of, metas))
     flags = _agreed([part.flags for part in parts])
@@ -64,6 +71,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
     meta = {
         key: value for key, value in _agreed([part.meta for part in parts]).items() if key not in _OWN_KEYS
     }
+    timeline = merged_timeline(parts, labels)
     pooled = Contents(
         records=tuple(records),
         meta=FrozenDict(meta, processes=tuple(metas)),
@@ -74,10 +82,16 @@ def merged(parts: Sequence[Contents]) -> Contents:
         peek=peek,
         limits=shared_limits(parts),
         cache=shared_cache(parts),
-        timeline=merged_timeline(parts, labels),
+        timeline=timeline,
+        samples=merged_samples(parts, ids_by_part, labels, timeline.began_at_unix_ns if timeline else None),
+        scopes=merged_scopes(parts, ids_by_part),
         extra=EMPTY if has_runs else _gpu_time(parts),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))
+
+
+def _selection(part: Contents) -> dict[str, Any]:
+    return {SELECTION: part.meta[SELECTION]} if SELECTION in part.meta else {}
 
 
 def _tags(process: Process, has_ranks: bool) -> dict[str, Any]:

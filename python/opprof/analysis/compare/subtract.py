@@ -4,18 +4,21 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from opprof.analysis.budget.shares import thread_time_ns
 from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.compare.merge import left_out_notes, shared_cache, shared_limits
 from opprof.analysis.compare.merge_notes import MISSING, differing_flags, differing_kinds, listed
+from opprof.analysis.compare.subtract_samples import STEP_THREAD, step_samples, step_scopes
 from opprof.analysis.ranks.runs import by_run
 from opprof.errors import UsageError
-from opprof.model.contents import Contents
+from opprof.model.contents import Contents, Session, Thread
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import is_imported_row
 from opprof.model.kernel_names import short_name
 from opprof.model.op import sum_if_known
-from opprof.model.processes import processes_of
+from opprof.model.processes import SELECTION, processes_of
 from opprof.model.record import Record
+from opprof.model.samples import Sample, SampledThread, Samples
 
 NAMES_IN_NOTE = 8
 
@@ -26,6 +29,8 @@ _DESCRIPTIONS = (
     *("library", "category", "device", "stack", "library_frame", "scope"),
     *("size_class", "shape", "shape_kind", "once"),
 )
+
+_KEPT_META = ("producer", "program", "hooks", SELECTION)
 
 _DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
 
@@ -54,7 +59,7 @@ class _Side:
 def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
     """`steps` is how many more steps the long run made."""
     long_ops, short_ops = _by_op(long), _by_op(short)
-    records = []
+    pairs: list[tuple[_Side, _Side]] = []
     odd: dict[str, dict[str, None]] = {kind: {} for kind in _ODDITIES}
     long_runs, short_runs = (len(by_run(processes_of(contents))) for contents in (long, short))
     for key, some in (short_ops | long_ops).items():
@@ -64,21 +69,25 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
             continue
         if not fewer.records:
             odd["only_in_long"][some[0].name] = None
-        records += [_step(*pair, steps) for pair in _pairs(more, fewer) if pair[0].calls > pair[1].calls]
-    if not records:
+        pairs += [pair for pair in _pairs(more, fewer) if pair[0].calls > pair[1].calls]
+    if not pairs:
         raise UsageError(
             "no op has more calls in the long run than in the short one. Give the long run first."
         )
 
     step = Contents(
-        records=tuple(records),
+        records=tuple(_step(*pair, steps) for pair in pairs),
         meta=FrozenDict(
-            steady_step=FrozenDict({kind: tuple(names) for kind, names in odd.items()}, steps=steps)
+            {key: long.meta[key] for key in _KEPT_META if key in long.meta},
+            steady_step=FrozenDict({kind: tuple(names) for kind, names in odd.items()}, steps=steps),
         ),
         flags=FrozenDict({flag: value for flag, value in long.flags.items() if flag != "record_peek"}),
         limits=shared_limits((long, short)),
         cache=shared_cache((long, short)),
+        scopes=step_scopes(long, short, steps),
     )
+    if (samples := step_samples(long, short, steps)) is not None:
+        step = _with_budget(step, long, [more for more, _ in pairs], samples)
     notes = [
         "One steady step: each op's extra calls in the long run, at their mean time over both runs. "
         "Barriers are left out.",
@@ -87,9 +96,42 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
             for kind, names in odd.items()
             if names
         ),
+        *_sample_notes(long, short, step),
         *_warnings(long, short),
     ]
-    return replace(step, notes=(*notes, *left_out_notes((long, short), step)))
+    return replace(
+        step,
+        notes=(*notes, *left_out_notes([replace(c, samples=None, scopes=None) for c in (long, short)], step)),
+    )
+
+
+def _with_budget(
+    step: Contents, long: Contents, sides: Sequence[_Side], samples: tuple[Sample, ...]
+) -> Contents:
+    """`sides` holds the long run's records behind each of the step's."""
+    main = {process.thread for process in processes_of(long)}
+    shares = [
+        sum(r.calls for r in side.records if r.thread in main) / (side.sum("calls") or 1) for side in sides
+    ]
+    records = list(zip(step.records, shares, strict=True))
+    ops_ns = sum(thread_time_ns(record) * share for record, share in records)
+    return replace(
+        step,
+        records=tuple(
+            record._replace(thread=STEP_THREAD) if share == 1 else record for record, share in records
+        ),
+        session=Session(thread=STEP_THREAD),
+        threads=(Thread(STEP_THREAD, "the main thread"),),
+        samples=Samples(samples, (SampledThread(STEP_THREAD, ops_ns),)),
+    )
+
+
+def _sample_notes(long: Contents, short: Contents, step: Contents) -> list[str]:
+    if step.samples is not None:
+        return ["The time outside ops is the difference of the two runs' samples, without imports."]
+    if long.samples or short.samples:
+        return ["The time outside ops is unknown, as the two runs were not both sampled throughout."]
+    return []
 
 
 def _warnings(long: Contents, short: Contents) -> list[str]:

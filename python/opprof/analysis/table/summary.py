@@ -1,24 +1,16 @@
-"""Figures for a whole profile: total time, traffic and coverage."""
+"""Figures for a whole profile: the time in ops, traffic, coverage and the budget."""
 
 from dataclasses import dataclass
 
-from opprof.analysis.table.grouping import thread_names
+from opprof.analysis.budget.threads import run_budget, threads_of
+from opprof.analysis.traits import is_unmodelled
+from opprof.model.budget import ThreadCoverage
 from opprof.model.contents import Contents
+from opprof.model.frozen import FrozenDict
 from opprof.model.op import sum_if_known
 from opprof.model.record import HOST_DEVICE
 
-
-@dataclass(frozen=True)
-class ThreadCoverage:
-    id: int
-    name: str
-    count: int
-    wall_ns: float | None  # Less what extra runs and probes added.
-    program_ns: float | None
-
-    @property
-    def coverage(self) -> float | None:
-        return self.program_ns / self.wall_ns if self.wall_ns and self.program_ns is not None else None
+__all__ = ["Summary", "ThreadCoverage", "summarise"]
 
 
 @dataclass(frozen=True)
@@ -35,13 +27,18 @@ class Summary:
     device_ns: tuple[tuple[str, float], ...]  # Each device but the host.
     host_ns: float  # In those devices' ops.
     compile_ns: float
+    run_ns: float | None  # The wall time of the thread that started the profiler, in each process.
+    budget: FrozenDict | None
 
 
 def summarise(contents: Contents) -> Summary:
     records = contents.records
     # A relay moves nothing itself, nor does a record with no calls: their unknown bytes leave no gap.
     amounts = [
-        n for r in records for n in (r.bytes_in, r.bytes_out) if n is not None or (r.calls and not r.relay)
+        n
+        for r in records
+        for n in ((None,) if is_unmodelled(r) else (r.bytes_in, r.bytes_out))
+        if n is not None or (r.calls and not r.relay)
     ]
     known = [amount for amount in amounts if amount is not None]
 
@@ -50,9 +47,10 @@ def summarise(contents: Contents) -> Summary:
         if record.device is not None and record.device != HOST_DEVICE:
             device_ns[record.device] = device_ns.get(record.device, 0) + record.share_ns
 
-    threads = _thread_coverage(contents)
+    threads = threads_of(contents)
+    run_ns, budget = run_budget(contents, threads)
     covered = [thread for thread in threads if thread.coverage is not None]
-    wall_ns = sum(thread.wall_ns or 0 for thread in covered)
+    wall_ns = sum(thread.covered_ns or 0 for thread in covered)
     return Summary(
         calls=sum(record.calls for record in records),
         total_ns=sum(record.share_ns for record in records),
@@ -66,33 +64,6 @@ def summarise(contents: Contents) -> Summary:
         device_ns=tuple(sorted(device_ns.items())),
         host_ns=sum(record.counters.get("host_ns", 0) for record in records),
         compile_ns=sum(record.counters.get("compile_ns", 0) for record in records),
-    )
-
-
-def _thread_coverage(contents: Contents) -> tuple[ThreadCoverage, ...]:
-    times_ns: dict[int | None, list[float | None]] = {}
-    for record in contents.records:
-        if not (record.calls or record.total_ns):
-            # A worker's part in another thread's op. With the label, it was handed in by that thread.
-            if "worker" not in record.labels:
-                assisted_ns = record.counters.get("work_ns", 0) + record.counters.get("wait_ns", 0)
-                times_ns.setdefault(record.thread, []).append(assisted_ns)
-        elif record.device in (HOST_DEVICE, None):
-            # Time on an unknown device may or may not be the thread's own.
-            times_ns.setdefault(record.thread, []).append(record.program_ns if record.device else None)
-        elif "host_ns" in record.counters:
-            in_host_ns = record.counters.get("host_ns", 0) + record.counters.get("compile_ns", 0)
-            times_ns.setdefault(record.thread, []).append(in_host_ns)
-    # So may the time of a record that names no thread.
-    unplaced: list[float | None] = [None] if None in times_ns else []
-    names = thread_names(contents.threads)
-    return tuple(
-        ThreadCoverage(
-            id=thread.id,
-            name=names[thread.id],
-            count=thread.count,
-            wall_ns=None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0)),
-            program_ns=sum_if_known(times_ns.get(thread.id, []) + unplaced),
-        )
-        for thread in contents.threads
+        run_ns=run_ns,
+        budget=budget,
     )
