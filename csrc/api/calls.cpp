@@ -1,52 +1,8 @@
-// Timing calls through the C API.
-#include "api/api_thread.h"
-#include "api/cache.h"
-#include "costs/operand.h"
+// Opening, timing and ending calls through the C API.
+#include "api/quick_calls.h"
 
 namespace opprof::api {
 namespace {
-
-class CallbackRepeater final : public Repeater {
- public:
-  CallbackRepeater(const opprof_repeater& callbacks, NoRerunReason& once)
-      : callbacks_(callbacks), once_(once) {}
-
-  uint64_t rerun_key() const override { return callbacks_.variety; }
-  bool can_follow_own_call() const override { return callbacks_.can_follow_own_call != 0; }
-  bool open() override { return ask(callbacks_.open, NoRerunReason::kScratch); }
-  bool prepare_run() override { return ask(callbacks_.prepare, NoRerunReason::kScratch); }
-  bool run() override { return ask(callbacks_.run, NoRerunReason::kRaised); }
-  void discard_result() override { tell(callbacks_.discard); }
-  void close() override { tell(callbacks_.close); }
-
- private:
-  bool ask(int (*callback)(void*), NoRerunReason if_refused) {
-    if (callback == nullptr || callback(callbacks_.data) != 0) return true;
-    once_ = if_refused;
-    return false;
-  }
-
-  void tell(void (*callback)(void*)) const {
-    if (callback != nullptr) callback(callbacks_.data);
-  }
-
-  const opprof_repeater& callbacks_;
-  NoRerunReason& once_;
-};
-
-void repeat(opprof_call* open, const opprof_repeater* callbacks, void (Call::*when)(Repeater&)) {
-  if (open == nullptr || !open->call || callbacks == nullptr || callbacks->run == nullptr) return;
-  if (open->once == NoRerunReason::kUnsafe) open->once = NoRerunReason::kNo;
-  if (open->once != NoRerunReason::kNo) return;
-  // What the extra runs of a possible relay call must not become rows.
-  const Ownership hides_ops(open->thread->state().owners(), Owners::kAnyCaller, true);
-  CallbackRepeater repeater(*callbacks, open->once);
-  try {
-    ((*open->call).*when)(repeater);
-  } catch (const std::exception&) {
-    open->once = NoRerunReason::kRaised;
-  }
-}
 
 void set_queue(opprof_call& open, const Queue& queue) {
   try {
@@ -144,146 +100,6 @@ void set_queue(opprof_call& open, const Queue& queue) {
   }
 }
 
-Cost cost_of(const opprof_work& work) {
-  return {work.bytes_in, work.bytes_out, work.flops >= 0 ? work.flops : Cost::kUnknown};
-}
-
-StackId python_stack(const Session& session, int depth) {
-  Embedder* const embedder = session.embedder();
-  return embedder != nullptr && depth > 0 ? embedder->find_stack(depth) : 0;
-}
-
-[[gnu::always_inline]] inline void place(Description& description, const opprof_call& open,
-                                         const opprof_work& work) {
-  Session& session = open.thread->state().session();
-  const int depth = session.options().stack_depth.get();
-  const bool has_place = work.place.epoch == session.epoch();
-  if (work.source != 0 && depth > 0) {
-    description.stack = open.thread->stack_of(work.source);
-  } else {
-    description.stack = has_place ? work.place.stack : python_stack(session, depth);
-  }
-  description.scope = has_place ? work.place.scope : open.scope;
-  if (work.subscope != 0) description.scope = open.thread->scope_of(work.subscope, description.scope);
-}
-
-[[gnu::always_inline]] inline Description describe(const opprof_call& open, const opprof_work& work) {
-  Description description;
-  description.op = work.op;
-  description.labels = work.labels;
-  for (const DtypeId dtype : work.dtypes) {
-    if (dtype != 0) description.dtypes.add(dtype);
-  }
-  if (work.layout <= OPPROF_STRIDED) description.layout = static_cast<Layout>(work.layout);
-  if (work.dims != nullptr && work.rank <= kMaxRank)
-    description.shape = {work.dims, work.rank, work.is_mnk != 0};
-  place(description, open, work);
-  description.failed = work.failed != 0;
-  description.assists = (open.how & OPPROF_ASSISTS) != 0;
-  description.is_relay = open.call->has_children();
-  // Bytes over the time of a capture would be a false rate.
-  if (!description.is_relay && !description.failed && !open.is_captured) {
-    description.cost = cost_of(work);
-  }
-  if (!description.is_relay && open.thread->state().session().options().wants_extra_runs()) {
-    const bool is_stated = work.once != OPPROF_ONCE_DEFAULT && work.once <= OPPROF_ONCE_CAPTURE;
-    description.once = is_stated ? static_cast<NoRerunReason>(work.once) : open.once;
-  }
-  return description;
-}
-
-void add_counters(Record& record, const opprof_call& open, const opprof_work& work) {
-  for (size_t at = 0; at < work.count_size; ++at) {
-    if (work.counts[at].counter != 0) record.add_counter(work.counts[at].counter, work.counts[at].amount);
-  }
-  if (!open.has_started || (open.synced_ns == 0 && (open.how & OPPROF_ASSISTS) == 0)) return;
-  static const CounterId work_counter = Session::instance().intern_counter("work_ns");
-  static const CounterId wait_counter = Session::instance().intern_counter("wait_ns");
-  const Call& call = *open.call;
-  const int64_t span_ns = call.elapsed_ns();
-  const int64_t wait_ns =
-      open.synced_ns != 0 ? std::clamp<int64_t>(call.ended_ns() - open.synced_ns, 0, span_ns) : 0;
-  record.add_counter(work_counter, span_ns - wait_ns);
-  record.add_counter(wait_counter, wait_ns);
-}
-
-[[gnu::noinline]] Record* record(opprof_call& open, const opprof_work& work) {
-  const Description description = describe(open, work);
-  Call& call = *open.call;
-  Record* record = call.is_plain() && !description.failed && !description.assists
-                       ? call.known_record(description)
-                       : nullptr;
-  if (record != nullptr) {
-    call.record_again(*record, description.cost);
-  } else {
-    record = call.record(description);
-  }
-  const bool has_counters = work.count_size != 0 || open.synced_ns != 0 || description.assists;
-  if (record != nullptr && has_counters) add_counters(*record, open, work);
-  if (work.loops != nullptr && record != nullptr && !description.is_relay && !description.failed) {
-    ThreadState& thread = open.thread->state();
-    if (thread.session().options().record_cache.get()) model_cache(thread, *record, *work.loops);
-  }
-  return record;
-}
-
-// Null if the call cannot be a quick one.
-[[gnu::always_inline]] inline opprof_call* begin_quickly(Session& session) {
-  ApiThread& thread = ApiThread::current();
-  ThreadState& state = thread.state();
-  // A GPU op inside it must be able to make it a device's call.
-  if (!QuickCall::is_possible(state) || state.owners().has_owner() || has_gpus.get()) return nullptr;
-  const Scope* scope = state.scope();
-  if (Embedder* const embedder = session.embedder()) {
-    const Embedder::Surroundings around = embedder->look_around();
-    if (around.is_owned) return nullptr;
-    scope = Scope::later_of(around.scope, scope);
-  }
-  const ScopeId scope_id = scope != nullptr ? scope->id(session) : 0;
-  opprof_call& open = thread.take_call();
-  open.scope = scope_id;
-  open.is_quick = true;
-  open.has_stopped = false;
-  open.synced_ns = 0;
-  open.ownership.emplace(state.owners(), Owners::kAnyCaller, true);
-  thread.owner = &open;
-  open.quick.start(state);
-  return &open;
-}
-
-[[gnu::noinline]] Record* record_in_full(opprof_call& open, const opprof_work& work) {
-  open.how = 0;
-  open.once = NoRerunReason::kUnsafe;
-  open.is_captured = false;
-  open.has_started = true;
-  open.call.emplace(open.thread->state());
-  open.call->set_measured_time(queue_of(kHostDevice, nullptr).value(), open.quick.started_ns(),
-                               open.quick.elapsed_ns());
-  return record(open, work);
-}
-
-[[gnu::always_inline]] inline void end_quickly(opprof_call& open, const opprof_work* work) {
-  ThreadState& state = open.thread->state();
-  if (!open.is_current || work == nullptr) return;
-  Session& session = state.session();
-  const Options& options = session.options();
-  if (options.record_shape.get() || work->failed != 0 || work->count_size != 0 || open.synced_ns != 0) {
-    record_in_full(open, *work);
-    return;
-  }
-  const int depth = options.stack_depth.get();
-  const bool has_place = work->place.epoch == session.epoch();
-  const StackId stack = has_place ? work->place.stack : work->source != 0 ? 0 : python_stack(session, depth);
-  const Cost cost = cost_of(*work);
-  const SeenWork::Signature signature(*work, cost, stack, has_place ? work->place.scope : open.scope, state);
-  SeenWork& seen = open.thread->seen.slot_for(signature);
-  if (seen.signature == signature) {
-    open.quick.record(state, *seen.record, cost);
-  } else if (Record* const found = record_in_full(open, *work)) {
-    seen = {signature, found};
-  }
-}
-
 // Its thread may be gone, or in the middle of another call.
 [[gnu::noinline]] void drop_foreign(opprof_call* open) {
   if (open->ownership) {
@@ -328,14 +144,6 @@ void opprof_sync(opprof_call* call) {
   if (call != nullptr) call->synced_ns = opprof_now_ns();
 }
 
-void opprof_repeat_before(opprof_call* call, const opprof_repeater* repeater) {
-  repeat(call, repeater, &Call::repeat_before);
-}
-
-void opprof_repeat_after(opprof_call* call, const opprof_repeater* repeater) {
-  repeat(call, repeater, &Call::repeat_after);
-}
-
 int opprof_has_children(const opprof_call* call) {
   return call != nullptr && ApiThread::is_own(*call) && call->call && call->call->has_children() ? 1 : 0;
 }
@@ -375,41 +183,4 @@ void opprof_add_counts(const opprof_work* work) {
   if (call == nullptr) return;
   guarded([&] { record(*call, *work); });
   close(*call);
-}
-
-void opprof_run(const opprof_work* work, void (*run)(void*), void* data, const opprof_repeater* repeater) {
-  // A C++ engine's op may throw.
-  std::unique_ptr<opprof_call, void (*)(opprof_call*)> call(
-      opprof_open_call(0, 0, nullptr), [](opprof_call* left) { opprof_end(left, nullptr); });
-  opprof_repeat_before(call.get(), repeater);
-  opprof_start_call(call.get());
-  run(data);
-  opprof_stop_call(call.get());
-  opprof_repeat_after(call.get(), repeater);
-  opprof_end(call.release(), work);
-}
-
-void opprof_open_scope(const char* name) {
-  guarded([&] {
-    Embedder* const embedder = Session::instance().embedder();
-    ThreadState::current().open_scope(embedder != nullptr ? embedder->look_around().scope : nullptr,
-                                      text_of(name));
-  });
-}
-
-void opprof_close_scope() {
-  guarded([] { ThreadState::current().close_scope(); });
-}
-
-opprof_place opprof_here() {
-  Session* const session = session_if_recording();
-  if (session == nullptr) return {};
-  return guarded([&] {
-    const uint32_t epoch = session->epoch();
-    Embedder* const embedder = session->embedder();
-    const Scope* const scope = Scope::later_of(embedder != nullptr ? embedder->look_around().scope : nullptr,
-                                               ApiThread::current().state().scope());
-    return opprof_place{epoch, python_stack(*session, session->options().stack_depth.get()),
-                        scope != nullptr ? scope->id(*session) : 0};
-  });
 }

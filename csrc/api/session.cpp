@@ -2,70 +2,77 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "api/boundary.h"
-#include "api/output_path.h"
 #include "cache_model/setup.h"
 #include "core/file/profile_file.h"
 #include "core/profiler_time.h"
 #include "platform/system.h"
+#include "settings/flags.h"
+#include "settings/output_path.h"
 
 namespace opprof::api {
 namespace {
 
-struct Settings {
+void warn(const std::string& message) { std::fputs(("opprof: " + message + "\n").c_str(), stderr); }
+
+// The `output` flag, fixed to the folder that was current when it was set.
+class OutputFile {
+ public:
+  // Throws with advice.
+  explicit OutputFile(std::string pattern) : pattern_(std::move(pattern)) {
+    if (const settings::Output now = output(); now.is_folder()) {
+      std::error_code error;
+      std::filesystem::create_directories(now.filled(), error);
+      if (error) throw std::invalid_argument("that folder cannot be made: " + error.message());
+    } else if (!settings::has_extension(pattern_, ".json") ||
+               settings::has_extension(pattern_, ".trace.json")) {
+      throw std::invalid_argument("give a folder or a plain .json file, which 'opprof report' can convert");
+    }
+  }
+
+  // Keeps child processes from saving to this file.
+  void claim() {
+    claims_ = settings::with_claim(settings::variable(settings::kClaimsVariable), path());
+    setenv(settings::kClaimsVariable, claims_.c_str(),
+           1);  // NOLINT(concurrency-mt-unsafe): only with an output
+  }
+
+  void save(Snapshot snapshot) const {
+    const settings::JobRank job = settings::launcher_rank();
+    snapshot.rank = job.rank;
+    snapshot.world_size = job.world_size;
+    save_profile(snapshot, path());
+  }
+
+ private:
+  settings::Output output() const {
+    const settings::JobRank job = settings::launcher_rank();
+    return {pattern_, current_folder_, system::process_id(), job, job.has_peers()};
+  }
+
+  // A forked child knows its parent's claim even if the program has cleared the variables.
+  std::string path() const {
+    return output().path(claims_ + " " + settings::variable(settings::kClaimsVariable));
+  }
+
+  std::string pattern_;
+  std::string current_folder_ = std::filesystem::current_path();
+  std::string claims_;
+};
+
+struct AtExit {
   std::mutex mutex;
-  std::optional<OutputPath> output;
-  bool reports_at_exit = false;
+  std::optional<OutputFile> output;
+  bool reports = false;
   int64_t process_id = system::process_id();
 };
 
 // Never destroyed: it is needed at exit.
-Settings& settings() {
-  static auto* const all = new Settings;
-  return *all;
-}
-
-void warn(const std::string& message) { std::fputs(("opprof: " + message + "\n").c_str(), stderr); }
-
-std::string plain(std::string text) {
-  text.erase(0, text.find_first_not_of(" \t\r\n"));
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
-  for (char& letter : text)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
-  return text;
-}
-
-// These throw the advice.
-bool parse_switch(const std::string& text) {
-  const std::string word = plain(text);
-  if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
-  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
-  throw std::invalid_argument("give 0 or 1");
-}
-
-int parse_number(const NumberOption& option, const std::string& text) {
-  const std::string word = plain(text);
-  const bool may_be_auto = option.member == &Options::rerun;
-  if (may_be_auto && word == "auto") return Options::kAutoRerun;
-  if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) {
-    throw std::invalid_argument(std::string("give a whole number from 0 up") +
-                                (may_be_auto ? ", or \"auto\"" : ""));
-  }
-  if (word.size() > 9 || std::stoi(word) > option.most) {
-    throw std::invalid_argument("the most is " + std::to_string(option.most));
-  }
-  return std::stoi(word);
-}
-
-void check_is_json(const std::string& path) {
-  const std::string name = plain(path);
-  const auto ends_with = [&](const std::string& end) {
-    return name.size() >= end.size() && name.substr(name.size() - end.size()) == end;
-  };
-  if (!ends_with(".json") || ends_with(".trace.json")) {
-    throw std::invalid_argument("give a plain .json file, which 'opprof report' can convert");
-  }
+AtExit& at_exit() {
+  static auto* const plan = new AtExit;
+  return *plan;
 }
 
 void print_top_ops(const Snapshot& snapshot) {
@@ -95,11 +102,11 @@ void finish() {
   if (session.embedder() != nullptr || session.epoch() == 0) return;
   try {
     session.stop();
-    const Settings& set = settings();
+    const AtExit& plan = at_exit();
     const Snapshot snapshot = session.snapshot();
-    const bool is_forked = set.process_id != system::process_id();
-    if (set.output && (!is_forked || !snapshot.records.empty())) save_profile(snapshot, set.output->path());
-    if (!set.output && set.reports_at_exit && !is_forked) print_top_ops(snapshot);
+    const bool is_forked = plan.process_id != system::process_id();
+    if (plan.output && (!is_forked || !snapshot.records.empty())) plan.output->save(snapshot);
+    if (!plan.output && plan.reports && !is_forked) print_top_ops(snapshot);
   } catch (const std::exception& error) {
     warn(std::string("the profile was not saved: ") + error.what() + ".");
   }
@@ -108,25 +115,20 @@ void finish() {
 // False if there is no such flag.
 bool set_flag(const std::string& name, const std::string& value) {
   Session& session = Session::instance();
-  for (const NumberOption& option : kNumberOptions) {
-    if (name == option.name) return set_option(session.options(), name, parse_number(option, value));
-  }
-  for (const SwitchOption& option : kSwitchOptions) {
-    if (name == option.name) return set_option(session.options(), name, parse_switch(value) ? 1 : 0);
-  }
+  const std::optional<int> number = settings::parse_flag(name, value);
+  if (number && set_option(session.options(), name, *number)) return true;
   if (name == "cache_geometry") {
     cache::set_geometry(value);
     return true;
   }
-  Settings& set = settings();
-  const std::scoped_lock lock(set.mutex);
+  AtExit& plan = at_exit();
+  const std::scoped_lock lock(plan.mutex);
   if (name == "output") {
-    if (!value.empty()) check_is_json(value);
-    value.empty() ? set.output.reset() : set.output.emplace(value).claim();
+    value.empty() ? plan.output.reset() : plan.output.emplace(OutputFile(value)).claim();
   } else if (name == "enable") {
-    set.reports_at_exit = parse_switch(value);
-    if (!set.reports_at_exit) session.stop();
-    if (set.reports_at_exit && session.is_stopped()) session.start();
+    plan.reports = number == 1;
+    if (!plan.reports) session.stop();
+    if (plan.reports && session.is_stopped()) session.start();
   }
   return name == "output" || name == "enable";
 }
@@ -146,8 +148,8 @@ bool read_variable(const std::string& name) {
   for (char& letter : upper)
     letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter + 'A' - 'a') : letter;
   for (const std::string& variable : {upper, "profiler_" + name}) {
-    const char* const value = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe)
-    if (value == nullptr || *value == '\0') continue;
+    const std::string value = settings::variable(variable);
+    if (value.empty()) continue;
     const std::string error = try_flag(name, value, variable);
     if (!error.empty()) warn(error + " The program runs without the profiler.");
     return error.empty();
@@ -157,7 +159,7 @@ bool read_variable(const std::string& name) {
 
 void initialise() {
   if (Session::instance().embedder() != nullptr) return;
-  settings();
+  at_exit();
   std::atexit(finish);
   const auto reads = [](const auto& option) { return read_variable(option.name); };
   const bool are_good = std::all_of(kNumberOptions.begin(), kNumberOptions.end(), reads) &&
@@ -225,12 +227,11 @@ unsigned opprof_wants() {
 
 const char* opprof_save(const char* path) {
   try {
-    if (path != nullptr) check_is_json(path);
-    std::unique_lock lock(settings().mutex);
-    const std::optional<OutputPath> output = path != nullptr ? OutputPath(path) : settings().output;
+    std::unique_lock lock(at_exit().mutex);
+    const std::optional<OutputFile> output = path != nullptr ? OutputFile(path) : at_exit().output;
     lock.unlock();
     const ProfilerTime aside(ThreadState::current());
-    if (output) save_profile(Session::instance().snapshot(), output->path());
+    if (output) output->save(Session::instance().snapshot());
     return nullptr;
   } catch (const std::exception& error) {
     return as_result(std::string("the profile was not saved: ") + error.what() + ".");

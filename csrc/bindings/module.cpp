@@ -5,12 +5,14 @@
 #include "adapters/cpython/muted_warnings.h"
 #include "bindings/bindings.h"
 
-PYBIND11_MODULE(_native, module) {
+// Importing it must not turn the GIL on in a free-threaded build, where nothing is hooked.
+PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   module.doc() = "The binding to opprof's core and adapters. It is no public interface.";
   opprof::python::GilWatch::calibrate();
   if (!opprof::python::MutedWarnings::prepare()) throw pybind11::error_already_set();
   opprof::python::become_embedder();
   opprof::bind_session(module);
+  opprof::bind_settings(module);
   opprof::bind_blocks(module);
   opprof::bind_processes(module);
   opprof::bind_cache(module);

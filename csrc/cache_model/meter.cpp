@@ -8,29 +8,31 @@ namespace {
 
 struct ThreadCounters {
   explicit ThreadCounters(Session& session)
-      : source(std::make_shared<Meter::Source>(session, system::miss_events())) {
+      : source(std::make_shared<HardwareMeter::Source>(session, system::miss_events())) {
     // Even if no op is modelled, the file then has its section.
     geometry_in_force();
     if (source->ids.empty()) note_no_counters(source->counters.failure());
   }
 
-  std::shared_ptr<const Meter::Source> source;
+  std::shared_ptr<const HardwareMeter::Source> source;
 };
+
+std::unique_ptr<Meter> start_meter(Session& session) {
+  const auto& source = of_this_thread<ThreadCounters>(session).source;
+  return source->ids.empty() ? nullptr : std::make_unique<HardwareMeter>(source);
+}
+
+[[gnu::constructor]] void install_meter() { Meter::start = start_meter; }
 
 }  // namespace
 
-Meter::Source::Source(Session& session, const std::vector<system::CounterEvent>& events)
+HardwareMeter::Source::Source(Session& session, const std::vector<system::CounterEvent>& events)
     : counters(events), calls(session.intern_counter("hardware_calls")) {
   for (const system::CounterEvent& event : counters.events())
     ids.push_back(session.intern_counter(event.name));
 }
 
-std::unique_ptr<Meter> Meter::start(Session& session) {
-  const std::shared_ptr<const Source>& source = of_this_thread<ThreadCounters>(session).source;
-  return source->ids.empty() ? nullptr : std::make_unique<Meter>(source);
-}
-
-void Meter::add_to(Record& record) const {
+void HardwareMeter::add_to(Record& record) const {
   if (!first_ || !last_ || first_->idle_ns != last_->idle_ns) return;
   record.add_counter(source_->calls, 1);
   for (size_t at = 0; at < source_->ids.size(); ++at) {

@@ -38,7 +38,6 @@ struct SwitchOption {
   SingleWriter<bool> Options::* member;
 };
 
-// A test holds these against the table in flags.py.
 inline constexpr std::array<NumberOption, 4> kNumberOptions{{
     {"warmup", &Options::warmup, 1'000'000},
     {"rerun", &Options::rerun, 1'000'000},

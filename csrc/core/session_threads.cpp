@@ -24,6 +24,8 @@ void Session::join(ThreadState& thread) {
   thread.records_ = {};
   thread.epoch_ = epoch();
   thread.extra_ns_.set(0);
+  thread.import_ns_.set(0);
+  thread.ops_ns_.set(0);
   thread.id_ = ++current_.threads_joined;
   // When another thread began is not known, so its time counts from its first op.
   thread.joined_at_ns_ = thread.os_id_ == current_.starter_os_id ? 0 : wall_ns();
@@ -40,6 +42,7 @@ void Session::end_thread(ThreadState& thread) noexcept {
   current_.ended_threads.count += 1;
   current_.ended_threads.wall_ns += summary.wall_ns;
   current_.ended_threads.extra_ns += summary.extra_ns;
+  current_.ended_threads.import_ns += summary.import_ns;
   const size_t others = record_count_.get() - current_.ended_records.size() - thread.records_.size();
   try {
     fold_records(thread);

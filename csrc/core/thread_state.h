@@ -36,6 +36,18 @@ class Depth {
   [[gnu::always_inline]] void operator--() { depth_.add(-1); }
   [[gnu::always_inline]] operator int() const { return depth_.get(); }  // NOLINT(misc-explicit-constructor)
 
+  // One level more while it lives.
+  class Entered {
+   public:
+    explicit Entered(Depth& depth) : depth_(depth) { ++depth; }
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() { --depth_; }
+
+   private:
+    Depth& depth_;
+  };
+
  private:
   SingleWriter<int> depth_;
 };
@@ -56,12 +68,29 @@ class ThreadState {
   // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
   uint64_t table_id() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
 
-  // A sampler may call these four from Session::for_each_thread.
+  // A sampler may call these from Session::for_each_thread.
+  int id() const { return id_; }
   int64_t os_id() const { return os_id_; }
-  bool is_in_op() const { return open_calls_ > 0; }
+  uint32_t epoch() const { return epoch_; }
+  bool is_in_op() const { return open_calls_ > undecided_calls_; }
+  // In a `Call`, but before or after the program's own call.
+  bool is_bookkeeping() const { return is_bookkeeping_.get(); }
+  bool is_in_quick_hook() const { return quick_hooks_ > 0; }
   // Extra runs, probes and reports, whose time goes to extra_ns() when they end. They may be inside an op.
   bool is_in_extra_work() const { return extra_work_ > 0; }
   int64_t extra_ns() const { return extra_ns_.get(); }
+  // The host's time in the ops that have finished.
+  int64_t ops_ns() const { return ops_ns_.get(); }
+
+  // Marks a hook that uses no `Call`, for the sampler.
+  struct InQuickHook : Depth::Entered {
+    explicit InQuickHook(ThreadState& thread) : Entered(thread.quick_hooks_) {}
+  };
+
+  // Marks an open `Call` that may turn out to be no op. The sampler looks past it.
+  struct UndecidedCall : Depth::Entered {
+    explicit UndecidedCall(ThreadState& thread) : Entered(thread.undecided_calls_) {}
+  };
 
   // As the session's, but the pause is also no part of the ops that this thread is inside.
   // Another thread's op is kept whole: its work goes on.
@@ -87,14 +116,6 @@ class ThreadState {
   // Counts this thread's pause so far as time that its open calls did not have.
   void absorb_pause();
 
-  struct ExtraWork {
-    explicit ExtraWork(ThreadState& thread) : depth(thread.extra_work_) { ++depth; }
-    ExtraWork(const ExtraWork&) = delete;
-    ExtraWork& operator=(const ExtraWork&) = delete;
-    ~ExtraWork() { --depth; }
-    Depth& depth;
-  };
-
   // If there is a timeline. It is defined in session.h.
   void add_event(const Record& record, int64_t started_ns, int64_t duration_ns);
   Track& track(DeviceId device, Stream stream);
@@ -103,9 +124,14 @@ class ThreadState {
   Ledger ledger_;
   Owners owners_;
   Depth open_calls_;
+  Depth undecided_calls_;
   Depth extra_work_;
+  Depth quick_hooks_;
+  SingleWriter<bool> is_bookkeeping_;
   std::optional<int64_t> paused_at_ns_;
   SingleWriter<int64_t> extra_ns_;
+  SingleWriter<int64_t> import_ns_;
+  SingleWriter<int64_t> ops_ns_;
   std::shared_ptr<PendingCalls> pending_;
   std::shared_ptr<PendingRelay> relay_;  // the innermost that is open
   std::vector<std::shared_ptr<const Scope>> scopes_;

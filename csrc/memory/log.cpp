@@ -3,15 +3,6 @@
 #include "platform/system.h"
 
 namespace opprof {
-namespace {
-
-thread_local int mutes = 0;
-
-}  // namespace
-
-MemoryLog::Muted::Muted() noexcept { ++mutes; }
-
-MemoryLog::Muted::~Muted() { --mutes; }
 
 MemoryLog& MemoryLog::instance() {
   static auto* const log = new MemoryLog(Session::instance());
@@ -25,7 +16,8 @@ MemoryLog& MemoryLog::instance() {
 }
 
 bool MemoryLog::is_wanted() const noexcept {
-  return session_.options().record_memory.get() && session_.is_recording() && mutes == 0;
+  return session_.options().record_memory.get() && session_.is_recording() &&
+         !ProfilerAllocations::is_active();
 }
 
 template <class Change>

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/session.h"
+#include "core/profiler_time.h"
 #include "memory/placed_tensors.h"
 #include "memory/usage.h"
 
@@ -22,15 +22,7 @@ struct Allocation {
 // Any thread may call any member. It starts afresh with the session.
 class MemoryLog {
  public:
-  // While one lives, the thread's allocations are the profiler's, as in a rerun or a probe. Frees still
-  // count.
-  class Muted {
-   public:
-    Muted() noexcept;
-    Muted(const Muted&) = delete;
-    Muted& operator=(const Muted&) = delete;
-    ~Muted();
-  };
+  using Muted = ProfilerAllocations;
 
   explicit MemoryLog(Session& session) : session_(session) {}
 

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,28 +12,17 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <system_error>
 
+#include "base/finally.h"
 #include "platform/system.h"
 
 namespace opprof::system {
 namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-
-// Unlike realpath, this also follows a link to a file that does not exist yet.
-std::string follow_links(std::string path) {
-  constexpr int kMostLinks = 40;
-  std::array<char, PATH_MAX> target{};
-  for (int links = 0; links < kMostLinks; ++links) {
-    const ssize_t length = readlink(path.c_str(), target.data(), target.size());
-    if (length <= 0) break;
-    path = target[0] == '/' ? "" : folder_of(path);
-    path.append(target.data(), static_cast<size_t>(length));
-  }
-  return path;
-}
 
 // These three give 0 or an errno.
 int write_all(int file, std::string_view text) {
@@ -80,6 +70,23 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string home_folder(const std::string& user) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): only an output's name that starts with ~ comes here
+  if (const char* home = std::getenv("HOME"); home != nullptr && user.empty()) return home;
+  const passwd* entry = user.empty() ? getpwuid(getuid()) : getpwnam(user.c_str());
+  // NOLINTEND(concurrency-mt-unsafe)
+  return entry != nullptr ? entry->pw_dir : "";
+}
+
+std::thread start_thread(std::function<void()> run) {
+  // A new thread inherits its creator's mask.
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, nullptr, &before);
+  const Finally restores([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  block_signals();
+  return std::thread(std::move(run));
 }
 
 void pin_thread(int cpu) noexcept {
@@ -142,6 +149,18 @@ void at_thread_exit(void (*cleanup)(void*), void* value) {
     return made;
   }();
   pthread_setspecific(key, value);
+}
+
+std::string follow_links(std::string path) {
+  constexpr int kMostLinks = 40;
+  std::array<char, PATH_MAX> target{};
+  for (int links = 0; links < kMostLinks; ++links) {
+    const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+    if (length <= 0) break;
+    path = target[0] == '/' ? "" : folder_of(path);
+    path.append(target.data(), static_cast<size_t>(length));
+  }
+  return path;
 }
 
 void write_atomically(const std::string& path, std::string_view text) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "platform/clock.h"
@@ -19,6 +21,9 @@ std::unique_ptr<Clock> make_clock();
 int64_t process_id();
 int64_t thread_id();
 std::string host_name();
+
+// A user's home folder, or this user's for an empty name. Empty if it is not known.
+std::string home_folder(const std::string& user);
 
 // What can be taken without swapping or meeting a container's limit. `root` is for tests.
 std::optional<uint64_t> available_memory_bytes(const std::string& root = "");
@@ -54,7 +59,10 @@ struct Library {
 Library load_library(std::initializer_list<const char*> names);
 void* find_symbol(void* handle, const char* name);
 
-// For a thread of our own: keeps it on one CPU, if the system lets it, and leaves signals to the program's.
+// A thread that takes none of the program's signals. Throws std::system_error.
+std::thread start_thread(std::function<void()> run);
+
+// Keeps the calling thread on one CPU, if the system allows it.
 void pin_thread(int cpu) noexcept;
 void block_signals() noexcept;
 
@@ -76,6 +84,9 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 // Calls `cleanup(value)` when the calling thread ends. Every call must pass the same `cleanup`.
 void at_thread_exit(void (*cleanup)(void*), void* value);
+
+// Unlike realpath, this also follows a link to a file that does not exist yet.
+std::string follow_links(std::string path);
 
 // The file holds all of `text` or what it held before. Throws std::system_error.
 // A link is followed, and a pipe or a device is written to, not replaced.

@@ -38,12 +38,12 @@ class Copier {
         calls_(driver),
         route_(route),
         bytes_(bytes),
-        worker_(route.destination == kHostOrdinal ? route.source : route.destination) {
-    if (route.source != kHostOrdinal && route.source != worker_) {
-      calls_.enable_peer(route.source, worker_);
-      calls_.enable_peer(worker_, route.source);
+        copier_(route.destination == kHostOrdinal ? route.source : route.destination) {
+    if (route.source != kHostOrdinal && route.source != copier_) {
+      calls_.enable_peer(route.source, copier_);
+      calls_.enable_peer(copier_, route.source);
     }
-    calls_.select(worker_);
+    calls_.select(copier_);
     stream_ = acquire(driver_, driver_.create_stream, calls_.destroy_stream, gpu::kNonBlockingStream);
     start_ = acquire(driver_, driver_.create_event, calls_.destroy_event, gpu::kTimingEvent);
     end_ = acquire(driver_, driver_.create_event, calls_.destroy_event, gpu::kTimingEvent);
@@ -74,7 +74,7 @@ class Copier {
     if (ordinal != kHostOrdinal) {
       calls_.select(ordinal);
       Owned memory = acquire(driver_, driver_.allocate, driver_.release, bytes_);
-      calls_.select(worker_);
+      calls_.select(copier_);
       return memory;
     }
     if (route_.memory == Memory::kPinned) {
@@ -89,7 +89,7 @@ class Copier {
   Owned managed_memory() {
     Owned memory = acquire(driver_, calls_.allocate_managed, driver_.release, bytes_, kAttachGlobal);
     // A device that cannot share pages with the host refuses this, where a write by the host could crash.
-    driver_.require(calls_.prefetch, memory.get(), size_t{1}, worker_, stream_.get());
+    driver_.require(calls_.prefetch, memory.get(), size_t{1}, copier_, stream_.get());
     driver_.require(driver_.synchronize_stream, stream_.get());
     return written(std::move(memory));
   }
@@ -130,7 +130,7 @@ class Copier {
   TransferCalls calls_;
   Route route_;
   size_t bytes_;
-  int worker_;  // the device whose stream does the work
+  int copier_;  // the device whose stream does the copying
   Owned stream_, start_, end_, from_, to_;
 };
 

@@ -15,6 +15,24 @@
 
 namespace opprof::probes::loops {
 
+// Most of that type, for vectors of a fixed size. `Isa` derives from it, so each target has its own copy.
+template <class Isa, size_t kBytes>
+struct FixedVectors {
+  // NOLINTBEGIN(modernize-use-using): GCC drops a dependent size from an alias
+  typedef double Doubles __attribute__((vector_size(kBytes), may_alias));
+  typedef float Floats __attribute__((vector_size(kBytes), may_alias));
+  // NOLINTEND(modernize-use-using)
+  static constexpr size_t kChains = 14;
+  static constexpr size_t vector_bytes() { return kBytes; }
+  OPPROF_TARGET static Doubles splat(double value) { return Doubles{} + value; }
+  OPPROF_TARGET static Floats splat(float value) { return Floats{} + value; }
+  OPPROF_TARGET static Doubles load(const double* from) { return *reinterpret_cast<const Doubles*>(from); }
+  OPPROF_TARGET static void store(double* to, Doubles value) { *reinterpret_cast<Doubles*>(to) = value; }
+  OPPROF_TARGET static void store(float* to, Floats value) { *reinterpret_cast<Floats*>(to) = value; }
+  OPPROF_TARGET static Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return (a * b) + c; }
+  OPPROF_TARGET static Floats multiply_add(Floats a, Floats b, Floats c) { return (a * b) + c; }
+};
+
 // Keeps the compiler from merging passes, or turning a loop into a library call.
 inline void keep_accesses() { asm volatile("" ::: "memory"); }
 

@@ -13,24 +13,11 @@
 namespace opprof::probes {
 namespace {
 
-struct Baseline {
-  using Doubles = double __attribute__((vector_size(16), may_alias));
-  using Floats = float __attribute__((vector_size(16), may_alias));
-  static constexpr size_t vector_bytes() { return sizeof(Doubles); }
-  static Doubles splat(double value) { return Doubles{} + value; }
-  static Floats splat(float value) { return Floats{} + value; }
-  static Doubles load(const double* from) { return *reinterpret_cast<const Doubles*>(from); }
-  static void store(double* to, Doubles value) { *reinterpret_cast<Doubles*>(to) = value; }
-  static void store(float* to, Floats value) { *reinterpret_cast<Floats*>(to) = value; }
-
+struct Baseline : loops::FixedVectors<Baseline, 16> {
 #ifdef __aarch64__
   static constexpr size_t kChains = 24;
   static Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
-#else
-  static constexpr size_t kChains = 14;
-  static Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return (a * b) + c; }
-  static Floats multiply_add(Floats a, Floats b, Floats c) { return (a * b) + c; }
 #endif
 
 #ifdef __x86_64__

@@ -9,16 +9,8 @@
 namespace opprof::probes {
 namespace {
 
-struct Avx512 {
-  using Doubles = __m512d;
-  using Floats = __m512;
+struct Avx512 : loops::FixedVectors<Avx512, 64> {
   static constexpr size_t kChains = 24;
-  static constexpr size_t vector_bytes() { return sizeof(Doubles); }
-  OPPROF_TARGET static Doubles splat(double value) { return _mm512_set1_pd(value); }
-  OPPROF_TARGET static Floats splat(float value) { return _mm512_set1_ps(value); }
-  OPPROF_TARGET static Doubles load(const double* from) { return _mm512_load_pd(from); }
-  OPPROF_TARGET static void store(double* to, Doubles value) { _mm512_store_pd(to, value); }
-  OPPROF_TARGET static void store(float* to, Floats value) { _mm512_store_ps(to, value); }
   OPPROF_TARGET static void stream(double* to, Doubles value) { _mm512_stream_pd(to, value); }
   OPPROF_TARGET static Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
     return _mm512_fmadd_pd(a, b, c);

@@ -64,7 +64,7 @@ static void* run_steps(void* thread) {
 }
 
 static opprof_work work_of(const char* name, int64_t floats_in, double flops) {
-  opprof_work work = opprof_work_of(opprof_define_op(name, NULL));
+  opprof_work work = opprof_work_of(opprof_define_library_op("example", name, NULL));
   work.bytes_in = floats_in * (int64_t)sizeof(float);
   work.bytes_out = sizeof state;
   work.flops = flops;
@@ -80,7 +80,7 @@ int main(void) {
   const int64_t bytes = count * (int64_t)sizeof(float);
   weights = malloc(bytes);
   if (weights == NULL) return 1;
-  opprof_allocated(weights, bytes, 0, opprof_define_op("weights", NULL), 0);
+  opprof_allocated(weights, bytes, 0, opprof_define_library_op("example", "weights", NULL), 0);
   for (int at = 0; at < count; ++at) weights[at] = (float)((at * 37 % 101) - 50) / 64;
   for (int at = 0; at < WIDTH; ++at) state[at] = (float)(at % 7);
 

@@ -30,6 +30,7 @@ def test_its_ops_join_numpys_with_their_line_and_scope(plugin):
     profile = profiler.result()
     step, add = op_named(profile, "step"), op_named(profile, "add")
     assert (step.calls, step.runs, step.bytes_in, step.bytes_out, step.flops) == (1, 3, 8, 4, 3)
+    assert (step.library, add.library) == ("engine", "numpy")
     (record,) = step.records
     assert (record.scope, record.labels) == (("python", "engine"), {"layer": "7"})
     assert record.stack[0].line == add.records[0].stack[0].line + 1

@@ -65,6 +65,31 @@ def test_it_obeys_the_variables_with_no_python(engine, tmp_path):
     assert profile.memory.peak_bytes == 3 * WIDTH**2 * 4
 
 
+@pytest.mark.parametrize(
+    ("output", "files"),
+    [
+        ("run.json", ["run.json", "run.rank1.json", "run.rank2.json"]),
+        ("ranks/", ["ranks/rank0.json", "ranks/rank1.json", "ranks/rank2.json"]),
+        ("100%%-%r.json", ["100%-0.json", "100%-1.json", "100%-2.json"]),
+    ],
+)
+def test_each_rank_saves_a_file_of_its_own(engines, tmp_path, output, files):
+    mpirun = shutil.which("mpirun") or shutil.which("mpirun", path=Path(sys.executable).parent)
+    if mpirun is None:
+        pytest.skip("mpirun is absent")
+    variables = {"PROFILER_ENABLE": "1", "PROFILER_OUTPUT": f"{tmp_path}/{output}"}
+    run_plain([mpirun, "-n", 3, engines / "engine_c"], variables)
+    assert sorted(str(file.relative_to(tmp_path)) for file in tmp_path.rglob("*.json")) == files
+    ranks = opprof.load((tmp_path / files[0]).parent).ranks()
+    assert [(rank.rank, rank.calls) for rank in ranks.ranks] == [(n, 2 * CALLS) for n in range(3)]
+    assert not ranks.missing
+
+
+def test_a_lone_process_saves_main_json_in_a_folder(engines, tmp_path):
+    run_plain([engines / "engine_c"], {"PROFILER_ENABLE": "1", "PROFILER_OUTPUT": str(tmp_path)})
+    assert {op.library for op in opprof.load(tmp_path / "main.json").ops} == {"example"}
+
+
 def test_a_bad_variable_does_not_stop_it(engine):
     done = run_plain([engine], {"PROFILER_ENABLE": "1", "PROFILER_RERUN": "-1"})
     assert done.stdout == run_plain([engine]).stdout

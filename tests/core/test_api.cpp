@@ -180,6 +180,8 @@ TEST_CASE("a name that is not UTF-8 is escaped, and a bad flag is named") {
   CHECK(records().at(0).op.name == "\xC2\xB5 \\xff\\xe2\\x82");
   CHECK(std::string(opprof_set_flag("rerun", "-1")) ==
         R"(rerun is "-1"; give a whole number from 0 up, or "auto".)");
+  CHECK(std::string(opprof_set_flag("warmup", "1_000_001")) ==
+        R"(warmup is "1_000_001"; the most is 1,000,000.)");
   CHECK(std::string(opprof_set_flag("reruns", "1")) == R"(there is no flag called "reruns".)");
 }
 

@@ -212,7 +212,7 @@ TEST_CASE("cache: what the system does not tell is marked as assumed") {
 // A virtual machine has no counters of misses, but the kernel's own events go the same way.
 TEST_CASE("cache: a meter counts the events between its start and its stop") {
   Rig rig;
-  const auto source = std::make_shared<cache::Meter::Source>(
+  const auto source = std::make_shared<cache::HardwareMeter::Source>(
       rig.session,
       std::vector<system::CounterEvent>{{"missing", PERF_TYPE_SOFTWARE, 9999},
                                         {"faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS}});
@@ -228,7 +228,7 @@ TEST_CASE("cache: a meter counts the events between its start and its stop") {
     for (size_t page = first; page < end; ++page) pages[page * page_bytes] = 1;
   };
   touch(0, 180);
-  cache::Meter meter(source);
+  cache::HardwareMeter meter(source);
   touch(180, 220);
   meter.stop();
   touch(220, 400);

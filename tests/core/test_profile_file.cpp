@@ -9,6 +9,7 @@
 
 #include "base/json_writer.h"
 #include "core/file/profile_file.h"
+#include "core/profiler_time.h"
 #include "platform/system.h"
 #include "rig.h"
 #include "temporary_folder.h"
@@ -119,6 +120,21 @@ TEST_CASE_FIXTURE(Rig, "a section can list threads that ran no op") {
   for (const ThreadSummary& listed : session.snapshot().threads) wall_ns.push_back(listed.wall_ns);
   CHECK(ids == Numbers{1, 2, kEndedThreadsId, 2});
   CHECK(wall_ns == Numbers{5, 3, 3});
+}
+
+TEST_CASE_FIXTURE(Rig, "an import's time is kept apart from the extra work inside it") {
+  run(op("add"), 5);
+  {
+    const ProfilerTime outer(thread, ProfilerTime::Kind::kImport);
+    const ProfilerTime inner(thread, ProfilerTime::Kind::kImport);
+    clock.advance(100);
+    CHECK(!thread.is_in_extra_work());
+    const ProfilerTime probe(thread);
+    clock.advance(20);
+    CHECK(thread.is_in_extra_work());
+  }
+  CHECK(Numbers{thread.ops_ns(), thread.extra_ns()} == Numbers{5, 20});
+  CHECK(to_json(session.snapshot()).find(R"("extra_ns":120,"import_ns":100})") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Rig, "unknown is written as null, and zero as 0") {

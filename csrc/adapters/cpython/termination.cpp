@@ -1,32 +1,30 @@
 #include "adapters/cpython/termination.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
-#include <system_error>
 #include <thread>
 
 #include "adapters/cpython/ref.h"
+#include "platform/emergency_saver.h"
+#include "platform/system.h"
 
 namespace opprof::python {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The main thread goes first if it can: the program then stops where it is, and holds no lock against us.
+// Python's handler gets a chance to save first: the program then stops where it is, and holds no lock that we
+// need.
 constexpr auto kHeadStart = 50ms;
 constexpr auto kPatienceForGil = 3s;
 constexpr auto kPatienceForSaving = 30s;
 
-// A forked child has these, but not the thread.
-std::atomic<pid_t> watched_process = 0;
-std::atomic<int> wake_fd = -1;
+system::EmergencySaver saver;
 std::atomic<int> lifeline = -1;
 std::atomic<void (*)(int)> pythons_handler = nullptr;
 std::atomic<bool> got_gil = false;
@@ -36,8 +34,8 @@ bool has(int flags, unsigned flag) { return (static_cast<unsigned>(flags) & flag
 
 void on_sigterm(int number) {
   const int saved_errno = errno;
-  if (getpid() == watched_process) {
-    [[maybe_unused]] const ssize_t written = write(wake_fd, "", 1);
+  if (saver.is_started()) {
+    saver.wake();
     pythons_handler.load()(number);
   } else {
     end_process();
@@ -51,13 +49,7 @@ void enforce_deadline() {
   end_process();
 }
 
-void watch(int woken_fd) {
-  std::array<pollfd, 2> awaited{{{woken_fd, POLLIN, 0}, {lifeline, POLLIN, 0}}};
-  while (poll(awaited.data(), awaited.size(), -1) < 0 && errno == EINTR) {
-  }
-  // A program that has closed our descriptors has not been told to end.
-  if (has(awaited[0].revents, POLLNVAL) || has(awaited[1].revents, POLLNVAL)) return;
-  if (!has(awaited[0].revents, POLLIN) && awaited[1].revents == 0) return;
+void save() {
   std::thread(enforce_deadline).detach();
   std::this_thread::sleep_for(kHeadStart);
   if (Py_IsInitialized() == 0 || is_finalizing()) {
@@ -70,38 +62,27 @@ void watch(int woken_fd) {
   PyGILState_Release(state);
 }
 
-// A thread inherits the mask, and this one must take none of the program's signals.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
+// A program that has closed the descriptor has not been told to end.
+bool is_lifeline_broken(int most_ms) {
+  pollfd line{lifeline, POLLIN, 0};
+  return poll(&line, 1, most_ms) > 0 && has(line.revents, POLLHUP);
+}
 
 void start_watching(int lifeline_fd) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw std::system_error(errno, std::system_category());
-  wake_fd = ends[1];
   lifeline = lifeline_fd;
   got_gil = false;
-  const SignalsBlocked blocked;
-  std::thread(watch, ends[0]).detach();
-  watched_process = getpid();
+  saver.start(save);
+  if (lifeline_fd < 0) return;
+  system::start_thread([] {
+    if (is_lifeline_broken(-1)) saver.wake();
+  }).detach();
 }
 
 }  // namespace
 
-void watch_for_termination(PyObject* last_words, int lifeline_fd) {
-  Py_XSETREF(callback, Py_NewRef(last_words));
-  if (watched_process != getpid()) start_watching(lifeline_fd);
+void watch_for_termination(PyObject* on_termination, int lifeline_fd) {
+  Py_XSETREF(callback, Py_NewRef(on_termination));
+  if (!saver.is_started()) start_watching(lifeline_fd);
   struct sigaction action{};
   sigaction(SIGTERM, nullptr, &action);
   const auto current = action.sa_handler;
@@ -110,14 +91,13 @@ void watch_for_termination(PyObject* last_words, int lifeline_fd) {
   }
   pythons_handler = current;
   action.sa_handler = on_sigterm;
-  // A C call that failed with EINTR would raise in the program. This thread does not need it to return.
+  // A C call that failed with EINTR would raise in the program. The saver does not need it to return.
   action.sa_flags = static_cast<int>(static_cast<unsigned>(action.sa_flags) | unsigned{SA_RESTART});
   sigaction(SIGTERM, &action, nullptr);
 }
 
 void end_process() {
-  pollfd line{lifeline, POLLIN, 0};
-  if (watched_process == getpid() && poll(&line, 1, 0) > 0 && has(line.revents, POLLHUP)) kill(0, SIGKILL);
+  if (saver.is_started() && is_lifeline_broken(0)) kill(0, SIGKILL);
   static_cast<void>(std::signal(SIGTERM, SIG_DFL));
   sigset_t only;
   sigemptyset(&only);

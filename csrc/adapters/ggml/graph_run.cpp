@@ -90,9 +90,9 @@ opprof_work GraphRun::work_named(const char* name, const char* block) const {
   return work;
 }
 
-WorkAndWait& GraphRun::worker(size_t number) {
-  if (number >= workers_.size()) workers_.resize(number + 1);
-  return workers_[number];
+WorkAndWait& GraphRun::thread_totals(size_t number) {
+  if (number >= threads_.size()) threads_.resize(number + 1);
+  return threads_[number];
 }
 
 void GraphRun::finish(int status) {
@@ -102,10 +102,10 @@ void GraphRun::finish(int status) {
   opprof_work graph = work_named("ggml_graph", has_nodes ? "between nodes" : nullptr);
   graph.failed = status != kSuccess ? 1 : 0;
 
-  for (size_t number = 0; number < workers_.size(); ++number) {
-    const auto counts = workers_[number].counts();
+  for (size_t number = 0; number < threads_.size(); ++number) {
+    const auto counts = threads_[number].counts();
     opprof_work share = graph;
-    share.labels = with_label(share.labels, "worker", std::to_string(number).c_str());
+    share.labels = with_label(share.labels, "graph_thread", std::to_string(number).c_str());
     share.counts = counts.data();
     share.count_size = counts.size();
     opprof_add_counts(&share);

@@ -49,7 +49,7 @@ class GraphRun {
   // For time that is not one node's.
   opprof_work work_named(const char* name, const char* block) const;
 
-  WorkAndWait& worker(size_t number);
+  WorkAndWait& thread_totals(size_t number);
 
   void finish(int status);
 
@@ -65,7 +65,7 @@ class GraphRun {
   const Batch batch_;
   std::shared_ptr<Plan> plan_;
   DataCosts data_costs_;
-  std::vector<WorkAndWait> workers_;
+  std::vector<WorkAndWait> threads_;
 };
 
 }  // namespace opprof::ggml

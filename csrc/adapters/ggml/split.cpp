@@ -52,7 +52,7 @@ class Split {
     WorkAndWait all;
     for (size_t thread = 0; thread < team.threads(); ++thread) {
       const int64_t work_ns = std::min(team.mark(thread, task).work_ns, elapsed_ns);
-      for (WorkAndWait* sum : {&all, &run_.worker(thread)}) {
+      for (WorkAndWait* sum : {&all, &run_.thread_totals(thread)}) {
         sum->work_ns += work_ns;
         sum->wait_ns += elapsed_ns - work_ns;
       }

@@ -9,7 +9,7 @@ namespace {
 
 using Teams = std::array<Team, 64>;
 
-// Never destroyed: workers may outlive main.
+// Never destroyed: ggml's threads may outlive main.
 Teams& teams() {
   static auto& all = *new Teams;
   return all;

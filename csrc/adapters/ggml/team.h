@@ -22,7 +22,7 @@ struct Mark {
   bool is_fused_with_next;
 };
 
-// A worker writes only before it enters a barrier. The last barrier then orders all its writes before the
+// A thread writes only before it enters a barrier. The last barrier then orders all its writes before the
 // end of the graph, though it may still be on its way out when the caller reads them.
 class Team {
  public:
@@ -53,7 +53,7 @@ class Team {
   static bool join(Member& self, const ComputeParams& params, const Tensor* node);
 
   std::atomic<bool> is_taken_{false};
-  std::atomic<const Tensor*> first_node_{nullptr};  // how a worker finds its team
+  std::atomic<const Tensor*> first_node_{nullptr};  // how a thread finds its team
   std::atomic<uint64_t> generation_{0};             // and how it learns that the graph is over
   std::vector<Task>* tasks_ = nullptr;
   DataCosts* costs_ = nullptr;

@@ -13,7 +13,7 @@ inline Record* Call::find_record(const Description& description) {
 }
 
 void Call::start_meter() {
-  if (!is_on_device()) as_extra_time([&] { meter_ = cache::Meter::start(session_); });
+  if (!is_on_device()) as_extra_time([&] { meter_ = Meter::start(session_); });
 }
 
 void Call::stop_meter() {
@@ -82,6 +82,7 @@ Record* Call::record(const Description& description) {
       finished.track = &thread_->track(async_->queue.id, async_->queue.stream);
     }
     ledger.add(0, 0);
+    thread_->ops_ns_.add(own_host_ns);
     if (thread_->relay_) thread_->relay_->has_device_children = true;
     async_->pending->add(std::move(finished), std::move(async_->stamps), thread_->relay_);
     return record;
@@ -93,6 +94,7 @@ Record* Call::record(const Description& description) {
   const bool awaits_children = async_ && async_->relay;
   const Times times = awaits_children ? finished.times() : finished.add_to_record();
   ledger.add(times.self_ns, times.program_ns);
+  thread_->ops_ns_.add(times.program_ns);
   // Of all the executions, the first is the one that the program would have paid for.
   if (finished.extra) thread_->extra_ns_.add(own_host_ns - times.program_ns);
   if (awaits_children) close_relay(std::move(finished));

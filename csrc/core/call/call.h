@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "cache_model/meter.h"
 #include "core/call/description.h"
+#include "core/call/meter.h"
 #include "core/call/pending_calls.h"
 #include "core/session.h"
 
@@ -54,6 +54,7 @@ class Call {
         is_nested_(thread.open_calls_ > 0) {
     if (thread.epoch_ != session_.epoch()) session_.join(thread);
     epoch_ = thread.epoch_;
+    thread.is_bookkeeping_.set(true);
     ++thread.open_calls_;
     // A relay above must not be charged for our bookkeeping.
     if (is_nested_) entered_ns_ = session_.clock_.now_ns();
@@ -66,6 +67,7 @@ class Call {
     if (async_) end_async();
     if (thread_ == nullptr) return;
     --thread_->open_calls_;
+    thread_->is_bookkeeping_.set(false);
     // Where coroutines interleave, a call that began alone may end inside another.
     const int64_t span_ns = is_nested_ ? session_.clock_.now_ns() - entered_ns_ : ended_ns_ - started_ns_;
     thread_->ledger_.occupied_ns = std::max(thread_->ledger_.occupied_ns, before_.occupied_ns + span_ns);
@@ -94,11 +96,13 @@ class Call {
   void start() {
     if (async_ || session_.options_.flush_cache.get()) begin_run(Run::kOwn);
     if (session_.options_.record_cache.get()) start_meter();
+    thread_->is_bookkeeping_.set(false);
     started_ns_ = session_.clock_.now_ns();
   }
 
   void stop() {
     ended_ns_ = session_.clock_.now_ns();
+    thread_->is_bookkeeping_.set(true);
     if (meter_) stop_meter();
     if (async_) end_own_run();
   }
@@ -137,6 +141,7 @@ class Call {
     if (!is_current()) return;
     const int64_t ns = host_ns(started_ns_, ended_ns_);
     thread_->ledger_.add(ns, ns);
+    thread_->ops_ns_.add(ns);
     record.update([&](Statistics& info) { add_call(info, cost, {ns, ns, ns, ns}); });
     thread_->add_event(record, started_ns_, ns);
   }
@@ -186,7 +191,7 @@ class Call {
 
   template <class Work>
   void as_extra_time(const Work& work) {
-    const ThreadState::ExtraWork marked(*thread_);
+    const Depth::Entered marked(thread_->extra_work_);
     const int64_t began_ns = session_.clock_.now_ns();
     work();
     if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
@@ -222,7 +227,7 @@ class Call {
   Ledger before_;
   std::unique_ptr<ExtraRuns> extra_;
   std::unique_ptr<Async> async_;
-  std::unique_ptr<cache::Meter> meter_;
+  std::unique_ptr<Meter> meter_;
   int64_t entered_ns_ = 0;
   int64_t started_ns_ = 0;
   int64_t ended_ns_ = 0;

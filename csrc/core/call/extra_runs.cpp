@@ -1,25 +1,13 @@
 // The warm-up and rerun loop.
+#include "base/finally.h"
 #include "core/call/call.h"
-#include "memory/log.h"
+#include "core/profiler_time.h"
 
 namespace opprof {
 namespace {
 
 // Each holds two events until it is waited for.
 constexpr size_t kMostQueuedRuns = 256;
-
-// Runs an action at the end of the block, even if a repeater throws.
-template <class Action>
-class Finally {
- public:
-  explicit Finally(Action action) : action_(std::move(action)) {}
-  Finally(const Finally&) = delete;
-  Finally& operator=(const Finally&) = delete;
-  ~Finally() { action_(); }
-
- private:
-  Action action_;
-};
 
 }  // namespace
 
@@ -65,13 +53,13 @@ bool Call::run_once(Repeater& repeater, Series& series, int64_t done) {
 // A device is waited for after the warm-up, after each `batch` of runs, and at the end.
 template <class WantsMore>
 void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more) {
-  const MemoryLog::Muted muted;
+  const ProfilerAllocations unrecorded;
   Series series;
   series.warmup = session_.options_.warmup.get();
   series.batch = batch;
   series.extra->are_warm = !session_.options_.flush_cache.get();
 
-  const ThreadState::ExtraWork marked(*thread_);
+  const Depth::Entered marked(thread_->extra_work_);
   const int64_t began_ns = session_.clock_.now_ns();
   const Finally cleans_up([&] {
     repeater.close();

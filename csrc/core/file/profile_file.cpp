@@ -117,6 +117,7 @@ void write_tables(JsonWriter& json, const Snapshot& snapshot) {
     json.key("count").value(thread.count);
     json.key("wall_ns").value(thread.wall_ns);
     json.key("extra_ns").value(std::max<int64_t>(0, thread.extra_ns));
+    if (thread.import_ns > 0) json.key("import_ns").value(thread.import_ns);
   });
   write_objects(json.key("frames"), snapshot.frames, [&](const Frame& frame) {
     json.key("file").value(frame.file);
@@ -163,6 +164,8 @@ std::string to_json(const Snapshot& snapshot) {
       json.key("host").value(system::host_name());
       json.key("began_at_unix_ns").value_if(snapshot.began_at_unix_ns != 0, snapshot.began_at_unix_ns);
       json.key("pid").value(system::process_id());
+      if (snapshot.rank) json.key("rank").value(*snapshot.rank);
+      if (snapshot.world_size) json.key("world_size").value(*snapshot.world_size);
     });
     json.key("flags").object([&] { write_flags(json, snapshot.options); });
     json.key("session").object([&] { write_session(json, snapshot); });

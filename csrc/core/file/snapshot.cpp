@@ -55,7 +55,7 @@ int Session::list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns) {
   const auto joined = std::find_if(threads_.begin(), threads_.end(), [&](const ThreadState* thread) {
     return thread->os_id_ == os_id && thread->epoch_ == epoch();
   });
-  ThreadSummary summary{kEndedThreadsId, os_id, 1, 0, 0, ""};
+  ThreadSummary summary{kEndedThreadsId, os_id, 1};
   if (listed != snapshot.threads.end()) {
     summary = *listed;
   } else if (joined != threads_.end()) {
@@ -69,7 +69,9 @@ int Session::list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns) {
 }
 
 ThreadSummary Session::summarize(const ThreadState& thread) const {
-  return {thread.id_, thread.os_id_, 1, wall_ns() - thread.joined_at_ns_, thread.extra_ns_.get(), ""};
+  const int64_t import_ns = thread.import_ns_.get();
+  return {thread.id_, thread.os_id_, 1, wall_ns() - thread.joined_at_ns_, thread.extra_ns() + import_ns,
+          import_ns};
 }
 
 void Session::save_records(const RecordTable& records, int thread, Snapshot& into) const {

@@ -28,7 +28,8 @@ struct ThreadSummary {
   int64_t count = 0;
   int64_t wall_ns = 0;
   int64_t extra_ns = 0;
-  std::string name;
+  int64_t import_ns = 0;  // a part of extra_ns
+  std::string name{};
 };
 
 // Positions in Snapshot::frames.
@@ -80,6 +81,8 @@ struct Snapshot {
   int64_t wall_ns = 0;
   int64_t clock_cost_ns = 0;
   int64_t starter_os_id = 0;  // of the thread that called start()
+  std::optional<int> rank;    // Python adds these two itself
+  std::optional<int> world_size;
   unsigned lost = 0;
   std::vector<std::string> notes;
   std::vector<ThreadSummary> threads;

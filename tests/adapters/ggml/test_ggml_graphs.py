@@ -95,9 +95,9 @@ def test_a_devices_graph_is_timed_whole_unless_sync_is_on(graphs, tmp_path):
 
 def test_each_threads_work_is_told_from_its_waiting(graphs, tmp_path):
     _, profile = run_profiled(tmp_path, [graphs, "lopsided", "plan", 2], env=PASSIVE)
-    workers = {r.labels["worker"]: r.counters for r in profile.records if "worker" in r.labels}
-    assert workers["1"]["work_ns"] >= 0.99e8
-    assert workers["0"]["work_ns"] < workers["0"]["wait_ns"]
+    threads = {r.labels["graph_thread"]: r.counters for r in profile.records if "graph_thread" in r.labels}
+    assert threads["1"]["work_ns"] >= 0.99e8
+    assert threads["0"]["work_ns"] < threads["0"]["wait_ns"]
     for record in nodes_of(profile).values():
         assert record.counters["work_ns"] + record.counters["wait_ns"] == 2 * record.total_ns
     assert nodes_of(profile)["MAP_CUSTOM1"].total_ns >= 0.99e8

@@ -1,0 +1,53 @@
+#include "settings/flags.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/options.h"
+
+namespace opprof::settings {
+namespace {
+
+int parse_switch(const std::string& word) {
+  if (word == "1" || word == "true" || word == "yes" || word == "on") return 1;
+  if (word == "0" || word == "false" || word == "no" || word == "off") return 0;
+  throw std::invalid_argument("give 0 or 1");
+}
+
+int parse_number(const NumberOption& option, std::string word) {
+  const bool may_be_auto = option.member == &Options::rerun;
+  if (may_be_auto && word == "auto") return Options::kAutoRerun;
+  // Python's int() allows a plus sign and underscores.
+  if (word[0] == '+') word.erase(0, 1);
+  word.erase(std::remove(word.begin(), word.end(), '_'), word.end());
+  if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos)
+    throw std::invalid_argument(std::string("give a whole number from 0 up") +
+                                (may_be_auto ? ", or \"auto\"" : ""));
+  if (word.size() <= 9 && std::stoi(word) <= option.most) return std::stoi(word);
+  std::string most = std::to_string(option.most);
+  for (size_t end = most.size(); end > 3; end -= 3) most.insert(end - 3, ",");
+  throw std::invalid_argument("the most is " + most);
+}
+
+}  // namespace
+
+std::string lower_case(std::string text) {
+  for (char& letter : text)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
+  return text;
+}
+
+std::optional<int> parse_flag(const std::string& name, const std::string& text) {
+  std::string word = lower_case(text);
+  word.erase(0, word.find_first_not_of(" \t\r\n"));
+  word.erase(word.find_last_not_of(" \t\r\n") + 1);
+  for (const NumberOption& option : kNumberOptions) {
+    if (name == option.name) return parse_number(option, word);
+  }
+  for (const SwitchOption& option : kSwitchOptions) {
+    if (name == option.name) return parse_switch(word);
+  }
+  return name == "enable" ? std::optional(parse_switch(word)) : std::nullopt;
+}
+
+}  // namespace opprof::settings
