@@ -15,6 +15,7 @@ class Finding:
     saving_ns: float
     evidence: str
     advice: str
+    library_source: str | None = None
 
     @property
     def message(self) -> str:
@@ -22,4 +23,5 @@ class Finding:
 
     def __str__(self) -> str:
         saving = units.duration(self.saving_ns)
-        return f"{self.source or self.op}: {self.kind}, about {saving} to save. {self.message}"
+        inside = f" (in {self.library_source})" if self.library_source else ""
+        return f"{self.source or self.op}{inside}: {self.kind}, about {saving} to save. {self.message}"

@@ -75,6 +75,14 @@ class Op(NamedTuple):
         return libraries.pop() if len(libraries) == 1 else None
 
     @property
+    def library_source(self) -> str | None:
+        """The line in an installed package through which `source` spent most of its time in the op."""
+        if not any(record.library_frame for record in self.records):
+            return None
+        parts = self.split(lambda record: (record.library_source,) if record.source == self.source else None)
+        return parts[0][0][0] if parts else None
+
+    @property
     def runs(self) -> float | None:
         return sum_if_known([record.runs for record in self.records])
 

@@ -29,5 +29,10 @@ def finding_lines(findings: Sequence[Finding], screen: Screen) -> list[str]:
         room = screen.width - len(f"{saving}  {finding.kind} at ")
         source = cut_path(screen.text(finding.source or finding.op), room, screen.glyph("…"))
         lines.append(f"{screen.paint(f'{saving}  {finding.kind}', 'bold')} at {screen.paint(source, 'cyan')}")
-        lines += screen.paragraph(" " * (10 if screen.width >= 60 else 2), finding.message)
+        indent = " " * (10 if screen.width >= 60 else 2)
+        if finding.library_source:
+            lines += [
+                screen.paint(line, "dim") for line in screen.paragraph(indent, f"in {finding.library_source}")
+            ]
+        lines += screen.paragraph(indent, finding.message)
     return lines

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from made_limits import CPU, GPU, calls_of, judged
-from made_profiles import printed, profile_of, record
+from made_profiles import FRAMES, printed, profile_of, record
 from opprof.cli import main
 
 MB = 1_000_000
@@ -218,3 +218,34 @@ def test_any_valid_figures_can_be_judged(records, cpu):
     assert all(0 < finding.saving_ns < math.inf for finding in profile.findings())
     assert all(0 <= (op.headroom_ns or 0) <= 1.001 * (op.program_ns or math.inf) for op in profile.ops)
     assert printed(profile, "Headroom")
+
+
+IN_PACKAGE = [
+    *FRAMES,
+    {"file": "/env/sklearn/gp/kernels.py", "line": 7, "package_path": "sklearn/gp/kernels.py"},
+]
+
+
+@pytest.mark.parametrize("records", [[STRIDED], [UPCAST], [BLAS], [OBJECT], [POWER], [FRESH], CHAIN, [TINY]])
+def test_a_packages_op_names_both_lines_and_the_user_is_not_told_to_rewrite_it(records):
+    (own,) = judged(*records).findings()
+    profile = judged(*({**made, "library_frame": 3} for made in records), frames=IN_PACKAGE)
+    (found,) = profile.findings()
+    assert (found.kind, found.source, found.saving_ns) == (own.kind, "/app/model.py:9", own.saving_ns)
+    assert (own.library_source, found.library_source) == (None, "sklearn/gp/kernels.py:7")
+    assert found.advice.startswith("This happens inside sklearn. ")
+    assert not any(sentence in found.advice for sentence in own.advice.split(". "))
+    for text in (printed(profile), profile.to_markdown(), profile.to_html()):
+        assert "in sklearn/gp/kernels.py:7" in text
+
+
+def test_a_small_loss_inside_a_package_is_not_mentioned():
+    rest = record("mine", total_ns=10**9)
+    assert len(judged(STRIDED, rest).findings()) == 1
+    assert judged({**STRIDED, "library_frame": 3}, rest, frames=IN_PACKAGE).findings() == []
+
+
+def test_a_loops_saving_leaves_out_the_calls_that_a_package_made():
+    theirs = {**timed(TINY, 200), "name": "multiply", "library_frame": 3}
+    (found,) = judged(TINY, theirs, frames=IN_PACKAGE).findings()
+    assert (found.library_source, found.saving_ns) == (None, judged(TINY).findings()[0].saving_ns)

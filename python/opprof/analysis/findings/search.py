@@ -11,6 +11,8 @@ from opprof.model.finding import Finding
 
 LEAST_SHARE_OF_OP = 0.2
 LEAST_SHARE_OF_PROFILE = 0.02
+# The user can do less about a package's own ops, so only a large loss there is worth their attention.
+LEAST_SHARE_IN_PACKAGE = 0.1
 # One interrupt could account for a smaller saving.
 LEAST_SAVING_NS = 200_000
 
@@ -41,16 +43,21 @@ class Claim:
     def usage(self) -> str:
         return f"{units.duration(self.time_ns)} in {units.counted(self.calls, 'call')}"
 
-    def finding(self, kind: str, evidence: str, advice: str) -> Finding:
-        return Finding(kind, self.first.name, self.first.source, round(self.saving_ns), evidence, advice)
+    def finding(self, kind: str, evidence: str, advice: str, *, for_caller: str = "") -> Finding:
+        """`advice` is for the line's author. If that is a package, the user gets `for_caller` instead."""
+        site = self.first
+        if site.package is not None:
+            remedy = for_caller or "Only a change there would mend it."
+            advice = f"This happens inside {site.package}. {remedy}"
+        saving_ns = round(self.saving_ns)
+        return Finding(kind, site.name, site.source, saving_ns, evidence, advice, site.record.library_source)
 
 
 class Search:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.sites = sites_of(contents)
-        profile_ns = sum(r.share_ns if r.program_ns is None else r.program_ns for r in contents.records)
-        self._least_ns = max(LEAST_SAVING_NS, LEAST_SHARE_OF_PROFILE * profile_ns)
+        self._profile_ns = sum(r.share_ns if r.program_ns is None else r.program_ns for r in contents.records)
         self._shortfalls = shortfalls(contents) if self.sites else {}
         self._claimed: set[int] = set()
 
@@ -61,7 +68,10 @@ class Search:
     def claim(self, sites: Sequence[Site], saving_ns: float) -> Claim | None:
         """None if the saving is too small to mention, or if another finding has any of these sites."""
         claim = Claim(sites, saving_ns)
-        is_large = saving_ns >= max(self._least_ns, LEAST_SHARE_OF_OP * claim.time_ns)
+        share = LEAST_SHARE_IN_PACKAGE if sites and claim.first.package else LEAST_SHARE_OF_PROFILE
+        is_large = saving_ns >= max(
+            LEAST_SAVING_NS, share * self._profile_ns, LEAST_SHARE_OF_OP * claim.time_ns
+        )
         if not is_large or not self._claimed.isdisjoint(map(id, sites)):
             return None
         self._claimed.update(map(id, sites))

@@ -28,6 +28,12 @@ class Site(NamedTuple):
     def name(self) -> str:
         return self.record.name
 
+    @property
+    def package(self) -> str | None:
+        """The installed package, if any, that made the calls for the user's line."""
+        source = self.record.library_source
+        return None if source is None else source.removeprefix("/").partition("/")[0].partition(".py")[0]
+
     def counter(self, name: str) -> float:
         return float(self.record.counters.get(name, 0))
 
@@ -85,9 +91,9 @@ def sites_of(contents: Contents) -> list[Site]:
 
 
 def by_line(sites: Iterable[Site]) -> Iterable[list[Site]]:
-    lines: dict[str, list[Site]] = {}
+    lines: dict[tuple[str, str | None], list[Site]] = {}
     for site in sites:
-        lines.setdefault(site.source, []).append(site)
+        lines.setdefault((site.source, site.record.library_source), []).append(site)
     return lines.values()
 
 

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from opprof.analysis.table.caveats import steady_ns
-from opprof.analysis.traits import ARRAY_LIBRARIES, is_fully_modelled, is_streaming, threads_of, traffic_bytes
+from opprof.analysis.traits import (
+    ARRAY_LIBRARIES,
+    is_fully_modelled,
+    is_streaming,
+    is_unmodelled,
+    threads_of,
+    traffic_bytes,
+)
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits, Limits
 from opprof.model.record import HOST_DEVICE, Record
@@ -45,7 +52,9 @@ class RooflineEvaluator:
     def point(self, record: Record) -> RooflinePoint | None:
         limits = self.limits.of(record.device)
         time_ns = steady_ns(record)
-        if limits is None or not time_ns or (record.bytes_in, record.bytes_out, record.flops) == (None,) * 3:
+        if limits is None or not time_ns or is_unmodelled(record):
+            return None
+        if (record.bytes_in, record.bytes_out, record.flops) == (None,) * 3:
             return None
         if record.counters.get("to_host_bytes") or record.counters.get("to_device_bytes"):
             return _transfer_point(record, limits, time_ns)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
-from opprof.model.record import Record, shape_text
+from opprof.model.record import Frame, Record, shape_text
 
-GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "thread", "device")
+GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "function", "thread", "device")
 
 
 def grouped(contents: Contents, key: str) -> Contents:
@@ -36,6 +36,7 @@ def label_names(contents: Contents) -> list[str]:
 def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
     """Gives each record the name of its group."""
     names = thread_names(contents.threads)
+    functions = _function_names(contents.records) if key == "function" else {}
     thread_labels = {thread.id: thread.labels for thread in contents.threads}
 
     def label(record: Record) -> str | None:
@@ -52,8 +53,9 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         "shape": lambda r: None if r.shape is None else shape_text(r.shape, r.shape_kind),
         "scope": lambda r: "/".join(r.scope),
         "category": lambda r: r.category,
-        # A label of this name wins, as programs could use one before the key existed.
+        # A label named like one of these two wins, as programs could use one before the key existed.
         "library": lambda r: label(r) or r.library,
+        "function": lambda r: label(r) or (functions.get(r.stack[0]) if r.stack else None),
         "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),
         "device": lambda r: r.device,
     }
@@ -69,6 +71,17 @@ def thread_names(threads: tuple[Thread, ...]) -> dict[int, str]:
         if thread.name and uses[thread.name] == 1
         else f"{thread.name or 'thread'} {thread.id}"
         for thread in threads
+    }
+
+
+def _function_names(records: tuple[Record, ...]) -> dict[Frame, str]:
+    """For each line that has ops, its function: with the file's name where two files have one so named."""
+    frames = {record.stack[0] for record in records if record.stack}
+    uses = Counter(function for function, _ in {(frame.function, frame.file) for frame in frames})
+    return {
+        frame: frame.function + (f" ({frame.package_path or frame.file})" if uses[frame.function] > 1 else "")
+        for frame in frames
+        if frame.function
     }
 
 

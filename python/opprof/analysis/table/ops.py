@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.roofline.evaluator import RooflineEvaluator
 from opprof.analysis.table.grouping import group_namer
+from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
 from opprof.model.file.bulk import collector_paused
 from opprof.model.imported import is_imported_row
@@ -49,7 +50,7 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
     evaluator = None if contents.limits is None else RooflineEvaluator(contents.limits)
     ops = [
         _sum(name, tuple(records), is_group, peek, evaluator)
-        if is_group or len(records) > 1
+        if is_group or len(records) > 1 or is_unmodelled(records[0])
         else _alone(records[0], peek, evaluator)
         for (name, _), records in rows.items()
     ]
@@ -76,9 +77,17 @@ def _sum(
     # The average takes part because a writer's rounding can leave it a hair outside.
     average = () if avg_ns is None else (avg_ns,)
 
-    traffic = list(map(_add, each.bytes_in, each.bytes_out))
-    bytes_in, input_rate, some_in = _figure(each.bytes_in, times_ns)
-    bytes_out, output_rate, some_out = _figure(each.bytes_out, times_ns)
+    # The sizes of an unmodelled call's operands are worth keeping, but a rate of them would be false.
+    unmodelled = list(map(is_unmodelled, records))
+    read, written = (
+        [None if is_left_out else size for size, is_left_out in zip(sizes, unmodelled, strict=True)]
+        for sizes in (each.bytes_in, each.bytes_out)
+    )
+    # Whether a compiled call only hands work on is known only now, from its times.
+    hands_on = not is_group and all(unmodelled) and 2 * sum(shares_ns) < total_ns
+    traffic = list(map(_add, read, written))
+    _, input_rate, some_in = _figure(read, times_ns)
+    _, output_rate, some_out = _figure(written, times_ns)
     _, traffic_rate, some_traffic = _figure(traffic, times_ns)
     flops, compute_rate, some_flops = _figure(each.flops, times_ns)
     _, peek_rate, some_peek = _peek_figure(records, traffic, peek)
@@ -88,7 +97,7 @@ def _sum(
         layout=_common(each.layout),
         device=_common(each.device),
         category=_common(each.category),
-        relay=all(each.relay),
+        relay=all(each.relay) or hands_on,
         source=_costliest_source(records, times_ns),
         calls=calls,
         total_ns=total_ns,
@@ -97,8 +106,8 @@ def _sum(
         avg_ns=avg_ns,
         min_ns=min(each.min_ns + average) if timed and None not in each.min_ns else None,
         max_ns=max(each.max_ns + average) if timed and None not in each.max_ns else None,
-        bytes_in=bytes_in,
-        bytes_out=bytes_out,
+        bytes_in=_figure(each.bytes_in, times_ns)[0],
+        bytes_out=_figure(each.bytes_out, times_ns)[0],
         flops=flops,
         bytes_in_per_second=input_rate,
         bytes_out_per_second=output_rate,

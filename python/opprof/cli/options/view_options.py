@@ -16,8 +16,8 @@ def add_by(parser: "argparse._ActionsContainer", default: str | None = None) -> 
         "--by",
         metavar="KEY",
         default=default,
-        help="group by op, line, shape, scope, category, library, thread, device, or a label such as "
-        "phase, layer or rank" + ("" if default is None else " (default: %(default)s)"),
+        help="group by op, line, shape, scope, category, library, function, thread, device, "
+        "or a label such as phase, layer or rank" + ("" if default is None else " (default: %(default)s)"),
     )
 
 

@@ -51,6 +51,7 @@ def _opening(record: Record) -> str:
     """What all of a record's events share, as an object that is yet to be closed."""
     shape = None if record.shape is None else shape_text(record.shape, record.shape_kind)
     facts = {**record.labels, "line": record.source, "dtypes": " ".join(record.dtypes or ()), "shape": shape}
+    facts["library_line"] = record.library_source
     args = {name: fact for name, fact in facts.items() if fact not in (None, "")}
     return _encode({"name": record.name, "cat": "relay" if record.relay else "op", "args": args})[:-1]
 

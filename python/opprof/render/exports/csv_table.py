@@ -22,7 +22,7 @@ _MORE_FIGURES = {
     "Flops": "flops",
 }
 _SIGN_WORDS = {PARTIAL: "partial", AT_MOST: "at-most"}
-_MORE_TEXTS = ("Dtypes", "Layout", "Device", "Category", "Shapes", "Marks")
+_MORE_TEXTS = ("Dtypes", "Layout", "Device", "Category", "Shapes", "Marks", "Library", "LibraryLine")
 
 
 def to_csv(view: View) -> str:
@@ -38,7 +38,7 @@ def to_csv(view: View) -> str:
                 for_spreadsheet(op.name),
                 for_spreadsheet(op.source or ""),
                 *(plain(getattr(op, attribute)) for attribute in attributes),
-                *(for_spreadsheet(text or "") for text in texts),
+                *(for_spreadsheet(text or "") for text in (*texts, op.library, op.library_source)),
             ]
         )
     return output.getvalue()

@@ -5,7 +5,7 @@ from typing import Any
 
 from opprof.model.op import Op
 
-_TEXTS = ("name", "dtypes", "layout", "device", "category", "library", "source", "once")
+_TEXTS = ("name", "dtypes", "layout", "device", "category", "library", "source", "library_source", "once")
 _FIGURES = (
     *("calls", "runs", "warm_calls", "total_ns", "self_ns", "program_ns", "first_ns"),
     *("avg_ns", "min_ns", "max_ns", "median_ns", "p99_ns", "stddev_ns", "bytes_in", "bytes_out", "flops"),

@@ -11,7 +11,7 @@ from opprof.render.text.details import name_and_kind
 
 BARS = 7
 CARDS = 3
-_TELLING_KEYS = (None, "block", "phase", "line", "category", "scope", "device", "thread")
+_TELLING_KEYS = (None, "block", "phase", "line", "library", "category", "scope", "device", "thread")
 
 
 class Bar(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from opprof.analysis.traits import is_unmodelled
 from opprof.model import histogram, units
 from opprof.model.op import Op, runs_describe
 from opprof.model.record import Frame
@@ -42,6 +43,7 @@ def _frame(frame: Frame) -> str:
 def _facts(row: MarkedOp) -> list[tuple[str, str | None]]:
     op = row.op
     facts: list[tuple[str, str | None]] = []
+    is_sized_only = any(map(is_unmodelled, op.records))
     if not op.is_group:
         facts += [
             ("Timed runs", units.count(op.runs)),
@@ -53,12 +55,14 @@ def _facts(row: MarkedOp) -> list[tuple[str, str | None]]:
         ]
     return [
         *facts,
+        ("Library", op.library),
+        ("Called in", op.library_source),
         ("Slow first", row.first_phrase),
         ("Compilation", row.compile_phrase),
         ("The program paid", units.duration(op.program_ns) if op.warm_calls else None),
         ("Its own time", units.duration(op.self_ns) if op.relay else None),
-        ("Bytes read", units.size(op.bytes_in)),
-        ("Bytes written", units.size(op.bytes_out)),
+        ("Operands" if is_sized_only else "Bytes read", units.size(op.bytes_in)),
+        ("Results" if is_sized_only else "Bytes written", units.size(op.bytes_out)),
     ]
 
 

@@ -72,6 +72,15 @@ def cut_path(path: str, width: int, ellipsis: str) -> str:
     return name if width_of(name) <= width else ellipsis + end
 
 
+def cut_package_path(path: str, width: int, ellipsis: str) -> str:
+    """Keeps the package, which tells more than the folders below it."""
+    package, slash, rest = path.partition("/")
+    if width_of(path) <= width or not slash or width_of(package) > width // 2:
+        return cut_path(path, width, ellipsis)
+    room, name = width - width_of(package) - 1, rest.rpartition("/")[2]
+    return f"{package}/{ellipsis}{tail(name if name == rest else '/' + name, room - len(ellipsis))}"
+
+
 def wrap(pieces: Iterable[str], width: int) -> list[str]:
     """Fills lines with pieces that have a space between them. A piece breaks only if no line can hold it."""
     lines: list[str] = []

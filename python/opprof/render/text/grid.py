@@ -7,10 +7,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from opprof.model.units import UNKNOWN
-from opprof.render.text.escaping import cut_end, cut_middle, cut_path, padded, width_of, wrap
+from opprof.render.text.escaping import (
+    cut_end,
+    cut_middle,
+    cut_package_path,
+    cut_path,
+    padded,
+    width_of,
+    wrap,
+)
 from opprof.render.text.layout import MARKS, Widths, lay_out, path_widths, text_widths
 from opprof.render.text.screen import Screen
 
+LIBRARY_LINE = "LibraryLine"
 _MOST_NAME_LINES = 3
 
 # A label, and the pieces of text to wrap beside it.
@@ -29,7 +38,8 @@ class Table:
     styles: Mapping[str, str] = field(default_factory=dict)  # By the text of a cell in the last text column.
     has_paths: bool = False  # Whether the rows' names are files.
     sort_column: str | None = None
-    never_lost: Sequence[str] = ()  # Columns whose cells go under their row if they are cut or dropped.
+    # Columns whose cells go under their row, with this label, if they are cut or dropped.
+    never_lost: Mapping[str, str] = field(default_factory=dict)
     details: Sequence[Sequence[Detail]] = ()  # What goes under each row.
     legend: Sequence[str] = ()
 
@@ -65,17 +75,24 @@ def table_lines(table: Table, screen: Screen) -> tuple[list[str], list[str]]:
             # A name is never cut to its column. It gets its own line, and the figures follow on the next.
             whole = cut_middle(cells[name][index], _MOST_NAME_LINES * screen.width, screen.glyph("…"))
             row_lines[:0] = wrap([whole], screen.width)
-        lost = {
-            title.lower(): cell
-            for title in table.never_lost
-            if title in cells and width_of(cell := cells[title][index]) > layout.widths.get(title, 0)
-        }
-        details = [*(table.details[index] if table.details else ())]
-        if words := "; ".join(cell for cell in lost.values() if cell != UNKNOWN):
-            details.insert(0, (next(iter(lost)), words.split(" ")))
+        details = [
+            *_lost_cells(table, index, cells, layout.widths),
+            *(table.details[index] if table.details else ()),
+        ]
         under = [line for label, pieces in details for line in screen.hanging(f"  {label:8}", pieces)]
         lines += row_lines + [screen.paint(line, "dim") for line in under]
     return [*lines, rule], list(layout.widths)
+
+
+def _lost_cells(
+    table: Table, index: int, cells: Mapping[str, Sequence[str]], widths: Mapping[str, int]
+) -> list[Detail]:
+    lost: dict[str, list[str]] = {}
+    for title, label in table.never_lost.items():
+        cell = cells[title][index] if title in cells else UNKNOWN
+        if cell != UNKNOWN and width_of(cell) > widths.get(title, 0):
+            lost.setdefault(label, []).append(cell)
+    return [(label, "; ".join(parts).split(" ")) for label, parts in lost.items()]
 
 
 def _cells(table: Table, title: str, screen: Screen) -> list[str]:
@@ -90,6 +107,9 @@ def _widths(table: Table, title: str, cells: Sequence[str], screen: Screen) -> W
         return Widths(width, width, width)
     if title in table.paths:
         return path_widths(title, cells)
+    if title == LIBRARY_LINE:
+        full = max(map(width_of, (title, *cells)))
+        return Widths(min(full, 28), min(full, 36), full)
     return text_widths(screen.text(title), cells, is_name=title == table.texts[0])
 
 
@@ -100,6 +120,8 @@ def _fitted(table: Table, title: str, cells: Sequence[str], width: int, screen: 
             yield screen.paint(cell.ljust(width), "yellow")
         elif title not in table.texts:
             yield cell.rjust(width)
+        elif title == LIBRARY_LINE:
+            yield screen.paint(padded(cut_package_path(cell, width, ellipsis), width), "dim")
         elif title in table.paths:
             yield screen.paint(padded(cut_path(cell, width, ellipsis), width), "cyan")
         elif title == table.texts[0] and width_of(cell) > width:

@@ -47,7 +47,7 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
         optional=[*_OPTIONAL, [title for title in columns if title not in placed]],
         kept_first=_KEPT_FIRST,
         sort_column=view.sort_column,
-        never_lost=(*_OPERANDS, "Bytes", "Operations"),
+        never_lost=dict.fromkeys((*_OPERANDS, "Bytes", "Operations"), ""),
         legend=[_EXPLANATION],
     )
 

@@ -9,7 +9,7 @@ from opprof.model import units
 from opprof.model.op import Op
 from opprof.render.names import shown_name, shown_op_names
 from opprof.render.text.details import kind_phrase, name_and_kind, shape_phrases, stack_phrases
-from opprof.render.text.grid import Detail, Table
+from opprof.render.text.grid import LIBRARY_LINE, Detail, Table
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import OTHER_LINES, MarkedOp, has_other_lines
 
@@ -34,12 +34,12 @@ def op_table(
             MARKS,
             view.sort_column,
         ],
-        optional=[list(alike) for _, alike in spare],
+        optional=[[LIBRARY_LINE], *(list(alike) for _, alike in spare)],
         kept_first=["Ops", *titles],
         has_paths=key == "line",
         sort_column=view.sort_column,
         # What a line does is the point of grouping by line.
-        never_lost=["Ops"] if key == "line" else [],
+        never_lost=({"Ops": "ops"} if key == "line" else {}) | {LIBRARY_LINE: "in"},
         details=[_details(row, arrow, has_shapes=key != "shape") for row in rows],
     )
 
@@ -53,6 +53,7 @@ def text_columns(view: View, ops: Sequence[Op], has_type_column: bool) -> dict[s
         columns["Ops"] = [units.listed(shown_op_names(op), _OPS_NAMED) for op in ops]
     if key != "line":
         columns["FileName"] = [(op.source or units.UNKNOWN) + OTHER_LINES * has_other_lines(op) for op in ops]
+    columns[LIBRARY_LINE] = [op.library_source or "" for op in ops]
     return {title: cells for title, cells in columns.items() if title == "Name" or is_known(cells)}
 
 

@@ -30,7 +30,13 @@ def find(search: Search) -> Iterator[Finding]:
     for claim in search.claim_slow_lines(sites, _with_blas_ns, least_ratio=3):
         cause, advice = _cause_and_advice(claim.first) or ("", "")
         rate = units.op_rate(claim.total(lambda site: site.record.flops) / claim.time_ns * 1e9)
-        yield claim.finding("blas", f"{claim.first.name} takes {claim.usage}, at {rate}: {cause}.", advice)
+        has_floats = _BLAS_DTYPES.intersection(claim.first.record.dtypes or ())
+        yield claim.finding(
+            "blas",
+            f"{claim.first.name} takes {claim.usage}, at {rate}: {cause}.",
+            advice,
+            for_caller="" if has_floats else "If the data is yours, pass it in as float32 or float64.",
+        )
 
 
 def _cause_and_advice(site: Site) -> tuple[str, str] | None:

@@ -15,6 +15,7 @@ def find(search: Search) -> Iterator[Finding]:
             "object",
             f"{claim.first.name} takes {claim.usage} on an object array, whose numbers are Python objects.",
             "Convert it once to a numeric dtype, as with .astype(float), if its values fit one.",
+            for_caller="If the data is yours, convert it to a numeric dtype before you pass it in.",
         )
 
 

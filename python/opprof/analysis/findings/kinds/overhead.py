@@ -34,8 +34,10 @@ def find(search: Search) -> Iterator[Finding]:
         if tiny_ns < 2 / 3 * sum(map(_paid_ns, loop)) or not tiny:
             continue
         line = max(by_line(tiny), key=lambda line: sum(map(_paid_ns, line)))
-        others = [site for site in tiny if site.source != line[0].source]
-        saving_ns = tiny_ns + sum(_scalar_ns(site) - _batched_ns(site) for site in tiny)
+        # The user's own calls and a package's are not mended by the same change.
+        tiny = [site for site in tiny if site.package == line[0].package]
+        others = [site for site in tiny if not any(site is other for other in line)]
+        saving_ns = sum(_paid_ns(site) + _scalar_ns(site) - _batched_ns(site) for site in tiny)
         if claim := search.claim([*costliest_first(line), *others], saving_ns):
             size = units.size(claim.total(lambda site: site.traffic_bytes) / claim.calls)
             yield claim.finding(
@@ -44,6 +46,8 @@ def find(search: Search) -> Iterator[Finding]:
                 "so the time goes into calling and not into work.",
                 "Stack the data and make one call on all of it. "
                 f"If each turn needs the last, {_COMPILE[claim.first.library]}.",
+                for_caller="If your line calls it, or has it call you, once for each item, "
+                "pass it all the data at once.",
             )
 
 

@@ -25,6 +25,7 @@ def find(search: Search) -> Iterator[Finding]:
             "because it steps across memory and not along it.",
             "Store the array in the order in which it is read, "
             f"or copy it once with {MAKE_CONTIGUOUS[claim.first.library]} and reuse the copy.",
+            for_caller="If the array is one that you pass in, try it in the other order, or without gaps.",
         )
 
 

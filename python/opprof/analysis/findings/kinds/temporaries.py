@@ -39,6 +39,7 @@ def find(search: Search) -> Iterator[Finding]:
                 f"{round(count / expressions)} temporaries of {units.size(temporary_bytes / count)} "
                 "only to read them back.",
                 _advice(claim.first),
+                for_caller="If it can work on a part of the data at a time, call it on smaller batches.",
             )
 
 

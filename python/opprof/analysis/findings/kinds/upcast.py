@@ -31,6 +31,7 @@ def find(search: Search) -> Iterator[Finding]:
             f"so it takes {units.duration(first.time_ns)} in float64{after}.",
             "If float32 is precise enough, convert the float64 operand once, "
             f"with {_TO_FLOAT32[first.library]}.",
+            for_caller="If you pass it both dtypes and float32 is precise enough, pass float32 alone.",
         )
 
 
@@ -42,7 +43,7 @@ def _chains(sites: Sequence[Site]) -> list[list[Site]]:
     ]
     functions: dict[object, list[Site]] = {}
     for site in sorted(doubles, key=lambda site: site.record.first_at_ns or 0):
-        frame = site.record.stack[0]
+        frame = site.record.library_frame or site.record.stack[0]
         chain = functions.get((frame.file, frame.function))
         if _widens(site):
             functions.setdefault((frame.file, frame.function), []).append(site)
