@@ -9,6 +9,7 @@ from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
 from opprof.model.record import Frame, Record, shape_text
+from opprof.system.messages import printable
 
 GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "function", "thread", "device")
 
@@ -18,7 +19,7 @@ def grouped(contents: Contents, key: str) -> Contents:
     valid = [*GROUP_KEYS, *label_names(contents)]
     matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
     if not matches:
-        raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(_printable, valid))}.")
+        raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(printable, valid))}.")
     if matches[0] == "shape" and _shapes_were_off(contents):
         raise UsageError(
             "cannot group by shape: this profile has no shapes. "
@@ -89,7 +90,3 @@ def _shapes_were_off(contents: Contents) -> bool:
     if not contents.records or contents.flags.get("record_shape"):
         return False
     return all(record.shape is None for record in contents.records)
-
-
-def _printable(name: str) -> str:
-    return name if name.isprintable() else repr(name)

@@ -9,7 +9,6 @@ from opprof.analysis.roofline.evaluator import RooflineEvaluator
 from opprof.analysis.table.grouping import group_namer
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, runs_describe, sum_if_known
 from opprof.model.record import Record
@@ -31,7 +30,6 @@ _RATES = (
 )
 
 
-@collector_paused()
 def ops_of(contents: Contents) -> tuple[Op, ...]:
     """One op for each name, library, dtypes, layout, device and relay, or for each group; costliest first."""
     name_of = None if contents.group_by is None else group_namer(contents, contents.group_by)

@@ -7,14 +7,12 @@ from typing import Any
 from opprof.analysis.timelines import lanes_of, track_name
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.record import HOST_DEVICE, Record, shape_text
 from opprof.model.timeline import Timeline, Track
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-@collector_paused()
 def to_chrome_trace(contents: Contents) -> str:
     timeline = contents.timeline
     if timeline is None and contents.records:

@@ -4,12 +4,10 @@ from operator import attrgetter
 
 from opprof.analysis.table.view import View
 from opprof.model import units
-from opprof.model.file.bulk import collector_paused
 from opprof.model.op import Op
 from opprof.render.text.details import shape_phrase
 
 
-@collector_paused()
 def to_rows(view: View) -> list[list[str]]:
     figures_of = attrgetter(*(column.attribute for column in view.columns[2:]))
     rows = [[op.name, _file_name(op), *map(units.plain, figures_of(op))] for op in view.ops]

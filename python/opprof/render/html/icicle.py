@@ -5,7 +5,7 @@ from typing import Any
 
 from opprof.model import units
 from opprof.model.contents import Contents
-from opprof.render.text.escaping import printable
+from opprof.system.messages import printable
 
 MOST_CHILDREN = 200
 MOST_DEPTH = 64

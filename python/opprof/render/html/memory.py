@@ -6,7 +6,7 @@ from opprof.analysis.memory.lanes import kind_name, kinds_of, lanes_of
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.memory import Buffer
-from opprof.render.text.escaping import printable
+from opprof.system.messages import printable
 
 MOST_LANES = 48
 MOST_BUFFERS = 100

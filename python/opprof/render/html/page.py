@@ -9,7 +9,6 @@ from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
 from opprof.render.html.overview import cards_of
@@ -18,9 +17,9 @@ from opprof.render.html.roofline import rooflines
 from opprof.render.html.source import ReadLines, listings_of
 from opprof.render.html.tables import op_table, phase_views, sheet_table, views_by_key
 from opprof.render.text import heading
-from opprof.render.text.escaping import printable
 from opprof.render.text.graphs import graph_sentences
 from opprof.render.text.sheet import Sheet
+from opprof.system.messages import printable
 
 _SCRIPTS = ("dom", "table", "details", "icicle", "chart", "roofline", "memory", "map", "main")
 
@@ -38,7 +37,6 @@ class Section:
     notes: Sequence[str] = ()
 
 
-@collector_paused()
 def profile_page(view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines) -> str:
     """`sheets` are further tables, such as the cache report."""
     contents = view.contents

@@ -11,7 +11,7 @@ from opprof.model.op import Op
 from opprof.model.roofline import RooflinePoint
 from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates, plotted_ops
 from opprof.render.text.details import name_and_kind
-from opprof.render.text.escaping import printable
+from opprof.system.messages import printable
 
 
 def rooflines(contents: Contents, ops: Sequence[Op]) -> list[dict[str, Any]]:

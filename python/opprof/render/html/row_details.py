@@ -7,8 +7,8 @@ from opprof.analysis.traits import is_unmodelled
 from opprof.model import histogram, units
 from opprof.model.op import Op, runs_describe
 from opprof.model.record import Frame
-from opprof.render.text.escaping import printable
 from opprof.render.text.marks import MarkedOp
+from opprof.system.messages import printable
 
 PARTS_SHOWN = 10
 

@@ -15,11 +15,11 @@ from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
 from opprof.render.text import heading
 from opprof.render.text.details import kind_phrase
-from opprof.render.text.escaping import printable
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import legend, mark
 from opprof.render.text.op_table import figure_columns, meanings, text_columns
 from opprof.render.text.sheet import Sheet
+from opprof.system.messages import printable
 
 MOST_LABELS = 12
 # Those that a narrow window can best do without.

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from opprof.errors import OpprofError, UsageError
-from opprof.render.text.escaping import cut_middle, printable
+from opprof.render.text.escaping import cut_middle
 from opprof.system.files import check_writable, write_atomically
+from opprof.system.messages import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

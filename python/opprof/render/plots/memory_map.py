@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opprof.analysis.memory.lanes import Kind, kind_name, kinds_of
 from opprof.model import units
-from opprof.model.file.bulk import collector_paused
 from opprof.model.memory import Buffer
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.plots.memory_strips import Piece, Strips
@@ -50,7 +49,6 @@ class _Panel(NamedTuple):
         return _ABOVE_INCHES + self.rows * _ROW_INCHES + _BELOW_INCHES
 
 
-@collector_paused()
 def draw_map(buffers: Sequence[Buffer], path: str | os.PathLike[str]) -> None:
     numbered = sorted(enumerate(buffers, 1), key=lambda entry: -entry[1].size)[:MOST_PANELS]
     most_rows = min(_MOST_ROWS, max(_LEAST_ROWS, _ROWS_ON_PAGE // len(numbered)))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from opprof.analysis.memory.lanes import Bar, lanes_of
 from opprof.model.memory import Buffer
-from opprof.render.text.escaping import cut_end, cut_middle, printable, width_of
+from opprof.render.text.escaping import cut_end, cut_middle, width_of
+from opprof.system.messages import printable
 
 _LEAST_LABEL_CHARS = 9
 _WORTH_NAMING = 0.9

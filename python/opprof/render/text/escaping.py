@@ -3,17 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from opprof.system.messages import printable
+
 # An underscore inside a word is no emphasis, and names are full of them.
 _MARKDOWN_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _HTML_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-
-
-def printable(text: str) -> str:
-    """Spells out escapes, line breaks, direction overrides and lone surrogates, as Python would."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def for_markdown(text: str) -> str:

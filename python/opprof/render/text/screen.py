@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
-from opprof.render.text.escaping import printable, wrap
+from opprof.render.text.escaping import wrap
+from opprof.system.messages import printable
 
 DEFAULT_WIDTH = 80
 MIN_WIDTH = 30

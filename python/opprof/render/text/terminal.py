@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
-from opprof.model.file.bulk import collector_paused
 from opprof.render.findings import best_lines
 from opprof.render.text import heading
 from opprof.render.text.grid import table_lines
@@ -18,7 +17,6 @@ from opprof.render.text.sheet import heading_lines, note_lines, wider_terminal
 WIDE = 150
 
 
-@collector_paused()
 def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tuple[str, str]] = ()) -> str:
     if not view.contents.records:
         lines = screen.paragraph("", heading.NOTHING_RECORDED)
