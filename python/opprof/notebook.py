@@ -11,6 +11,7 @@ from opprof.errors import OpprofError, UsageError
 from opprof.process.output import output_of
 from opprof.profile import Profile
 from opprof.render.reports import display_bundle
+from opprof.session.interpreter import can_profile
 from opprof.system.messages import warn
 
 
@@ -59,7 +60,7 @@ def _profile_cell(shell: Any, line: str, cell: str) -> None:
     with profiler.profile(**flags):
         # A comment stands for the magic's own line, so that line numbers are the cell's.
         outcome = shell.run_cell(cell if cell.lstrip().startswith("%%") else f"# %%opprof\n{cell}")
-    if flags.get("enable", 1):
+    if flags.get("enable", 1) and can_profile():
         after_run = AfterRun(args)
         if output is not None:
             after_run.save(profiler.result(), output.path())

@@ -1,16 +1,20 @@
 """The profiler's public face. docs/reference.md describes it."""
 
-import threading
+import functools
+import importlib
+from _thread import get_ident
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar, cast
 
-from opprof.session.control import control as _control
 from opprof.session.flags import Flags, checked
-from opprof.session.settings import Block
+from opprof.session.interpreter import keep_extension_from_subinterpreter
+from opprof.system.imports import with_own_modules
 
 if TYPE_CHECKING:
     from opprof.profile import Profile
     from opprof.session.blocks import Scope, UserOp
+    from opprof.session.control import Control
+    from opprof.session.settings import Block
 
 __all__ = [
     "flags",
@@ -31,14 +35,17 @@ __all__ = [
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Kernel = TypeVar("_Kernel")
 
+
+@functools.cache
+@with_own_modules
+def _module(name: str) -> Any:
+    """Most are imported when first needed, to keep `import opprof` cheap."""
+    return importlib.import_module(f"opprof.{name}")
+
+
+keep_extension_from_subinterpreter()
+_control: "Control" = _module("session.control").control
 flags: Flags = _control.settings.flags
-
-
-def _native() -> Any:
-    """Imported late, to keep `import opprof` cheap."""
-    from opprof import _native
-
-    return _native
 
 
 class ProfileBlock:
@@ -53,22 +60,20 @@ class ProfileBlock:
     def __enter__(self) -> None:
         if self._is_enabled:
             block = _control.enter(self._keywords)
-            self._open.setdefault(threading.get_ident(), []).append(block)
+            self._open.setdefault(get_ident(), []).append(block)
 
     def __exit__(self, *exception: object) -> None:
         if not self._open:
             return
         # A generator may end its block on another thread.
-        thread = threading.get_ident() if threading.get_ident() in self._open else next(iter(self._open))
+        thread = get_ident() if get_ident() in self._open else next(iter(self._open))
         block = self._open[thread].pop()
         if not self._open[thread]:
             del self._open[thread]
         _control.exit(block)
 
     def __call__(self, function: _Function) -> _Function:
-        from opprof.session.blocks import decorated
-
-        return decorated(function, self)
+        return cast(_Function, _module("session.blocks").decorated(function, self))
 
 
 def profile(warmup: Any = None, rerun: Any = None, **other_flags: Any) -> ProfileBlock:
@@ -95,13 +100,13 @@ def stop() -> None:
 def pause() -> None:
     """Stops recording, in every thread, until `resume`. Paused time is no part of the wall time."""
     if _control.is_running:
-        _native().pause()
+        _module("_native").pause()
 
 
 def resume() -> None:
     """Goes on after `pause`."""
     if _control.is_running:
-        _native().resume()
+        _module("_native").resume()
 
 
 def result() -> "Profile":
@@ -120,31 +125,28 @@ def report(
     """Prints the first `top` rows of the table, and returns them all, header first."""
     if hide_relay is None:
         hide_relay = bool(_control.settings.value("hide_relay"))
-    with _native().ProfilerTime():
-        return result().report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
+    return _control.use_result(
+        lambda it: it.report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
+    )
 
 
 def report_cache(
     sort_key: str = "CheckTimes", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the cache report, which needs `record_cache`, and returns all its rows, header first."""
-    with _native().ProfilerTime():
-        return result().report_cache(sort_key, by=by, top=top, file=file)
+    return _control.use_result(lambda it: it.report_cache(sort_key, by=by, top=top, file=file))
 
 
 def report_memory(
     sort_key: str = "AtPeak", *, by: str | None = None, top: int | None = 20, file: TextIO | None = None
 ) -> list[list[str]]:
     """Prints the memory report, which needs `record_memory`, and returns all its rows, header first."""
-    with _native().ProfilerTime():
-        return result().report_memory(sort_key, by=by, top=top, file=file)
+    return _control.use_result(lambda it: it.report_memory(sort_key, by=by, top=top, file=file))
 
 
 def scope(name: str) -> "Scope":
     """Names a region, as a `with` block or a decorator. Scopes nest, and `by="scope"` sums them."""
-    from opprof.session.blocks import Scope
-
-    return Scope(name)
+    return cast("Scope", _module("session.blocks").Scope(name))
 
 
 def op(
@@ -160,9 +162,7 @@ def op(
     With bytes or operations stated, the ops inside it are part of its time. With neither, it is a relay.
     A decorated function that is `repeatable` is warmed up and rerun, with the same arguments.
     """
-    from opprof.session.blocks import UserOp
-
-    return UserOp(name, bytes_in, bytes_out, flops, repeatable)
+    return cast("UserOp", _module("session.blocks").UserOp(name, bytes_in, bytes_out, flops, repeatable))
 
 
 def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Kernel:
@@ -171,9 +171,7 @@ def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Ker
     It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions
     among its arguments, which also tells its traffic; without it, every array is copied.
     """
-    from opprof.adapters.cupy.kernels import declare_repeatable
-
-    declare_repeatable(kernel, outputs)
+    _module("adapters.cupy.kernels").declare_repeatable(kernel, outputs)
     return kernel
 
 

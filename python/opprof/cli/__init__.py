@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from opprof.cli.commands import (
     run,
     subtract,
 )
-from opprof.cli.launch.launcher import ProgramInterrupted
+from opprof.cli.launch.ending import Ending
 from opprof.errors import OpprofError, UsageError
 from opprof.session.control import control
 from opprof.system.messages import warn
@@ -57,10 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritable_output()
         file = "" if error.filename is None else f"{error.filename}: "
         return _fail(f"{file}{error.strerror or error}.", EXIT_FAILURE)
-    except ProgramInterrupted:
-        # Python then shuts down in order and dies of SIGINT, as the program would have.
-        sys.excepthook = lambda *_: None
-        raise KeyboardInterrupt from None
+    except Ending as ending:
+        return ending.leave()
     except KeyboardInterrupt:
         return _fail("interrupted.", EXIT_INTERRUPTED)
 
@@ -102,6 +101,9 @@ def _dispatch(argv: Sequence[str] | None) -> int:
         return 0
     if not hasattr(args, "handler"):
         parser.error(f"give a command: {', '.join(commands)}")
+    # The process is ours alone, and collections would take much of the time that a large file takes to load.
+    if argv is None and args.command != "run":
+        gc.disable()
     status: int = args.handler(args)
     return status
 

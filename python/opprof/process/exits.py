@@ -1,46 +1,43 @@
-"""Runs a function when the process ends in order, also where Python skips `atexit`."""
+"""Runs functions before `os._exit`, which skips `atexit`. `multiprocessing` ends its forks that way."""
 
-import atexit
 import os
-import signal
-import sys
+import posix
 from collections.abc import Callable
+from typing import Any
 
 
-class ExitHook:
-    """Calls `function` once in this process, and once in each that is forked from it."""
+class ImmediateExit:
+    """Takes the place of `os._exit` for as long as it has functions to call."""
 
-    def __init__(self, function: Callable[[], None]) -> None:
-        self._function = function
-        self._ran_in: int | None = None
-        atexit.register(self._run)
-        os.register_at_fork(after_in_child=self._await_worker_start)
-        # A fork server's worker imports the program before it starts.
-        self._await_worker_start()
-        process = sys.modules.get("multiprocessing.process")
-        if process is not None and process.parent_process() is not None:
-            self._register_in_worker()
+    __name__ = __qualname__ = "_exit"
 
-    def _await_worker_start(self) -> None:
-        # Not at once: a new worker first drops the finalizers that it has inherited.
-        if util := sys.modules.get("multiprocessing.util"):
-            util.register_after_fork(self, ExitHook._register_in_worker)
+    def __init__(self) -> None:
+        self._functions: dict[Callable[[], object], None] = {}  # in the order of their coming
 
-    def _register_in_worker(self) -> None:
-        """A worker that `multiprocessing` has forked ends in `os._exit`."""
-        from multiprocessing import util
+    def listen(self, function: Callable[[], object]) -> None:
+        self._functions[function] = None
+        # Someone else's replacement, such as a test's mock, may not end the process at all.
+        if os._exit is posix._exit:
+            os._exit = self  # type: ignore[assignment]
 
-        util.Finalize(None, self._run_in_worker, exitpriority=-sys.maxsize)
+    def stop_listening(self, function: Callable[[], object]) -> None:
+        self._functions.pop(function, None)
+        if not self._functions and os._exit is self:  # type: ignore[comparison-overlap]
+            os._exit = posix._exit
 
-    def _run_in_worker(self) -> None:
-        # A pool terminates even workers that are on their way out, which would leave half a file.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    def __call__(self, status: int) -> None:
         try:
-            self._run()
+            if isinstance(status, int):
+                for function in list(self._functions):
+                    function()
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+            posix._exit(status)
 
-    def _run(self) -> None:
-        if self._ran_in != os.getpid():
-            self._ran_in = os.getpid()
-            self._function()
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For `Process(target=os._exit)`."""
+        import pkgutil
+
+        return pkgutil.resolve_name, ("os:_exit",)
+
+
+immediate_exit = ImmediateExit()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from opprof.process.identity import identity
+from opprof.system.imports import abandon_other_threads_imports, with_own_modules
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -18,13 +19,15 @@ _Result = TypeVar("_Result")
 def uninterrupted(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Holds off other threads and SIGTERM during each call. One lock serves both, so they cannot deadlock."""
 
+    call = with_own_modules(function)
+
     # Not a context manager: Ctrl-C in its `__exit__` would leave the lock held.
     @functools.wraps(function)
     def wrapper(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         with termination.lock:
             termination.depth += 1
             try:
-                return function(*args, **kwargs)
+                return call(*args, **kwargs)
             finally:
                 termination.depth -= 1
                 if termination.depth == 0:
@@ -43,6 +46,8 @@ class Termination:
     def _reset(self) -> None:
         # Re-entrant, for a signal handler that reports. gevent replaces the one in `threading`.
         if self.depth == 0 or not self.lock._is_owned():  # type: ignore[attr-defined]
+            if self.depth > 0:
+                abandon_other_threads_imports()
             self.lock: _thread.RLock = _thread.RLock()
             self.depth = 0
         self.is_terminated = False

@@ -1,16 +1,17 @@
 """Starts and stops the process's one session."""
 
-import contextlib
+import atexit
 import os
-import sys
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from opprof.errors import OpprofError
 from opprof.process.identity import identity
 from opprof.process.output import Output
 from opprof.process.termination import uninterrupted
 from opprof.session.flags import Values
+from opprof.session.interpreter import can_profile
 from opprof.session.saving import Saving
 from opprof.session.settings import Block, Settings
 from opprof.system.messages import warn
@@ -19,18 +20,22 @@ if TYPE_CHECKING:
     from opprof.process.workers import WorkerHooks, WorkerSetup
     from opprof.profile import Profile
 
+_Outcome = TypeVar("_Outcome")
+
 
 class Control:
     def __init__(self) -> None:
         self.settings = Settings(self._flag_changed)
         self.saving = Saving(self.settings, self.stop, self.result)
-        self.reports_at_exit = False
         self.is_running = False
+        self._has_hooks = False
         self._ends_with_its_blocks = False
         self._worker_hooks: WorkerHooks | None = None
 
     @uninterrupted
     def start(self, keywords: Values) -> None:
+        if not can_profile():
+            return
         from opprof import _native, adapters
 
         # A bad variable or output must be refused while the last records are still there.
@@ -39,35 +44,39 @@ class Control:
         self.settings.begin_session(keywords)
         self._worker_hooks = self._worker_hooks or self._prepare_process()
         self._ends_with_its_blocks &= self.is_running
-        self.is_running = True
         try:
+            self.is_running = self._has_hooks = True
             notes = adapters.attach()
             self._worker_hooks.attach()
             self.saving.guard()
             identity.begin_session()
             _native.start()
+            for note in notes:
+                _native.add_note(note)
         except BaseException:
             self.stop()
             raise
-        for note in notes:
-            _native.add_note(note)
 
     @uninterrupted
     def stop(self) -> None:
-        if not self.is_running or self._worker_hooks is None:
+        """Each step may be repeated, so that a second call completes one that was interrupted."""
+        if not self._has_hooks or self._worker_hooks is None:
             return
         from opprof import _native, adapters
 
-        _native.stop()
         self.is_running = False
+        _native.stop()
         self.settings.blocks.clear()
         adapters.detach()
         self._worker_hooks.detach()
         self.saving.guard()
+        self._has_hooks = False
 
     @uninterrupted
     def enter(self, keywords: Values) -> Block:
         """A block inside a running session joins it: its keywords hold until it ends."""
+        if not can_profile():
+            return Block({})
         from opprof import _native
 
         with _native.ProfilerTime():
@@ -94,14 +103,18 @@ class Control:
                 self.settings.end_block(block)
         self.saving.save(block.output)
 
-    @uninterrupted
     def result(self) -> "Profile":
+        return self.use_result(lambda profile: profile)
+
+    @uninterrupted
+    def use_result(self, use: Callable[["Profile"], _Outcome]) -> _Outcome:
+        """The time that this takes is no part of the program's."""
         from opprof import _native
 
         with _native.ProfilerTime():
             from opprof.session.live import session_profile
 
-            return session_profile()
+            return use(session_profile())
 
     def enable_from_environment(self) -> None:
         """At import. A bad variable must not stop a program that only happens to import opprof."""
@@ -113,8 +126,8 @@ class Control:
 
     def undo_enable(self) -> None:
         """Undoes `enable_from_environment`, so that nothing is printed or saved at exit."""
-        if self.reports_at_exit:
-            self.reports_at_exit = False
+        if self.saving.reports_at_exit:
+            self.saving.reports_at_exit = False
             self.saving.output = None
             self.stop()
 
@@ -126,7 +139,8 @@ class Control:
             elif not self.is_running:
                 self.start({})
             self._ends_with_its_blocks = False
-            self.reports_at_exit = self.is_running
+            self.saving.reports_at_exit = self.is_running
+            self.saving.guard()
             return
         if name == "output":
             self.saving.follow_flag()
@@ -134,31 +148,20 @@ class Control:
             self.settings.apply()
 
     def _prepare_process(self) -> "WorkerHooks":
-        from opprof.process.exits import ExitHook
         from opprof.process.workers import WorkerHooks
 
-        self._exit_hook = ExitHook(self._at_exit)
-        os.register_at_fork(after_in_child=self._after_fork)
+        atexit.register(self.saving.finish)
+        os.register_at_fork(after_in_child=self.saving.after_fork)
         return WorkerHooks(self._setup_for_worker)
 
     def _setup_for_worker(self) -> "WorkerSetup | None":
         outputs = self.saving.unsaved()
         return partial(_profile_worker, self.settings.recording_flags(), outputs[0]) if outputs else None
 
-    def _after_fork(self) -> None:
-        self.saving.is_forked = True
-        self.reports_at_exit = False
-
-    def _at_exit(self) -> None:
-        self.saving.stop_and_save(blocks_too=False)
-        if self.reports_at_exit and sys.stderr is not None and not sys.stderr.closed:
-            with contextlib.suppress(OSError):
-                self.result().report(hide_relay=bool(self.settings.value("hide_relay")), file=sys.stderr)
-
 
 def _profile_worker(flags: Values, parents_output: Output) -> None:
     """Runs first in a new worker, which then saves its own profile however it ends."""
-    control.saving.is_forked = control.reports_at_exit = False
+    control.saving.is_forked = control.saving.reports_at_exit = False
     control.saving.output = parents_output.for_worker()
     control.settings.options = {**control.settings.options, "output": parents_output.pattern}
     for block in control.settings.blocks:

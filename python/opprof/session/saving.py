@@ -1,9 +1,12 @@
 """Saves the session's profile to the files that the `output` flag and keyword name."""
 
+import contextlib
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from opprof.errors import OpprofError
+from opprof.process.exits import immediate_exit
 from opprof.process.identity import identity
 from opprof.process.output import Output, output_of
 from opprof.process.termination import termination, uninterrupted
@@ -19,6 +22,7 @@ Writer = Callable[["Profile", str], None]
 class Saving:
     def __init__(self, settings: Settings, stop: Callable[[], None], result: Callable[[], "Profile"]) -> None:
         self.output: Output | None = None  # saved at exit; a block saves its own at its end
+        self.reports_at_exit = False
         self.is_forked = False
         self._settings = settings
         self._stop = stop
@@ -34,15 +38,33 @@ class Saving:
         return [output for output in outputs if output is not None]
 
     def guard(self) -> None:
-        """Catches SIGTERM while a rank or worker has a file to save, as launchers and pools send it."""
+        """Watches for a sudden end while there is something to lose. Launchers and pools send SIGTERM."""
+        if self.unsaved() or self.reports_at_exit:
+            immediate_exit.listen(self.finish)
+        else:
+            immediate_exit.stop_listening(self.finish)
         if self.unsaved() and identity.is_one_of_many():
             termination.listen(self.stop_and_save)
         else:
             termination.stop_listening(self.stop_and_save)
 
     @uninterrupted
-    def stop_and_save(self, *, blocks_too: bool = True) -> None:
-        outputs = self.unsaved() if blocks_too else [self.output]
+    def finish(self) -> None:
+        """At the end of the process."""
+        reports, self.reports_at_exit = self.reports_at_exit, False
+        self.stop_and_save()
+        if reports and sys.stderr is not None and not sys.stderr.closed:
+            with contextlib.suppress(OSError):
+                self._result().report(hide_relay=bool(self._settings.value("hide_relay")), file=sys.stderr)
+                sys.stderr.flush()
+
+    def after_fork(self) -> None:
+        self.is_forked = True
+        self.reports_at_exit = False
+
+    @uninterrupted
+    def stop_and_save(self) -> None:
+        outputs = self.unsaved()
         self.output = None
         self._stop()
         for output in outputs:
@@ -58,9 +80,9 @@ class Saving:
         self.save(output, write)
 
     def save(self, output: Output | None, write: Writer | None = None) -> None:
-        from opprof import _native
-
         if output is not None:
+            from opprof import _native
+
             with _native.ProfilerTime():
                 profile = self._result()
                 # Most forks only go on to run another program.

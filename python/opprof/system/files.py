@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import stat
+import zlib
 
 from opprof.errors import ProfileFileError
 
@@ -49,6 +51,38 @@ def write_atomically(path: str, content: str | bytes) -> None:
         raise ProfileFileError(f"cannot write {path}: {error.strerror or error}.") from None
 
 
+def scratch_path(folder: str) -> str:
+    """A new name for a file or folder in the making. It first removes those that killed processes left."""
+    # Only a process of this host and container can be seen to have ended.
+    namespace = ""
+    with contextlib.suppress(OSError):
+        namespace = os.readlink("/proc/self/ns/pid")
+    prefix = f".opprof-{zlib.crc32(os.fsencode(os.uname().nodename + namespace)):x}"
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder):
+            if (match := re.fullmatch(rf"\{prefix}-([0-9]{{1,9}})-\w+\.tmp", name)) and _has_ended(
+                int(match[1])
+            ):
+                _remove(os.path.join(folder, name))
+    return os.path.join(folder, f"{prefix}-{os.getpid()}-{os.urandom(4).hex()}.tmp")
+
+
+def _has_ended(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def _remove(path: str) -> None:
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+
+
 def _is_stream(path: str) -> bool:
     """A pipe or a device, which must be written to and not replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
@@ -56,7 +90,7 @@ def _is_stream(path: str) -> bool:
 
 def _replace(target: str, data: bytes) -> None:
     # Not tempfile: its files ignore the umask, so others could not read the result.
-    scratch = os.path.join(os.path.dirname(target), f".opprof-{os.urandom(8).hex()}.tmp")
+    scratch = scratch_path(os.path.dirname(target))
     try:
         with open(scratch, "xb") as file:
             file.write(data)

@@ -9,12 +9,14 @@ from typing import Any
 
 from opprof.cli.launch import launcher, repeat
 from opprof.cli.launch.after_run import AfterRun
+from opprof.cli.launch.ending import Ending
 from opprof.cli.launch.executables import find_program
 from opprof.cli.launch.final_report import FinalReport
 from opprof.cli.options import flag_options, input_options, view_options
 from opprof.errors import OpprofError, UsageError
 from opprof.process.identity import launcher_rank
 from opprof.session.control import control
+from opprof.session.interpreter import can_profile
 from opprof.system.messages import warn
 
 _PROCESS_KEYS = ("rank", "host", "run", "worker", "world_size")
@@ -24,11 +26,14 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser = subparsers.add_parser(
         "run",
         help="profile a Python script or module, or a program such as llama.cpp",
-        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE | -- PROGRAM) [ARGUMENT ...]",
+        usage="%(prog)s [OPTION ...] (SCRIPT | -m MODULE | -c CODE | -- PROGRAM) [ARGUMENT ...]",
         description="Run a Python program as `python` would, or a program that uses ggml or the C API, and "
         "print its table to standard error. -o may also name a FOLDER/, which gets a file from each process.",
     )
-    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
+    kinds = parser.add_mutually_exclusive_group()
+    for option, what in (("-m", "a module"), ("-c", "a string of code")):
+        help_text = f"run {what}, as `python {option}` does"
+        kinds.add_argument(option, dest="python_option", action="store_const", const=option, help=help_text)
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     repeat.add_options(parser)
     flag_options.add_flag_options(parser)
@@ -59,46 +64,50 @@ def _check_options(args: argparse.Namespace, is_native: bool) -> None:
 def _run(args: argparse.Namespace) -> int:
     words = args.program[1:] if args.program[:1] == ["--"] else args.program
     if not words:
-        raise UsageError("give a script, or -m and a module. See 'opprof run --help'.")
+        raise UsageError("give a script, -m and a module, or -c and code. See 'opprof run --help'.")
     control.settings.options = flag_options.given_flags(args)
-    executable = None if args.is_module else find_program(words[0])
+    executable = None if args.python_option else find_program(words[0])
     _check_options(args, is_native=executable is not None)
-    if executable is not None:
+    if executable is not None and args.repeat is None:
         from opprof.cli.launch import native
 
-        if args.repeat is not None:
-            return repeat.run(args, words)
         return native.run(executable, words, control.settings.options, args)
-    program = launcher.Module(words) if args.is_module else launcher.Script(words)
-    if args.repeat is not None:
+    program = None if executable else launcher.program_of(words, args.python_option)
+    if program is None or args.repeat is not None:
         return repeat.run(args, words)
-    if not control.settings.options.get("enable", 1):
-        return launcher.finish(launcher.run(program))
+    if sys.flags.inspect and sys.modules["__main__"].__spec__ is None:
+        # The `opprof` script always ends in a SystemExit, which Python would print and count as a failure.
+        os.execv(sys.executable, [*launcher.interpreter_command(), "-m", "opprof", *sys.argv[1:]])
+    is_enabled = control.settings.options.get("enable", 1) and can_profile()
+    raise _profile(program, args) if is_enabled else launcher.run(program)
 
+
+def _profile(program: launcher.Program, args: argparse.Namespace) -> Ending:
     from opprof import _native
 
     _native.set_launcher_file(launcher.__file__)
     report = FinalReport(lambda: _report(args))
-    control.start({})
     try:
+        control.start({})
         ending = launcher.run(program)
-    except UsageError:
+    except OpprofError:
         # Nothing ran, and an earlier profile must not be replaced by an empty one.
         control.saving.output = None
+        report.cancel()
         raise
-    reported = report.make()
-    return launcher.finish(ending) or (0 if reported else 1)
+    if not report.make():
+        ending.status = ending.status or 1
+    return ending
 
 
 def _report(args: argparse.Namespace) -> bool:
     """Saves and prints. False if either failed; the other is still tried."""
     control.stop()
-    control.reports_at_exit = False
+    control.saving.reports_at_exit = False
     after, succeeded = AfterRun(args), True
     for step in (partial(control.saving.save_once, after.save), partial(_print, after, args)):
         try:
-            with launcher.own_imports_first():
-                step()
+            step()
         except OpprofError as error:
             warn(str(error))
             succeeded = False
@@ -109,9 +118,6 @@ def _print(after: AfterRun, args: argparse.Namespace) -> None:
     # Where each rank saves its own, one table is enough.
     if control.saving.is_forked or args.quiet or (launcher_rank().rank and control.settings.value("output")):
         return
-    # The program may have closed or replaced its streams.
-    with contextlib.suppress(AttributeError, OSError, ValueError):
-        sys.stdout.flush()
     if sys.__stderr__ is not None and not sys.__stderr__.closed:
         with contextlib.suppress(OSError):
             after.print(control.result(), sys.__stderr__)

@@ -12,14 +12,27 @@ _PASSED_ON = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, sign
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
-def run_child(path: str, words: Sequence[str], variables: Mapping[str, str]) -> tuple[int, int]:
-    """Gives its process id, and its exit status or minus the signal that killed it."""
+def run_child(
+    path: str, words: Sequence[str], variables: Mapping[str, str], streams: Mapping[int, int] = {}
+) -> tuple[int, int]:
+    """Gives its process id, and its exit status or minus the signal that killed it.
+
+    `streams` maps a descriptor of the child's, such as 1, to the one of ours that it is to be.
+    """
+    actions = [(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in streams.items()]
     awaited = {*_PASSED_ON, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     try:
         try:
-            pid = os.posix_spawn(path, list(words), variables, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON)
+            pid = os.posix_spawn(
+                path,
+                list(words),
+                variables,
+                file_actions=actions,
+                setsigmask=mask,
+                setsigdef=_IGNORED_BY_PYTHON,
+            )
         except OSError as error:
             raise UsageError(f"cannot run {words[0]}: {error.strerror}.") from None
         while True:

@@ -3,132 +3,145 @@
 import builtins
 import contextlib
 import importlib.machinery
+import importlib.util
+import marshal
 import os
 import runpy
 import sys
-import threading
-from collections.abc import Iterator
+import zipimport
+from collections.abc import Callable
+from functools import partial
 from types import ModuleType
+from typing import Any
 
+from opprof.cli.launch.ending import Ending, ending_of
 from opprof.errors import UsageError
+from opprof.system.imports import set_own_modules_aside
 
-# Otherwise the first entry is the folder that opprof itself was started from.
+# Otherwise the first entry of `sys.path` is the folder that opprof itself was started from.
 _HAS_SAFE_PATH = bool(getattr(sys.flags, "safe_path", False) or sys.flags.isolated)
-_OWN_PATH = sys.path[0 if _HAS_SAFE_PATH else 1 :]
+
+Program = Callable[[], None]
 
 
-class ProgramInterrupted(BaseException):
-    """Ctrl-C ended the program, and its traceback has been printed."""
-
-
-@contextlib.contextmanager
-def own_imports_first() -> Iterator[None]:
-    """The program's folder may have a `csv.py`, which is not the one that the report needs."""
-    programs_path = sys.path
-    sys.path = [*_OWN_PATH, *programs_path]
-    try:
-        yield
-    finally:
-        sys.path = programs_path
-
-
-def _become_main(argv: list[str], first_path: str, even_if_safe_path: bool = False) -> ModuleType:
-    sys.argv = argv
-    if not _HAS_SAFE_PATH:
-        sys.path[0] = first_path
-    elif even_if_safe_path:
-        sys.path.insert(0, first_path)
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
-    return main
-
-
-class Script:
-    """A source file, or a folder or zip file that has a `__main__.py`."""
-
-    def __init__(self, argv: list[str]) -> None:
-        import zipfile
-
-        self._argv = argv
-        self._path = os.path.abspath(argv[0])
-        self._source: bytes | None = None
-        if not os.path.isdir(self._path) and not (
-            os.path.isfile(self._path) and zipfile.is_zipfile(self._path)
-        ):
-            try:
-                with open(self._path, "rb") as file:
-                    self._source = file.read()
-            except OSError as error:
-                raise UsageError(f"cannot run {argv[0]}: {error.strerror}.") from None
-
-    def run(self) -> None:
-        if self._source is None:
-            _become_main(self._argv, self._path, even_if_safe_path=True)
-            _run_module("__main__", alter_argv=False)
-            return
-        main = _become_main(self._argv, os.path.dirname(os.path.realpath(self._path)))
-        loader = importlib.machinery.SourceFileLoader("__main__", self._path)
-        vars(main).update(__file__=self._path, __cached__=None, __loader__=loader)
-        exec(compile(self._source, self._path, "exec", dont_inherit=True), vars(main))
-
-
-class Module:
-    def __init__(self, argv: list[str]) -> None:
-        self._name, *self._arguments = argv
-
-    def run(self) -> None:
-        _become_main(["-m", *self._arguments], os.getcwd())
-        _run_module(self._name, alter_argv=True)
-
-
-class _NotRunnable(UsageError):
+class NotRunnable(UsageError):
     pass
 
 
-def _run_module(name: str, alter_argv: bool) -> None:
+def program_of(words: list[str], option: str | None) -> Program:
+    """What `python [option] words` runs, where the option is -m or -c."""
+    if option == "-m":
+        return partial(_run_module, words)
+    if option == "-c":
+        return partial(_run_command, words)
+    if words[0] == "-":
+        return partial(_run_standard_input, words)
+    # As Python does, this keeps any `..` in the path.
+    path = os.getcwd() if words[0] == "." else os.path.join(os.getcwd(), words[0])
+    if os.path.isdir(path) or _is_zip(path):
+        return partial(_run_folder, words, path)
+    try:
+        with open(path, "rb") as file:
+            return partial(_run_file, words, path, file.read())
+    except OSError as error:
+        raise UsageError(f"cannot run {words[0]}: {error.strerror}.") from None
+
+
+def run(program: Program) -> Ending:
+    """Runs the program until its threads have ended too."""
+    uncaught = None
+    try:
+        program()
+    except NotRunnable:
+        raise
+    except BaseException as error:
+        traceback = error.__traceback__
+        while traceback is not None and traceback.tb_frame.f_code.co_filename == __file__:
+            traceback = traceback.tb_next
+        uncaught = error.with_traceback(traceback)
+    return ending_of(uncaught)
+
+
+def interpreter_command() -> list[str]:
+    """The interpreter and its own options, as this process was started."""
+    words = sys.orig_argv[: -len(sys.argv)]
+    return words[:-1] if words[-1:] == ["-m"] else words
+
+
+def _is_zip(path: str) -> bool:
+    with contextlib.suppress(ImportError):
+        return bool(zipimport.zipimporter(path))
+    return False
+
+
+def _become_main(words: list[str], argv: list[str], first_path: str, **attributes: Any) -> dict[str, Any]:
+    sys.orig_argv = [*interpreter_command(), *words]
+    sys.argv = argv
+    if not _HAS_SAFE_PATH:
+        sys.path[0] = first_path
+    set_own_modules_aside()
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    if sys.version_info < (3, 14):
+        vars(main)["__annotations__"] = {}
+    if "__file__" in attributes and sys.version_info < (3, 15):
+        attributes["__cached__"] = None
+    vars(main).update(__builtins__=builtins, __loader__=importlib.machinery.BuiltinImporter)
+    vars(main).update(attributes)
+    return vars(main)
+
+
+def _run_file(words: list[str], path: str, content: bytes) -> None:
+    magic = importlib.util.MAGIC_NUMBER
+    is_compiled = path.endswith(".pyc") or content[:2] == magic[:2]
+    loader = importlib.machinery.SourcelessFileLoader if is_compiled else importlib.machinery.SourceFileLoader
+    folder = os.path.dirname(os.path.realpath(path))
+    main = _become_main(words, words, folder, __file__=path, __loader__=loader("__main__", path))
+    if is_compiled and content[:4] != magic:
+        raise RuntimeError("Bad magic number in .pyc file")
+    exec(
+        marshal.loads(content[16:]) if is_compiled else compile(content, path, "exec", dont_inherit=True),
+        main,
+    )
+
+
+def _run_command(words: list[str]) -> None:
+    source = words[0] + "\n"
+    if sys.version_info >= (3, 14):
+        import textwrap
+
+        source = textwrap.dedent(source)
+    main = _become_main(["-c", *words], ["-c", *words[1:]], "")
+    code = compile(source, "<string>", "exec", dont_inherit=True)
+    if sys.version_info >= (3, 13):
+        import linecache
+
+        # Tracebacks then show the command's lines.
+        linecache._register_code(code, source, "<string>")  # type: ignore[attr-defined]
+    exec(code, main)
+
+
+def _run_standard_input(words: list[str]) -> None:
+    main = _become_main(words, words, "", __file__="<stdin>")
+    exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec", dont_inherit=True), main)
+
+
+def _run_folder(words: list[str], path: str) -> None:
+    if _HAS_SAFE_PATH:
+        sys.path.insert(0, path)
+    _become_main(words, words, path)
+    _run_as_main("__main__", alter_argv=False)
+
+
+def _run_module(words: list[str]) -> None:
+    _become_main(["-m", *words], ["-m", *words[1:]], os.getcwd())
+    _run_as_main(words[0], alter_argv=True)
+
+
+def _run_as_main(name: str, alter_argv: bool) -> None:
     try:
         # What `python -m` calls. `run_module` would take `__main__` away while threads still need it.
         runpy._run_module_as_main(name, alter_argv)  # type: ignore[attr-defined]
     except SystemExit as leaving:
         if isinstance(leaving.__context__, runpy._Error):  # type: ignore[attr-defined]
-            raise _NotRunnable(f"cannot run it: {leaving.__context__}.") from None
+            raise NotRunnable(f"cannot run it: {leaving.__context__}.") from None
         raise
-
-
-def run(program: Script | Module) -> int | None:
-    """Runs the program until its threads have ended too. Gives its exit status, or None after Ctrl-C."""
-    status: int | None = 0
-    try:
-        program.run()
-    except _NotRunnable:
-        raise
-    except SystemExit as leaving:
-        status = _status_of(leaving)
-    except BaseException as error:
-        _print_without_our_frames(error)
-        status = None if isinstance(error, KeyboardInterrupt) else 1
-    try:
-        threading._shutdown()  # type: ignore[attr-defined]
-    except KeyboardInterrupt:
-        status = None
-    return status
-
-
-def finish(status: int | None) -> int:
-    if status is None:
-        raise ProgramInterrupted
-    return status
-
-
-def _status_of(leaving: SystemExit) -> int:
-    if leaving.code is None or isinstance(leaving.code, int):
-        return int(leaving.code or 0)
-    print(leaving.code, file=sys.stderr)
-    return 1
-
-
-def _print_without_our_frames(error: BaseException) -> None:
-    traceback = error.__traceback__
-    while traceback is not None and traceback.tb_frame.f_code.co_filename == __file__:
-        traceback = traceback.tb_next
-    sys.excepthook(type(error), error.with_traceback(traceback), traceback)

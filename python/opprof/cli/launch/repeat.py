@@ -48,11 +48,11 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
         while len(runs) < count:
             folder = os.path.join(scratch, str(len(runs)), "")
             pid, status = run_child(
-                sys.executable, _command(flags, folder, words, args.is_module), os.environ
+                sys.executable, _command(flags, folder, words, args.python_option), os.environ
             )
             status = 128 - status if status < 0 else status
             if status == 0 and not os.listdir(folder):
-                warn("the program ended without a profile, as it does after os._exit.")
+                warn("the program ended without a profile, as it does after os.exec.")
                 status = 1
             if status != 0:
                 kept = f"The {len(runs):,} before it are kept." if runs else "Nothing was saved."
@@ -82,7 +82,7 @@ def _checked_count(text: str) -> int:
     return int(text)
 
 
-def _command(flags: Values, folder: str, words: Sequence[str], is_module: bool) -> list[str]:
+def _command(flags: Values, folder: str, words: Sequence[str], python_option: str | None) -> list[str]:
     import subprocess
 
     options = []
@@ -93,5 +93,5 @@ def _command(flags: Values, folder: str, words: Sequence[str], is_module: bool) 
         elif name != "output":
             options.append(f"--{option}={value}")
     python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
-    options += ["--quiet", f"--output={folder.replace('%', '%%')}", *["-m"] * is_module]
+    options += ["--quiet", f"--output={folder.replace('%', '%%')}", *filter(None, [python_option])]
     return [*python, "-m", "opprof", "run", *options, "--", *words]
