@@ -9,9 +9,11 @@ import sys
 import pytest
 
 from opprof import ProfileFileError, UsageError, load, profiler
-from opprof.process.output import CLAIMS_VARIABLE, RANK_VARIABLES
+from opprof.process.output import CLAIMS_VARIABLE
 from profiling import op_named, run_python
 from session_helpers import PATIENCE_S, counts, opprof_run, table_counts, write_program, x
+
+RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +74,7 @@ def test_many_outputs_do_not_grow_the_environment_without_end():
     sizes = []
     for step in range(600):
         profiler.flags.output = f"step-{step}.json"
-        sizes.append(len(os.environ[CLAIMS_VARIABLE].split()))
+        sizes.append(len(os.environb[CLAIMS_VARIABLE].split()))
     assert sizes[300] == sizes[-1]
 
 

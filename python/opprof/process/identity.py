@@ -5,16 +5,6 @@ import sys
 import time
 from typing import Any, NamedTuple
 
-# The variables in which each launcher gives a process its rank, and the number of ranks.
-LAUNCHERS = {
-    "RANK": "WORLD_SIZE",
-    "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE",
-    "PMI_RANK": "PMI_SIZE",
-    "PMIX_RANK": "SLURM_STEP_NUM_TASKS",
-    # Not SLURM_NTASKS: a batch script has that too, and is one process.
-    "SLURM_PROCID": "SLURM_STEP_NUM_TASKS",
-}
-
 
 class JobRank(NamedTuple):
     rank: int | None = None
@@ -136,16 +126,9 @@ class Identity:
 
 
 def launcher_rank() -> JobRank:
-    for rank_variable, size_variable in LAUNCHERS.items():
-        if (rank := _number_in(rank_variable)) is not None:
-            size = _number_in(size_variable)
-            return JobRank(rank, size if size is not None and size > rank else None)
-    return JobRank()
+    from opprof import _native
 
-
-def _number_in(variable: str) -> int | None:
-    text = os.environ.get(variable, "")
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+    return JobRank(*_native.launcher_rank())
 
 
 identity = Identity()

@@ -1,92 +1,73 @@
-"""Where a process saves its profile."""
+"""Where a process saves its profile. The rules are in csrc/settings/output_path.h."""
 
 import os
-import re
-import zlib
+from typing import TYPE_CHECKING
 
 from opprof.errors import ProfileFileError
-from opprof.process.identity import LAUNCHERS, JobRank, identity
-from opprof.system.files import TRACE_EXTENSION
+from opprof.process.identity import identity
 
-# Words of "pid:checksum of a path". Children inherit it, and so learn which files are their ancestors'.
-CLAIMS_VARIABLE = "OPPROF_OUTPUT_CLAIMS"
-# A variable that grew without end would keep the program from starting others.
-MOST_CLAIMS = 256
+if TYPE_CHECKING:
+    from opprof import _native
 
-RANK_VARIABLES = tuple(LAUNCHERS)
-
-_FIELD = re.compile("%[pr%]")
+# Children inherit it, and so learn which files are their ancestors'.
+CLAIMS_VARIABLE = b"OPPROF_OUTPUT_CLAIMS"
 
 
 class Output:
     """The `output` flag, pinned to the folder that was current when it took effect."""
 
-    def __init__(self, pattern: str, current_folder: str | None = None) -> None:
+    def __init__(self, pattern: str, current_folder: bytes | None = None) -> None:
+        from opprof import _native
         from opprof.profile import check_output_path
 
         self.pattern = pattern
-        self._folder = current_folder or os.getcwd()
-        self._claim = ""
-        self.is_folder = pattern.endswith(os.sep) or os.path.isdir(self._filled(os.getpid()))
-        if self.is_folder:
-            _make_folder(self._filled(os.getpid()))
-        check_output_path(self.path())
-        self._claim = f"{os.getpid()}:{_checksum(self.path())}"
+        self._folder = current_folder or os.getcwdb()
+        self._claim = b""
+        if self._rules().is_folder():
+            _make_folder(os.fsdecode(self._rules().filled()))
+        self._claimed_path = self.path()
+        check_output_path(self._claimed_path)
+        self._claim = _native.with_claim(b"", os.fsencode(self._claimed_path))
         self.claim()
 
     def for_worker(self) -> "Output":
         """In a worker that was handed its parent's. A fork server's variables may be older than that."""
-        self.claim()
+        os.environb[CLAIMS_VARIABLE] = self._claims()
         return Output(self.pattern, self._folder)
 
     def claim(self) -> None:
-        """Keeps children from saving to this file. Of a process's claims, only the latest are kept."""
-        claims = [claim for claim in _claims() if claim != self._claim] + [self._claim]
-        forgotten = [claim for claim in claims if claim.startswith(f"{os.getpid()}:")][:-MOST_CLAIMS]
-        os.environ[CLAIMS_VARIABLE] = " ".join(claim for claim in claims if claim not in forgotten)
+        """Keeps children from saving to this file."""
+        from opprof import _native
+
+        claims = os.environb.get(CLAIMS_VARIABLE, b"")
+        os.environb[CLAIMS_VARIABLE] = _native.with_claim(claims, os.fsencode(self._claimed_path))
 
     def path(self, pid: int | None = None) -> str:
         """With `%p` and `%r` filled in. Where that is another process's file, the rank or the id is added."""
-        path = self._filled(pid or os.getpid())
-        place = identity.job_rank()
-        if self.is_folder:
-            path = os.path.join(path, f"rank{place.rank}.json" if identity.is_one_of_many() else "main.json")
-        elif (
-            place.has_peers and not self.has_field("%p", "%r") and place.rank != _keeper(self.pattern, place)
-        ):
-            path = with_suffix(path, f"rank{place.rank}")
-        checksum = _checksum(path)
-        # A forked child knows its parent's claim even if the program has cleared the variables.
-        for claim in (self._claim, *_claims()):
-            owner, _, claimed = claim.partition(":")
-            if owner != str(os.getpid()) and claimed == checksum:
-                return with_suffix(path, str(os.getpid()))
-        return path
+        return os.fsdecode(self._rules(pid).path(self._claims()))
 
-    def has_field(self, *fields: str) -> bool:
-        return any(field in fields for field in _FIELD.findall(self.pattern))
+    def path_of_child(self, pid: int) -> str:
+        from opprof import _native
 
-    def _filled(self, pid: int) -> str:
-        fields = {"%p": str(pid), "%r": str(identity.job_rank().rank or 0), "%%": "%"}
-        name = _FIELD.sub(lambda field: fields[field[0]], os.path.expanduser(self.pattern))
-        return os.path.join(self._folder, name)
+        path = os.fsencode(self.path(pid))
+        return os.fsdecode(path if self.names_the_pid() else _native.with_suffix(path, str(pid)))
+
+    def names_the_pid(self) -> bool:
+        return self._rules().has_field("p")
+
+    def _claims(self) -> bytes:
+        """A forked child knows its parent's claim even if the program has cleared the variables."""
+        return b" ".join([self._claim, os.environb.get(CLAIMS_VARIABLE, b"")])
+
+    def _rules(self, pid: int | None = None) -> "_native.Output":
+        from opprof import _native
+
+        process = pid or os.getpid(), *identity.job_rank(), identity.is_one_of_many()
+        return _native.Output(os.fsencode(self.pattern), self._folder, *process)
 
 
 def output_of(pattern: object) -> Output | None:
     return Output(pattern) if isinstance(pattern, str) else None
-
-
-def _keeper(pattern: str, place: JobRank) -> int:
-    """The one rank that keeps a name which all may have been given. The program may have numbered it."""
-    last = int((re.findall("[0-9]{1,9}", pattern) or [0])[-1])
-    return last if last < (place.world_size or 0) else 0
-
-
-def with_suffix(path: str, suffix: str) -> str:
-    stem, extension = os.path.splitext(path)
-    if path.lower().endswith(TRACE_EXTENSION):
-        stem, extension = path[: -len(TRACE_EXTENSION)], path[-len(TRACE_EXTENSION) :]
-    return f"{stem}.{suffix}{extension}"
 
 
 def _make_folder(path: str) -> None:
@@ -94,11 +75,3 @@ def _make_folder(path: str) -> None:
         os.makedirs(path, exist_ok=True)
     except OSError as error:
         raise ProfileFileError(f"cannot make the folder {path}: {error.strerror}.") from None
-
-
-def _claims() -> list[str]:
-    return os.environ.get(CLAIMS_VARIABLE, "").split()
-
-
-def _checksum(path: str) -> str:
-    return f"{zlib.crc32(os.fsencode(os.path.realpath(path))):x}"

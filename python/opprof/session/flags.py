@@ -1,6 +1,5 @@
 """The one table of flags. Keywords, options, `profiler.flags` and variables all come from it."""
 
-import operator
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -11,43 +10,15 @@ from opprof.system.files import TRACE_EXTENSION
 Value = int | str | None
 Values = dict[str, Value]
 
-MOST_RUNS = 1_000_000
-MOST_FRAMES = 256
 
+def _native_number(name: str, value: Any) -> int | str:
+    """The rules are the core's, as an engine without Python must follow them too."""
+    from opprof import _native
 
-def _whole_number(value: Any, most: int, alternative: str = "") -> int:
-    try:
-        number = int(value) if isinstance(value, str) else operator.index(value)
-    except (TypeError, ValueError):
-        number = -1
-    if number < 0:
-        raise ValueError(f"give a whole number from 0 up{alternative}")
-    if number > most:
-        raise ValueError(f"the most is {most:,}")
-    return int(number)
-
-
-def _runs(value: Any) -> int:
-    return _whole_number(value, MOST_RUNS)
-
-
-def _runs_or_auto(value: Any) -> int | str:
-    if isinstance(value, str) and value.strip().lower() == "auto":
-        return "auto"
-    return _whole_number(value, MOST_RUNS, ', or "auto"')
-
-
-def _frames(value: Any) -> int:
-    return _whole_number(value, MOST_FRAMES)
-
-
-def switch(value: Any) -> int:
-    word = str(value).strip().lower()
-    if word in ("1", "true", "yes", "on"):
-        return 1
-    if word in ("0", "false", "no", "off"):
-        return 0
-    raise ValueError("give 0 or 1")
+    if isinstance(value, bool):
+        value = int(value)
+    number = _native.parse_flag(name, ascii(str(value).strip())[1:-1]) or 0
+    return "auto" if number == _native.AUTO_RERUN else number
 
 
 def _file(value: Any) -> str | None:
@@ -70,13 +41,18 @@ def _geometry(value: Any) -> str | None:
 class Flag(NamedTuple):
     name: str
     default: Value
-    parse: Callable[[Any], Value]
     help: str
+    metavar: str | None = None  # None for a switch
+    parse: Callable[[Any], Value] | None = None  # for a flag that is no number
+
+    @property
+    def is_switch(self) -> bool:
+        return self.metavar is None
 
     def check(self, value: Any, spelled: str) -> Value:
         """`spelled` is the flag as the user wrote it."""
         try:
-            return self.parse(value)
+            return self.parse(value) if self.parse else _native_number(self.name, value)
         except ValueError as advice:
             shown = f'"{value}"' if isinstance(value, str) and value.isprintable() else repr(value)
             raise UsageError(f"{spelled} is {shown}; {advice}.") from None
@@ -92,25 +68,32 @@ class Flag(NamedTuple):
 FLAGS = {
     flag.name: flag
     for flag in (
-        Flag("enable", 0, switch, "profile, and report at exit"),
-        Flag("warmup", 0, _runs, "untimed runs of each call"),
-        Flag("rerun", 0, _runs_or_auto, "further timed runs of each call, or 'auto'"),
-        Flag("record_shape", 0, switch, "keep a histogram of shapes for each op"),
-        Flag("record_peek", 0, switch, "measure memcpy for the Peek column"),
-        Flag("hide_relay", 0, switch, "leave out ops that only hand work on to others"),
-        Flag("stack_depth", 1, _frames, "Python frames kept for each op"),
+        Flag("enable", 0, "profile, and report at exit"),
+        Flag("warmup", 0, "untimed runs of each call", "N"),
+        Flag("rerun", 0, "further timed runs of each call, or 'auto'", "N"),
+        Flag("record_shape", 0, "keep a histogram of shapes for each op"),
+        Flag("record_peek", 0, "measure memcpy for the Peek column"),
+        Flag("hide_relay", 0, "leave out ops that only hand work on to others"),
+        Flag("stack_depth", 1, "Python frames kept for each op", "N"),
         Flag(
             "output",
             None,
-            _file,
             "save to this .json, .html, .md, .csv or .trace.json file; %p is the process id, %r the rank",
+            "OUT",
+            _file,
         ),
-        Flag("sync", 0, switch, "synchronise the device around every op"),
-        Flag("flush_cache", 0, switch, "flush the caches before each timed run"),
-        Flag("record_cache", 0, switch, "model each op's cache and TLB misses"),
-        Flag("cache_geometry", None, _geometry, "the caches to model, as in L1=32K/8,L2=1M/16,L3=0,TLB=64/4"),
-        Flag("record_memory", 0, switch, "record allocations"),
-        Flag("record_timeline", 0, switch, "keep one event for each call"),
+        Flag("sync", 0, "synchronise the device around every op"),
+        Flag("flush_cache", 0, "flush the caches before each timed run"),
+        Flag("record_cache", 0, "model each op's cache and TLB misses"),
+        Flag(
+            "cache_geometry",
+            None,
+            "the caches to model, as in L1=32K/8,L2=1M/16,L3=0,TLB=64/4",
+            "CACHES",
+            _geometry,
+        ),
+        Flag("record_memory", 0, "record allocations"),
+        Flag("record_timeline", 0, "keep one event for each call"),
     )
 }
 

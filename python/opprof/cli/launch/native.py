@@ -13,7 +13,7 @@ from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.launch.child import die_of, run_child
 from opprof.cli.launch.executables import obstacle_in
 from opprof.errors import OpprofError
-from opprof.process.output import Output, output_of, with_suffix
+from opprof.process.output import output_of
 from opprof.profile import Profile
 from opprof.session.flags import FLAGS, Value, implied_by_output
 from opprof.session.live import live_profile
@@ -50,7 +50,8 @@ def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: arg
     for index, (process, profile) in enumerate(profiles.items()):
         if len(profiles) > 1 and not args.quiet:
             warn(f"process {process}:")
-        succeeded &= _report(profile, _file_for(output, process, is_first=index == 0), args)
+        file = output and (output.path_of_child if index else output.path)(process)
+        succeeded &= _report(profile, file, args)
     return _leave(status) or (0 if succeeded else 1)
 
 
@@ -90,15 +91,6 @@ def _why_nothing(program: str, status: int, was_reached: bool) -> str:
     if was_reached:
         return f"nothing was recorded: {program} ran no op that could be timed."
     return f"nothing was recorded in {program}. {_WHAT_IS_NEEDED}"
-
-
-def _file_for(output: Output | None, pid: int, is_first: bool) -> str | None:
-    if output is None:
-        return None
-    path = output.path(pid)
-    if is_first or output.has_field("%p"):
-        return path
-    return with_suffix(path, str(pid))
 
 
 def _report(profile: Profile, path: str | None, args: argparse.Namespace) -> bool:

@@ -15,7 +15,7 @@ from opprof.errors import UsageError
 from opprof.process.identity import launcher_rank
 from opprof.process.output import output_of
 from opprof.session.control import control
-from opprof.session.flags import FLAGS, Values, implied_by_output, switch
+from opprof.session.flags import FLAGS, Values, implied_by_output
 from opprof.system.messages import warn
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
     if runs:
         pooled = merge(runs.values())
         if output is not None:
-            for pid, profile in runs.items() if output.has_field("%p") else [(os.getpid(), pooled)]:
+            for pid, profile in runs.items() if output.names_the_pid() else [(os.getpid(), pooled)]:
                 after.save(profile, output.path(pid))
         if not args.quiet:
             after.print(pooled, sys.stderr)
@@ -88,7 +88,7 @@ def _command(flags: Values, folder: str, words: Sequence[str], python_option: st
     options = []
     for name, value in flags.items():
         option = name.replace("_", "-")
-        if FLAGS[name].parse is switch:
+        if FLAGS[name].is_switch:
             options.append(f"--{option}" if value else f"--no-{option}")
         elif name != "output":
             options.append(f"--{option}={value}")

@@ -3,9 +3,7 @@
 import argparse
 from typing import Any
 
-from opprof.session.flags import FLAGS, Flag, Value, implied_by_output, switch
-
-_METAVARS = {"output": "OUT", "cache_geometry": "CACHES"}
+from opprof.session.flags import FLAGS, Flag, Value, implied_by_output
 
 
 def add_flag_options(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +34,8 @@ def _option(flag: Flag) -> str:
 
 def _add_flag(group: "argparse._ArgumentGroup", flag: Flag) -> None:
     help_text = flag.help.replace("%", "%%")
-    how: dict[str, Any] = {"dest": flag.name, "metavar": _METAVARS.get(flag.name, "N")}
-    if flag.parse is switch:
+    how: dict[str, Any] = {"dest": flag.name, "metavar": flag.metavar}
+    if flag.is_switch:
         how = {"dest": flag.name, "action": argparse.BooleanOptionalAction}
     group.add_argument(*(["-o"] if flag.name == "output" else []), _option(flag), help=help_text, **how)
     if "_" in flag.name:
