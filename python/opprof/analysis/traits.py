@@ -27,6 +27,11 @@ def is_unmodelled(record: Record) -> bool:
     return record.category == "compiled"
 
 
+def package_of(library_source: str) -> str:
+    """`sklearn` for `sklearn/base.py:12`, and `six` for `six.py:3`."""
+    return re.split(r"/|\.py|:", library_source.lstrip("/"), maxsplit=1)[0]
+
+
 def threads_of(record: Record) -> int | None:
     """How many threads the op can use; None for all. NumPy has threads only inside BLAS and LAPACK."""
     return 1 if record.library == NUMPY and record.category not in ("gemm", "linalg") else None

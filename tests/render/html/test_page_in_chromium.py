@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import opprof
+from made_budgets import sampled
 from opprof import profiler
 from samples import sample
 
@@ -70,7 +71,7 @@ def table(page, section="ops"):
 
 
 def markdown_table(text):
-    first = next(block for block in text.split("\n\n") if block.startswith("|"))
+    first = next(block for block in text.split("\n\n") if block.startswith("| Name"))
     header, _, *rows = [line[2:-2].replace("\\", "").split(" | ") for line in first.splitlines()]
     return [dict(zip(header, [cell.replace("&lt;", "<") for cell in row], strict=True)) for row in rows]
 
@@ -100,6 +101,19 @@ def test_a_vendors_file_has_its_figures_and_only_the_views_it_has_data_for(show)
     assert page.locator("h2").all_text_contents() == ["Where the time went", "Ops"]
     page.get_by_label("Group by").select_option("category")
     assert_same_figures(page, profile.group_by("category"))
+
+
+def test_it_opens_with_the_budget_the_lines_and_a_scope_that_has_no_ops(show):
+    page = show(sampled())
+    assert page.locator("h1").text_content() == "solve.py"
+    assert page.locator(".run").text_content().startswith("solve.py ran for 1.00 s: ops 60%, imports 20%")
+    widths = page.locator(".budget i").evaluate_all("bars => bars.map(bar => bar.offsetWidth)")
+    assert [width / sum(widths) for width in widths] == pytest.approx([0.6, 0.2, 0.1, 0.1], abs=0.01)
+    assert column(page, "Code", "lines") == ["x = solve(a, b)", "import scipy", "time.sleep(0.1)"]
+    assert column(page, "Time", "lines") == ["~700 ms", "~200 ms", "~100 ms"]
+    assert column(page, "Wall", "wall") == ["800 ms", "100 ms"]
+    load, step = (page.locator(f".icicle [aria-label^={name}]").bounding_box() for name in ("load", "step"))
+    assert load["width"] / step["width"] == pytest.approx(1 / 8, abs=0.01)
 
 
 def test_relays_can_be_hidden(show):
@@ -154,9 +168,10 @@ def test_the_source_has_each_lines_time_beside_it(show, recorded):
     (printed,) = [
         row
         for row in markdown_table(recorded.group_by("line").to_markdown())
-        if row["Name"].endswith(f":{line[3]}")
+        if row["Name"].endswith(f":{line[4]}")
     ]
-    assert line[:3] == [printed["TotalTime"], printed["%"], printed["InOut"]]
+    assert line[2:4] == [printed["TotalTime"], printed["InOut"]]
+    assert line[:2] in [[row["Time"], row["%"]] for row in table(page, "lines")]
 
 
 def test_the_icicle_is_as_wide_as_the_time_and_zooms(show):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from trace_checks import slices_of
 
 import opprof
+from made_budgets import MS, read, sampled_document
 from opprof import profiler
 from opprof.analysis.compare.merge import merged
 from opprof.cli import main
@@ -138,3 +139,22 @@ def test_a_profile_without_a_timeline_says_how_to_get_one(tmp_path, capsys):
 def test_a_damaged_timeline_is_refused(event, message):
     with pytest.raises(opprof.ProfileFileError, match=message):
         made([{"name": "add"}], [event])
+
+
+def test_sampled_spans_have_a_lane_of_their_own():
+    track = {"thread": 1, "records": [0], "start_ns": [210 * MS], "duration_ns": [60 * MS]}
+    document = sampled_document(timeline={"tracks": [track]})
+    # The first reaches a little into the second.
+    spans = {"entries": [0, 2], "start_ns": [0, 200 * MS], "duration_ns": [201 * MS, 10 * MS]}
+    document["samples"]["spans"] = [{"thread": 1, **spans}]
+    slices = slices_of(read(document).to_chrome_trace())
+    imported, waited = (found for found in slices if found.category == "sampled")
+    assert len({found.process for found in slices}) == 1
+    assert imported.thread == "MainThread, outside ops (sampled)"
+    assert (imported.path, imported.duration_ns) == (("imports at solve.py:1",), 200 * MS)
+    assert waited.args == {
+        "kind": "wait",
+        "line": "/app/solve.py:13",
+        "code": "time.sleep(0.1)",
+        "scope": "step/load",
+    }

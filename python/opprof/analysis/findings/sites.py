@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.table.caveats import steady_ns
-from opprof.analysis.traits import ARRAY_LIBRARIES, is_unmodelled, traffic_bytes
+from opprof.analysis.traits import ARRAY_LIBRARIES, is_unmodelled, package_of, traffic_bytes
 from opprof.model import histogram
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits
@@ -32,7 +32,7 @@ class Site(NamedTuple):
     def package(self) -> str | None:
         """The installed package, if any, that made the calls for the user's line."""
         source = self.record.library_source
-        return None if source is None else source.removeprefix("/").partition("/")[0].partition(".py")[0]
+        return None if source is None else package_of(source)
 
     def counter(self, name: str) -> float:
         return float(self.record.counters.get(name, 0))

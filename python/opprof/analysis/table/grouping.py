@@ -8,7 +8,8 @@ from dataclasses import replace
 from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
-from opprof.model.record import Frame, Record, shape_text
+from opprof.model.record import Record, shape_text
+from opprof.model.samples import Sample
 from opprof.system.messages import printable
 
 GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "function", "thread", "device")
@@ -37,7 +38,7 @@ def label_names(contents: Contents) -> list[str]:
 def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
     """Gives each record the name of its group."""
     names = thread_names(contents.threads)
-    functions = _function_names(contents.records) if key == "function" else {}
+    function_of = _function_namer(contents) if key == "function" else None
     thread_labels = {thread.id: thread.labels for thread in contents.threads}
 
     def label(record: Record) -> str | None:
@@ -56,7 +57,7 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         "category": lambda r: r.category,
         # A label named like one of these two wins, as programs could use one before the key existed.
         "library": lambda r: label(r) or r.library,
-        "function": lambda r: label(r) or (functions.get(r.stack[0]) if r.stack else None),
+        "function": lambda r: label(r) or (function_of(r) if function_of else None),
         "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),
         "device": lambda r: r.device,
     }
@@ -75,15 +76,20 @@ def thread_names(threads: tuple[Thread, ...]) -> dict[int, str]:
     }
 
 
-def _function_names(records: tuple[Record, ...]) -> dict[Frame, str]:
-    """For each line that has ops, its function: with the file's name where two files have one so named."""
-    frames = {record.stack[0] for record in records if record.stack}
-    uses = Counter(function for function, _ in {(frame.function, frame.file) for frame in frames})
-    return {
-        frame: frame.function + (f" ({frame.package_path or frame.file})" if uses[frame.function] > 1 else "")
-        for frame in frames
-        if frame.function
-    }
+def _function_namer(contents: Contents) -> Callable[[Record], str | None]:
+    """A function gets its file's name too where two files have one so named."""
+    parts: list[Record | Sample] = [
+        *contents.records,
+        *(contents.samples.entries if contents.samples else ()),
+    ]
+    uses = Counter(name for name, _ in {(p.stack[0].function, p.stack[0].file) for p in parts if p.stack})
+
+    def name_of(record: Record) -> str | None:
+        if not record.stack or not (frame := record.stack[0]).function:
+            return None
+        return frame.function + (f" ({frame.package_path or frame.file})" if uses[frame.function] > 1 else "")
+
+    return name_of
 
 
 def _shapes_were_off(contents: Contents) -> bool:

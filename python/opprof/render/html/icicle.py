@@ -1,5 +1,6 @@
 """Scopes as a tree, whose leaves are ops."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,16 +18,19 @@ class _Node:
     children: dict[tuple[str, bool], "_Node"] = field(default_factory=dict)  # By name, and whether an op.
 
 
-def scope_tree(contents: Contents) -> dict[str, Any] | None:
-    if not any(record.scope for record in contents.records):
+def scope_tree(contents: Contents, outside_ops_ns: Mapping[tuple[str, ...], float]) -> dict[str, Any] | None:
+    """Each scope's time outside ops is a leaf beside its ops, so that a scope with no ops keeps its width."""
+    leaves = [(record.scope, record.name, record.share_ns) for record in contents.records]
+    leaves += [(path, "(outside ops)", time_ns) for path, time_ns in outside_ops_ns.items()]
+    if not any(path for path, _, _ in leaves):
         return None
     root = _Node()
-    for record in contents.records:
+    for path, leaf, time_ns in leaves:
         node = root
-        node.time_ns += record.share_ns
-        for step in (*((name, False) for name in record.scope[:MOST_DEPTH]), (record.name, True)):
+        node.time_ns += time_ns
+        for step in (*((name, False) for name in path[:MOST_DEPTH]), (leaf, True)):
             node = node.children.setdefault(step, _Node())
-            node.time_ns += record.share_ns
+            node.time_ns += time_ns
     return _plain("everything", False, root, root.time_ns) if root.time_ns else None
 
 

@@ -4,13 +4,17 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from opprof.analysis.table.columns import PARTIAL
 from opprof.analysis.table.view import View
 from opprof.model import units
+from opprof.model.budget import KINDS, SAMPLED_KINDS
 from opprof.model.op import Op
 from opprof.render.text.details import name_and_kind
+from opprof.render.text.opening import KIND_WORDS
 
 BARS = 7
 CARDS = 3
+_GREY = 9
 _TELLING_KEYS = (None, "block", "phase", "line", "library", "category", "scope", "device", "thread")
 
 
@@ -27,9 +31,27 @@ class Card(NamedTuple):
     bars: list[Bar]
 
 
+class Budget(NamedTuple):
+    sentence: str
+    bars: list[tuple[int, Bar]]  # Each with the number of its colour.
+    caveats: str
+
+
+def budget_bars(view: View) -> list[tuple[int, Bar]]:
+    """A kind has the same colour on every page."""
+    budget, run_ns = view.summary.budget, view.summary.run_ns
+    bars = []
+    for kind, time_ns in budget.items() if budget and run_ns else ():
+        if share := time_ns / (run_ns or 1):
+            name, sign = KIND_WORDS.get(kind, kind), PARTIAL * (kind in SAMPLED_KINDS)
+            bar = Bar(name, name, sign + units.duration(time_ns), units.percent(share), share)
+            bars.append((KINDS.index(kind) if kind in KINDS else _GREY, bar))
+    return sorted(bars, key=lambda entry: -entry[1].share)
+
+
 def cards_of(views: Mapping[str | None, View]) -> list[Card]:
     keys = [key for key in _TELLING_KEYS if key in views and (key is None or len(views[key].ops) > 1)]
-    return [Card(f"By {key or 'op'}", _bars(views[key])) for key in keys[:CARDS]]
+    return [Card(f"Ops by {key or 'name'}", _bars(views[key])) for key in keys[:CARDS]]
 
 
 def _bars(view: View) -> list[Bar]:

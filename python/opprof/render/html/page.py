@@ -8,15 +8,16 @@ from typing import Any
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
 from opprof.model import units
+from opprof.model.budget import Line
 from opprof.model.contents import Contents
 from opprof.render.html.icicle import scope_tree
 from opprof.render.html.memory import buffer_maps, memory_courses
-from opprof.render.html.overview import cards_of
+from opprof.render.html.overview import Budget, budget_bars, cards_of
 from opprof.render.html.packing import packed, script_text
 from opprof.render.html.roofline import rooflines
 from opprof.render.html.source import ReadLines, listings_of
 from opprof.render.html.tables import op_table, phase_views, sheet_table, views_by_key
-from opprof.render.text import heading
+from opprof.render.text import heading, opening
 from opprof.render.text.graphs import graph_sentences
 from opprof.render.text.sheet import Sheet
 from opprof.system.messages import printable
@@ -39,11 +40,12 @@ class Section:
 
 def profile_page(view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines) -> str:
     """`sheets` are further tables, such as the cache report."""
-    contents = view.contents
-    if not contents.records and contents.memory is None:
-        return _page(_title(contents), [], [heading.NOTHING_RECORDED, *heading.notes(view)], [])
-    sections = list(_sections(view, ranks, sheets, read_lines))
-    return _page(_title(contents), heading.heading(view), heading.notes(view), sections)
+    lines = opening.user_lines(view)
+    has_ops = bool(view.contents.records or view.contents.memory)
+    sections = list(_sections(view, lines, ranks, sheets, read_lines))
+    notes = [*([] if has_ops else [heading.no_ops(view)]), *heading.notes(view)]
+    budget = Budget(opening.run_sentence(view), budget_bars(view), " ".join(opening.caveats(view, lines)))
+    return _page(_title(view.contents), heading.heading(view) if has_ops else [], notes, sections, budget)
 
 
 def diff_page(sheet: Sheet) -> str:
@@ -52,10 +54,13 @@ def diff_page(sheet: Sheet) -> str:
 
 
 def _sections(
-    view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines
+    view: View, lines: Sequence[Line], ranks: Sheet | None, sheets: Sequence[Sheet], read_lines: ReadLines
 ) -> Iterator[Section]:
     contents = view.contents
     views, phases = views_by_key(view), phase_views(view)
+    if lines:
+        table = sheet_table(opening.lines_table(view, lines), rows_at_first=8)
+        yield Section("lines", opening.LINES_TITLE, widget="tables", data=[table])
     if findings := findings_of(contents):
         yield Section("findings", "Findings", parts={"findings": findings})
     if ranks is not None:
@@ -64,9 +69,12 @@ def _sections(
         yield Section("time", "Where the time went", parts={"cards": cards_of(views)})
         tables = [*map(op_table, views.values()), *(op_table(part, name) for name, part in phases.items())]
         yield Section("ops", "Ops", _graph_heading(phases or {"": view}), widget="tables", data=tables)
-    if listings := listings_of(views.get("line"), read_lines):
+    if listings := listings_of(view, views.get("line"), read_lines):
         yield Section("source", "Source", parts={"listings": listings})
-    if tree := scope_tree(contents):
+    if scopes := opening.timed_scopes(view):
+        table = sheet_table(opening.scopes_table(view, scopes), rows_at_first=12)
+        yield Section("wall", "Time in scopes", widget="tables", data=[table])
+    if tree := scope_tree(contents, opening.outside_ops_ns(scopes)):
         yield Section("scopes", "Scopes", widget="icicle", data=packed(tree))
     if devices := rooflines(contents, views[None].ops):
         yield Section("roofline", "Roofline", widget="rooflines", data=devices)
@@ -92,12 +100,18 @@ def _sheet_section(sheet: Sheet) -> Section:
 
 
 def _title(contents: Contents) -> str:
-    host = contents.meta.get("host")
-    return f"Profile from {host}" if isinstance(host, str) and host else "Profile"
+    program, host = (
+        value if isinstance(value := contents.meta.get(key), str) else "" for key in ("program", "host")
+    )
+    return (program or "Profile") + (f" on {host}" if host else "")
 
 
 def _page(
-    title: str, facts: Sequence[tuple[str, str]], notes: Sequence[str], sections: Sequence[Section]
+    title: str,
+    facts: Sequence[tuple[str, str]],
+    notes: Sequence[str],
+    sections: Sequence[Section],
+    budget: Budget | None = None,
 ) -> str:
     import jinja2
     from markupsafe import Markup
@@ -117,6 +131,7 @@ def _page(
     return environment.from_string(_asset("page.html.j2")).render(
         title=title,
         facts=facts,
+        budget=budget,
         notes=notes,
         sections=sections,
         style=Markup(_asset("style.css")),

@@ -1,29 +1,32 @@
-"""The program's lines, with the time and bandwidth of their ops beside them."""
+"""The program's lines, each with its time, and the time and bandwidth of its ops."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from opprof.analysis.table.columns import FIGURES
+from opprof.analysis.budget.lines import lines_of
+from opprof.analysis.table.columns import SORT_COLUMNS
 from opprof.analysis.table.view import View
 from opprof.model import units
+from opprof.model.budget import Line
 from opprof.render.names import shown_op_names
+from opprof.render.text.opening import line_time
 
 MOST_FILES = 20
-MOST_LINES = 100  # With ops, in each file.
+MOST_LINES = 100  # With time, in each file.
 CONTEXT_LINES = 3
 _LONGEST_LINE = 300
-_FIGURES_SHOWN = ("TotalTime", "%", "InOut")
 
 # A file's lines as they were when it ran, or none if those cannot be had.
 ReadLines = Callable[[str], Sequence[str]]
 
 
-class Line(NamedTuple):
+class ListedLine(NamedTuple):
     number: int
     text: str
     follows_gap: bool
     time: str = ""
     percent: str = ""
+    in_ops: str = ""
     rate: str = ""
     ops: str = ""
     share: float = 0
@@ -32,39 +35,38 @@ class Line(NamedTuple):
 class Listing(NamedTuple):
     file: str
     percent: str
-    lines: list[Line]
+    lines: list[ListedLine]
 
 
-def listings_of(by_line: View | None, read_lines: ReadLines) -> list[Listing]:
-    if by_line is None:
-        return []
-    ops = sorted(by_line.ops, key=lambda op: -op.share_ns)
-    figures = {c.title: c.cells(ops, by_line.summary.total_ns) for c in FIGURES if c.title in _FIGURES_SHOWN}
-    files: dict[str, dict[int, int]] = {}
-    for index, op in enumerate(ops):
-        if (stack := op.records[0].stack) and stack[0].line:
-            files.setdefault(stack[0].file, {})[stack[0].line] = index
-    times_ns = {file: sum(ops[index].share_ns for index in lines.values()) for file, lines in files.items()}
+def listings_of(view: View, by_line: View | None, read_lines: ReadLines) -> list[Listing]:
+    """Shares are of the wall time, or of the lines' own where that is unknown."""
+    groups = {op.name: op for op in by_line.ops} if by_line else {}
+    files: dict[str, dict[int, Line]] = {}
+    for line in lines_of(view.contents):
+        if line.frame.line:
+            files.setdefault(line.frame.file, {})[line.frame.line] = line
+    times_ns = {file: sum(line.time_ns for line in lines.values()) for file, lines in files.items()}
+    whole_ns = view.summary.run_ns or sum(times_ns.values()) or 1
 
     listings = []
     for file in sorted(files, key=lambda file: -times_ns[file])[:MOST_FILES]:
-        texts, hot = read_lines(file), files[file]
-        if max(hot) > len(texts):
+        texts, timed = read_lines(file), files[file]
+        if max(timed) > len(texts):
             continue
-        lines: list[Line] = []
-        for number in _around(list(hot)[:MOST_LINES], len(texts)):
+        listed: list[ListedLine] = []
+        for number in _around(list(timed)[:MOST_LINES], len(texts)):
             text = texts[number - 1].rstrip().expandtabs(4)[:_LONGEST_LINE]
-            line = Line(number, text, bool(lines) and lines[-1].number < number - 1)
-            if (at := hot.get(number)) is not None:
-                line = line._replace(
-                    time=figures["TotalTime"][at],
-                    percent=figures["%"][at],
-                    rate=figures["InOut"][at],
-                    ops=", ".join(shown_op_names(ops[at])),
-                    share=by_line.share(ops[at].share_ns) or 0,
+            row = ListedLine(number, text, bool(listed) and listed[-1].number < number - 1)
+            if number in timed:
+                share = timed[number].time_ns / whole_ns
+                row = row._replace(time=line_time(timed[number]), percent=units.percent(share), share=share)
+            if (group := groups.get(f"{file}:{number}")) is not None:
+                (rate,) = SORT_COLUMNS["InOut"].cells([group], 0)
+                row = row._replace(
+                    in_ops=units.duration(group.total_ns), rate=rate, ops=", ".join(shown_op_names(group))
                 )
-            lines.append(line)
-        listings.append(Listing(file, units.percent(by_line.share(times_ns[file])), lines))
+            listed.append(row)
+        listings.append(Listing(file, units.percent(times_ns[file] / whole_ns), listed))
     return listings
 
 

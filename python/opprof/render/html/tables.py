@@ -13,12 +13,11 @@ from opprof.analysis.table.view import View, make_view
 from opprof.model.contents import Contents
 from opprof.render.html.packing import packed
 from opprof.render.html.row_details import details_of
-from opprof.render.text import heading
+from opprof.render.text import grid, heading
 from opprof.render.text.details import kind_phrase
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import legend, mark
 from opprof.render.text.op_table import figure_columns, meanings, text_columns
-from opprof.render.text.sheet import Sheet
 from opprof.system.messages import printable
 
 MOST_LABELS = 12
@@ -91,12 +90,13 @@ def op_table(view: View, phase: str | None = None) -> Table:
     }
 
 
-def sheet_table(sheet: Sheet) -> Table:
+def sheet_table(sheet: grid.Table, rows_at_first: int | None = None) -> Table:
     table = {
         "columns": [
             _column(title, cells, is_text=title in sheet.texts) for title, cells in sheet.columns.items()
         ],
         "paths": sheet.paths,
+        "rowsAtFirst": rows_at_first,
         # The terminal's styles end in their colour.
         "tones": {cell: style.rpartition(" ")[2] for cell, style in sheet.styles.items()},
         "legend": list(map(printable, sheet.legend)),

@@ -19,6 +19,7 @@ from opprof.analysis.table.view import View, make_view
 from opprof.model import units
 from opprof.render.text import heading, markdown, terminal
 from opprof.render.text.escaping import for_markdown
+from opprof.render.text.opening import opening_lines, opening_markdown
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import (
     heading_lines,
@@ -34,7 +35,7 @@ Sentences = list[tuple[str, str]]
 
 
 def to_terminal(view: View, top: int | None, screen: Screen) -> str:
-    lines = []
+    lines = opening_lines(view, top, screen)
     for title, part in _parts(view):
         if title:
             lines += [screen.paint(line, "bold underline") for line in screen.paragraph("", title)]
@@ -44,7 +45,7 @@ def to_terminal(view: View, top: int | None, screen: Screen) -> str:
 
 
 def to_markdown(view: View) -> str:
-    blocks = []
+    blocks = opening_markdown(view)
     for title, part in _parts(view):
         blocks += [
             title and f"## {for_markdown(title)}",

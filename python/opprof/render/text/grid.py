@@ -41,6 +41,7 @@ class Table:
     # Columns whose cells go under their row, with this label, if they are cut or dropped.
     never_lost: Mapping[str, str] = field(default_factory=dict)
     details: Sequence[Sequence[Detail]] = ()  # What goes under each row.
+    indent: int = 8  # The room for a detail's label.
     legend: Sequence[str] = ()
 
     @property
@@ -48,7 +49,7 @@ class Table:
         return ["FileName", *(self.texts[:1] if self.has_paths else ())]
 
 
-def table_lines(table: Table, screen: Screen) -> tuple[list[str], list[str]]:
+def table_lines(table: Table, screen: Screen, *, has_rules: bool = True) -> tuple[list[str], list[str]]:
     """The lines, and the titles of the columns that they have room for."""
     cells = {title: _cells(table, title, screen) for title in table.columns}
     optional = {title for titles in table.optional for title in titles}
@@ -66,8 +67,8 @@ def table_lines(table: Table, screen: Screen) -> tuple[list[str], list[str]]:
         header.append(gap + screen.paint(shown.rjust(width * (title not in table.texts)), style))
         body.append([gap + cell for cell in _fitted(table, title, cells[title], width, screen)])
 
-    rule = screen.paint(screen.glyph("─") * layout.width, "dim")
-    lines = ["".join(header).rstrip(), rule]
+    rule = [screen.paint(screen.glyph("─") * layout.width, "dim")] * has_rules
+    lines = ["".join(header).rstrip(), *rule]
     name = table.texts[0]
     for index, row in enumerate(zip(*body, strict=True)):
         row_lines = ["".join(row).rstrip()]
@@ -79,9 +80,11 @@ def table_lines(table: Table, screen: Screen) -> tuple[list[str], list[str]]:
             *_lost_cells(table, index, cells, layout.widths),
             *(table.details[index] if table.details else ()),
         ]
-        under = [line for label, pieces in details for line in screen.hanging(f"  {label:8}", pieces)]
+        under = [
+            line for label, pieces in details for line in screen.hanging(f"  {label:{table.indent}}", pieces)
+        ]
         lines += row_lines + [screen.paint(line, "dim") for line in under]
-    return [*lines, rule], list(layout.widths)
+    return lines + rule, list(layout.widths)
 
 
 def _lost_cells(

@@ -13,7 +13,10 @@ from opprof.render.text.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8
 
-NOTHING_RECORDED = "Nothing was recorded: no op ran while the profiler was on."
+
+def no_ops(view: View) -> str:
+    has_more = view.contents.scopes or (view.contents.samples and view.contents.samples.entries)
+    return "No op was recorded." if has_more else "Nothing was recorded: no op ran while the profiler was on."
 
 
 def heading(view: View) -> list[tuple[str, str]]:
@@ -44,9 +47,12 @@ def _coverage(summary: Summary) -> list[tuple[str, str]]:
     if summary.coverage is None:
         return [("Coverage", "unknown")]
     whole = f"{units.percent(summary.coverage)}% of {units.duration(summary.wall_ns)} wall time"
-    if len(summary.threads) == 1 and summary.threads[0].count == 1:
-        return [("Coverage", whole)]
-    threads = sorted(summary.threads, key=lambda thread: -(thread.program_ns or 0))
+    # The sampler also lists threads that ran no op.
+    threads = [t for t in summary.threads if t.coverage is not None or t.program_ns != 0 or not t.samples]
+    if len(threads) == 1 and threads[0].count == 1:
+        # The opening sentence gives the share of ops in the thread that started the profiler.
+        return [] if threads[0].is_main and summary.budget else [("Coverage", whole)]
+    threads.sort(key=lambda thread: -(thread.program_ns or 0))
     lines = [("Coverage", f"{whole}, summed over {units.counted(sum(t.count for t in threads), 'thread')}")]
     lines += [("", _thread_coverage(thread)) for thread in threads[:THREADS_SHOWN]]
     if len(threads) > THREADS_SHOWN:
@@ -58,7 +64,7 @@ def _thread_coverage(thread: ThreadCoverage) -> str:
     name = thread.name if thread.count == 1 else f"{thread.name} ({thread.count:,})"
     if thread.coverage is None:
         return f"unknown in {name}"
-    return f"{units.percent(thread.coverage)}% of {units.duration(thread.wall_ns)} in {name}"
+    return f"{units.percent(thread.coverage)}% of {units.duration(thread.covered_ns)} in {name}"
 
 
 def omissions(view: View, shown: int) -> list[str]:

@@ -7,6 +7,7 @@ from opprof.render.text.escaping import for_markdown
 from opprof.render.text.marks import legend, mark
 from opprof.render.text.node_table import is_by_node, node_table
 from opprof.render.text.op_table import meanings, op_table, shown_figures
+from opprof.render.text.opening import opening_markdown
 from opprof.render.text.sheet import (
     Heading,
     markdown_document,
@@ -17,9 +18,10 @@ from opprof.render.text.sheet import (
 
 
 def to_markdown(view: View, head: Heading = ()) -> str:
-    blocks = [
-        markdown_heading(head or heading.heading(view)) if view.contents.records else heading.NOTHING_RECORDED
-    ]
+    blocks = [] if head else opening_markdown(view)
+    blocks.append(
+        markdown_heading(head or heading.heading(view)) if view.contents.records else heading.no_ops(view)
+    )
     sentences = heading.omissions(view, len(view.ops))
     if rows := [mark(view, op) for op in view.ops]:
         table = (node_table if is_by_node(view) else op_table)(view, rows)

@@ -10,6 +10,7 @@ from opprof.render.text.grid import table_lines
 from opprof.render.text.marks import legend, mark
 from opprof.render.text.node_table import is_by_node, node_table
 from opprof.render.text.op_table import meanings, op_table, shown_figures
+from opprof.render.text.opening import opening_lines
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines, note_lines, wider_terminal
 
@@ -18,10 +19,11 @@ WIDE = 150
 
 
 def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tuple[str, str]] = ()) -> str:
+    lines = [] if head else opening_lines(view, top, screen)
     if not view.contents.records:
-        lines = screen.paragraph("", heading.NOTHING_RECORDED)
+        lines += screen.paragraph("", heading.no_ops(view))
     else:
-        lines = [*heading_lines(head or heading.heading(view), screen), "", *_table_lines(view, top, screen)]
+        lines += [*heading_lines(head or heading.heading(view), screen), "", *_table_lines(view, top, screen)]
         lines += best_lines(findings_of(view.contents), screen)
     return "\n".join(lines + note_lines(heading.notes(view), screen)) + "\n"
 

@@ -18,7 +18,7 @@ function numberIn(cell) {
 class Table {
   // A grouping is {by, table, details}, and `first` is the first one's table.
   constructor(root, groupings, first) {
-    Object.assign(this, { groupings, grouping: groupings[0], table: first, limit: ROWS_AT_FIRST, opened: new Set() });
+    Object.assign(this, { groupings, grouping: groupings[0], table: first, limit: first.rowsAtFirst ?? ROWS_AT_FIRST, opened: new Set() });
     this.sort = { title: this.table.sorted, isAscending: false, isAsGiven: true };
     this.filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", input: () => this.draw() });
     this.relays = html("input", { type: "checkbox", change: () => this.draw() });
