@@ -1,4 +1,4 @@
-// A call to a C function of Python's, whatever its calling convention.
+// A call from Python to a C function, in any of CPython's calling conventions.
 #pragma once
 
 #include <Python.h>
@@ -18,15 +18,16 @@ enum class Convention : uint8_t {
   kFastAndNames,
   kUnbound,  // `function` is an object, which takes `self` as its first argument
   kAssign,   // mp_ass_subscript; success gives None
+  kInit,     // tp_init; success gives None
 };
 
-// A method table holds every convention under one type. By way of `void (*)()` the compiler does not warn.
+// A method table stores every convention as one type. Casting through `void (*)()` avoids a warning.
 template <class Function>
 PyCFunction as_c_function(Function* function) {
   return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
-// Everything in it is borrowed.
+// All of its references are borrowed.
 struct Invocation {
   Convention convention;
   bool self_is_first = false;  // whether `self` counts as the first argument, as an array's does
@@ -77,11 +78,13 @@ struct Invocation {
       case Convention::kFastAndNames:
         return reinterpret_cast<_PyCFunctionFastWithKeywords>(function)(self, args, size, names);
       case Convention::kUnbound: return call_unbound();
-      default: break;
+      case Convention::kInit:
+        return none_unless_failed(reinterpret_cast<initproc>(function)(self, tuple, dict));
+      default: return none_unless_failed(reinterpret_cast<objobjargproc>(function)(self, args[0], args[1]));
     }
-    return reinterpret_cast<objobjargproc>(function)(self, args[0], args[1]) == 0 ? Py_NewRef(Py_None)
-                                                                                  : nullptr;
   }
+
+  static PyObject* none_unless_failed(int status) { return status >= 0 ? Py_NewRef(Py_None) : nullptr; }
 
   [[gnu::noinline]] PyObject* call_unbound() const {
     const Ref bound(PyMethod_New(static_cast<PyObject*>(function), self));
@@ -89,10 +92,10 @@ struct Invocation {
   }
 };
 
-// An invocation with other arguments, which it keeps alive.
+// A copy of an invocation with replaced arguments, which it keeps alive.
 class RewrittenInvocation {
  public:
-  // `rewrite(value)` gives a reference to what stands in its place. False, with an exception set, on failure.
+  // `rewrite(value)` returns the replacement as a Ref. On failure it returns false with an exception set.
   template <class Rewrite>
   bool assign(const Invocation& original, const Rewrite& rewrite) {
     bool complete = true;

@@ -1,77 +1,49 @@
 #include "adapters/cpython/method_hooks.h"
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <optional>
-#include <string_view>
+
+#include "adapters/cpython/thunks.h"
+#include "base/flat_map.h"
+#include "base/hash.h"
 
 namespace opprof::python {
 namespace {
 
-// A C function is not told which method it serves, so each hooked one gets a thunk of its own.
-// A hook is kept for good: a call may be inside it, or someone may have copied the pointer.
 struct Hook {
-  PyCFunction original;
+  void* original;
   Convention convention;
   MethodHandler handler;
 };
 
-constexpr size_t kMostHooks = 384;
-std::array<Hook, kMostHooks> hooks;
-size_t hook_count = 0;
+struct HookKey {
+  const void* original;
+  const void* owner;
+  Convention convention;
 
-// Every convention passes at most four words in registers, so one signature serves them all.
-[[gnu::noinline]] PyObject* enter(PyObject* self, void* first, void* second, void* third, const Hook& hook) {
-  Invocation call{hook.convention, hook.handler.self_is_first, reinterpret_cast<void*>(hook.original), self};
-  auto* const object = static_cast<PyObject*>(first);
-  switch (hook.convention) {
-    case Convention::kFastAndNames: call.names = static_cast<PyObject*>(third); [[fallthrough]];
-    case Convention::kFast:
-      call.args = static_cast<PyObject* const*>(first);
-      call.count_and_flag = reinterpret_cast<size_t>(second);
-      break;
-    case Convention::kTupleAndDict: call.dict = static_cast<PyObject*>(second); [[fallthrough]];
-    case Convention::kTuple:
-      call.tuple = object;
-      call.args = PySequence_Fast_ITEMS(object);
-      call.count_and_flag = static_cast<size_t>(PyTuple_GET_SIZE(object));
-      break;
-    default: call.args = &object; call.count_and_flag = object != nullptr ? 1 : 0;
+  uint64_t hash() const {
+    return mix(reinterpret_cast<uintptr_t>(original), reinterpret_cast<uintptr_t>(owner));
   }
-  return hook.handler.handle(hook.handler.context, call);
-}
-
-template <size_t kIndex>
-PyObject* thunk(PyObject* self, void* first, void* second, void* third) {
-  return enter(self, first, second, third, hooks[kIndex]);
-}
-
-template <size_t... kIndices>
-constexpr auto make_thunks(std::index_sequence<kIndices...> /*indices*/) {
-  return std::array{&thunk<kIndices>...};
-}
-
-constexpr auto kThunks = make_thunks(std::make_index_sequence<kMostHooks>());
-
-PyCFunction thunk_at(size_t index) { return as_c_function(kThunks[index]); }
-
-const Hook* hook_behind(PyCFunction function) {
-  for (size_t index = 0; index < hook_count; ++index) {
-    if (thunk_at(index) == function) return &hooks[index];
+  bool operator==(const HookKey& other) const {
+    return original == other.original && owner == other.owner && convention == other.convention;
   }
-  return nullptr;
-}
+};
+
+// By the index of the thunk.
+std::array<Hook, kThunkCount> hooks;
 
 hashfunc original_hash = nullptr;
 
-// A built-in function hashes its C pointer. Numba and `like=` keep them in dicts, so that must not move.
+// A built-in function hashes its C pointer. Numba and `like=` keep such functions in dicts, so a hook must
+// not change the hash.
 Py_hash_t hash_as_unhooked(PyObject* object) {
   PyCFunctionObject unhooked = *reinterpret_cast<PyCFunctionObject*>(object);
-  const Hook* hook = hook_behind(unhooked.m_ml->ml_meth);
-  if (hook == nullptr) return original_hash(object);
+  const std::optional<size_t> index = index_of_thunk(reinterpret_cast<void*>(unhooked.m_ml->ml_meth));
+  if (!index) return original_hash(object);
   PyMethodDef definition = *unhooked.m_ml;
-  definition.ml_meth = hook->original;
+  definition.ml_meth = reinterpret_cast<PyCFunction>(hooks[*index].original);
   unhooked.m_ml = &definition;
   return original_hash(reinterpret_cast<PyObject*>(&unhooked));
 }
@@ -81,19 +53,8 @@ void keep_hashes(Patches& patches) {
   patches.set(&PyCFunction_Type.tp_hash, &hash_as_unhooked);
 }
 
-PyMethodDef* definition_of(PyObject* callable) {
-  const PyTypeObject* type = Py_TYPE(callable);
-  if (type == &PyMethodDescr_Type) return reinterpret_cast<PyMethodDescrObject*>(callable)->d_method;
-  // Cython's functions begin as built-in ones do, unless they were built for the limited API.
-  const bool is_cython =
-      std::string_view(type->tp_name).find("cython_function_or_method") != std::string_view::npos &&
-      type->tp_vectorcall_offset == offsetof(PyCFunctionObject, vectorcall);
-  return is_cython || PyCFunction_Check(callable) ? reinterpret_cast<PyCFunctionObject*>(callable)->m_ml
-                                                  : nullptr;
-}
-
 std::optional<Convention> convention_of(const PyMethodDef& definition) {
-  switch (definition.ml_flags & ~METH_COEXIST) {
+  switch (definition.ml_flags & ~(METH_COEXIST | METH_CLASS | METH_STATIC)) {
     case METH_NOARGS:
     case METH_O: return Convention::kNoneOrOne;
     case METH_VARARGS: return Convention::kTuple;
@@ -106,23 +67,69 @@ std::optional<Convention> convention_of(const PyMethodDef& definition) {
 
 }  // namespace
 
+extern "C" [[gnu::used]] void* opprof_enter_hook(void* self, void* first, void* second, void* third,
+                                                 size_t index) {
+  const Hook& hook = hooks[index];
+  Invocation call{hook.convention, hook.handler.self_is_first, hook.original, static_cast<PyObject*>(self)};
+  auto* const object = static_cast<PyObject*>(first);
+  switch (hook.convention) {
+    case Convention::kVectorcall:
+    case Convention::kFastAndNames: call.names = static_cast<PyObject*>(third); [[fallthrough]];
+    case Convention::kFast:
+      call.args = static_cast<PyObject* const*>(first);
+      call.count_and_flag = reinterpret_cast<size_t>(second);
+      break;
+    case Convention::kInit:
+    case Convention::kTupleAndDict: call.dict = static_cast<PyObject*>(second); [[fallthrough]];
+    case Convention::kTuple:
+      call.tuple = object;
+      call.args = PySequence_Fast_ITEMS(object);
+      call.count_and_flag = static_cast<size_t>(PyTuple_GET_SIZE(object));
+      break;
+    default: call.args = &object; call.count_and_flag = object != nullptr ? 1 : 0;
+  }
+  PyObject* const result = hook.handler.handle(hook.handler.context, call);
+  if (call.convention != Convention::kInit) return result;
+  // The caller reads an int from the same register.
+  return reinterpret_cast<void*>(intptr_t{Ref(result) ? 0 : -1});  // NOLINT(performance-no-int-to-ptr)
+}
+
+void* hook_for(void* original, Convention convention, const MethodHandler& handler, const void* owner) {
+  static auto& made = *new FlatMap<HookKey, void*>;
+  if (index_of_thunk(original)) return original;
+  const HookKey key{original, owner, convention};
+  if (void* const* thunk = made.find(key)) return *thunk;
+  const size_t index = made.size();
+  if (index == kThunkCount) return nullptr;
+  hooks[index] = {original, convention, handler};
+  return made.insert(key, thunk_at(index));
+}
+
+PyMethodDef* definition_of(PyObject* callable) {
+  const PyTypeObject* type = Py_TYPE(callable);
+  if (type == &PyMethodDescr_Type || type == &PyClassMethodDescr_Type) {
+    return reinterpret_cast<PyMethodDescrObject*>(callable)->d_method;
+  }
+  // Cython's functions begin as built-in ones do, unless they were built for the limited API.
+  const bool is_cython = std::strstr(type->tp_name, "cython_function") != nullptr &&
+                         type->tp_vectorcall_offset == offsetof(PyCFunctionObject, vectorcall);
+  return is_cython || PyCFunction_Check(callable) ? reinterpret_cast<PyCFunctionObject*>(callable)->m_ml
+                                                  : nullptr;
+}
+
 bool hook_method(Patches& patches, PyObject* callable, const MethodHandler& handler) {
   PyMethodDef* definition = definition_of(callable);
-  if (definition == nullptr) return false;
-  const std::optional<Convention> convention = convention_of(*definition);
+  const std::optional<Convention> convention =
+      definition != nullptr ? convention_of(*definition) : std::nullopt;
   if (!convention) return false;
-  if (hook_behind(definition->ml_meth) != nullptr) return true;
-
-  // Two names for one function share a thunk, so that they still compare equal.
-  const auto is_same = [&](const Hook& hook) {
-    return hook.original == definition->ml_meth && hook.convention == *convention;
-  };
-  const auto index =
-      static_cast<size_t>(std::find_if(hooks.begin(), hooks.begin() + hook_count, is_same) - hooks.begin());
-  if (index == kMostHooks) return false;
-  if (index == hook_count) hooks[hook_count++] = {definition->ml_meth, *convention, handler};
+  // Two names for one function share a hook, so that they still compare equal. But pybind11's functions all
+  // have one C function, and differ in `self`.
+  PyObject* const self = PyCFunction_Check(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
+  void* const hook = hook_for(reinterpret_cast<void*>(definition->ml_meth), *convention, handler,
+                              self != nullptr && !PyModule_Check(self) ? self : nullptr);
+  if (hook == nullptr) return false;
   keep_hashes(patches);
-  patches.set(&definition->ml_meth, thunk_at(index));
+  patches.set(&definition->ml_meth, reinterpret_cast<PyCFunction>(hook));
   return true;
 }
 

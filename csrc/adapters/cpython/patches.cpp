@@ -28,10 +28,15 @@ void swap_in_subclasses(PyTypeObject* type, Patches::FindSlot find, void* from, 
 void Patches::set_pointer(void** where, void* hook) {
   if (*where == hook) return;
   const uintptr_t page = reinterpret_cast<uintptr_t>(where) / 4096;
-  if (page != last_writable_page_ && !system::is_writable(static_cast<void*>(where))) {
+  if (writable_pages_.count(page) == 0 && !system::is_writable(static_cast<void*>(where))) {
     throw std::runtime_error("its function tables are read-only");
   }
-  last_writable_page_ = page;
+  writable_pages_.insert(page);
+  set_in_object(where, hook);
+}
+
+void Patches::set_in_object(void** where, void* hook) {
+  if (*where == hook) return;
   pointers_.push_back({where, *where, hook});
   *where = hook;
 }
@@ -43,12 +48,12 @@ void Patches::set_slot(PyTypeObject* type, FindSlot find, void* hook) {
   slots_.push_back({type, find, original, hook});
   swap_in_subclasses(type, find, original, hook);
 
-  // A class made from now on takes its slots from these, and `super()` goes through them.
+  // New subclasses take their slots from the type's wrapper descriptors, and `super()` calls through them.
   PyObject* attribute = nullptr;
   for (Py_ssize_t at = 0; PyDict_Next(type->tp_dict, &at, nullptr, &attribute) != 0;) {
     if (!Py_IS_TYPE(attribute, &PyWrapperDescr_Type)) continue;
     void** wrapped = &reinterpret_cast<PyWrapperDescrObject*>(attribute)->d_wrapped;
-    if (*wrapped == original) set_pointer(wrapped, hook);
+    if (*wrapped == original) set_in_object(wrapped, hook);
   }
 }
 

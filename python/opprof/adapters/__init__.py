@@ -5,6 +5,7 @@ import sys
 from types import ModuleType
 
 from opprof import _native
+from opprof.adapters.compiled.hooks import CompiledHooks
 from opprof.adapters.cupy.hooks import CupyHooks
 from opprof.adapters.ggml_hooks import GgmlHooks
 from opprof.adapters.imports import ImportWatcher
@@ -23,6 +24,7 @@ _adapters: dict[str, Adapter] = {
     "torch": TorchHooks(),
     "ggml": GgmlHooks(),
     "mpi4py": MpiHooks(),
+    "compiled": CompiledHooks(),
 }
 _refused: set[str] = set()
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "adapters/cpython/invocation.h"
+
+namespace opprof::compiled {
+
+// The handler of every hook; `callable` is its Callable. It makes the call exactly once, and records it if
+// it is an op.
+PyObject* observe(const void* callable, const python::Invocation& invocation);
+
+}  // namespace opprof::compiled

@@ -1,0 +1,25 @@
+#include "adapters/compiled/open_call.h"
+
+#include "adapters/compiled/operands.h"
+#include "adapters/cpython/callers.h"
+
+namespace opprof::compiled {
+
+Record* OpenCall::record(const std::optional<Cost>& cost) {
+  Session& session = thread.session();
+  Description description;
+  description.scope = scope_;
+  description.failed = result == nullptr;
+  description.gil_was_taken = gil_.was_taken();
+  if (session.options().wants_extra_runs()) description.once = NoRerunReason::kUnsafe;
+
+  const python::ErrorSetAside keeps_error(description.failed);
+  description.op = cost ? callable.op_for(invocation.self, "other") : callable.op_for(invocation.self);
+  description.stack = python::find_caller(session, session.options().stack_depth.get()).stack;
+  Operands operands(interruption);
+  operands.describe(invocation, result, description);
+  if (cost) description.cost = *cost;
+  return call_ ? call_->record(description) : nullptr;
+}
+
+}  // namespace opprof::compiled
