@@ -21,6 +21,8 @@ DEFAULTS = {
     "stack_depth": 1,
     "output": None,
     "cache_geometry": None,
+    "sample_rate": 200,
+    "own": None,
     **dict.fromkeys(("sync", "flush_cache", "record_cache", "record_memory", "record_timeline"), 0),
 }
 
@@ -85,6 +87,9 @@ def test_a_flag_set_while_profiling_holds_from_then_on():
         ("hide_relay", "Off", 0),
         ("output", Path("run.json"), "run.json"),
         ("output", "", None),
+        ("own", " sklearn, scipy.sparse,", "sklearn,scipy.sparse"),
+        ("own", ["sklearn", "pandas"], "sklearn,pandas"),
+        ("own", "", None),
     ],
 )
 def test_other_spellings_of_a_value(name, given, meant, monkeypatch, tmp_path):
@@ -104,6 +109,8 @@ BAD_VALUES = [
     ("record_shape", 2, "give 0 or 1"),
     ("record_peek", "maybe", "give 0 or 1"),
     ("hide_relay", -1, "give 0 or 1"),
+    ("sample_rate", 10_001, "the most is 10,000"),
+    ("own", "scikit-learn", 'give packages by the names that you import, as in "sklearn,pandas", or "all"'),
 ]
 
 

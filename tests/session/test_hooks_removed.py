@@ -208,7 +208,7 @@ def test_an_unrecognised_numpy_is_refused_before_anything_is_patched(attribute, 
         with mock.patch.object(np, {attribute!r}, {value}):
             profiler.start()
         during = pointers()
-        assert [kind for kind in before if during[kind] != before[kind]] == ["finders"]
+        assert [kind for kind in before if during[kind] != before[kind]] == ["hash", "finders"]
         with profiler.op("own"):
             print(np.ones(2) + 1)
         print([op.name for op in profiler.result().ops], *profiler.result().notes, sep="\\n")

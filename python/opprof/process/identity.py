@@ -5,6 +5,8 @@ import sys
 import time
 from typing import Any, NamedTuple
 
+from opprof.process.program import Program, running_program
+
 
 class JobRank(NamedTuple):
     rank: int | None = None
@@ -22,6 +24,8 @@ class WorkerIdentity(NamedTuple):
     job_rank: JobRank
     name: str
     parent_pid: int
+    program: Program
+    process_started_at: float | None
 
 
 def _process_started_at() -> float | None:
@@ -40,8 +44,8 @@ class Identity:
         self.workers: list[dict[str, Any]] = []
         self._job: str | None = None
         self._started_at = 0.0
-        # A forked child keeps its parent's, as it runs the modules that the parent loaded.
-        self._process_started_at = _process_started_at()
+        # A fork or a worker takes its parent's, as it runs code that the parent loaded.
+        self.process_started_at = _process_started_at()
         self._as_worker: WorkerIdentity | None = None
         self._learned = JobRank()
         self._parent_pid: int | None = None
@@ -74,9 +78,14 @@ class Identity:
             return JobRank(numbers[0] - 1)
         return launched
 
-    def is_worker(self) -> bool:
+    def program(self) -> Program:
+        return self._as_worker.program if self._as_worker else running_program()
+
+    def is_child(self) -> bool:
+        """A worker of `multiprocessing`, or a fork of a profiled process."""
+        self._notice_fork()
         process = sys.modules.get("multiprocessing.process")
-        return process is not None and process.parent_process() is not None
+        return self._parent_pid is not None or (process is not None and process.parent_process() is not None)
 
     def is_one_of_many(self) -> bool:
         own = self.job_rank()
@@ -88,7 +97,9 @@ class Identity:
         job_rank = self.job_rank() if self.is_one_of_many() else JobRank(len(self.workers))
         entry = {"name": name, "rank": job_rank.rank}
         self.workers.append(entry)
-        return WorkerIdentity(self._job or "", job_rank, name, os.getpid()), entry
+        return WorkerIdentity(
+            self._job or "", job_rank, name, os.getpid(), self.program(), self.process_started_at
+        ), entry
 
     def note_terminated(self, pid: int) -> None:
         for entry in reversed(self.workers):
@@ -99,6 +110,7 @@ class Identity:
     def become_worker(self, worker: WorkerIdentity) -> None:
         self._notice_fork()
         self._as_worker, self._job, self._parent_pid = worker, worker.job, worker.parent_pid
+        self.process_started_at = worker.process_started_at
         self._started_at = time.time()
 
     def tags(self) -> dict[str, Any]:
@@ -108,8 +120,9 @@ class Identity:
             return {}
         tags = {
             **self.job_rank()._asdict(),
+            "program": self.program().name,
             "job": self._job,
-            "process_started_at": self._process_started_at,
+            "process_started_at": self.process_started_at,
             "started_at": self._started_at,
             "taken_at": time.time(),
             "worker": self._as_worker and self._as_worker.name,

@@ -114,7 +114,7 @@ class Control:
         with _native.ProfilerTime():
             from opprof.session.live import session_profile
 
-            return use(session_profile())
+            return use(session_profile(tuple(self.settings.own_packages)))
 
     def enable_from_environment(self) -> None:
         """At import. A bad variable must not stop a program that only happens to import opprof."""

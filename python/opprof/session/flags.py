@@ -38,6 +38,17 @@ def _geometry(value: Any) -> str | None:
     return str(value)
 
 
+def _packages(value: Any) -> str | None:
+    names = value.split(",") if isinstance(value, str) else value or ()
+    try:
+        names = [name.strip() for name in names if name.strip()]
+    except (AttributeError, TypeError):
+        names = [""]
+    if not all(part.isidentifier() for name in names for part in name.split(".")):
+        raise ValueError('give packages by the names that you import, as in "sklearn,pandas", or "all"')
+    return ",".join(names) or None
+
+
 class Flag(NamedTuple):
     name: str
     default: Value
@@ -94,6 +105,8 @@ FLAGS = {
         ),
         Flag("record_memory", 0, "record allocations"),
         Flag("record_timeline", 0, "keep one event for each call"),
+        Flag("sample_rate", 200, "samples a second of the time outside ops; 0 takes none", "N"),
+        Flag("own", None, "installed packages whose lines count as yours, or 'all'", "PACKAGES", _packages),
     )
 }
 
@@ -132,6 +145,8 @@ class Flags:
     cache_geometry: str | None
     record_memory: int
     record_timeline: int
+    sample_rate: int
+    own: str | None
 
     # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.
     __slots__ = ("__dict__", "_on_change")

@@ -1,38 +1,44 @@
-"""From what the core recorded to a `Profile` that knows its machine."""
+"""From what the core recorded to a `Profile` that knows its process, its sources and its machine."""
 
 import functools
 import os
 import threading
 from dataclasses import replace
 
-from opprof import _native, machine
+from opprof import _native, adapters, machine
+from opprof.model.contents import Contents
 from opprof.model.file.reader import read_contents
 from opprof.model.processes import with_meta
 from opprof.process.identity import identity
 from opprof.process.termination import termination
 from opprof.profile import Profile
+from opprof.session.source_text import SourceText
 
 
-def session_profile() -> Profile:
-    return _final_profile(_native.epoch(), os.getpid()) if _native.is_stopped() else _profile_so_far()
+def session_profile(own_packages: tuple[str, ...]) -> Profile:
+    if _native.is_stopped():
+        return _final_profile(own_packages, _native.epoch(), os.getpid())
+    return _profile_so_far(own_packages)
 
 
 @functools.lru_cache(maxsize=1)
-def _final_profile(_epoch: int, _pid: int) -> Profile:
-    """The arguments tell sessions apart, also those of a forked child or of an engine's C API."""
-    return _profile_so_far()
+def _final_profile(own_packages: tuple[str, ...], _epoch: int, _pid: int) -> Profile:
+    """The last two tell sessions apart, also those of a forked child or of an engine's C API."""
+    return _profile_so_far(own_packages)
 
 
-def _profile_so_far() -> Profile:
+def _profile_so_far(own_packages: tuple[str, ...]) -> Profile:
     names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
-    return live_profile(_native.profile_json(names))
+    contents = read_contents(_native.profile_json(names), "the profile", SourceText(own_packages).completed)
+    if tags := identity.tags():
+        contents = with_meta(contents, {**tags, "hooks": adapters.hooks()})
+    return with_limits(contents)
 
 
-def live_profile(recorded_json: str | bytes) -> Profile:
-    contents = with_meta(read_contents(recorded_json, "the profile"), identity.tags())
+def with_limits(contents: Contents) -> Profile:
     if contents.records:
-        # A pool waits for its workers, and a launcher kills what it has terminated within seconds.
-        may_measure = not (identity.is_worker() or termination.is_terminated)
+        # A parent waits for its children, and a launcher kills what it has terminated within seconds.
+        may_measure = not (identity.is_child() or termination.is_terminated)
         limits = machine.limits((record.device for record in contents.records), may_measure=may_measure)
         contents = replace(contents, limits=limits)
     return Profile(contents)

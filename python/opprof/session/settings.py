@@ -25,6 +25,7 @@ class Settings:
         self.keywords: Values = {}  # of the call that started the session
         self.options: Values = {}  # from the command line
         self.flags = Flags(on_flag_change)
+        self.own_packages: set[str] = set()  # all that `own` has named in this session
         self._wants_peek = False
 
     def value(self, name: str) -> Value:
@@ -52,6 +53,7 @@ class Settings:
         for block in self.blocks:
             block.keywords = {name: value for name, value in block.keywords.items() if name not in keywords}
         self._wants_peek = False
+        self.own_packages = set()
         self.apply()
 
     def end_block(self, block: Block) -> None:
@@ -71,5 +73,7 @@ class Settings:
         # The probe runs when the result is taken, which may be after the block that asked for it.
         values["record_peek"] = self._wants_peek = self._wants_peek or bool(values["record_peek"])
         _native.set_cache_geometry(str(values.pop("cache_geometry") or ""))
+        own = str(values.pop("own") or "")
+        self.own_packages.update(filter(None, own.split(",")))
         for name, value in values.items():
             _native.set_option(name, int(value or 0))

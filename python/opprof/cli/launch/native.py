@@ -13,10 +13,12 @@ from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.launch.child import die_of, run_child
 from opprof.cli.launch.executables import obstacle_in
 from opprof.errors import OpprofError
+from opprof.model.file.reader import read_contents
+from opprof.model.processes import with_meta
 from opprof.process.output import output_of
 from opprof.profile import Profile
 from opprof.session.flags import FLAGS, Value, implied_by_output
-from opprof.session.live import live_profile
+from opprof.session.live import with_limits
 from opprof.system.installed import GGML_PRELOAD, installed
 from opprof.system.messages import warn
 
@@ -42,7 +44,7 @@ def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: arg
 
     with tempfile.TemporaryDirectory(prefix="opprof-", ignore_cleanup_errors=True) as folder:
         pid, status = run_child(path, words, _variables(flags, folder))
-        saved = _saved(Path(folder), pid)
+        saved = _saved(Path(folder), pid, os.path.basename(words[0]))
     profiles = {process: profile for process, profile in saved.items() if profile.records}
     succeeded = bool(profiles)
     if not profiles:
@@ -74,11 +76,13 @@ def _variables(flags: Mapping[str, Value], folder: str) -> dict[str, str]:
     }
 
 
-def _saved(folder: Path, first_pid: int) -> dict[int, Profile]:
+def _saved(folder: Path, first_pid: int, program: str) -> dict[int, Profile]:
     """By process id, the program's own first."""
     files = {int(file.stem): file for file in folder.glob("*.json") if file.stem.isdigit()}
     return {
-        pid: live_profile(files[pid].read_bytes())
+        pid: with_limits(
+            with_meta(read_contents(files[pid].read_bytes(), "the profile"), {"program": program})
+        )
         for pid in sorted(files, key=lambda pid: (pid != first_pid, pid))
     }
 
