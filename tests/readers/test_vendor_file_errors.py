@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import io
-import sqlite3
 
 import pytest
 from hypothesis import given, settings
@@ -23,7 +22,6 @@ from vendor_texts import (
     totals,
 )
 
-import opprof
 from opprof import OpprofError, Profile, ProfileFileError
 
 INPUTS = {"Input_Dims": [[4, 8], [8, 2]], "Input_type": ["float", "float"], "Input_Strides": [[8, 1], [2, 1]]}
@@ -63,7 +61,16 @@ ERRORS = {
     "kernels are in kernel_stats.csv": "Name,Calls,TotalDurationNs\nKERNEL_DISPATCH,4,5\n",
     "no format that opprof knows. opprof reads its own profiles": "Dear reader,\n",
     "PyTorch traces": '{"some": "JSON"}',
-    "nsys stats --report cuda_gpu_kern_sum --format csv": "NVIDIA Tegra Profiler Report 2024.\0\1",
+    "nsys export --type sqlite": "NVIDIA Tegra Profiler Report 2024.\0\1",
+    "Nsight Compute report. Export it with `ncu --import": "NVR\0\1",
+    "nvprof's output": '==7== Profiling result:\n"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"\n',
+    "Triton's Proton": '[{"children": [], "frame": {"name": "ROOT"}}]',
+    "XPlane file": b"\n\xa1\xf0\x08\x12\x0e/host:metadata",
+    "Not read, and in no total: mtia_ccp_events (1 event, 2.00 µs)": as_trace(
+        [event("mtia_ccp_events", "pe_exe", 1, 2)]
+    ),
+    "MiB of blanks": gzip.compress(b'{"traceEvents": [') + gzip.compress(b" " * (1 << 20)) * 5000,
+    "blanks in a row": gzip.compress(STATS.encode()) + gzip.compress(b"\n" * (1 << 20)) * 5000,
     "Save the table as CSV": "PK\3\4",
     "no kernels or ops of PyTorch": as_trace([{}, event("v8", "parse", 1, 2)]),
     "line 3: the entry that ends here cannot be read": '{"traceEvents": [\n{},\n{"dur": "soon"}]}',
@@ -79,17 +86,6 @@ def test_an_error_names_the_file_and_the_cause(load, tmp_path, message):
         load(ERRORS[message])
     assert str(caught.value).startswith(str(tmp_path / "input"))
     assert message in str(caught.value)
-
-
-@pytest.mark.parametrize(
-    ("table", "command"),
-    [("rocpd_kernel_dispatch", "rocpd convert -i"), ("StringIds", "nsys stats --report")],
-)
-def test_a_database_gets_the_command_that_exports_it(tmp_path, table, command):
-    with contextlib.closing(sqlite3.connect(tmp_path / "my run")) as database:
-        database.execute(f"create table {table} (id)")
-    with pytest.raises(ProfileFileError, match=f"{command} .*'{tmp_path}/my run'"):
-        opprof.load(tmp_path / "my run")
 
 
 @pytest.mark.parametrize("name", ["stats", "dispatches", "graph", "trace"])

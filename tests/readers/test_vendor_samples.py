@@ -15,11 +15,18 @@ FROM_FRAMEWORKS = [
     "rocprof/v3_decode_kernel_trace.csv",
     *(f"nsys/ocr_{stage}_cuda_gpu_kern_sum.csv" for stage in ("all", "decode")),
     *(f"kineto/{name}.json.gz" for name in ("nccl_rank0", "nccl_rank1", "mi250_minitoy", "v100_2021")),
+    *(f"kineto/{name}.json.gz" for name in ("sglang_graph_decode", "h100_launch_bound")),
+    "nsys/2026_h100_two_gpus.sqlite",
+    "rocprof/v3_rocpd.db",
+    *(f"ncu/{name}" for name in ("details.csv", "speed_of_light.csv")),
 ]
 OTHERS = [
     *(f"rocprof/{name}.csv" for name in ("v1_api.hip_stats", "v3_hip_api_stats")),
     *(f"rocprof/v3_{count}col_kernel_trace.csv" for count in (18, 22)),
     "nsys/conv_2019_stats.txt",
+    "ncu/console.txt",
+    "nsys/2023_one_kernel.sqlite",
+    "rocprof/counter_passes.csv.gz",
 ]
 
 
@@ -34,7 +41,8 @@ def test_totals_to_the_nanosecond(name):
     assert profile.meta.get("rank") == expected.get("rank")
     assert profile.meta["imported"].startswith("API calls") == expected.get("api_calls_not_kernels", False)
     assert not any("cut off" in note for note in profile.notes)
-    assert all(op.bytes_in is None and op.flops is None and op.source is None for op in profile.ops)
+    if not name.startswith(("kineto/", "ncu/details")):
+        assert all(op.bytes_in is None and op.flops is None and op.source is None for op in profile.ops)
     assert Profile.from_json(profile.to_json()) == profile
 
 

@@ -7,11 +7,10 @@ from itertools import chain
 
 from opprof.errors import ProfileFileError, UsageError
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.file.decoding import MAX_FILE_BYTES, read_stream, too_large
 from opprof.model.file.reader import read_contents
 from opprof.readers import foreign_files
-from opprof.readers.io.source import Source, open_source
+from opprof.readers.io.source import SQLITE_MAGIC, Source, open_source
 from opprof.readers.request import Request
 from opprof.system.messages import warn
 
@@ -21,11 +20,16 @@ _OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _TRACE_KEY = re.compile(r'"(traceEvents|deviceProperties|computeProperties|distributedInfo)"\s*:')
 _EVENT_KEY = re.compile(r'"ph"\s*:')
+_ONNX_EVENT = re.compile(r'"cat"\s*:\s*"(Session|Node)"')
+_XLA_PROCESS = re.compile(r'"name"\s*:\s*"[^"]{0,200}/(host:CPU|device:[A-Z]+:\d+)')
+_NCU_SECTION = re.compile(
+    r"^[^\S\n]*(Section: \w|Metric Name\s\s+Metric Unit|gpu__time_duration\.sum\s\s)", re.I | re.M
+)
+_NCU_LAUNCH = re.compile(r", (Context \d+, Stream \d|Invocations \d|\d+ invocations)", re.I)
 _ROCPROF_KEY = re.compile(r'"rocprofiler-sdk-tool"\s*:')
 _BENCHMARK_KEY = re.compile(r'"benchmarks"\s*:')
 
 
-@collector_paused()
 def read_file(path: str, request: Request) -> Contents:
     """A cut-off file is announced at once, because a program that loads one may never print its notes."""
     with open_source(path) as source:
@@ -39,6 +43,11 @@ def _read(source: Source, request: Request) -> Contents:
     head = source.head
     if advice := foreign_files.advice_by_content(source):
         raise source.error(advice)
+    # The readers are imported as needed, so that our own profiles load at once.
+    if source.head_bytes.startswith(SQLITE_MAGIC):
+        from opprof.readers.databases.reader import read_database
+
+        return read_database(source, request)
     is_object, is_list = _OBJECT.match(head), _LIST_OF_OBJECTS.match(head)
     if not head.strip() or (is_object and _OWN.search(head)):
         return _read_own(source, request)
@@ -47,11 +56,8 @@ def _read(source: Source, request: Request) -> Contents:
             "it is a timeline that opprof exported, not a profile. Open it in Perfetto. "
             "To keep both, record with --record-timeline -o run.json, and convert that."
         )
-    # The readers are imported as needed, so that our own profiles load at once.
     if (is_object and _TRACE_KEY.search(head)) or (is_list and _EVENT_KEY.search(head)):
-        from opprof.readers.traces.torch_trace import read_torch_trace
-
-        return read_torch_trace(source, request)
+        return _read_trace(source, request)
     if is_object and _ROCPROF_KEY.search(head):
         from opprof.readers.kernel_tables.rocprof_json import read_rocprof_json
 
@@ -68,6 +74,10 @@ def _read(source: Source, request: Request) -> Contents:
         from opprof.readers.io.json_table import rewrite_as_csv
 
         rewrite_as_csv(source)
+    elif _NCU_SECTION.search(head.replace("\r", "\n")) and _NCU_LAUNCH.search(head):
+        from opprof.readers.nsight_compute.console import read_ncu_console
+
+        return read_ncu_console(source, request)
     return _read_tables(source, request)
 
 
@@ -88,16 +98,33 @@ def _read_own(source: Source, request: Request) -> Contents:
     return contents
 
 
+def _read_trace(source: Source, request: Request) -> Contents:
+    from opprof.readers.traces import chrome, jax_trace, onnx_trace, torch_trace
+
+    dialect: type[chrome.Dialect] = torch_trace.TorchDialect
+    if _ONNX_EVENT.search(source.head):
+        dialect = onnx_trace.OnnxDialect
+    elif _XLA_PROCESS.search(source.head):
+        dialect = jax_trace.JaxDialect
+    return chrome.read_chrome_trace(source, request, dialect)
+
+
 def _read_tables(source: Source, request: Request) -> Contents:
     from opprof.readers.io.table import tables_in
     from opprof.readers.kernel_tables import kernel_columns
     from opprof.readers.kernel_tables.tables import read_kernel_tables
     from opprof.readers.llama_cpp import graph_profile
+    from opprof.readers.nsight_compute import tables as ncu
 
-    tables = tables_in(source, lambda keys: graph_profile.is_header(keys) or kernel_columns.is_header(keys))
+    readers = {
+        graph_profile.is_header: graph_profile.read_graph_profile,
+        ncu.is_header: ncu.read_ncu_tables,
+        kernel_columns.is_header: read_kernel_tables,
+    }
+    tables = tables_in(source, lambda keys: any(is_header(keys) for is_header in readers))
     with _listing_known_formats():
         first = next(tables, None)
     if first is None:
         raise source.error(foreign_files.advice_on_unknown(source))
-    read = graph_profile.read_graph_profile if graph_profile.is_header(first.keys) else read_kernel_tables
+    read = next(read for is_header, read in readers.items() if is_header(first.keys))
     return read(source, chain([first], tables), request)

@@ -1,13 +1,15 @@
 """What the caller wants of another tool's file, and the profile that answers it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
+from opprof.model.file.schema import decode, encode
 from opprof.model.frozen import FrozenDict
-from opprof.model.imported import API, COPY, GPU_TIME, KERNEL, RANGE
+from opprof.model.gpu_peaks import with_published_peaks
+from opprof.model.imported import API, COPY, GPU_TIME, KERNEL, RANGE, GpuTime
 from opprof.model.record import Record
 from opprof.readers.io.source import Source
 
@@ -32,6 +34,8 @@ _CAVEATS = {
 class Request:
     ops: str | None
     category_of: Callable[[str], str]  # Of a kernel's name.
+    # Whether to read the contexts and waits of a database's kernels, however many they are.
+    context: bool = False
 
     def __post_init__(self) -> None:
         if self.ops not in (None, *OPS):
@@ -55,9 +59,9 @@ def imported_contents(
     file_kind: str,
     kind: str,
     kinds: Collection[str],
-    records: Iterable[Record],
+    records: Sequence[Record],
     *,
-    gpu_time: Sequence[FrozenDict] = (),
+    gpu_time: Sequence[GpuTime] = (),
     meta: Mapping[str, Any] = FrozenDict(),
     threads: Sequence[Thread] = (),
     notes: Sequence[str] = (),
@@ -69,10 +73,14 @@ def imported_contents(
     if others := [f"{_PLURALS[k]} (--ops {name})" for name, k in OPS.items() if k in kinds and k != kind]:
         sentences.append(f"Also in the file, and not in this table: {', '.join(others)}.")
     cut = {"cut_off": True} if source.is_cut_off else {}
-    return Contents(
+    contents = Contents(
         records=tuple(records),
+        frames=tuple(dict.fromkeys(frame for record in records for frame in record.stack)),
         meta=FrozenDict({**meta, **cut}, imported=f"{_PLURALS[kind]} from {file_kind}"),
         notes=tuple(sentences),
         threads=tuple(threads),
-        extra=FrozenDict({GPU_TIME: tuple(gpu_time)} if gpu_time else {}),
+        extra=FrozenDict(
+            {GPU_TIME: tuple(decode(FrozenDict, encode(gpu)) for gpu in gpu_time)} if gpu_time else {}
+        ),
     )
+    return with_published_peaks(contents)

@@ -1,16 +1,28 @@
 """Names as tables show them: a vendor's kernel by a short form of its own."""
 
+from collections.abc import Sequence
+
 from opprof.model.imported import is_imported_row
-from opprof.model.kernel_names import short_name
+from opprof.model.kernel_names import short_name, short_names
 from opprof.model.op import Op
 
 
 def shown_name(op: Op) -> str:
-    record = op.records[0]
-    return short_name(op.name) if op.name == record.name and is_imported_row(record) else op.name
+    """For an op that stands alone. In a table, use `shown_names`."""
+    return short_name(op.name) if _is_kernel(op) else op.name
+
+
+def shown_names(ops: Sequence[Op]) -> list[str]:
+    """No two kernels get the same one."""
+    shorts = short_names(op.name for op in ops if _is_kernel(op))
+    return [shorts.get(op.name, op.name) for op in ops]
 
 
 def shown_op_names(group: Op) -> tuple[str, ...]:
     """The ops in a group, costliest first."""
-    kernels = {record.name for record in group.records if is_imported_row(record)}
-    return tuple(dict.fromkeys(short_name(name) if name in kernels else name for name in group.op_names))
+    shorts = short_names(record.name for record in group.records if is_imported_row(record))
+    return tuple(shorts.get(name, name) for name in group.op_names)
+
+
+def _is_kernel(op: Op) -> bool:
+    return op.name == op.records[0].name and is_imported_row(op.records[0])

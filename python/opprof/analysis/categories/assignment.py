@@ -13,6 +13,9 @@ from opprof.model.kernel_names import function_of
 from opprof.model.record import Record
 
 OTHER = "other"
+# What a compiled call without a cost model is recorded as. A rule may know its kind of work by its name.
+COMPILED = "compiled"
+_WAS_COMPILED_KEY = "unmodelled"
 # The key under which a record remembers which of the user's rules gave its category.
 _RULE_KEY = "category_rule"
 
@@ -32,6 +35,11 @@ _UNMATCHED = Verdict(OTHER, "no rule matches")
 
 def category_of(record: Record) -> str:
     return verdict_on(record).category
+
+
+def is_unmodelled_call(record: Record) -> bool:
+    """Whichever category a rule has given it since."""
+    return record.category == COMPILED or _WAS_COMPILED_KEY in record.extra
 
 
 def verdict_on(record: Record) -> Verdict:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from opprof.profile import Profile
 
-FILE_HELP = "a saved profile, a file from rocprof, nsys, PyTorch or llama.cpp, or a folder of them"
+FILE_HELP = "a saved profile, a folder of them, or a file from rocprof, Nsight, PyTorch, JAX or the like"
 
 
 def add_input_options(parser: argparse.ArgumentParser, *, reads_files: bool = True) -> None:
@@ -28,7 +28,23 @@ def add_input_options(parser: argparse.ArgumentParser, *, reads_files: bool = Tr
     )
 
 
-def load_input(path: str, args: argparse.Namespace) -> "Profile":
+def add_trace_options(parser: argparse.ArgumentParser) -> None:
+    """For the commands that show one file."""
+    group = parser.add_argument_group("another tool's trace")
+    group.add_argument(
+        "--gpu",
+        metavar="NAME",
+        help="the GPU whose published peaks are the limits, such as H100 (default: the one that the file "
+        "names); or your own peaks, such as bandwidth=2TB/s,bfloat16=300T",
+    )
+    group.add_argument(
+        "--context",
+        action="store_true",
+        help="read the kernels' scopes and the GPU's waits from a large database too, which takes longer",
+    )
+
+
+def load_input(path: str, args: argparse.Namespace, *, needs_context: bool = False) -> "Profile":
     from opprof.profile import load
 
     return _in_phase(load(path, ops=args.ops, categories=args.categories), args)

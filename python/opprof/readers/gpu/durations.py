@@ -45,9 +45,9 @@ class Durations:
             self._sum_batch()
 
     def add_many(self, rows: Int64s, times_ns: Int64s) -> None:
-        self._rows.frombytes(rows.tobytes())
-        self._times_ns.frombytes(times_ns.tobytes())
-        if len(self._rows) >= _BATCH_SIZE:
+        for at in range(0, len(rows), _BATCH_SIZE):
+            self._rows.frombytes(rows[at : at + _BATCH_SIZE].tobytes())
+            self._times_ns.frombytes(times_ns[at : at + _BATCH_SIZE].tobytes())
             self._sum_batch()
 
     def figures(self, row: int) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Row(NamedTuple):
     def text(self, column: int | None) -> str:
         if self.ends_open and column == len(self.cells) - 1:
             self.header.source.warn(f"Line {self.line} has no line end, so the file may be cut off there.")
-        return "" if column is None else self.cells[column]
+        return "" if column is None or column >= len(self.cells) else self.cells[column]
 
     def whole(self, column: int, *, exact: bool = False) -> int:
         value = self.number(column, is_whole=True, exact=exact)

@@ -4,7 +4,7 @@ import heapq
 import marshal
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any
 
 _RUN_LENGTH = 1 << 17
@@ -26,8 +26,8 @@ class SortedSpool:
         if self._file is not None:
             self._file.close()
 
-    def extend(self, items: Iterable[Any]) -> None:
-        self._waiting += items
+    def append(self, item: Any) -> None:
+        self._waiting.append(item)
         if len(self._waiting) >= _RUN_LENGTH:
             self._write_run()
 

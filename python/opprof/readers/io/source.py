@@ -14,6 +14,9 @@ from opprof.errors import ProfileFileError
 
 MAX_STREAM_BYTES = 64 << 30
 HEAD_BYTES = 1 << 20
+MAX_BLANK_BYTES = 2 << 20
+SQLITE_MAGIC = b"SQLite format 3\0"
+_BLANKS = b" \t\r\n\0,;"
 _GZIP_MAGIC = b"\x1f\x8b"
 _WINDOWS_FALLBACK = "opprof-windows-1252"
 
@@ -32,7 +35,8 @@ class _Peeked(io.RawIOBase):
     def __init__(self, stream: io.BufferedIOBase, name: str) -> None:
         self._stream = stream
         self._name = name
-        self._size_bytes = 0
+        self._size_bytes = self._blank_bytes = 0
+        self.head = b""
         self.ended_early = False
         head = bytearray()
         while len(head) < HEAD_BYTES and (data := self._next(HEAD_BYTES - len(head))):
@@ -59,6 +63,12 @@ class _Peeked(io.RawIOBase):
             raise ProfileFileError(
                 f"{self._name}: it is larger than {MAX_STREAM_BYTES >> 30} GiB, the limit."
             )
+        # Gigabytes of blanks fit in a small gzip file. A database may have empty pages.
+        self._blank_bytes = 0 if data.lstrip(_BLANKS) else self._blank_bytes + len(data)
+        if self._blank_bytes > MAX_BLANK_BYTES and not self.head.startswith(SQLITE_MAGIC):
+            raise ProfileFileError(
+                f"{self._name}: it has over {MAX_BLANK_BYTES >> 20} MiB of blanks in a row, the limit."
+            )
         return data
 
 
@@ -69,7 +79,9 @@ class Source:
         self.name = name
         self.size_bytes = size_bytes  # On the disk. A pipe gives none.
         self._raw = _Peeked(stream, name)
-        if self._raw.head.startswith(_GZIP_MAGIC):
+        is_gzip = self._raw.head.startswith(_GZIP_MAGIC)
+        self.is_plain_file = size_bytes > 0 and not is_gzip
+        if is_gzip:
             self._raw = _Peeked(gzip.GzipFile(fileobj=io.BufferedReader(self._raw)), name)
         self.head_bytes = self._raw.head
         encoding = json.detect_encoding(self.head_bytes)

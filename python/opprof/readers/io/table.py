@@ -33,8 +33,14 @@ class Table(Header):
         self._is_header = is_header
         self._least_cells = max(index for index, key in enumerate(self.keys) if key) + 1
 
-    def rows(self, read_block: BlockReader | None = None) -> Iterator[Row]:
-        """The rows down to the table's end, without empty ones, log lines and totals."""
+    def rows(
+        self, read_block: BlockReader | None = None, *, least_cells: int | None = None, least_filled: int = 2
+    ) -> Iterator[Row]:
+        """The rows down to the table's end, without empty ones, log lines and totals.
+
+        A row has a cell for each column, or `least_cells`, and `least_filled` of them are not empty.
+        """
+        self._least_cells, self._least_filled = least_cells or self._least_cells, least_filled
         lines = self._lines
         offer_after = lines.number
         while True:
@@ -94,7 +100,11 @@ class Table(Header):
             is_aligned = all(line[start - 1 : start] in " " for start in self.splitter.starts[1:])
             if is_aligned and len(filled) > 1 and len(cells) == len(self.keys) and cells[-1]:
                 return True
-        elif len(filled) > 1 and len(cells) >= self._least_cells and not any(cells[len(self.keys) :]):
+        elif (
+            len(filled) >= self._least_filled
+            and len(cells) >= self._least_cells
+            and not any(cells[len(self.keys) :])
+        ):
             return True
         if self._lines.is_unfinished and not line.startswith("```"):
             self.source.warn_cut_off()

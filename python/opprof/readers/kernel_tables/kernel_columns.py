@@ -12,6 +12,7 @@ from opprof.readers.io.table import Table
 NAME = ("function", "kernelname", "name", "operation", "range", "direction")
 CALLS = ("calls", "instances", "numcalls", "count", "operations")
 DEVICE = ("gpuid", "agentid", "device", "devid", "deviceid")
+STREAM = ("streamid", "strm", "queueid")
 DOMAIN = ("domain", "category", "kind")
 # These are followed by a unit.
 TOTAL = ("totalduration", "totaltime", "duration")

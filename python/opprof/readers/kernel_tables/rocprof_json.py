@@ -8,7 +8,8 @@ import msgspec
 
 from opprof.model.contents import Contents
 from opprof.model.imported import KERNEL
-from opprof.readers.gpu.launches import Launches
+from opprof.readers.gpu.activity import gpu_times_of
+from opprof.readers.gpu.timed_calls import TimedCalls
 from opprof.readers.io.json_stream import CutOff, JsonStream
 from opprof.readers.io.numbers import MAX_NUMBER
 from opprof.readers.io.sorted_spool import SortedSpool
@@ -36,6 +37,7 @@ class _Symbol(msgspec.Struct):
 class _DispatchInfo(msgspec.Struct):
     kernel_id: int
     agent_id: _Handle
+    queue_id: _Handle | None = None
 
 
 class _Dispatch(msgspec.Struct):
@@ -46,23 +48,28 @@ class _Dispatch(msgspec.Struct):
 
 def read_rocprof_json(source: Source, request: Request) -> Contents:
     stream = JsonStream(source)
-    launches = Launches(source, request)
+    calls = TimedCalls(source)
     try:
         for _ in _only(stream, "rocprofiler-sdk-tool"):
             for _ in stream.elements():
-                _read_process(stream, launches)
+                _read_process(stream, calls)
     except CutOff:
         source.warn_cut_off()
-    records = launches.records()
+    records = calls.records()
     if not records and not source.is_cut_off:
         raise source.error("it has no kernel dispatches. Run rocprofv3 with --kernel-trace.")
     kind = request.choose(source, records)
     return imported_contents(
-        source, "rocprofv3's JSON", kind, records, records[kind], gpu_time=launches.gpu_time()
+        source,
+        "rocprofv3's JSON",
+        kind,
+        records,
+        records[kind],
+        gpu_time=gpu_times_of(calls, request.category_of),
     )
 
 
-def _read_process(stream: JsonStream, launches: Launches) -> None:
+def _read_process(stream: JsonStream, calls: TimedCalls) -> None:
     names: dict[int, str] = {}
     nodes: dict[int, int | None] = {}
     # The names may come after the dispatches.
@@ -76,21 +83,22 @@ def _read_process(stream: JsonStream, launches: Launches) -> None:
                     nodes = {a.id.handle: a.logical_node_id for block in stream.blocks(_Agent) for a in block}
                 elif key == "buffer_records":
                     for _ in _only(stream, "kernel_dispatch"):
-                        for block in stream.blocks(_Dispatch):
-                            dispatches.extend([_fields(stream, dispatch) for dispatch in block])
+                        for dispatch in chain.from_iterable(stream.blocks(_Dispatch)):
+                            dispatches.append(_fields(stream, dispatch))
                 else:
                     stream.skip()
         finally:
-            for start_ns, duration_ns, kernel, agent in dispatches:
+            for start_ns, end_ns, kernel, agent, queue in dispatches:
                 name = names.get(kernel) or f"kernel {kernel}"
-                launches.add(KERNEL, name, nodes.get(agent, agent), start_ns, duration_ns)
+                calls.add(KERNEL, name, nodes.get(agent, agent), queue or None, start_ns, end_ns)
 
 
-def _fields(stream: JsonStream, dispatch: _Dispatch) -> tuple[int, int, int, int]:
+def _fields(stream: JsonStream, dispatch: _Dispatch) -> tuple[int, int, int, int, int]:
     start_ns, info = dispatch.start_timestamp, dispatch.dispatch_info
     if dispatch.end_timestamp < start_ns:
         raise stream.error(f"above here, the dispatch that starts at {start_ns} ends before that.")
-    return start_ns, dispatch.end_timestamp - start_ns, info.kernel_id, info.agent_id.handle
+    queue = info.queue_id.handle if info.queue_id else 0
+    return start_ns, dispatch.end_timestamp, info.kernel_id, info.agent_id.handle, queue
 
 
 def _only(stream: JsonStream, wanted: str) -> Iterator[None]:

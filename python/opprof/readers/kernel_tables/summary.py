@@ -5,7 +5,7 @@ from typing import Any
 
 from opprof.model.record import Record
 from opprof.readers.gpu.durations import MAX_ROWS, figures_of, row_record
-from opprof.readers.gpu.launches import gpu_name
+from opprof.readers.gpu.timed_calls import gpu_name
 from opprof.readers.io.row import Row
 from opprof.readers.io.table import Table
 from opprof.readers.kernel_tables import kernel_columns as columns

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from opprof.model.file.bulk import collector_paused
 from opprof.model.file.decoding import read_stream
 from opprof.model.file.reader import read_contents
 from opprof.model.memory import Buffer, Memory, Tensor
@@ -30,7 +29,6 @@ class _BufferRows:
     end_of_views: int = 0
 
 
-@collector_paused()
 def read_allocations(path: str) -> tuple[Memory, tuple[str, ...]]:
     """Each buffer's tensors come largest first. The sentences are notes on the reading."""
     with open_source(path) as source:

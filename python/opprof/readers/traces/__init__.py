@@ -1,1 +1,1 @@
-"""Traces in Chrome's event format, as PyTorch writes them."""
+"""Traces of a host and its GPUs: what all share, and the dialects of Chrome's event format."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -33,11 +32,17 @@ _PYTHON_NUMBERS = {"float64": 0.0, "int64": 0}
 _TENSOR_LIST = "TensorList"
 _UNKNOWN = ...
 
+# What becomes of an op that runs inside this one: it is its child, part of its own work, or impossible.
+OPEN, OWNER, LEAF = "open", "owner", "leaf"
+
 
 class Call(NamedTuple):
     """What the calls of one record have in common. The amounts are those of one call."""
 
     name: str
+    library: str | None = None
+    nesting: str = OPEN
+    scope: tuple[str, ...] = ()  # What the op itself says of its place, below the ranges around it.
     dtypes: tuple[str, ...] | None = None
     layout: str | None = None
     shape: tuple[int, ...] | None = None
@@ -46,23 +51,27 @@ class Call(NamedTuple):
     bytes_out: int | None = None
     flops: float | None = None
 
-
-@lru_cache(maxsize=1 << 12)
-def has_model(name: str) -> bool:
-    return _native.aten_has_model(name)
+    def amounts(self, calls: int) -> dict[str, Any]:
+        """As a record's fields."""
+        each = {"bytes_in": self.bytes_in, "bytes_out": self.bytes_out, "flops": self.flops}
+        amounts = {name: amount * calls for name, amount in each.items() if amount is not None}
+        if self.bytes_in is not None and self.bytes_out is not None:
+            amounts["size_class"] = max(0, (self.bytes_in + self.bytes_out).bit_length() - 1)
+        return amounts
 
 
 def describe(name: str, *recorded: bytes) -> Call:
     """`recorded` is the JSON of the inputs' sizes, types, strides and values; any may be empty."""
+    call = Call(name, "torch", OWNER if _native.aten_has_model(name) else OPEN)
     # Inputs that make no sense cost the op its description, not its time.
     with contextlib.suppress(ValueError, TypeError, RuntimeError, OverflowError):
         dims, types, strides, values = (json.loads(text or b"[]") for text in recorded)
         if len(dims) == len(types) > 0:
-            return _described(name, list(zip_longest(types, dims, strides[: len(dims)], values[: len(dims)])))
-    return Call(name)
+            return _described(call, list(zip_longest(types, dims, strides[: len(dims)], values[: len(dims)])))
+    return call
 
 
-def _described(name: str, inputs: list[tuple[Any, ...]]) -> Call:
+def _described(call: Call, inputs: list[tuple[Any, ...]]) -> Call:
     arguments: list[Any] = []
     dtypes: list[str] = []
     for type_name, dims, strides, value in inputs:
@@ -79,7 +88,7 @@ def _described(name: str, inputs: list[tuple[Any, ...]]) -> Call:
         else:
             arguments.append(_plain_value(type_name, value))
 
-    cost: dict[str, Any] = dict(_native.aten_cost(name, arguments))
+    cost: dict[str, Any] = dict(_native.aten_cost(call.name, arguments))
     if any(type_name == _TENSOR_LIST for type_name, *_ in inputs):
         # A trace does not say what type a list's tensors have.
         cost.update(bytes_in=None, bytes_out=None)
@@ -87,7 +96,7 @@ def _described(name: str, inputs: list[tuple[Any, ...]]) -> Call:
         cost["layout"] = None
     if cost.get("shape") is not None:
         cost["shape"] = tuple(cost["shape"])
-    return Call(name, tuple(dict.fromkeys(dtypes)) or None, **cost)
+    return call._replace(dtypes=tuple(dict.fromkeys(dtypes)) or None, **cost)
 
 
 def _plain_value(type_name: str, text: Any) -> Any:

@@ -1,88 +1,74 @@
-"""Puts a trace's CPU ops, scopes and launches in order of thread and time, whatever order the file has."""
+"""Puts a trace's ops, scopes, Python frames and API calls in order of time, whatever order the file has."""
 
-import re
 from collections.abc import Iterator
+from typing import Any
 
-from opprof.model.imported import API
 from opprof.readers.gpu.durations import MAX_ROWS
 from opprof.readers.io.sorted_spool import SortedSpool
 from opprof.readers.io.source import Source
-from opprof.readers.traces.calls import Call, describe
-from opprof.readers.traces.events import NO_ARGS, SCOPE, Event
-from opprof.readers.traces.kernel_links import KernelLinks
+from opprof.readers.traces.calls import Call
+from opprof.readers.traces.links import NO_ID, Links
 
 MAX_DESCRIBED_CALLS = 65_536
-_MAX_RAW_EVENTS = 20_000
-_STEP = re.compile(r"ProfilerStep#\d+")
 
-# In place of a call's number: an API call that starts a kernel, and any other.
-LAUNCH, OTHER_API = -1, -2
+# What a span of a thread's time is. Its value is a `Call`, a name, a `Frame` and a name, in this order.
+OP, SCOPE, FRAME, API_CALL = range(4)
 
-# The thread, the start, minus the duration, the position in the file, the call's number, and a kernel link.
+# The start, minus the duration, the position in the file, the thread, the span's number, and a link:
+# an API call's launcher, or the id by which kernels name any other span.
 HostEvent = tuple[int, int, int, int, int, int]
 
 
 class HostEvents:
     def __init__(self, source: Source, spool: SortedSpool) -> None:
-        self.links = KernelLinks()
+        self.links = Links()
+        # By process and thread id. A profile keeps the number 0 for threads that have ended.
         self.threads: dict[tuple[object, object], int] = {}
-        # Each with its number. A scope is its name alone.
-        self.calls: dict[Call | str, int] = {}
+        self.spans: list[tuple[int, Any]] = []  # By number.
+        self._numbers: dict[tuple[int, Any], int] = {}
         self._source = source
         self._spool = spool
-        self._by_raw_event: dict[tuple[object, ...], int] = {}
-        self._waiting: list[HostEvent] = []
         self._count = 0
 
-    def add(self, kind: str, event: Event, start_ns: int, duration_ns: int) -> None:
-        args = event.args or NO_ARGS
-        if kind == API:
-            if not args.correlation:
-                return
-            self.links.add_launch(args.correlation)
-            number, link = LAUNCH if "Launch" in str(event.name) else OTHER_API, args.correlation
-            # A point in its middle is inside its op, however the times were rounded.
-            start_ns, duration_ns = start_ns + duration_ns // 2, 0
-        else:
-            dims = bytes(args.dims or args.old_dims)
-            raw = (kind, event.name, dims, bytes(args.types), bytes(args.strides), bytes(args.values))
-            known = self._by_raw_event.get(raw)
-            number = self._number(*raw) if known is None else known
-            link = args.external_id or 0
-        thread = self.threads.get((event.pid, event.tid)) or self._new_thread(event)
-        self._count += 1
-        # Of two ops with the same times the outer comes first, but in the oldest layout last.
-        position = -self._count if event.cat == "Operator" else self._count
-        self._waiting.append((thread, start_ns, -duration_ns, position, number, link))
+    def number_of(self, kind: int, value: Any) -> int:
+        """`NO_ID` for a span that must be left out."""
+        number = self._numbers.get((kind, value))
+        if number is not None:
+            return number
+        if len(self.spans) >= MAX_DESCRIBED_CALLS:
+            if kind in (SCOPE, FRAME):
+                self._source.warn("The record limit was reached, so some later calls lost their scope.")
+                return NO_ID
+            if kind == OP and value != (plain := Call(value.name, value.library, value.nesting)):
+                self._source.warn(
+                    f"Past {MAX_DESCRIBED_CALLS:,} different calls, new ones lost their shapes."
+                )
+                return self.number_of(OP, plain)
+        if len(self.spans) >= MAX_ROWS:
+            raise self._source.error(f"it has more than {MAX_ROWS:,} different ops, the limit.")
+        self.spans.append((kind, value))
+        return self._numbers.setdefault((kind, value), len(self._numbers))
 
-    def flush(self) -> None:
-        self._spool.extend(self._waiting)
-        self._waiting.clear()
+    def add(
+        self,
+        number: int,
+        thread_id: tuple[object, object],
+        start_ns: int,
+        end_ns: int,
+        link: int | None = None,
+        is_inner_first: bool = False,
+    ) -> None:
+        """Of two spans with the same times, the first that is added is the outer, unless `is_inner_first`."""
+        if number == NO_ID:
+            return
+        thread = self.threads.get(thread_id) or self.threads.setdefault(thread_id, len(self.threads) + 1)
+        self._count += 1
+        position = -self._count if is_inner_first else self._count
+        if self.spans[number][0] == API_CALL:
+            link = self.links.add_call(link or NO_ID, start_ns, thread)
+            # It lies inside any op with the same times.
+            position += 1 << 62
+        self._spool.append((start_ns, start_ns - end_ns, position, thread, number, link or 0))
 
     def __iter__(self) -> Iterator[HostEvent]:
-        self.flush()
         return iter(self._spool)
-
-    def _number(self, kind: str, name: str | int, *recorded: bytes) -> int:
-        if len(self._by_raw_event) >= _MAX_RAW_EVENTS:
-            self._by_raw_event.clear()
-        if len(self.calls) >= MAX_ROWS:
-            raise self._source.error(f"it has more than {MAX_ROWS:,} different ops, the limit.")
-        call = _call_or_scope(kind, str(name), recorded)
-        if isinstance(call, Call) and len(self.calls) >= MAX_DESCRIBED_CALLS and call not in self.calls:
-            self._source.warn(f"Past {MAX_DESCRIBED_CALLS:,} different calls, new ones lost their shapes.")
-            call = Call(call.name)
-        number = self._by_raw_event[(kind, name, *recorded)] = self.calls.setdefault(call, len(self.calls))
-        return number
-
-    def _new_thread(self, event: Event) -> int:
-        # A profile keeps the id 0 for threads that have ended.
-        self.threads[event.pid, event.tid] = len(self.threads) + 1
-        return len(self.threads)
-
-
-def _call_or_scope(kind: str, name: str, recorded: tuple[bytes, ...]) -> Call | str:
-    if _STEP.fullmatch(name):
-        return "ProfilerStep"
-    # Gloo does its work on threads of its own, and marks it as a user would.
-    return name if kind == SCOPE and not name.startswith("gloo:") else describe(name, *recorded)

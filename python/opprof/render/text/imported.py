@@ -1,8 +1,8 @@
 """The heading's lines for another tool's file: what it is, and what its GPUs were doing."""
 
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import GpuTime, gpu_times
-from opprof.render import units
 
 GPUS_SHOWN = 16
 
@@ -15,6 +15,8 @@ def source_lines(contents: Contents) -> list[tuple[str, str]]:
     sentence = meta["imported"]
     if "rank" in meta:
         sentence += f", rank {meta['rank']}" + (f" of {meta['world_size']}" if "world_size" in meta else "")
+    if isinstance(meta.get("gpu"), str):
+        sentence += f", on {meta['gpu']}"
     return [("Source", sentence)]
 
 
@@ -27,14 +29,12 @@ def gpu_lines(contents: Contents) -> list[tuple[str, str]]:
 
 
 def _sentences(gpu: GpuTime) -> list[str]:
-    def part(time_ns: float) -> str:
-        return f"{units.duration(time_ns)} ({units.percent(time_ns / gpu.span_ns if gpu.span_ns else None)}%)"
-
-    name = gpu.device if gpu.rank is None else f"rank {gpu.rank}, {gpu.device}"
-    sentences = [f"{name} busy {part(gpu.busy_ns)}, idle {part(gpu.idle_ns)}"]
+    sentences = [f"{gpu.name} busy {gpu.phrase(gpu.busy_ns)}, idle {gpu.phrase(gpu.idle_ns)}"]
+    if gpu.host_wait_ns:
+        sentences.append(f"{gpu.name} idle waiting for the host {gpu.phrase(gpu.host_wait_ns)}")
     if gpu.communication_ns:
         sentences.append(
-            f"{name} communication {units.duration(gpu.communication_ns)}, "
-            f"not overlapped {part(gpu.exposed_communication_ns)}"
+            f"{gpu.name} communication {units.duration(gpu.communication_ns)}, "
+            f"not overlapped {gpu.phrase(gpu.exposed_communication_ns)}"
         )
     return sentences

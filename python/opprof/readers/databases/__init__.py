@@ -1,0 +1,1 @@
+"""The SQLite databases of Nsight Systems and rocprofv3."""
