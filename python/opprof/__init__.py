@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from opprof import profiler
 from opprof.errors import OpprofError, ProfileFileError, UsageError
+from opprof.system.imports import with_own_modules
 
 if TYPE_CHECKING:
     from opprof.allocations import load_allocations
@@ -39,6 +40,7 @@ _LATE_MODULES = {
 }
 
 
+@with_own_modules
 def __getattr__(name: str) -> Any:
     if name == "dask":
         return importlib.import_module("opprof.dask")

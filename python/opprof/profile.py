@@ -34,6 +34,7 @@ from opprof.render.findings import Finding, findings_of
 from opprof.render.text.category_reasons import category_reasons
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.system.files import TRACE_EXTENSION, check_writable, write_atomically
+from opprof.system.imports import with_own_modules
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
 
@@ -47,6 +48,7 @@ class Profile:
     contents: Contents
 
     @classmethod
+    @with_own_modules
     def from_json(cls, text: str | bytes) -> "Profile":
         return cls(read_contents(text, "the profile"))
 
@@ -119,10 +121,12 @@ class Profile:
         """For an imported trace, each GPU's time busy, idle and in communication."""
         return gpu_times(self.contents)
 
+    @with_own_modules
     def with_categories(self, rules: str | os.PathLike[str]) -> "Profile":
         """A profile whose categories follow the rules in a TOML file, where one of them matches."""
         return Profile(with_rules(self.contents, read_rules(os.fsdecode(rules))))
 
+    @with_own_modules
     def show_rules(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
         """Prints which rule gave each of the `top` costliest ops its category."""
         stream = stream_for(file)
@@ -147,6 +151,7 @@ class Profile:
         """The header, then every row, largest first. An unknown figure is the empty string."""
         return to_rows(self._view(sort_key, hide_relay))
 
+    @with_own_modules
     def report(
         self,
         sort_key: str = "TotalTime",
@@ -163,6 +168,7 @@ class Profile:
         reports.print_report(view, top, stream)
         return to_rows(view)
 
+    @with_own_modules
     def report_cache(
         self,
         sort_key: str = "CheckTimes",
@@ -180,6 +186,7 @@ class Profile:
         """What `record_memory` kept. docs/memory.md is the reference."""
         return self.contents.memory
 
+    @with_own_modules
     def report_memory(
         self,
         sort_key: str = "AtPeak",
@@ -191,6 +198,7 @@ class Profile:
         """As `report`, for the bytes that each op and line allocated, and held at the peak."""
         return extra_reports.report_memory(self.contents, sort_key, by, top, file)
 
+    @with_own_modules
     def plot_memory(self, path: str | os.PathLike[str]) -> None:
         """Draws the live bytes over time, and what was alive at the peak, as PDF, PNG or SVG."""
         extra_reports.plot_memory(self.contents, path)
@@ -199,32 +207,39 @@ class Profile:
         """Changes that should save time, the largest saving first. docs/findings.md gives the rules."""
         return findings_of(self.contents)
 
+    @with_own_modules
     def plot_roofline(self, path: str | os.PathLike[str]) -> None:
         """Draws the costliest ops against the machine's limits, as PDF, PNG or SVG."""
         from opprof.render.plots.roofline import plot_roofline
 
         plot_roofline(self.contents, self.ops, path)
 
+    @with_own_modules
     def to_markdown(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return reports.to_markdown(self._view(sort_key, hide_relay))
 
+    @with_own_modules
     def to_html(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         """One self-contained page. docs/html.md describes it."""
         return reports.to_html(self._view(sort_key, hide_relay))
 
+    @with_own_modules
     def to_csv(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
         return csv_table.to_csv(self._view(sort_key, hide_relay))
 
+    @with_own_modules
     def to_chrome_trace(self) -> str:
         """The timeline, for Perfetto. It needs `record_timeline`."""
         from opprof.render.exports.chrome_trace import to_chrome_trace
 
         return to_chrome_trace(self.contents)
 
+    @with_own_modules
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with one row for each of `ops`."""
         return frame.to_pandas(self.ops)
 
+    @with_own_modules
     def save(
         self,
         path: str | os.PathLike[str],
@@ -249,6 +264,7 @@ class Profile:
         rows = "ops" if self.contents.group_by is None else f"groups by {self.contents.group_by}"
         return f"<Profile: {len(self.ops):,} {rows}, {self.total_ns:,.0f} ns>"
 
+    @with_own_modules
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return reports.display_bundle(self._view("TotalTime", None), 20)
 
@@ -264,6 +280,7 @@ class Profile:
         return make_view(self.contents, self._summary, self.ops, sort_key, hide_relay)
 
 
+@with_own_modules
 def load(
     path: str | os.PathLike[str], *, ops: str | None = None, categories: str | os.PathLike[str] | None = None
 ) -> Profile:
