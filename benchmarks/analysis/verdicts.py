@@ -1,9 +1,9 @@
 """How often `opprof diff` calls equal programs slower, and how often it catches a slowdown of 20 %."""
 
+import argparse
 import math
 import random
-import subprocess
-import sys
+import statistics
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import THREAD_VARIABLES, Row, scaled
 
 import opprof
+from opprof.cli.launch.turns import Command, compare_in_turns
 from opprof.model.contents import Contents
 from opprof.model.record import Record
 
@@ -31,14 +32,16 @@ MADE_UP = {
     "20 ops, the others with 1 to 25 % noise": (20, 0, True),
 }
 
-# The exponential is slowed by giving it more elements.
+# The first argument gives the exponential more elements, and the second adds steps.
 PROGRAM = """
 import sys
 import numpy as np
 a, m, e = np.ones(20_000), np.ones((96, 96)), np.ones(int(20_000 * float(sys.argv[1])))
-for _ in range(500):
+for _ in range(int(500 * float(sys.argv[2]))):
     np.exp(e); m @ m; a + a; a * 2; a.sum(); np.sqrt(a)
+    sum(range(1000))
 """
+LEAST_CAUGHT_IN_TURNS = 0.9
 
 
 def _made_up_runs(
@@ -60,17 +63,22 @@ def _made_up_runs(
 
 
 def _is_any_slower(found: opprof.Diff) -> bool:
-    return any(row.verdict == "slower" for row in (found.total, *found.rows))
+    return any(
+        row.verdict == "slower"
+        for row in filter(None, (found.wall, found.total, *found.rows, *found.outside))
+    )
 
 
 def _is_slower(found: opprof.Diff, name: str) -> bool:
     return any(row.verdict == "slower" for row in found.rows if row.name == name)
 
 
-def _rate_row(measure: str, hits: Sequence[bool], is_alarm: bool, has_target: bool = True) -> Row:
+def _rate_row(measure: str, hits: Sequence[bool], is_alarm: bool, least: float | None = LEAST_CAUGHT) -> Row:
     rate = sum(hits) / len(hits)
-    is_met = rate < MOST_FALSE_ALARMS if is_alarm else rate >= LEAST_CAUGHT
-    target = ("< 5 %" if is_alarm else "≥ 95 %", "met" if is_met else "missed") if has_target else ()
+    target: tuple[str, ...] = ()
+    if least is not None:
+        is_met = rate <= MOST_FALSE_ALARMS if is_alarm else rate >= least
+        target = "≤ 5 %" if is_alarm else f"≥ {100 * least:.0f} %", "met" if is_met else "missed"
     return Row(measure, f"{100 * rate:.1f} %", f"{sum(hits)} of {len(hits)}", "", *target)
 
 
@@ -96,28 +104,36 @@ def made_up_rows(tries: int) -> list[Row]:
 
 
 def real_rows(tries: int) -> list[Row]:
-    """Each try is of new processes: two equal sides and a slowed one, run in turns or one after another."""
-    variables = [f"{name}=1" for name in THREAD_VARIABLES]
-    rows = []
+    """Each try is of new processes: in turns as `opprof diff --run` makes them, or five saved runs a side."""
     with tempfile.TemporaryDirectory() as folder:
-        program, saved = Path(folder, "program.py"), Path(folder, "run.json")
+        program = Path(folder, "program.py")
         program.write_text(PROGRAM)
+        start = " ".join([*(f"{name}=1" for name in THREAD_VARIABLES), str(program)])
+        plain, one_op, all_ops = f"{start} 1 1", f"{start} {SLOWDOWN} 1", f"{start} 1 {SLOWDOWN}"
+        args = argparse.Namespace(by="op", ops=None, categories=None, phase=None, time_limit=None)
 
-        def run(factor: float) -> opprof.Profile:
-            options = ["--quiet", "-o", str(saved), str(program), str(factor)]
-            subprocess.run(["env", *variables, sys.executable, "-m", "opprof", "run", *options], check=True)
-            return opprof.load(saved)
+        def in_turns(new: str) -> opprof.Diff:
+            return compare_in_turns(plain, new, args, opprof.diff)
 
-        for name, order in (("in turns", [0, 1, 2] * RUNS), ("side after side", sorted([0, 1, 2] * RUNS))):
-            alarms, caught = [], []
-            for _ in range(tries):
-                sides: list[list[opprof.Profile]] = [[], [], []]
-                for side in order:
-                    sides[side].append(run(SLOWDOWN if side == 2 else 1))
-                alarms.append(_is_any_slower(opprof.diff(sides[0], sides[1])))
-                caught.append(_is_slower(opprof.diff(sides[1], sides[2]), "exp"))
-            rows.append(_rate_row(f"real runs, {name}: false alarms", alarms, True, has_target=False))
-            rows.append(_rate_row(f"real runs, {name}: caught", caught, False, has_target=False))
+        def saved(new: str) -> opprof.Diff:
+            return opprof.diff(
+                *([Command.parse(text).record(args) for _ in range(RUNS)] for text in (plain, new))
+            )
+
+        rows = []
+        for name, compare, least in (("in turns", in_turns, LEAST_CAUGHT_IN_TURNS), ("saved", saved, None)):
+            equal, op, whole = ([compare(new) for _ in range(tries)] for new in (plain, one_op, all_ops))
+            pairs = statistics.median(found.old_runs for found in equal + op + whole)
+            rows += [
+                _rate_row(f"real runs, {name}: false alarms", list(map(_is_any_slower, equal)), True, least),
+                _rate_row(
+                    f"real runs, {name}: one op caught", [_is_slower(f, "exp") for f in op], False, least
+                ),
+                _rate_row(
+                    f"real runs, {name}: all ops caught", list(map(_is_any_slower, whole)), False, least
+                ),
+                Row(f"real runs, {name}: runs a side, median", f"{pairs:g}", "", ""),
+            ]
     return rows
 
 

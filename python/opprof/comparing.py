@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO, get_args
 
-from opprof.analysis.compare.diff import compared, regressions
+from opprof.analysis.compare.diff import compared
+from opprof.analysis.compare.gates import regressions
 from opprof.analysis.compare.merge import merged
 from opprof.analysis.compare.subtract import steady_step
 from opprof.analysis.ranks.runs import absences
@@ -17,12 +18,13 @@ from opprof.errors import ProfileFileError, UsageError
 from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
 from opprof.model.file.bulk import collector_paused
-from opprof.model.processes import is_merged, processes_of
+from opprof.model.processes import SELECTION, is_merged, processes_of
 from opprof.profile import Profile, load
 from opprof.render.text.diff import diff_sheet, diff_to_csv, gate_lines
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.render.text.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
 from opprof.system.files import check_writable, write_atomically
+from opprof.system.imports import with_own_modules
 
 GATES: tuple[Gate, ...] = get_args(Gate)
 
@@ -55,14 +57,25 @@ def diff(
     gates: str | Iterable[str] = GATES,
     ops: str | None = None,
     categories: Path | None = None,
+    names: tuple[str, str] | None = None,
+    in_turns: bool = False,
 ) -> "Diff":
-    """Compares two sides, each of one run or several. `fail_over` is a fraction, or a text such as "10%"."""
+    """Compares two sides, each of one run or several. `fail_over` is a fraction, or a text such as "10%".
+
+    `names` say what the sides are. With `in_turns`, each old run was made next to the new one of its number.
+    """
     limit = None if fail_over is None else checked_limit(fail_over, "fail_over")
     chosen = checked_gates(gates, "gates")
-    sides = _pooled([old], ops, categories), _pooled([new], ops, categories)
+    sources = _flattened(old), _flattened(new)
+    sides = _pooled(sources[0], ops, categories), _pooled(sources[1], ops, categories)
     if limit is not None:
         _check_new_side_is_whole(*sides)
-    changes = compared(*sides, by)
+    old_name, new_name = map(_described, sides, names or map(name_of_files, sources))
+    changes = replace(compared(*sides, by, in_turns), old_name=old_name, new_name=new_name)
+    if in_turns and changes.old_runs != changes.new_runs:
+        raise UsageError(
+            f"in_turns needs pairs, but there are {changes.old_runs} old runs and {changes.new_runs} new."
+        )
     _check_gates_can_fail(changes, chosen if limit is not None else GATES)
     found = () if limit is None else regressions(changes, limit, chosen)
     return Diff(**vars(changes), fail_over=limit, gates=chosen, regressions=found)
@@ -76,23 +89,28 @@ class Diff(Changes):
     gates: tuple[Gate, ...]
     regressions: tuple[Regression, ...]
 
+    @with_own_modules
     def report(self, *, top: int | None = 20, file: TextIO | None = None) -> None:
         """Prints the `top` rows that gained or lost most time."""
         sheet = self._sheet(top)
         stream = stream_for(file)
         stream.write(sheet_to_terminal(sheet, screen_of(stream)))
 
+    @with_own_modules
     def to_markdown(self, *, top: int | None = None) -> str:
         return sheet_to_markdown(self._sheet(top))
 
+    @with_own_modules
     def to_html(self) -> str:
         from opprof.render.html.page import diff_page
 
         return diff_page(self._sheet(None))
 
+    @with_own_modules
     def to_csv(self) -> str:
         return diff_to_csv(self)
 
+    @with_own_modules
     def save(self, path: Path) -> None:
         """Writes every row, as Markdown, HTML or CSV."""
         name = check_diff_path(path)
@@ -104,13 +122,27 @@ class Diff(Changes):
         write_atomically(name, writers[name.lower().rpartition(".")[2]]())
 
     def __repr__(self) -> str:
-        return f"<Diff: {len(self.rows):,} rows by {self.by}; in total, {self.total.verdict}>"
+        return f"<Diff: {len(self.rows):,} rows by {self.by}; in total, {(self.wall or self.total).verdict}>"
 
     def _sheet(self, top: int | None) -> Sheet:
         lines = (
             [] if self.fail_over is None else gate_lines(self, self.regressions, self.fail_over, self.gates)
         )
         return diff_sheet(self, checked_top(top), lines)
+
+
+def name_of_files(sources: Sequence[Profile | str]) -> str:
+    paths = [source for source in sources if isinstance(source, str)]
+    return ", ".join(paths) if len(paths) < 3 else f"{paths[0]} and {len(paths) - 1:,} more files"
+
+
+def _described(side: Contents, name: str) -> str:
+    """The name, with the program and the selection where the profile tells them."""
+    program, selection = side.meta.get("program"), side.meta.get(SELECTION)
+    if isinstance(program, str) and program not in name:
+        name = f"{name} ({program})" if name else program
+    only = [f"only {key} {value}" for key, value in selection.items()] if isinstance(selection, dict) else []
+    return ", ".join(filter(None, (name, *only)))
 
 
 def check_diff_path(path: Path) -> str:

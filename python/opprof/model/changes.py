@@ -3,11 +3,14 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 Verdict = Literal["faster", "slower", "same", "too noisy", "added", "removed"]
 Gate = Literal["time", "calls", "bytes"]
+
+# Calls whose mean sizes differ by no more than this factor are of like size.
+LIKE_SIZE = 1.1
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Side:
     total_ns_by_run: tuple[float, ...]
     bytes_by_run: tuple[float, ...] | None
     gil_ns: float
+    is_sampled: bool = False
 
     @property
     def calls(self) -> float:
@@ -30,6 +34,11 @@ class Side:
     @property
     def total_ns(self) -> float:
         return _typical(self.total_ns_by_run)
+
+    @property
+    def mean_ns(self) -> float:
+        """Unlike `total_ns`, this adds up over rows."""
+        return statistics.fmean(self.total_ns_by_run)
 
     @property
     def call_ns_by_run(self) -> tuple[float, ...]:
@@ -45,9 +54,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Change:
-    """`time_change` is of the time for each call; in the total, of the time for each run.
+    """The verdict is about `total_change`, which is of the row's whole time in a run.
 
-    `time_low` and `time_high` bound it, allowing for the number of rows that were looked at.
+    `time_change` is of the time for each call; in a total, of the time for each run. The figures that end in
+    `_low` and `_high` bound these two, allowing for the number of rows that were looked at.
     """
 
     name: str
@@ -58,6 +68,25 @@ class Change:
     time_low: float | None = None
     time_high: float | None = None
     old_name: str | None = None  # Of a line that has moved.
+    total_change: float | None = None
+    total_low: float | None = None
+    total_high: float | None = None
+
+    @property
+    def delta_ns(self) -> float:
+        """The time that it added to a run, or below 0, saved."""
+        return self.new.mean_ns - self.old.mean_ns
+
+    @property
+    def call_change(self) -> float | None:
+        """`time_change`, if the calls are of like size. Where sizes are unknown, their number must agree."""
+        old, new = self.old, self.new
+        if not (old.calls and new.calls):
+            return None
+        if old.bytes and new.bytes:
+            growth = (new.bytes / new.calls) / (old.bytes / old.calls)
+            return self.time_change if 1 / LIKE_SIZE <= growth <= LIKE_SIZE else None
+        return self.time_change if old.calls == new.calls and not (old.bytes or new.bytes) else None
 
     @property
     def calls_change(self) -> float | None:
@@ -77,7 +106,7 @@ class Regression:
 
 @dataclass(frozen=True)
 class Changes:
-    """The rows are in order of how much time they gained or lost."""
+    """The rows are in order of how much time they gained or lost. `total` and `rows` are of ops alone."""
 
     by: str
     total: Change
@@ -85,6 +114,13 @@ class Changes:
     old_runs: int
     new_runs: int
     notes: tuple[str, ...]
+    _: KW_ONLY
+    wall: Change | None = None  # Without imports, if both sides were sampled.
+    budget: tuple[Change, ...] = ()  # The wall time by kind.
+    outside: tuple[Change, ...] = ()  # The rows of time outside ops.
+    old_name: str = ""
+    new_name: str = ""
+    in_turns: bool = False
 
 
 def change_of(old: float | None, new: float | None) -> float | None:

@@ -15,7 +15,7 @@ class Sample(NamedTuple):
     thread: int
     kind: str
     ns: float
-    count: float = 0
+    count: float = 0  # type: ignore[assignment]  # The file's key hides `tuple.count`.
     stack: tuple[Frame, ...] = ()
     library_frame: Frame | None = None
     scope: tuple[str, ...] = ()
@@ -55,6 +55,11 @@ class Samples:
     spans: tuple[SpanTrack, ...] = ()
     dropped_spans: float = 0
     extra: FrozenDict = EMPTY
+
+    @property
+    def thread_ids(self) -> list[int]:
+        """Those that were sampled, even if no sample fell outside their ops."""
+        return list(dict.fromkeys([it.thread for it in self.threads] + [it.thread for it in self.entries]))
 
 
 def _with_whole_spans(samples: Samples) -> Samples:

@@ -10,7 +10,10 @@ import pytest
 from made_runs import MS, command, made, noisy_runs, printed, rank_of, row, words
 
 from opprof import UsageError, diff
-from opprof.analysis.compare.significance import log_ratio, t_quantile
+from opprof.analysis.compare.moved_lines import new_sources
+from opprof.analysis.compare.significance import log_ratio, paired_log_ratio, t_quantile
+from opprof.model.record import Frame, Record
+from opprof.render.text.diff import signed
 
 
 def runs(*factors, **ops):
@@ -42,6 +45,21 @@ def test_the_quantiles_and_the_interval_are_scipys():
     assert ratio.freedom == pytest.approx(welch.df)
 
 
+def test_the_paired_interval_is_scipys():
+    stats = pytest.importorskip("scipy.stats")
+    generator = random.Random(2)
+    old, new = ([generator.uniform(1, 2) for _ in range(12)] for _ in range(2))
+    logs = [math.log(after / before) for before, after in zip(old, new, strict=True)]
+    few, trimmed = paired_log_ratio(old[:5], new[:5]), paired_log_ratio(old, new)
+    assert few.value + few.margin(0.025) == pytest.approx(
+        stats.ttest_1samp(logs[:5], 0).confidence_interval().high
+    )
+    assert trimmed.value == pytest.approx(stats.trim_mean(logs, 0.2))
+    # Yuen's test against a side that does not vary.
+    yuen = stats.ttest_ind(logs, [0] * 12, equal_var=False, trim=0.2)
+    assert trimmed.value / math.sqrt(trimmed.variance * trimmed.weight) == pytest.approx(yuen.statistic)
+
+
 @pytest.mark.parametrize(
     ("ops", "noise"),
     [(1, {}), (12, {}), (12, {"own_noise": 0, "shared_noise": 0.05})],
@@ -69,12 +87,14 @@ def test_each_verdict():
     assert verdicts(found) == {
         "slow": "slower",
         "fast": "faster",
-        "more": "same",
+        "more": "slower",
         "gone": "removed",
         "new": "added",
     }
     more, fast, slow, *_ = found.rows
     assert (more.calls_change, more.bytes_change, fast.time_change) == (2, 2, pytest.approx(-0.5))
+    assert (more.time_change, more.total_change) == (pytest.approx(0.02), pytest.approx(2.06))
+    assert more.time_low < more.time_change < more.time_high < more.total_low < more.total_change
     assert 0 < slow.time_low < slow.time_change < slow.time_high
     assert pickle.loads(pickle.dumps(found)) == found
     assert verdicts(diff(runs(1, 1.5, 0.8, a=(9, 1)), runs(1, 1.5, 0.8, a=(9, 1.2)))) == {"a": "too noisy"}
@@ -138,6 +158,54 @@ def test_lines_are_followed_into_another_checkout_and_down_the_file():
     assert "model.py:4 (was 3)" in printed(found, width=120)
 
 
+def lines_of(*ops, texts=()):
+    frames = [
+        Frame("a.py", line, "f", text=texts[line - 1] if texts else None) for line in range(1, len(ops) + 1)
+    ]
+    return [Record(name, 1, 1, stack=(frame,)) for name, frame in zip(ops, frames, strict=True)]
+
+
+def test_like_lines_are_told_apart_by_their_text_or_their_neighbours():
+    old, new = lines_of("add", "add", texts="xy"), lines_of("add", "add", "add", texts="zxy")
+    assert new_sources(old, new) == {"a.py:1": "a.py:2", "a.py:2": "a.py:3"}
+    moved = new_sources(lines_of("add", "exp", "add", "sin"), lines_of("add", "add", "exp", "add", "cos"))
+    assert list(map(moved.get, ("a.py:1", "a.py:3", "a.py:4"))) == ["a.py:1", "a.py:4", "a.py:5"]
+
+
+def test_twenty_thousand_like_lines_pair_up():
+    """A search for the longest match took minutes."""
+    ops = ["add", "add", "multiply"] * 6_667
+    moved = new_sources(lines_of(*ops), lines_of("copy", *ops))
+    assert moved == {f"a.py:{line}": f"a.py:{line + 1}" for line in range(1, len(ops) + 1)}
+
+
+def test_work_in_blocks_is_judged_by_its_total_and_not_by_the_call():
+    def side(calls, ms):
+        return [made(row("multiply", calls, ms * f * MS, bytes_in=8e9)) for f in (0.99, 1, 1.01)]
+
+    found = diff(side(100, 85), side(3200, 240), fail_over="10%", gates="time")
+    (blocks,) = found.rows
+    assert (blocks.verdict, blocks.delta_ns, blocks.call_change) == ("slower", pytest.approx(155 * MS), None)
+    assert (blocks.time_change, len(found.regressions)) == (pytest.approx(-0.91, abs=0.01), 2)
+    assert ("+155 ms +182%" in words(printed(found, 160)), "-91%" in printed(found, 160)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("change", "text"),
+    [
+        (141_999, ">1000x"),
+        (11, "12x"),
+        (8.5, "+850%"),
+        (3e-6, "+<0.1%"),
+        (0, "0%"),
+        (-0.99999, "-99.9%"),
+        (-1, "-100%"),
+    ],
+)
+def test_a_change_is_a_figure_that_people_can_read(change, text):
+    assert signed(change) == text
+
+
 def test_by_category_compares_kernels_whose_names_differ():
     found = diff(runs(ampere_sgemm_128x64_nn=(10, 2)), runs(Cijk_Ailk_Bljk=(10, 1)), by="Category")
     assert (verdicts(found), found.by) == ({"gemm": "faster"}, "category")
@@ -165,8 +233,8 @@ def sides(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
-        ("old new", 0, "3 old, 3 new"),
-        ("old new --fail-over 10%", 1, "add: time for each call +30%"),
+        ("old new", 0, "Old old New new Runs 3 old, 3 new"),
+        ("old new --fail-over 10%", 1, "add: time +30%"),
         ("new old --fail-over 10%", 0, "Passed"),
         ("old/*.json new/[01].json", 0, "3 old, 2 new"),
         ("--old old/0.json old/1.json --new new --markdown", 0, "| add | 10 | 10 | 0% |"),
@@ -200,14 +268,3 @@ def test_it_writes_a_page(sides, tmp_path, capsys):
 def test_a_limit_that_may_mean_two_things_is_refused():
     with pytest.raises(UsageError, match="10%"):
         diff(runs(a=(1, 1)), runs(a=(1, 1)), fail_over=10)
-
-
-def test_steady_rows_leave_the_risk_to_those_that_can_change():
-    def side(factor, steady_rows):
-        return [
-            made(row("op", 1, MS * factor * noise), *(row(f"steady{at}") for at in range(steady_rows)))
-            for noise in (0.93, 0.97, 1, 1.03, 1.07)
-        ]
-
-    alone, among_many = (diff(side(1, rows), side(1.1, rows)).rows[0] for rows in (0, 100))
-    assert (among_many.verdict, among_many.time_low) == ("slower", alone.time_low)

@@ -1,6 +1,6 @@
 """The user's lines, each with the time of its ops and of all else."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,8 +21,8 @@ def lines_of(contents: Contents) -> tuple[Line, ...]:
     section = contents.samples or Samples()
     threads = threads_of(contents)
     main = {thread.id for thread in threads if thread.is_main}
-    whole: set[int | None] = {entry.thread for entry in (*section.threads, *section.entries)}
-    whole -= {thread.id for thread in threads if (thread.budget or {}).get(UNSAMPLED)}
+    whole: set[int | None] = set(section.thread_ids)
+    whole -= {thread.id for thread in threads if thread.budget and thread.budget.get(UNSAMPLED)}
 
     lines: dict[str, tuple[list[Record], list[Sample]]] = defaultdict(lambda: ([], []))
     for record in contents.records:
@@ -46,9 +46,9 @@ def _line(
     """`whole` holds the threads that were sampled throughout."""
     parts: list[Record | Sample] = [*records, *samples]
     is_partial = any(part.thread not in whole for part in parts)
-    budget = by_kind(samples) if samples or not is_partial else {OPS: 0}
+    budget: dict[str, float] = by_kind(samples) if samples or not is_partial else {OPS: 0}
     budget[OPS] += sum(map(thread_time_ns, records))
-    in_packages_ns: dict[str, float] = Counter()
+    in_packages_ns: dict[str, float] = defaultdict(float)
     for sample in samples:
         if sample.library_frame is not None:
             in_packages_ns[sample.library_frame.package_source] += sample.ns

@@ -19,7 +19,9 @@ def threads_of(contents: Contents) -> tuple[ThreadCoverage, ...]:
     samples: dict[int, list[Sample]] = defaultdict(list)
     for sample in section.entries:
         samples[sample.thread].append(sample)
-    sampled = {id: SampledThread(id) for id in samples} | {entry.thread: entry for entry in section.threads}
+    sampled = {id: SampledThread(id) for id in section.thread_ids} | {
+        entry.thread: entry for entry in section.threads
+    }
     starters = {process.thread: process for process in processes_of(contents)}
     names = thread_names(contents.threads)
     times_ns = _times_in_ops(contents)

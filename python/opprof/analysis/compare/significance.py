@@ -11,6 +11,9 @@ _MOST_BORROWED_FREEDOM = 24
 # A row whose variance is this many times the usual one is of another kind, and keeps its own.
 _UNUSUAL_VARIANCE = 3
 _MOST_FREEDOM = 200
+# At each end.
+_TRIMMED_SHARE = 0.2
+_LEAST_TRIMMED_PAIRS = 8
 
 
 class LogRatio(NamedTuple):
@@ -20,9 +23,6 @@ class LogRatio(NamedTuple):
     variance: float  # Of one run.
     weight: float
     freedom: float
-    reach: (
-        float  # The largest value that the spread of all the runs together allows, whichever side each is of.
-    )
 
     def margin(self, tail: float) -> float:
         """The distance that noise exceeds, in one direction, with the chance `tail`."""
@@ -38,16 +38,30 @@ def log_ratio(old: Sequence[float], new: Sequence[float]) -> LogRatio | None:
     sides = [list(map(math.log, times)) for times in (old, new)]
     value = statistics.fmean(sides[1]) - statistics.fmean(sides[0])
     weight = 1 / len(old) + 1 / len(new)
-    reach = math.sqrt(_variance(sides[0] + sides[1]) * (len(old) + len(new) - 1) * weight)
     if min(len(old), len(new)) == 1:
         larger = max(sides, key=len)
-        return LogRatio(value, _variance(larger), weight, len(larger) - 1, reach)
+        return LogRatio(value, _variance(larger), weight, len(larger) - 1)
     errors = [_variance(side) / len(side) for side in sides]
     spread = sum(error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
     # With as many runs on each side, unequal noise hardly disturbs Student's test, which is the keener.
     is_even = len(old) == len(new) or not spread
     freedom = len(old) + len(new) - 2 if is_even else sum(errors) ** 2 / spread
-    return LogRatio(value, sum(errors) / weight, weight, max(1, freedom), reach)
+    return LogRatio(value, sum(errors) / weight, weight, max(1, freedom))
+
+
+def paired_log_ratio(old: Sequence[float], new: Sequence[float]) -> LogRatio | None:
+    """For runs made in pairs, which share the machine's drift. None with fewer than two pairs.
+
+    This is Yuen's trimmed mean, so that a few runs that something disturbed count for little.
+    """
+    if len(old) != len(new) or len(old) < 2 or min(*old, *new) <= 0:
+        return None
+    logs = sorted(math.log(after / before) for before, after in zip(old, new, strict=True))
+    cut = int(_TRIMMED_SHARE * len(logs)) if len(logs) >= _LEAST_TRIMMED_PAIRS else 0
+    kept = logs[cut : len(logs) - cut]
+    clipped = [kept[0]] * cut + kept + [kept[-1]] * cut
+    weight = (len(logs) - 1) / (len(kept) * (len(kept) - 1))
+    return LogRatio(statistics.fmean(kept), _variance(clipped), weight, len(kept) - 1)
 
 
 def moderated(ratios: Sequence[LogRatio | None]) -> list[LogRatio | None]:

@@ -15,7 +15,7 @@ from opprof.model.samples import Sample, SampledThread, Samples
 _VALUES_LISTED = 12
 
 # A sample has a stack and a scope, as a record does, but no op.
-_KEYS_OF_SAMPLES = ("line", "function", "scope")
+KEYS_OF_SAMPLES = ("line", "function", "scope")
 
 
 def selected(contents: Contents, key: str, value: object) -> Contents:
@@ -30,7 +30,7 @@ def selected(contents: Contents, key: str, value: object) -> Contents:
         name_of(record) == of_threads.get(record.thread) for record in contents.records
     ):
         part = _whole_threads(contents, {id for id, name in of_threads.items() if name == wanted})
-    elif key in _KEYS_OF_SAMPLES:
+    elif key in KEYS_OF_SAMPLES:
         part = _part_of_threads(contents, lambda sample: name_of(as_record(sample)) == wanted)
     else:
         part = _part_of_threads(replace(contents, samples=None), bool)
@@ -73,8 +73,7 @@ def _whole_threads(contents: Contents, ids: set[int | None]) -> Contents:
 def _part_of_threads(contents: Contents, is_kept: Callable[[Sample], bool]) -> Contents:
     """The threads' and scopes' wall times are not those of the part."""
     if samples := contents.samples:
-        ids = dict.fromkeys(entry.thread for entry in (*samples.threads, *samples.entries))
-        parts = tuple(SampledThread(id, is_part=True) for id in ids)
+        parts = tuple(SampledThread(id, is_part=True) for id in samples.thread_ids)
         samples = replace(_kept_samples(samples, is_kept), threads=parts)
     threads = tuple(
         replace(thread, wall_ns=None, extra_ns=None, import_ns=None) for thread in contents.threads

@@ -10,17 +10,12 @@ _COMPILED_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|h|hpp|rs|f90)$", re.IGNOR
 
 
 def with_libraries(contents: Contents) -> Contents:
-    """A file that lists its `hooks` has recorded every library that is known."""
-    if "hooks" in contents.meta:
+    """A file that lists its `hooks`, or names any library, has recorded every one that is known."""
+    if "hooks" in contents.meta or any(record.library for record in contents.records):
         return contents
     # NumPy's and CuPy's ops are recorded with a Python line, unless the limit on records took it away.
     has_lines = "producer" in contents.meta and "stack" not in contents.session.lost
-    records = [
-        record._replace(library=library)
-        if record.library is None and (library := _guess(record, has_lines))
-        else record
-        for record in contents.records
-    ]
+    records = [record._replace(library=_guess(record, has_lines)) for record in contents.records]
     return replace(contents, records=tuple(records))
 
 

@@ -34,7 +34,7 @@ def encode(value: Any, index_of: Callable[[Frame], int] | None = None) -> Any:
     if type(value) is Frame and index_of is not None:
         return index_of(value)
     if hasattr(value, "extra"):
-        fields = value._asdict() if isinstance(value, tuple) else vars(value)
+        fields = value._asdict() if hasattr(value, "_asdict") else vars(value)
         known = {
             name: item if type(item) in _PLAIN else encode(item, index_of)
             for name, item in fields.items()

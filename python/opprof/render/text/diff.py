@@ -5,90 +5,164 @@ import io
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from opprof.analysis.compare.diff import SAME_WITHIN
+from opprof.analysis.compare.diff import largest_first
+from opprof.analysis.compare.verdicts import SAME_WITHIN
+from opprof.analysis.table.selection import KEYS_OF_SAMPLES
+from opprof.model import units
+from opprof.model.budget import IMPORT, UNSAMPLED
 from opprof.model.changes import Change, Changes, Regression
-from opprof.model.kernel_names import short_name
-from opprof.render import units
+from opprof.model.kernel_names import short_names
 from opprof.render.text.escaping import for_spreadsheet
 from opprof.render.text.sheet import Sheet
 
 REGRESSIONS_SHOWN = 10
+MOST_FACTOR = 1000
 
 _STYLES = {"slower": "bold red", "faster": "bold green", "too noisy": "yellow"}
 _VERDICTS = ("slower", "faster", "same", "too noisy", "added", "removed")
+_KINDS = {"python": "Python", "native": "native code", "gc": "garbage collection", "wait": "waiting"}
+_KINDS |= {"descheduled": "no CPU", "profiler": "opprof", UNSAMPLED: "outside ops"}
 
 
 def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str, str]] = ()) -> Sheet:
-    rows, rest = changes.rows[:top], changes.rows[len(changes.rows[:top]) :]
+    every_row = largest_first((*changes.rows, *changes.outside))
+    rows, rest = every_row[:top], every_row[len(every_row[:top]) :]
     name = "Name" if changes.by == "op" else f"By {changes.by}" if len(changes.by) < 12 else "Group"
+    shorts = _short_names(changes)
     columns: dict[str, Sequence[str]] = {
-        name: [_name(row, changes.by) for row in rows],
-        "OldCount": [units.count(row.old.calls) for row in rows],
-        "NewCount": [units.count(row.new.calls) for row in rows],
+        name: [_name(row, changes.by, shorts) for row in rows],
+        "OldCount": [units.count(row.old.calls if _is_of_ops(row) else None) for row in rows],
+        "NewCount": [units.count(row.new.calls if _is_of_ops(row) else None) for row in rows],
         "Bytes": [signed(row.bytes_change) for row in rows],
-        "OldTotal": [units.duration(row.old.total_ns) for row in rows],
-        "NewTotal": [units.duration(row.new.total_ns) for row in rows],
-        "OldAvg": [units.duration(row.old.call_ns) for row in rows],
-        "NewAvg": [units.duration(row.new.call_ns) for row in rows],
-        "Change": [signed(row.time_change) for row in rows],
+        "OldTotal": [_mark(row) + units.duration(row.old.mean_ns) for row in rows],
+        "NewTotal": [_mark(row) + units.duration(row.new.mean_ns) for row in rows],
+        "Change": [_delta(row) for row in rows],
+        "%": [signed(row.total_change) for row in rows],
         "Range": [_range(row) for row in rows],
-        "Verdict": [row.verdict for row in rows],
+        "EachCall": [signed(row.call_change) for row in rows],
+        "Verdict": [_verdict(row, changes) for row in rows],
     }
     columns = {title: cells for title, cells in columns.items() if set(cells) != {units.UNKNOWN}}
-    legend = [f"{units.counted(len(rest), 'more row')} left out: {_tally(rest)}."] if rest else []
-    if rows:
-        legend.append(
-            "Figures are for one run. Change is in the time for each call. "
-            f"Same means within {SAME_WITHIN:.0%}; too noisy, that the runs cannot tell."
-        )
     return Sheet(
         heading=[*_heading(changes), *gate_lines],
         columns=columns,
-        texts=(name, "Verdict"),
-        required=(name, "OldCount", "NewCount", "Change", "Verdict"),
-        optional=(("Range",), ("OldTotal", "NewTotal")),
-        legend=legend,
+        texts=[title for title in (name, "Verdict") if title in columns],
+        required=[title for title in (name, "Change", "%", "Verdict") if title in columns],
+        optional=(("Range",), ("EachCall",), ("Bytes",)),
+        legend=_legend(changes, rows, rest),
         notes=changes.notes,
         styles=_STYLES,
         has_paths=changes.by == "line",
     )
 
 
+def _legend(changes: Changes, rows: Sequence[Change], rest: Sequence[Change]) -> list[str]:
+    legend = []
+    if rest:
+        delta = _signed_duration(sum(row.delta_ns for row in rest))
+        legend.append(f"{units.counted(len(rest), 'more row')} left out, with {delta} in all.")
+    if rows:
+        sampled = " ~ marks a sampled time." if any(map(_mark, rows)) else ""
+        verdicts = f" Same means within {SAME_WITHIN:.0%}; too noisy, that the runs cannot tell."
+        legend.append(f"Figures are for one run.{sampled}{'' if _is_unjudged(changes) else verdicts}")
+    return legend
+
+
 def _heading(changes: Changes) -> list[tuple[str, str]]:
     total, old, new = changes.total, changes.total.old, changes.total.new
-    bounds = "" if total.time_low is None else f" ({_range(total)})"
-    times = f"{units.duration(old.total_ns)} to {units.duration(new.total_ns)}"
-    lines = [
-        ("Runs", f"{changes.old_runs:,} old, {changes.new_runs:,} new"),
-        ("Total time", f"{times}, {signed(total.time_change)}{bounds}: {total.verdict}"),
-        ("Calls", f"{units.count(old.calls)} to {units.count(new.calls)}, {signed(total.calls_change)}"),
-    ]
+    turns = ", in turns" if changes.in_turns else ""
+    lines = [(title, name) for title, name in (("Old", changes.old_name), ("New", changes.new_name)) if name]
+    lines.append(("Runs", f"{changes.old_runs:,} old, {changes.new_runs:,} new{turns}"))
+    if changes.wall is not None:
+        lines.append(("Wall time", _summary(changes.wall, changes)))
+        kinds = largest_first(kind for kind in changes.budget if kind.name != IMPORT and kind.delta_ns)
+        if kinds:
+            lines.append(
+                ("Of that", ", ".join(f"{_KINDS.get(k.name, k.name)} {_delta(k)}" for k in kinds[:4]))
+            )
+        for kind in changes.budget:
+            if kind.name == IMPORT and (kind.old.mean_ns or kind.new.mean_ns):
+                lines.append(("Imports", f"{_times(kind)}, which the wall time leaves out"))
+    lines.append(("Time in ops", _summary(total, changes)))
+    lines.append(
+        ("Calls", f"{units.count(old.calls)} to {units.count(new.calls)}, {signed(total.calls_change)}")
+    )
     if total.bytes_change is not None:
         traffic = f"{units.size(old.bytes)} to {units.size(new.bytes)}, {signed(total.bytes_change)}"
         lines.append(("Memory traffic", f"{traffic} (modelled)"))
-    return [*lines, ("Verdicts", _tally(changes.rows) or "none, as nothing was recorded")]
+    if not changes.rows:
+        return [*lines, ("Verdicts", "none, as no op was recorded")]
+    return (
+        lines if _is_unjudged(changes) else [*lines, ("Verdicts", _tally((*changes.rows, *changes.outside)))]
+    )
+
+
+def _summary(row: Change, changes: Changes) -> str:
+    bounds = "" if row.total_low is None else f" ({_range(row)})"
+    verdict = "" if _is_unjudged(changes) else f": {row.verdict}"
+    return f"{_times(row)}, {signed(row.total_change)}{bounds}{verdict}"
 
 
 def gate_lines(
     changes: Changes, regressions: Sequence[Regression], limit: float, gates: Sequence[str]
 ) -> list[tuple[str, str]]:
-    over = f"{limit * 100:g}%"
+    over = f"{units.plain(round(limit * 100, 9))}%"
     if not regressions:
         lines = [("Passed", f"nothing is shown to have grown by over {over} in {', '.join(gates)}")]
-        if "time" in gates and changes.old_runs == changes.new_runs == 1:
+        if "time" in gates and _is_unjudged(changes):
             lines.append(("", "time was not judged, with one run a side"))
+        elif "time" in gates and (changes.wall or changes.total).verdict == "too noisy":
+            lines.append(("", "the runs are too noisy to rule out a slowdown"))
         return lines
     lines = [("Failed", f"{units.counted(len(regressions), 'figure')} grew by over {over}")]
+    shorts = _short_names(changes)
     for found in regressions[:REGRESSIONS_SHOWN]:
-        figure = (
-            "time for each call" if found.gate == "time" and found.row is not changes.total else found.gate
+        row, calls = (
+            found.row,
+            f", from {units.count(found.row.old.calls)} to {units.count(found.row.new.calls)}",
         )
-        lines.append(("", f"{_name(found.row, changes.by)}: {figure} {signed(found.change)}"))
+        name = (
+            "all ops"
+            if row is changes.total
+            else "the run"
+            if row is changes.wall
+            else _name(row, changes.by, shorts)
+        )
+        figure = "wall time" if row is changes.wall else found.gate
+        lines.append(("", f"{name}: {figure} {signed(found.change)}{calls if found.gate == 'calls' else ''}"))
     if len(regressions) > REGRESSIONS_SHOWN:
         lines.append(("", f"and {len(regressions) - REGRESSIONS_SHOWN:,} more"))
     return lines
+
+
+def _is_unjudged(changes: Changes) -> bool:
+    return changes.old_runs == changes.new_runs == 1
+
+
+def _is_of_ops(row: Change) -> bool:
+    return bool(row.old.calls or row.new.calls)
+
+
+def _verdict(row: Change, changes: Changes) -> str:
+    return units.UNKNOWN if row.verdict == "too noisy" and _is_unjudged(changes) else row.verdict
+
+
+def _mark(row: Change) -> str:
+    return "~" if row.old.is_sampled else ""
+
+
+def _times(row: Change) -> str:
+    return " to ".join(_mark(row) + units.duration(side.mean_ns) for side in (row.old, row.new))
+
+
+def _delta(row: Change) -> str:
+    return _mark(row) + _signed_duration(row.delta_ns)
+
+
+def _signed_duration(time_ns: float) -> str:
+    return "0" if abs(time_ns) < 0.5 else f"{'+' if time_ns > 0 else '-'}{units.duration(abs(time_ns))}"
 
 
 def _tally(rows: Sequence[Change]) -> str:
@@ -96,28 +170,40 @@ def _tally(rows: Sequence[Change]) -> str:
     return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in _VERDICTS if counts[verdict])
 
 
-def _name(row: Change, by: str) -> str:
+def _short_names(changes: Changes) -> Mapping[str, str]:
+    return short_names(row.name for row in changes.rows) if changes.by == "op" else {}
+
+
+def _name(row: Change, by: str, shorts: Mapping[str, str]) -> str:
+    if not _is_of_ops(row):
+        is_kind = by not in KEYS_OF_SAMPLES or row.name == UNSAMPLED
+        return f"({_KINDS.get(row.name, row.name)})" if is_kind else f"{row.name} (outside ops)"
     if row.old_name is None:
-        return short_name(row.name) if by == "op" else row.name
+        return shorts.get(row.name, row.name)
     (old_file, _, old_line), new_file = row.old_name.rpartition(":"), row.name.rpartition(":")[0]
     is_same_file = os.path.basename(old_file) == os.path.basename(new_file)
     return f"{row.name} (was {old_line if is_same_file else os.path.basename(row.old_name)})"
 
 
 def _range(row: Change) -> str:
-    return units.UNKNOWN if row.time_low is None else f"{signed(row.time_low)} to {signed(row.time_high)}"
+    return units.UNKNOWN if row.total_low is None else f"{signed(row.total_low)} to {signed(row.total_high)}"
 
 
 def signed(change: float | None) -> str:
+    """A percentage, or from tenfold on a factor. What is small is not shown as nothing, nor a rest as all."""
     if change is None:
         return units.UNKNOWN
     if math.isinf(change):
         return "new"
-    if change >= 9.995:
-        return f"{change + 1:.3g}x"
+    if change >= 9:
+        return f">{MOST_FACTOR}x" if change + 1 > MOST_FACTOR else f"{change + 1:.0f}x"
     if abs(change) < 1e-12:
         return "0%"
-    return f"{change:+.{0 if abs(change) >= 0.0995 else 1 if abs(change) >= 0.0005 else 3}%}"
+    if abs(change) < 0.0005:
+        return "+<0.1%" if change > 0 else "-<0.1%"
+    if -1 < change < -0.99:
+        return f"{max(change, -0.999):.1%}"
+    return f"{change:+.{0 if abs(change) >= 0.0995 else 1}%}"
 
 
 def diff_to_csv(changes: Changes) -> str:
@@ -126,15 +212,21 @@ def diff_to_csv(changes: Changes) -> str:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     titles = [side + title for title, _ in figures for side in ("Old", "New")]
-    writer.writerow(["Name", *titles, "Change", "ChangeLow", "ChangeHigh", "Verdict"])
+    totals = ["Delta", "TotalChange", "TotalChangeLow", "TotalChangeHigh"]
+    writer.writerow(["Name", *titles, "Change", "ChangeLow", "ChangeHigh", "Verdict", *totals])
     for row in changes.rows:
-        bounds = (row.time_change, row.time_low, row.time_high)
         writer.writerow(
             [
                 for_spreadsheet(row.name),
                 *(units.plain(getattr(side, name)) for _, name in figures for side in (row.old, row.new)),
-                *("" if change is None else f"{change:.6f}" for change in bounds),
+                *map(_fraction, (row.time_change, row.time_low, row.time_high)),
                 row.verdict,
+                round(row.delta_ns),
+                *map(_fraction, (row.total_change, row.total_low, row.total_high)),
             ]
         )
     return output.getvalue()
+
+
+def _fraction(change: float | None) -> str:
+    return "" if change is None or math.isinf(change) else f"{change:.6f}"
