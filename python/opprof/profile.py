@@ -282,16 +282,24 @@ class Profile:
 
 @with_own_modules
 def load(
-    path: str | os.PathLike[str], *, ops: str | None = None, categories: str | os.PathLike[str] | None = None
+    path: str | os.PathLike[str],
+    *,
+    ops: str | None = None,
+    categories: str | os.PathLike[str] | None = None,
+    gpu: str | None = None,
+    context: bool = False,
 ) -> Profile:
     """Reads a saved profile, another tool's file, or a folder of either. See docs/vendor-files.md."""
+    from opprof.model.gpu_peaks import with_gpu, with_published_peaks
     from opprof.readers.formats import read_file
     from opprof.readers.request import Request
 
     rules = () if categories is None else read_rules(os.fsdecode(categories))
-    read = partial(read_file, request=Request(ops, lambda name: category_of_name(name, rules)))
+    read = partial(read_file, request=Request(ops, lambda name: category_of_name(name, rules), context))
     name = os.fsdecode(path)
     contents = read_folder(name, read) if os.path.isdir(name) else read(name)
+    # Each rank's file has the peaks of its own GPU only, so a folder gets them anew.
+    contents = with_published_peaks(contents) if gpu is None else with_gpu(contents, gpu)
     return Profile(with_rules(contents, rules) if rules else contents)
 
 
