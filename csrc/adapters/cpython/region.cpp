@@ -41,12 +41,17 @@ std::shared_ptr<Region> Region::open(std::optional<std::string> scope_name, bool
     while (region->owner_ && !region->owner_->is_open_.get())
       region->owner_ = std::shared_ptr(region->owner_->owner_);
   }
+  const Scope* parent = nullptr;
   if (scope_name) {
-    const Scope* const parent = Scope::later_of(region->scope_.get(), ThreadState::current().scope());
+    parent = Scope::later_of(region->scope_.get(), ThreadState::current().scope());
     region->scope_ = Scope::open(parent, std::move(*scope_name));
   }
   region->owns_ops_ = owns_ops;
   make_current(region);
+  // Past the greatest depth a scope is its parent, whose time must not count twice.
+  if (scope_name && region->scope_.get() != parent)
+    region->timer_.emplace(ScopeTimes::instance(), ThreadState::current(), region->scope_,
+                           PyThreadState_Get()->context);
   region->is_open_.set(true);
   open_count_.add(1);
   return region;
@@ -60,6 +65,7 @@ Region::~Region() {
 
 void Region::close() {
   if (!is_open_.get()) return;
+  timer_.reset();
   // Otherwise regions that overlap, as when each task starts the next, would form a chain without end.
   while (outer_ && !outer_->is_open_.get()) outer_ = std::shared_ptr(outer_->outer_);
   is_open_.set(false);

@@ -8,6 +8,7 @@
 
 #include "core/call/call.h"
 #include "core/scope.h"
+#include "core/scope_times.h"
 #include "core/session.h"
 
 namespace opprof::python {
@@ -61,6 +62,7 @@ class Region : public std::enable_shared_from_this<Region> {
   std::shared_ptr<Region> outer_;
   std::shared_ptr<Region> owner_;  // the nearest outer one that owns ops
   std::shared_ptr<const Scope> scope_;
+  std::optional<ScopeTimes::Timer> timer_;
   Call* call_ = nullptr;
   std::thread::id thread_;
   bool owns_ops_ = false;
