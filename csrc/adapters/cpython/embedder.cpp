@@ -10,7 +10,7 @@
 namespace opprof::python {
 namespace {
 
-// Without the GIL no reference can be held, so deaths are counted: an address may come to mean other code.
+// Without the GIL a cache cannot hold a reference, so it checks that no code near an address has been freed.
 std::array<SingleWriter<uint32_t>, 4096> code_deaths;
 destructor free_code = nullptr;
 SingleWriter<bool> is_watching;
@@ -27,9 +27,20 @@ void count_and_free_code(PyObject* code) {
 class ThreadSites {
  public:
   StackId find_stack(const RunningFrame& frame, int depth) {
-    const uint64_t version = (uint64_t{Session::instance().epoch()} << 32U) | file_owners_version();
+    const uint64_t version = (uint64_t{Session::instance().epoch()} << 32U) | code_owners_version();
     if (std::exchange(version_, version) != version || known_.size() >= kMostSites) known_ = {};
-    return walk_frames(frame, depth, [this](const SiteKey& key) { return site_of(key); }).stack;
+    return walk_frames(*this, frame, depth).stack;
+  }
+
+  static RunningFrame caller_of(const RunningFrame& frame) { return python::caller_of(frame); }
+
+  Site site_of(const RunningFrame& frame, int offset, StackId inner) {
+    const SiteKey key{frame.code, offset, inner};
+    const uint32_t deaths_now = code_deaths_near(key.code).get();
+    const Known* known = known_.find(key);
+    if (known != nullptr && known->deaths == deaths_now) return known->site;
+    known_.erase(key);
+    return known_.insert(key, {describe_site(key, frame.code), deaths_now}).site;
   }
 
  private:
@@ -39,14 +50,6 @@ class ThreadSites {
     Site site;
     uint32_t deaths;
   };
-
-  Site site_of(const SiteKey& key) {
-    const uint32_t deaths_now = code_deaths_near(key.code).get();
-    const Known* known = known_.find(key);
-    if (known != nullptr && known->deaths == deaths_now) return known->site;
-    known_.erase(key);
-    return known_.insert(key, {describe_site(key), deaths_now}).site;
-  }
 
   FlatMap<SiteKey, Known> known_;
   uint64_t version_ = 0;
@@ -71,6 +74,8 @@ void become_embedder() {
   static auto* const interpreter = new Interpreter;
   Session::instance().set_embedder(*interpreter);
 }
+
+uint32_t count_code_deaths(const void* code) { return code_deaths_near(code).get(); }
 
 void watch_code_objects() {
   if (free_code == nullptr) free_code = std::exchange(PyCode_Type.tp_dealloc, count_and_free_code);
