@@ -27,6 +27,8 @@ void bind_blocks(const py::module_& module) {
           "__exit__", [](ProfilerTimeBlock& block, py::handle, py::handle, py::handle) { block.exit(); },
           "kind"_a, "error"_a, "traceback"_a);
 
+  py::class_<python::LibraryImportBlock, ProfilerTimeBlock>(module, "LibraryImport").def(py::init());
+
   py::class_<UserOp>(module, "UserOp")
       .def(py::init([](const py::str& name, std::optional<int64_t> bytes_in, std::optional<int64_t> bytes_out,
                        std::optional<double> flops, bool repeatable) {

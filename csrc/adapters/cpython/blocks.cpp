@@ -80,7 +80,7 @@ void ScopeBlock::exit() {
 void ProfilerTimeBlock::enter() {
   muted_.emplace();
   hides_ops_.emplace(ThreadState::current().owners(), Owners::kAnyCaller, true);
-  profiler_time_.emplace(ThreadState::current());
+  profiler_time_.emplace(ThreadState::current(), kind_);
 }
 
 void ProfilerTimeBlock::exit() {

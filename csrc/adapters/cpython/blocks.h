@@ -11,7 +11,6 @@
 #include "adapters/cpython/region.h"
 #include "core/call/call.h"
 #include "core/profiler_time.h"
-#include "memory/log.h"
 
 namespace opprof::python {
 
@@ -31,14 +30,23 @@ class ScopeBlock {
 // Time that is not the program's: ops in it are not recorded, and it is left out of the wall time.
 class ProfilerTimeBlock {
  public:
+  explicit ProfilerTimeBlock(ProfilerTime::Kind kind = ProfilerTime::Kind::kExtraWork) : kind_(kind) {}
+
   void enter();
   void exit();
 
  private:
+  ProfilerTime::Kind kind_;
   std::optional<ProfilerTime> profiler_time_;
-  std::optional<MemoryLog::Muted> muted_;
+  std::optional<ProfilerAllocations> muted_;
   // Not a region: a thread that has once set a context variable pays 5 % more for a tiny NumPy op, for good.
   std::optional<Ownership> hides_ops_;
+};
+
+// The import of an array library. The ops that it runs to set itself up are not recorded, and its time is.
+class LibraryImportBlock : public ProfilerTimeBlock {
+ public:
+  LibraryImportBlock() : ProfilerTimeBlock(ProfilerTime::Kind::kImport) {}
 };
 
 // The user's own code, timed as an op. With no stated cost it is a relay, and the ops inside it get their own

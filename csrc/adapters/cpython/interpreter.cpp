@@ -98,7 +98,7 @@ void GilWatch::calibrate() {}
 
 #endif
 
-bool GilWatch::other_threads_exist() {
+bool other_threads_exist() {
   PyThreadState* const newest = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
   return newest != PyThreadState_Get() || PyThreadState_Next(newest) != nullptr;
 }

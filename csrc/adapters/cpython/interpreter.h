@@ -27,6 +27,9 @@ PyObject* first_local(const RunningFrame& frame);
 // A value of a context variable, borrowed, or null.
 PyObject* find_in_own_context(bool (*is_wanted)(PyObject*));
 
+// Whether the interpreter has another thread. It needs the GIL.
+bool other_threads_exist();
+
 // Tells whether another thread may have held the GIL since it was made.
 class GilWatch {
  public:
@@ -37,7 +40,6 @@ class GilWatch {
 
  private:
   static bool lacks_count() { return switch_count_ == &kNoSwitches; }
-  static bool other_threads_exist();
 
   static constexpr unsigned long kNoSwitches = 0;
   static inline const unsigned long* switch_count_ = &kNoSwitches;

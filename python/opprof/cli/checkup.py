@@ -8,6 +8,7 @@ from types import ModuleType
 
 from opprof import __version__, _native, profiler
 from opprof.model import units
+from opprof.session import sampling
 
 # Past any GPU's cache, and small beside its memory.
 PROBE_TRAFFIC_BYTES = 1 << 29
@@ -18,6 +19,7 @@ Check = tuple[str, list[str]]
 def checks() -> Iterator[Check]:
     yield "opprof", [f"{__version__} on Python {platform.python_version()}, {platform.machine()}"]
     yield "cpu", _cpu()
+    yield "sampler", _sampler()
     yield from _gpus("CUDA", _native.cuda_driver)
     yield from _gpus("HIP", _native.hip_driver)
     yield "NumPy", _library("numpy", "pip install numpy")
@@ -33,6 +35,12 @@ def _cpu() -> list[str]:
         f"{units.counted(len(os.sched_getaffinity(0)), 'core')}, {cache}",
         f"Can measure: time (a clock reading costs {reading}), Peek, flush_cache.",
     ]
+
+
+def _sampler() -> list[str]:
+    if reason := _native.unsupported_interpreter() or sampling.why_not():
+        return [f"Not usable: {reason.rstrip('.')}.", "The time outside ops will have no line and no kind."]
+    return ["Can measure: the time outside ops, by line and kind."]
 
 
 def _gpus(vendor: str, load: Callable[[], _native.GpuDriver]) -> Iterator[Check]:

@@ -37,6 +37,7 @@ class Control:
         if not can_profile():
             return
         from opprof import _native, adapters
+        from opprof.session import sampling
 
         # A bad variable or output must be refused while the last records are still there.
         self.settings.check_variables(keywords)
@@ -51,6 +52,7 @@ class Control:
             self.saving.guard()
             identity.begin_session()
             _native.start()
+            sampling.follow_session()
             for note in notes:
                 _native.add_note(note)
         except BaseException:
@@ -63,9 +65,11 @@ class Control:
         if not self._has_hooks or self._worker_hooks is None:
             return
         from opprof import _native, adapters
+        from opprof.session import sampling
 
         self.is_running = False
         _native.stop()
+        sampling.follow_session()
         self.settings.blocks.clear()
         adapters.detach()
         self._worker_hooks.detach()

@@ -64,6 +64,7 @@ class Settings:
 
     def apply(self) -> None:
         from opprof import _native
+        from opprof.session import own_code, sampling
 
         values = self.recording_flags()
         for output in (self.value("output"), self.output_at_exit()):
@@ -74,6 +75,8 @@ class Settings:
         values["record_peek"] = self._wants_peek = self._wants_peek or bool(values["record_peek"])
         _native.set_cache_geometry(str(values.pop("cache_geometry") or ""))
         own = str(values.pop("own") or "")
+        own_code.configure(own)
         self.own_packages.update(filter(None, own.split(",")))
         for name, value in values.items():
             _native.set_option(name, int(value or 0))
+        sampling.follow_session()

@@ -1,0 +1,29 @@
+"""Tells the core which files are installed code, so that ops and samples land on the user's lines."""
+
+import os
+import sys
+
+from opprof import _native
+
+
+def configure(own: str | None) -> None:
+    """`own` is the flag: packages whose lines count as the user's."""
+    _native.set_folders(_installed_folders(), _as_prefix(os.path.dirname(os.path.dirname(__file__))))
+    _native.set_own_packages(own.split(",") if own else [])
+
+
+def _installed_folders() -> list[str]:
+    """Those besides site-packages, which the core knows by its name."""
+    # Commands such as pytest and ipython are at the bottom of every stack that they run.
+    folders = [os.path.dirname(getattr(os, "__file__", "")), os.path.join(sys.prefix, "bin")]
+    if user_base := getattr(sys.modules.get("site"), "USER_BASE", None):
+        folders.append(os.path.join(user_base, "bin"))
+    prefixes = [_as_prefix(folder) for folder in folders if folder]
+    # So is the `python -c` command that starts a worker.
+    if any(argument.startswith("from multiprocessing.") for argument in sys.orig_argv):
+        prefixes.append("<string>")
+    return prefixes
+
+
+def _as_prefix(folder: str) -> str:
+    return os.path.join(folder, "")
