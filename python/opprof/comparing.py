@@ -17,7 +17,6 @@ from opprof.analysis.table.view import checked_top
 from opprof.errors import ProfileFileError, UsageError
 from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.processes import SELECTION, is_merged, processes_of
 from opprof.profile import Profile, load
 from opprof.render.text.diff import diff_sheet, diff_to_csv, gate_lines
@@ -205,7 +204,6 @@ def _gap(side: Contents) -> str | None:
     return None
 
 
-@collector_paused()
 def _pooled(given: Iterable[Sources], ops: str | None, categories: Path | None) -> Contents:
     sources = [source for some in given for source in _flattened(some)]
     if not sources:

@@ -7,7 +7,8 @@ import os
 
 import pytest
 
-from made_profiles import VERSION_1, document, profile_of, record
+from made_profiles import VERSION_1, document, printed, profile_of, record
+from opprof import diff, merge
 from opprof.errors import ProfileFileError, UsageError
 from opprof.model.file.decoding import MAX_FILE_BYTES
 from opprof.profile import Profile, check_output_path, load
@@ -89,7 +90,16 @@ def test_damage_is_named_with_its_file(tmp_path, cause):
         load(tmp_path / "bad.json")
     assert str(caught.value).startswith(str(tmp_path / "bad.json"))
     assert cause in str(caught.value)
-    assert gc.isenabled()
+
+
+def test_a_large_profile_leaves_the_programs_garbage_collector_alone(tmp_path, monkeypatch):
+    changes = []
+    for name in ("disable", "enable", "freeze", "unfreeze", "set_threshold", "collect"):
+        monkeypatch.setattr(gc, name, lambda *_, name=name: changes.append(name))
+    profile_of(*(record(f"op{index}") for index in range(300))).save(tmp_path / "run.json")
+    profile = merge(tmp_path)
+    assert "op0" in printed(profile) and profile.to_html() and diff(profile, profile).rows
+    assert changes == []
 
 
 def test_a_file_cut_anywhere_is_called_cut_off():
@@ -102,6 +112,7 @@ def test_a_file_cut_anywhere_is_called_cut_off():
 
 def test_files_that_cannot_be_read(tmp_path):
     with open(tmp_path / "huge.json", "wb") as sparse:
+        sparse.write(b'{"format": "opprof", "version": 1, "records": [')
         sparse.truncate(MAX_FILE_BYTES + 1)
     for name, cause in [
         ("none.json", "No such file"),

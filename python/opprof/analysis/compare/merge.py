@@ -16,7 +16,6 @@ from opprof.analysis.ranks.runs import number_runs
 from opprof.analysis.timelines import merged_timeline
 from opprof.model.cache import CacheModel
 from opprof.model.contents import Contents, PeekRate, Session, Thread
-from opprof.model.file.bulk import collector_paused
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.imported import GPU_TIME
 from opprof.model.limits import Limits
@@ -31,7 +30,6 @@ _OWN_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
 _THREAD, _LABELS = Record._fields.index("thread"), Record._fields.index("labels")
 
 
-@collector_paused()
 def merged(parts: Sequence[Contents]) -> Contents:
     """`parts` may be merged profiles themselves, and must not be empty."""
     metas_by_part = list(map(process_metas, parts))

@@ -8,7 +8,6 @@ from opprof.analysis.compare.merge import merged
 from opprof.analysis.compare.merge_notes import listed
 from opprof.errors import ProfileFileError
 from opprof.model.contents import Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.processes import is_merged, processes_of
 from opprof.system.files import TRACE_EXTENSION
 
@@ -19,7 +18,6 @@ _JSON = (".json", ".json.gz")
 _TABLES = (".csv", ".csv.gz", ".tsv", ".txt")
 
 
-@collector_paused()
 def read_folder(folder: str, read: Callable[[str], Contents]) -> Contents:
     """Merges the folder's profiles. One that cannot be read costs only itself, and a note says so."""
     names = _names_in(folder)

@@ -7,7 +7,6 @@ from typing import Any
 
 from opprof.errors import ProfileFileError
 from opprof.model.contents import FORMAT, VERSION, Contents
-from opprof.model.file.bulk import collector_paused
 from opprof.model.file.checks import MAX_DEPTH, MAX_NUMBER, BadValue, unexpected
 from opprof.model.file.decoding import parse_json
 from opprof.model.file.older import with_libraries
@@ -21,7 +20,6 @@ STRUCTS_FROM_BYTES = 32 << 10
 Completer = Callable[[Frame], Frame]
 
 
-@collector_paused()
 def read_contents(data: str | bytes, origin: str, complete_frame: Completer | None = None) -> Contents:
     """Checks everything now, so that no view fails later. `origin` names the data in errors.
 
