@@ -1,5 +1,6 @@
 """Building the native module: once, safely, and with one clear message if it cannot be done."""
 
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,6 +55,16 @@ def test_builds_at_the_same_time_share_one_compilation(compiler, tmp_path):
     with ThreadPoolExecutor(4) as pool:
         contents = list(pool.map(lambda _: built_module(torch).read_text(), range(4)))
     assert (contents, log.read_text()) == (["made"] * 4, "x")
+
+
+def test_the_next_build_clears_up_after_one_that_was_killed(compiler, tmp_path):
+    compiler("import os; open(output, 'w').write('half'); os.kill(os.getppid(), 9)")
+    build = "import torch; from opprof.adapters.torch.build import built_module; built_module(torch)"
+    assert subprocess.run([sys.executable, "-c", build], capture_output=True).returncode == -9
+    assert [path.read_text() for path in tmp_path.glob("opprof/*/*.so")] == ["half"]
+    compiler("open(output, 'w').write('made')")
+    built_module(torch)
+    assert [path.read_text() for path in tmp_path.glob("opprof/**/*.so")] == ["made"]
 
 
 def test_each_version_has_its_own_build(compiler, monkeypatch):

@@ -16,7 +16,7 @@ from types import ModuleType
 
 from opprof import _native
 from opprof.errors import OpprofError
-from opprof.system.files import cache_folder
+from opprof.system.files import cache_folder, scratch_path
 from opprof.system.messages import warn
 
 BUILD_LIMIT_SECONDS = 900
@@ -111,7 +111,9 @@ def _build(torch: ModuleType, target: Path) -> None:
         f"compiling the adapter for PyTorch {torch.__version__}. This is done once, and takes under a minute."
     )
     home = Path(torch.__file__ or "").parent
-    with tempfile.TemporaryDirectory(prefix=".build-", dir=target.parent) as scratch:
+    scratch = scratch_path(str(target.parent))
+    os.mkdir(scratch)
+    try:
         # One unit: nearly all the time goes on reading PyTorch's headers.
         unit = Path(scratch, "all.cpp")
         unit.write_text("".join(f'#include "{source.name}"\n' for source in sorted(_SOURCES.glob("*.cpp"))))
@@ -124,6 +126,8 @@ def _build(torch: ModuleType, target: Path) -> None:
         ]
         _run(list(map(str, command)), log=target.with_suffix(".log"))
         os.replace(made, target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _run(command: list[str], log: Path) -> None:
