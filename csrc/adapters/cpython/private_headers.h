@@ -25,6 +25,8 @@
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
 
+#include <cstring>
+
 namespace opprof::python {
 
 constexpr int kCodeUnitBytes = 2;
@@ -85,7 +87,9 @@ inline const _gil_runtime_state* find_gil() {
 #else
   const _gil_runtime_state* const gil = &_PyRuntime.ceval.gil;
 #endif
-  return *reinterpret_cast<const void* const*>(&gil->last_holder) == PyThreadState_Get() ? gil : nullptr;
+  const void* holder = nullptr;
+  std::memcpy(static_cast<void*>(&holder), static_cast<const void*>(&gil->last_holder), sizeof(holder));
+  return holder == PyThreadState_Get() ? gil : nullptr;
 }
 
 }  // namespace opprof::python

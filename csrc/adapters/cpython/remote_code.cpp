@@ -23,8 +23,10 @@ bool is_alive(const PyObject& copy) {
 }
 
 bool read_code(const PyCodeObject* address, PyCodeObject& copy) {
-  const auto& header = *reinterpret_cast<const PyObject*>(&copy);
-  return system::read_memory(address, copy) && header.ob_type == &PyCode_Type && is_alive(header);
+  if (!system::read_memory(address, copy)) return false;
+  PyObject header;
+  std::memcpy(&header, &copy, sizeof(header));
+  return header.ob_type == &PyCode_Type && is_alive(header);
 }
 
 std::optional<std::string> read_text(const PyObject* address) {
