@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import TextIO
 
-from opprof.analysis.memory.rows import memory_rows
+from opprof.analysis.memory.rows import memory_column, memory_rows
 from opprof.analysis.table.view import checked_top
 from opprof.model.memory import Buffer, Memory
 from opprof.readers.llama_cpp.allocations import read_allocations
@@ -26,10 +26,20 @@ class Allocations:
         """In the order in which they first appear. Each has `name`, `size` and `tensors`."""
         return self.memory.buffers
 
-    def report(self, *, top: int | None = None, file: TextIO | None = None) -> None:
+    def report(
+        self,
+        sort_key: str = "AtPeak",
+        *,
+        by: str | None = None,
+        top: int | None = None,
+        file: TextIO | None = None,
+    ) -> None:
         """Prints the buffers, and the allocations of each op and line if the source has them."""
         *sheets, last = memory_sheets(
-            self.memory, memory_rows(self.memory.devices), "AtPeak", checked_top(top)
+            self.memory,
+            memory_rows(self.memory.devices, sort_key, by),
+            memory_column(sort_key),
+            checked_top(top),
         )
         print_sheets([*sheets, replace(last, notes=[*last.notes, *self.notes])], file)
 

@@ -110,7 +110,7 @@ def test_costly_maths_has_only_an_upper_bound_and_says_so():
     assert (profile.ops[0].roofline.bound, profile.ops[0].roofline.is_loose) == ("arithmetic", True)
     text = printed(profile, "Headroom")
     assert "<180 ms" in text
-    assert "<  at most" in text
+    assert "< at most" in text
     assert "at most" not in printed(judged(BIG_ADD), "Headroom")
     assert "at-most:Headroom" in profile.to_csv("Headroom")
 

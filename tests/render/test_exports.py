@@ -61,7 +61,7 @@ def test_csv_has_the_figures_of_rows_and_tells_them_apart():
 
 def test_markdown_has_totals_every_row_and_the_legend():
     text = profile_of(*(record(f"op{n}", warm_calls=1) for n in range(30))).to_markdown()
-    assert text.startswith("- **Total time:** 30.0 µs in 300 calls")
+    assert text.startswith("- **Time in ops:** 30.0 µs in 300 calls")
     assert text.count("| 10 | 1.00 µs | 3.3 |") == 30
     assert "- `w` warm" in text
 

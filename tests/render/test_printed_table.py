@@ -20,7 +20,7 @@ def titles(text):
 
 def marks(*records, **sections):
     """The marks in the legend."""
-    lines = printed(profile_of(*records, **sections)).splitlines()
+    lines = printed(profile_of(*records, **sections), details=True).splitlines()
     return "".join(line[0] for line in lines if line[1:3] == "  " and line[0].isalpha())
 
 
@@ -32,11 +32,24 @@ def test_a_whole_report():
         record(total_ns=1 * MS, dtypes=["float32"], **work),
         threads=[{"id": 1, "wall_ns": 12.5 * MS}],
     )
-    assert printed(profile, width=72).splitlines() == [
-        "Total time      10.0 ms in 30 calls",
+    heading = [
+        "Time in ops     10.0 ms in 30 calls",
         "Memory traffic  72.0 MB (modelled)",
         "Coverage        80.0% of 12.5 ms wall time",
         "",
+    ]
+    assert printed(profile, width=66).splitlines() == [
+        *heading,
+        "Name             FileName        Count  TotalTime     %       Rate",
+        "─" * 66,
+        "add f64 strided  model.py:9         10    6.00 ms  60.0  4.00 GB/s",
+        "add f64          model.py:10        10    3.00 ms  30.0  8.00 GB/s",
+        "add f32          model.py:9         10    1.00 ms  10.0  24.0 GB/s",
+        "─" * 66,
+        "Rate is modelled. --details shows more.",
+    ]
+    assert printed(profile, width=72, details=True).splitlines() == [
+        *heading,
         "Name             FileName        Count  TotalTime     %  Cum%      InOut",
         "─" * 72,
         "add f64 strided  model.py:9         10    6.00 ms  60.0  60.0  4.00 GB/s",
@@ -52,16 +65,17 @@ def test_a_whole_report():
 @pytest.mark.parametrize("width", [60, 80, 100, 120, 160])
 @pytest.mark.parametrize("sort_key", ["TotalTime", "MinTime", "Compute"])
 @pytest.mark.parametrize("by", [None, "line", "shape"])
-def test_it_fits_and_keeps_the_sort_column_and_peek(width, sort_key, by):
-    text = printed(load(VERSION_1), sort_key, width=width, by=by)
+@pytest.mark.parametrize("details", [False, True])
+def test_it_fits_and_keeps_the_sort_column_and_peek(width, sort_key, by, details):
+    text = printed(load(VERSION_1), sort_key, width=width, by=by, details=details)
     assert max(map(cell_len, text.splitlines())) <= width
     assert {sort_key, "Peek", "TotalTime", "%"} <= set(titles(text))
 
 
-def test_a_wide_terminal_has_every_column():
+def test_with_details_a_wide_terminal_has_every_column():
     profile = load(VERSION_1)
-    text = printed(profile, width=200)
-    assert set(titles(text)) == {*profile.rows()[0], "Type", "%", "Cum%"}
+    text = printed(profile, width=200, details=True)
+    assert set(titles(text)) == {*profile.rows()[0], "Type", "%", "Cum%", "SelfTime"}
     assert "float64 contiguous" in text
 
 
@@ -122,7 +136,8 @@ def test_the_legend_has_only_the_marks_in_use(fields, expected):
 
 
 def test_reasons_partial_rates_and_other_lines_are_explained():
-    text = printed(profile_of(record(once="random", flops=10), record(once="novel", stack=[1])), "Compute")
+    profile = profile_of(record(once="random", flops=10), record(once="novel", stack=[1]))
+    text = printed(profile, "Compute", details=True)
     for phrase in ["draws random numbers (add)", "ran once: novel", "~10.0 Mop/s", "partial", "model.py:9+"]:
         assert phrase in text
 

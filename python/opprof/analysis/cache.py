@@ -12,11 +12,13 @@ CHECK_TIMES = "CheckTimes"
 
 # Each column, and the counter behind it.
 RATES = {"TLBMissRate": "cache_tlb_misses", **{f"L{n}MissRate": f"cache_l{n}_misses" for n in (1, 2, 3, 4)}}
+MISSES = {title.replace("MissRate", "Misses"): counter for title, counter in RATES.items()}
 MEASURED = {
     "MeasuredTLBMisses": "hardware_tlb_misses",
     "MeasuredL1Misses": "hardware_l1_misses",
     "MeasuredCacheMisses": "hardware_cache_misses",
 }
+FIGURE_TITLES = (CHECK_TIMES, *RATES, *MISSES, *MEASURED)
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,12 @@ def make_cache_view(contents: Contents, ops: Sequence[Op], sort_key: str) -> Cac
     counted = set().union(*(record.counters for record in contents.records))
     levels = max(1, len(contents.cache.levels) if contents.cache else 0)
     counted.update(list(RATES.values())[: 1 + levels])
-    columns = (CHECK_TIMES, *(title for title, name in (RATES | MEASURED).items() if name in counted))
+    columns = (
+        CHECK_TIMES,
+        *(title for title, name in (RATES | MISSES | MEASURED).items() if name in counted),
+    )
 
-    sort_column = title_named(sort_key, ("Name", "FileName", *columns), "the cache report ")
+    sort_column = title_named(sort_key, ("Name", "FileName", *columns), "cache")
     if sort_column not in columns:
         return CacheView(contents, columns, [_row(op) for op in sorted_ops(ops, sort_column)], sort_column)
 
@@ -68,7 +73,10 @@ def make_cache_view(contents: Contents, ops: Sequence[Op], sort_key: str) -> Cac
 def _row(op: Op) -> CacheRow:
     counters = op.counters
     accesses = counters.get("cache_accesses")
-    figures = {CHECK_TIMES: accesses, **{title: counters.get(name) for title, name in MEASURED.items()}}
+    figures = {
+        CHECK_TIMES: accesses,
+        **{title: counters.get(name) for title, name in (MISSES | MEASURED).items()},
+    }
     for title, name in RATES.items():
         figures[title] = counters[name] / accesses if accesses and name in counters else None
     return CacheRow(

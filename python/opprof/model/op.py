@@ -12,6 +12,10 @@ from opprof.model.roofline import Roofline
 
 SHAPES_KEPT = 10
 
+_ARITHMETIC_CATEGORIES = ("gemm", "convolution", "attention", "linalg", "fft")
+# From this many operations for each byte on, any op is better told by its arithmetic than by its traffic.
+_HIGH_INTENSITY = 4
+
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -123,6 +127,14 @@ class Op(NamedTuple):
     @property
     def compile_ns(self) -> float | None:
         return self.counters.get("compile_ns")
+
+    @property
+    def main_rate(self) -> tuple[str, float] | None:
+        """The rate that suits the op, and its attribute: operations for a matmul, bytes for an add."""
+        flops, traffic = self.flops_per_second, self.bytes_per_second
+        if flops and (self.category in _ARITHMETIC_CATEGORIES or flops >= _HIGH_INTENSITY * (traffic or 0)):
+            return "flops_per_second", flops
+        return ("bytes_per_second", traffic) if traffic else None
 
     @property
     def roofline(self) -> Roofline | None:

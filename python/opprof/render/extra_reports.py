@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TextIO
 
-from opprof.analysis.cache import CHECK_TIMES, has_cache_report, make_cache_view
-from opprof.analysis.memory.rows import GROUP_KEYS, memory_column, memory_rows, recorded_memory
+from opprof.analysis.cache import CHECK_TIMES, FIGURE_TITLES, has_cache_report, make_cache_view
+from opprof.analysis.memory.rows import COLUMNS, GROUP_KEYS, memory_column, memory_rows, recorded_memory
 from opprof.analysis.table.view import View, checked_top
 from opprof.model.contents import Contents
 from opprof.model.op import Op
@@ -40,13 +41,20 @@ def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
 
 
 def recorded_sheets(view: View, top: int | None, width: int | None = None) -> list[Sheet]:
-    """Those that the profile has, grouped as the view is where they can be."""
-    contents, sheets = view.contents, []
+    """Those that the profile has, sorted and grouped as the view is where they can be."""
+    contents, sheets, key = view.contents, [], view.sort_key
     if has_cache_report(contents) and contents.records:
-        sheets.append(cache_sheet(make_cache_view(contents, view.ops, CHECK_TIMES), top, width))
+        cache_key = key if key in ("Name", "FileName", *FIGURE_TITLES) else CHECK_TIMES
+        sheets.append(cache_sheet(make_cache_view(contents, view.ops, cache_key), top, width))
     if contents.memory is not None:
         by = contents.group_by if contents.group_by in GROUP_KEYS else None
-        sheets += memory_sheets(contents.memory, memory_rows(contents.memory.devices, by=by), "AtPeak", top)
+        memory_key = key if key in COLUMNS else "AtPeak"
+        first, *rest = memory_sheets(
+            contents.memory, memory_rows(contents.memory.devices, memory_key, by), memory_key, top
+        )
+        if contents.group_by != by and contents.memory.devices:
+            first = replace(first, legend=[*first.legend, "This table can be grouped only by op or by line."])
+        sheets += [first, *rest]
     return sheets
 
 

@@ -1,6 +1,7 @@
 """Which renderer shows a view: ranks and graphs have reports of their own."""
 
 import io
+from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
@@ -10,17 +11,18 @@ from opprof.analysis.table.view import View
 from opprof.model.processes import processes_of
 from opprof.render import extra_reports
 from opprof.render.text import graphs, markdown, terminal
+from opprof.render.text.heading import selection_lines
 from opprof.render.text.ranks import ranks_sheet, shows_ranks
 from opprof.render.text.screen import screen_of
-from opprof.render.text.sheet import sheet_to_markdown, sheet_to_terminal
+from opprof.render.text.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
 
 FRAME_HEIGHT_PX = 640
 
 
-def print_report(view: View, top: int | None, stream: TextIO) -> None:
-    screen = screen_of(stream)
+def print_report(view: View, top: int | None, stream: TextIO, details: bool = False) -> None:
+    screen, view = screen_of(stream), replace(view, is_brief=not details)
     if shows_ranks(view):
-        stream.write(sheet_to_terminal(ranks_sheet(ranks_of(view.contents), top), screen))
+        stream.write(sheet_to_terminal(_ranks_sheet(view, top), screen))
     else:
         stream.write((graphs if has_graphs(view.contents) else terminal).to_terminal(view, top, screen))
     extra_reports.print_recorded(view, top, stream)
@@ -28,7 +30,7 @@ def print_report(view: View, top: int | None, stream: TextIO) -> None:
 
 def to_markdown(view: View) -> str:
     if shows_ranks(view):
-        return sheet_to_markdown(ranks_sheet(ranks_of(view.contents), None))
+        return sheet_to_markdown(_ranks_sheet(view, None))
     main = (graphs if has_graphs(view.contents) else markdown).to_markdown(view)
     return "\n".join([main, *map(sheet_to_markdown, extra_reports.recorded_sheets(view, None))])
 
@@ -39,7 +41,7 @@ def to_html(view: View) -> str:
 
     sheets = extra_reports.recorded_sheets(view, None)
     has_ranks = len({process.rank for process in processes_of(view.contents)} - {None}) > 1
-    ranks = ranks_sheet(ranks_of(view.contents), None) if has_ranks else None
+    ranks = _ranks_sheet(view, None) if has_ranks else None
     return profile_page(view, ranks, sheets, partial(source_lines, view.contents))
 
 
@@ -54,3 +56,8 @@ def display_bundle(view: View, top: int | None) -> dict[str, str]:
         f'<iframe title="opprof" sandbox="allow-scripts" style="{style}" srcdoc="{escape(to_html(view))}">'
     )
     return {"text/plain": text.getvalue(), "text/html": f"{frame}</iframe>"}
+
+
+def _ranks_sheet(view: View, top: int | None) -> Sheet:
+    sheet = ranks_sheet(ranks_of(view.contents), top)
+    return replace(sheet, heading=[*sheet.heading, *selection_lines(view.contents)])

@@ -31,12 +31,12 @@ shell.run_cell("profiler_result = __import__('opprof').profiler.result(); profil
 """
     )
     assert "exp 4 3 (100,)\nTrue\n" in output
-    assert output.count("Total time") == 2
+    assert output.count("TotalTime") == 2
 
 
 def test_a_cell_that_raises_is_reported_and_still_fails():
     output = output_of(SHELL + 'print("success:", shell.run_cell("%%opprof\\nnp.exp(x)\\n1 / 0").success)')
-    assert "Total time" in output
+    assert "TotalTime" in output
     assert "division by zero" in output
     assert "success: False" in output
 

@@ -88,7 +88,7 @@ def assert_same_figures(page, profile):
 def test_its_figures_are_the_tables_under_each_grouping(show, recorded):
     page = show(recorded)
     assert_same_figures(page, recorded)
-    assert column(page, "Name") == [op.name for op in recorded.ops]
+    assert column(page, "Name") == [op.name for op in sorted(recorded.ops, key=lambda op: -op.share_ns)]
     for key in ("line", "shape", "op"):
         page.get_by_label("Group by").select_option(key)
         assert_same_figures(page, recorded.group_by(key))
@@ -118,7 +118,7 @@ def test_it_opens_with_the_budget_the_lines_and_a_scope_that_has_no_ops(show):
 
 def test_relays_can_be_hidden(show):
     page = show(made([*THREE_OPS, record("pad", 1, 5e6, self_ns=10, relay=True)]))
-    assert column(page, "Name")[0] == "pad"
+    assert column(page, "Name") == ["add", "matmul", "exp", "pad"]
     page.get_by_label("Hide relays").check()
     assert column(page, "Name") == ["add", "matmul", "exp"]
 

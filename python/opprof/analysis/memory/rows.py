@@ -21,6 +21,7 @@ class MemoryRow(NamedTuple):
     allocated_blocks: int
     at_end_bytes: int
     device: str
+    has_other_lines: bool = False
 
 
 COLUMNS = ("Name", "FileName", "AtPeak", "BlocksAtPeak", "Allocated", "Blocks", "AtEnd", "Device")
@@ -41,7 +42,7 @@ def recorded_memory(contents: Contents) -> Memory:
 
 
 def memory_column(sort_key: object) -> str:
-    return title_named(sort_key, COLUMNS, "the memory report ")
+    return title_named(sort_key, COLUMNS, "memory")
 
 
 def memory_rows(devices: Iterable[Usage], sort_key: str = "AtPeak", by: str | None = None) -> list[MemoryRow]:
@@ -74,5 +75,6 @@ def _summed(rows: list[MemoryRow]) -> MemoryRow:
     """It names all its ops, and the line that allocated most."""
     rows = sorted(rows, key=lambda row: -row.allocated_bytes)
     names = ", ".join(dict.fromkeys(row.name for row in rows))
-    sums = [sum(column) for column in zip(*(row[2:-1] for row in rows), strict=True)]
-    return MemoryRow._make((names, rows[0].source, *sums, rows[0].device))
+    sums = [sum(column) for column in zip(*(row[2:-2] for row in rows), strict=True)]
+    has_other_lines = any(row.source != rows[0].source for row in rows)
+    return MemoryRow._make((names, rows[0].source, *sums, rows[0].device, has_other_lines))

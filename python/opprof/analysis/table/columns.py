@@ -33,10 +33,13 @@ class Column:
     to_text: Callable[[Any], str]
     priority: int
     meaning: str = ""  # For the legend, after "TITLE is".
+    brief_meaning: str = ""  # The same in a few words, for the brief table.
+    shown: Literal["always", "in brief", "in detail"] = "always"
     in_rows: Literal["always", "as sort key", "never"] = "always"  # Whether `rows()` and CSV have it.
     exists: Callable[[Contents], bool] = lambda _: True
     why_missing: str = ""
-    goes_with: str = ""  # When the table is sorted by that column, this one is kept first.
+    adds_to: Callable[[Op], bool] = bool  # It is left out unless it tells something new of one of the rows.
+    goes_with: str = ""  # When that column was asked for, this one is shown and kept first.
     signs: Callable[[Op], str] | None = None  # By default, PARTIAL if the attribute is in `Op.partial`.
     shares: Callable[[list[float]], Iterable[float]] | None = None  # The times to show as parts of the total.
 
@@ -57,6 +60,11 @@ def _has_limits(contents: Contents) -> bool:
     return contents.limits is not None
 
 
+def _rate_text(rate: tuple[str, float]) -> str:
+    attribute, value = rate
+    return units.op_rate(value) if attribute == "flops_per_second" else units.byte_rate(value)
+
+
 def _headroom_signs(op: Op) -> str:
     roofline = op.roofline
     return "" if roofline is None else PARTIAL * roofline.is_partial + AT_MOST * roofline.is_loose
@@ -74,29 +82,48 @@ NAME, FILE_NAME, *FIGURES = COLUMNS = (
     Column("Count", "calls", units.count, 3),
     Column("TotalTime", "total_ns", units.duration, ALWAYS),
     Column("%", "share_ns", units.percent, ALWAYS, in_rows="never", shares=list),
-    Column("Cum%", "share_ns", units.percent, 11, in_rows="never", shares=accumulate),
+    Column("Cum%", "share_ns", units.percent, 11, shown="in detail", in_rows="never", shares=accumulate),
+    Column(
+        "SelfTime",
+        "self_ns",
+        units.duration,
+        13,
+        in_rows="never",
+        adds_to=lambda op: 2 * op.share_ns < op.total_ns,
+    ),
     Column(
         *("Host", "host_ns", units.duration, 4),
         meaning="the host's time in launching a device's op, or in waiting for it",
+        brief_meaning="launching or waiting",
         in_rows="never",
         exists=lambda contents: any(record.counters.get("host_ns") for record in contents.records),
     ),
     Column("AvgTime", "avg_ns", units.duration, 14),
-    Column("MinTime", "min_ns", units.duration, 15),
-    Column("MaxTime", "max_ns", units.duration, 15),
-    Column("Input", "bytes_in_per_second", units.byte_rate, 16, _MODELLED),
-    Column("Output", "bytes_out_per_second", units.byte_rate, 16, _MODELLED),
-    Column("InOut", "bytes_per_second", units.byte_rate, 2, _MODELLED),
-    Column("Compute", "flops_per_second", units.op_rate, 13, _MODELLED),
+    Column("MinTime", "min_ns", units.duration, 15, shown="in detail"),
+    Column("MaxTime", "max_ns", units.duration, 15, shown="in detail"),
+    Column("Input", "bytes_in_per_second", units.byte_rate, 16, _MODELLED, "modelled", "in detail"),
+    Column("Output", "bytes_out_per_second", units.byte_rate, 16, _MODELLED, "modelled", "in detail"),
+    Column(
+        "InOut", "bytes_per_second", units.byte_rate, 2, _MODELLED, "modelled", "in detail", goes_with="Peek"
+    ),
+    Column("Compute", "flops_per_second", units.op_rate, 13, _MODELLED, "modelled", "in detail"),
+    Column(
+        *("Rate", "main_rate", _rate_text, 2, _MODELLED, "modelled", "in brief"),
+        in_rows="never",
+        exists=lambda contents: not contents.has_peek,
+        signs=lambda op: PARTIAL * (op.main_rate is not None and op.main_rate[0] in op.partial),
+    ),
     Column(
         *("Peek", "peek_bytes_per_second", units.byte_rate, ALWAYS),
         meaning="the rate at which memcpy moves the same traffic",
+        brief_meaning="memcpy's rate",
         exists=attrgetter("has_peek"),
         why_missing=_NO_PEEK,
     ),
     Column(
         *("Headroom", "headroom_ns", units.duration, 5),
         meaning="the time that running at the machine's limit would save",
+        brief_meaning="the time above the machine's limit",
         in_rows="as sort key",
         exists=_has_limits,
         why_missing=NO_LIMITS,
@@ -105,6 +132,7 @@ NAME, FILE_NAME, *FIGURES = COLUMNS = (
     Column(
         *("Limit", "roofline", _limit_text, 12),
         meaning="what bounds the op, and the share of it that the op reaches",
+        brief_meaning="the bound and the share of it reached",
         in_rows="never",
         exists=_has_limits,
         goes_with="Headroom",
@@ -113,12 +141,12 @@ NAME, FILE_NAME, *FIGURES = COLUMNS = (
 SORT_COLUMNS = {column.title: column for column in COLUMNS if column.in_rows != "never"}
 
 
-def title_named(sort_key: object, titles: Iterable[str] = SORT_COLUMNS, report: str = "") -> str:
+def title_named(sort_key: object, titles: Sequence[str], table: str) -> str:
     """The title that `sort_key` is, in any letter case."""
     for title in titles:
         if isinstance(sort_key, str) and title.lower() == sort_key.lower():
             return title
-    raise UsageError(f"cannot sort {report}by {sort_key!r}; give one of {', '.join(titles)}.")
+    raise UsageError(f"cannot sort the {table} report by {sort_key!r}; give one of {', '.join(titles)}.")
 
 
 def sorted_ops(ops: Iterable[Op], title: str) -> list[Op]:

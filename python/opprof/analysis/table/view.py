@@ -3,23 +3,42 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from opprof.analysis.table.columns import COLUMNS, SORT_COLUMNS, Column, sorted_ops, title_named
+from opprof.analysis import cache
+from opprof.analysis.memory import rows as memory
+from opprof.analysis.table.columns import COLUMNS, SORT_COLUMNS, Column, sorted_ops
 from opprof.analysis.table.summary import Summary
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.op import Op
+
+_TOTAL_TIME = "TotalTime"
 
 
 @dataclass(frozen=True)
 class View:
     contents: Contents
     summary: Summary
-    ops: Sequence[Op]
+    sorted_ops: Sequence[Op]  # In the order of `rows()`.
     columns: Sequence[Column]  # Those of `rows()`.
-    sort_column: str
+    sort_key: str  # A title of the main table, the cache table or the memory table.
+    sort_column: str  # The main table's.
     hidden_relays: Sequence[Op]
+    is_brief: bool = False
+
+    @cached_property
+    def ops(self) -> Sequence[Op]:
+        """In the order of display: by own time, so that wrappers do not stand above what they call."""
+        if self.sort_column != _TOTAL_TIME or self.contents.group_by is not None:
+            return self.sorted_ops
+        return sorted(self.sorted_ops, key=lambda op: -op.share_ns)
+
+    @property
+    def order_column(self) -> str:
+        """The column whose figures descend in `ops`."""
+        return self.sort_column if all(map(operator.is_, self.ops, self.sorted_ops)) else "%"
 
     def share(self, time_ns: float) -> float | None:
         """Shares are of the whole profile, whichever rows are shown."""
@@ -29,18 +48,34 @@ class View:
 def make_view(
     contents: Contents, summary: Summary, ops: Sequence[Op], sort_key: str, hide_relay: bool | None
 ) -> View:
-    sort_column = SORT_COLUMNS[title_named(sort_key)]
+    title = sort_title(sort_key)
+    sort_column = SORT_COLUMNS.get(title, SORT_COLUMNS[_TOTAL_TIME])
     if ops and not sort_column.exists(contents):
         raise UsageError(f"cannot sort by {sort_column.title}: {sort_column.why_missing}")
-    in_rows = [c for c in COLUMNS if (c.in_rows == "always" and c.exists(contents)) or c is sort_column]
+    # Each of these raises if the profile lacks its table.
+    if ops and title in cache.FIGURE_TITLES:
+        cache.make_cache_view(contents, (), title)
+    elif ops and title not in SORT_COLUMNS:
+        memory.recorded_memory(contents)
     hide = contents.flags.get("hide_relay") if hide_relay is None else hide_relay
     return View(
         contents=contents,
         summary=summary,
-        ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column.title),
-        columns=in_rows,
+        sorted_ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column.title),
+        columns=[c for c in COLUMNS if (c.in_rows == "always" and c.exists(contents)) or c is sort_column],
+        sort_key=title,
         sort_column=sort_column.title,
         hidden_relays=[op for op in ops if hide and op.relay],
+    )
+
+
+def sort_title(sort_key: object) -> str:
+    for title in (*SORT_COLUMNS, *cache.FIGURE_TITLES, *memory.COLUMNS):
+        if isinstance(sort_key, str) and title.lower() == sort_key.lower():
+            return title
+    raise UsageError(
+        f"cannot sort by {sort_key!r}; give one of {', '.join(SORT_COLUMNS)}, "
+        "or a column of the cache or memory table, such as L1Misses or Allocated."
     )
 
 

@@ -21,15 +21,16 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
 
 def _findings(args: argparse.Namespace) -> int:
     from opprof.render.findings import finding_lines
-    from opprof.render.text.heading import limit_notes
+    from opprof.render.text.heading import limit_notes, selection_lines
     from opprof.render.text.screen import screen_of
-    from opprof.render.text.sheet import note_lines
+    from opprof.render.text.sheet import heading_lines, note_lines
 
     top = view_options.top_rows(args.top)
     profile, screen = input_options.load_input(args.file, args), screen_of(sys.stdout)
     findings = profile.findings()
     shown = findings[:top]
-    lines = finding_lines(shown, screen) if shown else []
+    lines = heading_lines(selection_lines(profile.contents), screen)
+    lines += finding_lines(shown, screen) if shown else []
     if not findings:
         lines.append("No findings.")
     elif len(shown) < len(findings):

@@ -34,10 +34,16 @@ def add_view_options(parser: argparse.ArgumentParser, default_sort: str = DEFAUL
         "--sort",
         metavar="COLUMN",
         default=default_sort,
-        help="sort by a column, largest first: TotalTime, Headroom, Count, InOut, Compute, ... "
+        help="sort by a column, largest first: TotalTime, Headroom, Count, InOut, Compute, ...; "
+        "or the cache or memory table by one of its own: L1Misses, L1MissRate, Allocated, ... "
         "(default: %(default)s)",
     )
     add_top(group)
+    group.add_argument(
+        "--details",
+        action="store_true",
+        help="print every column that fits, all shapes and stacks, and the full legend",
+    )
     group.add_argument(
         "--hide-relay",
         action=argparse.BooleanOptionalAction,
@@ -48,14 +54,20 @@ def add_view_options(parser: argparse.ArgumentParser, default_sort: str = DEFAUL
 
 def check_view(args: argparse.Namespace) -> None:
     """Refuses a bad --sort or --top. Whether --by is good depends on the profile's labels."""
-    from opprof.analysis.table.columns import title_named
+    from opprof.analysis.table.view import sort_title
 
-    title_named(args.sort)
+    sort_title(args.sort)
     top_rows(args.top)
 
 
 def print_view(profile: "Profile", args: argparse.Namespace, file: TextIO | None) -> None:
-    profile.report(args.sort, by=args.by, top=top_rows(args.top), hide_relay=args.hide_relay, file=file)
+    profile.report(
+        args.sort,
+        by=args.by,
+        top=top_rows(args.top),
+        hide_relay=args.hide_relay,
+        file=file,
+    )
 
 
 def top_rows(text: str) -> int | None:

@@ -13,6 +13,7 @@ from opprof.model.contents import Contents
 from opprof.model.record import HOST_DEVICE, Record, shape_text
 from opprof.model.samples import Sample, Samples, SpanTrack
 from opprof.model.timeline import Timeline, Track
+from opprof.render.text.heading import selection_text
 from opprof.render.text.opening import KIND_WORDS
 
 # A track, its name, and for each slice the start of its JSON object, its start and its end.
@@ -30,6 +31,8 @@ def to_chrome_trace(contents: Contents) -> str:
         )
     timeline = timeline or Timeline()
     about = {"producer": contents.meta.get("producer"), "dropped_events": timeline.dropped}
+    if selection := selection_text(contents):
+        about["selection"] = selection
     if contents.samples and contents.samples.dropped_spans:
         about["dropped_sampled_spans"] = contents.samples.dropped_spans
     events = ",\n".join(_events(contents, timeline))

@@ -3,13 +3,13 @@
 import csv
 import io
 
-from opprof.analysis.table.columns import AT_MOST, PARTIAL
 from opprof.analysis.table.view import View
 from opprof.model.op import Op
 from opprof.model.units import plain
 from opprof.render.text.details import shape_phrases
 from opprof.render.text.escaping import for_spreadsheet
-from opprof.render.text.marks import WORDS, mark
+from opprof.render.text.heading import selection_text
+from opprof.render.text.marks import MEANINGS, mark
 
 _MORE_FIGURES = {
     "SelfTime": "self_ns",
@@ -21,16 +21,23 @@ _MORE_FIGURES = {
     "BytesOut": "bytes_out",
     "Flops": "flops",
 }
-_SIGN_WORDS = {PARTIAL: "partial", AT_MOST: "at-most"}
 _MORE_TEXTS = ("Dtypes", "Layout", "Device", "Category", "Shapes", "Marks", "Library", "LibraryLine")
 
 
 def to_csv(view: View) -> str:
     attributes = [*(column.attribute for column in view.columns[2:]), *_MORE_FIGURES.values()]
+    selection = [text] if (text := selection_text(view.contents)) else []
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([*(column.title for column in view.columns), *_MORE_FIGURES, *_MORE_TEXTS])
-    for op in view.ops:
+    writer.writerow(
+        [
+            *(column.title for column in view.columns),
+            *_MORE_FIGURES,
+            *_MORE_TEXTS,
+            *["Selection"] * len(selection),
+        ]
+    )
+    for op in view.sorted_ops:
         shapes = "; ".join(shape_phrases(op))
         texts = (" ".join(op.dtypes or ()), op.layout, op.device, op.category, shapes, _marks(view, op))
         writer.writerow(
@@ -38,7 +45,10 @@ def to_csv(view: View) -> str:
                 for_spreadsheet(op.name),
                 for_spreadsheet(op.source or ""),
                 *(plain(getattr(op, attribute)) for attribute in attributes),
-                *(for_spreadsheet(text or "") for text in (*texts, op.library, op.library_source)),
+                *(
+                    for_spreadsheet(text or "")
+                    for text in (*texts, op.library, op.library_source, *selection)
+                ),
             ]
         )
     return output.getvalue()
@@ -46,8 +56,10 @@ def to_csv(view: View) -> str:
 
 def _marks(view: View, op: Op) -> str:
     row = mark(view, op)
-    words = [f"once:{'/'.join(row.op.once)}" if letter == "o" else WORDS[letter] for letter in row.marks]
+    words = [
+        f"once:{'/'.join(row.op.once)}" if letter == "o" else MEANINGS[letter].word for letter in row.marks
+    ]
     words += [
-        f"{_SIGN_WORDS[sign]}:{column.title}" for column in view.columns for sign in column.signs_of(op)
+        f"{MEANINGS[sign].word}:{column.title}" for column in view.columns for sign in column.signs_of(op)
     ]
     return " ".join(words)

@@ -10,7 +10,7 @@ from opprof.render.text.details import shape_phrase
 
 def to_rows(view: View) -> list[list[str]]:
     figures_of = attrgetter(*(column.attribute for column in view.columns[2:]))
-    rows = [[op.name, _file_name(op), *map(units.plain, figures_of(op))] for op in view.ops]
+    rows = [[op.name, _file_name(op), *map(units.plain, figures_of(op))] for op in view.sorted_ops]
     return [[column.title for column in view.columns], *rows]
 
 

@@ -45,7 +45,13 @@ def profile_page(view: View, ranks: Sheet | None, sheets: Sequence[Sheet], read_
     sections = list(_sections(view, lines, ranks, sheets, read_lines))
     notes = [*([] if has_ops else [heading.no_ops(view)]), *heading.notes(view)]
     budget = Budget(opening.run_sentence(view), budget_bars(view), " ".join(opening.caveats(view, lines)))
-    return _page(_title(view.contents), heading.heading(view) if has_ops else [], notes, sections, budget)
+    return _page(
+        _title(view.contents),
+        [*heading.selection_lines(view.contents), *(heading.heading(view) if has_ops else ())],
+        notes,
+        sections,
+        budget,
+    )
 
 
 def diff_page(sheet: Sheet) -> str:
@@ -103,7 +109,12 @@ def _title(contents: Contents) -> str:
     program, host = (
         value if isinstance(value := contents.meta.get(key), str) else "" for key in ("program", "host")
     )
-    return (program or "Profile") + (f" on {host}" if host else "")
+    selection = heading.selection_text(contents)
+    return (
+        (program or "Profile")
+        + (f" on {host}" if host else "")
+        + (f", {selection} only" if selection else "")
+    )
 
 
 def _page(

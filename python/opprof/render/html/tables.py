@@ -72,7 +72,7 @@ def op_table(view: View, phase: str | None = None) -> Table:
     table = {
         "columns": columns,
         "paths": ["Name" if key == "line" else "FileName"],
-        "sorted": view.sort_column,
+        "sorted": view.order_column,
         "shares": [round(view.share(op.share_ns) or 0, 9) for op in ops],
         "relays": [index for index, op in enumerate(ops) if op.relay],
         "fullNames": [

@@ -17,7 +17,7 @@ from opprof.model.op import Op
 from opprof.render.plots.canvas import drawing, label
 from opprof.render.roofs import Plotted, bandwidth_curves, level_rates, peak_rates, plotted_ops
 from opprof.render.text.details import name_and_kind
-from opprof.render.text.heading import limit_notes
+from opprof.render.text.heading import limit_notes, selection_lines
 
 _MARKERS = "osD^v"
 _ROOF = {"color": "0.35", "linewidth": 1}
@@ -32,7 +32,10 @@ def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike
     if not rows:
         raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
     with drawing(path, 13, 5.2 * len(rows)) as figure:
-        if notes := limit_notes(contents):
+        if notes := [
+            *(f"{title}: {words}." for title, words in selection_lines(contents)),
+            *limit_notes(contents),
+        ]:
             figure.supxlabel(textwrap.fill(label(" ".join(notes), 1000), 170), fontsize="small")
         for part, (limits, plotted) in zip(
             figure.subfigures(len(rows), squeeze=False)[:, 0], rows, strict=True

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from opprof.analysis.cache import CHECK_TIMES, MEASURED, RATES, CacheRow, CacheView
+from opprof.analysis.cache import CHECK_TIMES, MEASURED, MISSES, RATES, CacheRow, CacheView
 from opprof.model import units
 from opprof.model.cache import CacheLevel
 from opprof.render.text.details import name_and_kind
+from opprof.render.text.heading import selection_lines
+from opprof.render.text.marks import MEANINGS, OTHER_LINES, has_other_lines, source_cell
 from opprof.render.text.sheet import Sheet
 from opprof.render.text.sweep_table import binary_size
 
@@ -13,14 +15,17 @@ NOT_MODELLED = "not modelled"
 _SAMPLED = "~"
 _PARTLY = ">"
 _WIDE = 110
+_MAIN_COUNT = "L1Misses"
 
 
 def cache_rows(view: CacheView) -> list[list[str]]:
+    """A count of modelled misses is among the columns only as the sort key."""
+    titles = [title for title in view.columns if title not in MISSES or title == view.sort_column]
     rows = [
-        [row.op.name, row.op.source or "", *(units.plain(row.figures[title]) for title in view.columns)]
+        [row.op.name, row.op.source or "", *(units.plain(row.figures[title]) for title in titles)]
         for row in view.rows
     ]
-    return [["Name", "FileName", *view.columns], *rows]
+    return [["Name", "FileName", *titles], *rows]
 
 
 def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> Sheet:
@@ -28,17 +33,20 @@ def cache_sheet(view: CacheView, top: int | None, width: int | None = None) -> S
     rows = view.rows[:top]
     columns = {
         "Name": [name_and_kind(row.op) for row in rows],
-        "FileName": [row.op.source or units.UNKNOWN for row in rows],
+        "FileName": [source_cell(row.op) for row in rows],
         **{title: [_cell(row, title) for row in rows] for title in view.columns},
     }
     # The titles are wider than their figures, and a narrow terminal should still hold every level.
     is_narrow = width is not None and width < _WIDE
     brief = {title: title.removesuffix("MissRate") if is_narrow else title for title in columns}
     return Sheet(
-        heading=list(_heading(view)),
+        heading=[*_heading(view), *selection_lines(view.contents)],
         columns={brief[title]: cells for title, cells in columns.items()},
         texts=("Name", "FileName"),
         required=("Name", CHECK_TIMES, brief[view.sort_column]),
+        optional=[[title for title in MISSES if title != _MAIN_COUNT]],
+        kept_first=("FileName", _MAIN_COUNT),
+        sort_column=brief[view.sort_column],
         legend=list(_legend(view, rows)),
     )
 
@@ -50,12 +58,15 @@ def _cell(row: CacheRow, title: str) -> str:
     if title in RATES:
         return f"{_SAMPLED * row.is_sampled}{units.percent(figure)}%"
     counted_calls = row.measured_calls if title in MEASURED else row.modelled_calls
-    return _PARTLY * (counted_calls < row.op.calls) + units.count(figure)
+    return (
+        _SAMPLED * (row.is_sampled and title in MISSES)
+        + _PARTLY * (counted_calls < row.op.calls)
+        + units.count(figure)
+    )
 
 
 def _heading(view: CacheView) -> Iterator[tuple[str, str]]:
-    rates = ", ".join(title for title in view.columns if title in RATES)
-    yield "Cache", f"{rates}: modelled misses over CheckTimes, from cold caches at each call"
+    yield "Cache", "modelled misses, from cold caches at each call; a rate is misses over CheckTimes"
     model = view.contents.cache
     if model is None:
         return
@@ -82,7 +93,9 @@ def _legend(view: CacheView, rows: Sequence[CacheRow]) -> Iterator[str]:
         yield "No ops were recorded."
     if hidden := len(view.rows) - len(rows):
         yield f"{units.counted(hidden, 'more row')} not shown."
-    cells = {_cell(row, title)[0] for row in rows for title in view.columns}
+    if any(has_other_lines(row.op) for row in rows):
+        yield f"{OTHER_LINES}  {MEANINGS[OTHER_LINES].meaning}."
+    cells = {sign for row in rows for title in view.columns for sign in _cell(row, title)[:2]}
     if _SAMPLED in cells:
         yield f"{_SAMPLED}  estimated from a sample of the accesses."
     if _PARTLY in cells:

@@ -5,7 +5,9 @@ from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import is_imported_row
 from opprof.model.kernel_names import short_name
+from opprof.render.text.heading import selection_lines
 from opprof.render.text.screen import Screen
+from opprof.render.text.sheet import heading_lines
 
 
 def category_reasons(contents: Contents, top: int | None, screen: Screen) -> str:
@@ -28,7 +30,7 @@ def category_reasons(contents: Contents, top: int | None, screen: Screen) -> str
         lines = entries.setdefault(verdict.category, [])
         lines += screen.paragraph(f"  {share(time_ns)}", name)
         lines += [screen.paint(line, "dim") for line in screen.paragraph(" " * 12, verdict.reason)]
-    lines = []
+    lines = heading_lines(selection_lines(contents), screen)
     for category in sorted(entries, key=lambda name: -category_ns[name]):
         lines += [
             screen.paint(line, "bold") for line in screen.paragraph(share(category_ns[category]), category)

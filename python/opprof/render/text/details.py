@@ -7,7 +7,7 @@ from functools import lru_cache
 from opprof.model import units
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, ShapeShare
-from opprof.model.record import HOST_DEVICE, Frame
+from opprof.model.record import HOST_DEVICE, Frame, shape_text
 from opprof.render.names import shown_name
 
 STACKS_SHOWN = 3
@@ -51,6 +51,15 @@ def shape_phrases(op: Op) -> list[str]:
     if len(distinct) > len(phrases):
         phrases.append(f"and {len(distinct) - len(phrases):,} more")
     return phrases
+
+
+def brief_shape_phrases(op: Op, most: int) -> list[str]:
+    """Short enough for one line: no counts, and no share for an only shape."""
+    shapes = op.split(lambda r: None if r.shape is None else shape_text(r.shape, r.shape_kind))
+    phrases = [
+        text if not shapes[1:] or share is None else f"{text}: {share:.0%}" for text, _, _, share in shapes
+    ]
+    return phrases[:most] + [f"{len(phrases) - most:,} more"] * (len(phrases) > most)
 
 
 def stack_phrases(op: Op) -> list[list[str]]:

@@ -69,8 +69,9 @@ def _parts(view: View) -> Iterator[tuple[str, View]]:
             view.sort_column,
             bool(view.hidden_relays),
         )
+        part = replace(part, is_brief=view.is_brief)
         if contents.group_by == "index":
-            part = replace(part, ops=sorted(part.ops, key=index_of))
+            part = replace(part, sorted_ops=sorted(part.ops, key=index_of))
         yield name.capitalize() or ("Other ops" if len(phases) > 1 else ""), part
 
 

@@ -41,6 +41,7 @@ class Table:
     # Columns whose cells go under their row, with this label, if they are cut or dropped.
     never_lost: Mapping[str, str] = field(default_factory=dict)
     details: Sequence[Sequence[Detail]] = ()  # What goes under each row.
+    bare_rows: Collection[int] = ()  # Those that get nothing under them.
     indent: int = 8  # The room for a detail's label.
     legend: Sequence[str] = ()
 
@@ -83,7 +84,7 @@ def table_lines(table: Table, screen: Screen, *, has_rules: bool = True) -> tupl
         under = [
             line for label, pieces in details for line in screen.hanging(f"  {label:{table.indent}}", pieces)
         ]
-        lines += row_lines + [screen.paint(line, "dim") for line in under]
+        lines += row_lines + [screen.paint(line, "dim") for line in under if index not in table.bare_rows]
     return lines + rule, list(layout.widths)
 
 

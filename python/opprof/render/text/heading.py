@@ -9,6 +9,7 @@ from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.op import Op
+from opprof.model.processes import SELECTION
 from opprof.render.text.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8
@@ -27,12 +28,26 @@ def heading(view: View) -> list[tuple[str, str]]:
         total += ", with warm caches"
         if summary.program_ns is not None:
             total += f"; the program paid {units.duration(summary.program_ns)}"
-    lines = [("Total time", total), ("Memory traffic", _traffic(summary)), *_coverage(summary)]
+    lines = [("Time in ops", total), ("Memory traffic", _traffic(summary)), *_coverage(summary)]
     for index, (device, time_ns) in enumerate(summary.device_ns):
         lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
     if summary.compile_ns:
-        lines.append(("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the total"))
+        lines.append(
+            ("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the time in ops")
+        )
+    lines = [line for line in lines if not (view.is_brief and line[1] == "unknown")]
     return [*source_lines(view.contents), *lines, *gpu_lines(view.contents)]
+
+
+def selection_text(contents: Contents) -> str:
+    """What `where` kept, as in `phase=generation, layer=0`. Empty for a whole profile."""
+    kept = contents.meta.get(SELECTION)
+    return ", ".join(f"{key}={value}" for key, value in kept.items()) if isinstance(kept, dict) else ""
+
+
+def selection_lines(contents: Contents) -> list[tuple[str, str]]:
+    text = selection_text(contents)
+    return [("Selection", f"{text} only; the rest of the run is left out")] if text else []
 
 
 def _traffic(summary: Summary) -> str:

@@ -70,7 +70,7 @@ def lay_out(
 
 
 def text_widths(title: str, cells: Sequence[str], *, is_name: bool) -> Widths:
-    least, snug = (20, 32) if is_name else (16, 26)
+    least, snug = (24, 64) if is_name else (16, 26)
     widths = sorted(max(width_of(cell), min(width_of(title), least)) for cell in cells)
     # The odd long cell is not worth a column of figures.
     usual = widths[len(widths) * 4 // 5]
@@ -84,7 +84,7 @@ def path_widths(title: str, cells: Sequence[str]) -> Widths:
     snug = min(full, 30, max(len(title), *map(width_of, telling_ends(paths, ".."))))
     # Whatever else is cut, the line number and a few letters of the name stay.
     number_width = max((len(match[0]) for match in map(_LINE_NUMBER.search, paths) if match), default=0)
-    least = min(full, max(min(snug, 14), number_width + 5))
+    least = min(full, max(min(snug, 22), number_width + 5))
     return Widths(least, max(least, snug), full, is_path=True)
 
 

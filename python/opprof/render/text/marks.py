@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from opprof.analysis.table.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
 from opprof.analysis.table.columns import AT_MOST, PARTIAL
@@ -12,25 +13,40 @@ from opprof.model.op import Op
 OTHER_LINES = "+"
 NAMES_IN_LEGEND = 4
 
-# In the order of the legend. A mark's word stands for it in CSV, which has no legend.
-WORDS = {
-    "w": "warm",
-    "o": "once",
-    "r": "relay",
-    "f": "slow-first",
-    "l": "launch-bound",
-    "g": "gil",
-    "x": "raised",
-}
 
-_MEANINGS = {
-    "w": "warm: timed after extra runs, with warm caches; the program may pay more",
-    "r": "relay: its time includes the ops that it calls; % counts only its own",
-    "f": "its first execution was far slower than the rest",
-    "l": "bound by its launch: the device time may be mostly the wait for the host",
-    "g": "may include waiting for the GIL, which another thread held",
-    "x": "some calls raised an exception",
+class Mark(NamedTuple):
+    word: str  # Stands for it in CSV, which has no legend.
+    brief_meaning: str
+    meaning: str
+
+
+# In the order of the legend.
+MEANINGS = {
+    "w": Mark(
+        "warm", "warm caches", "warm: timed after extra runs, with warm caches; the program may pay more"
+    ),
+    "o": Mark("once", "ran once", "ran once"),
+    "r": Mark(
+        "relay",
+        "includes ops it calls",
+        "relay: its time includes the ops that it calls; % counts only its own",
+    ),
+    "f": Mark("slow-first", "slow first call", "its first execution was far slower than the rest"),
+    "l": Mark(
+        "launch-bound",
+        "launch-bound",
+        "bound by its launch: the device time may be mostly the wait for the host",
+    ),
+    "g": Mark("gil", "may include GIL waits", "may include waiting for the GIL, which another thread held"),
+    "x": Mark("raised", "raised", "some calls raised an exception"),
+    OTHER_LINES: Mark("", "other lines too", "the costliest of several lines; group by line to see each"),
+    PARTIAL: Mark("partial", "partial", "partial: the figure of only those calls for which it is known"),
+    AT_MOST: Mark(
+        "at-most", "at most", "at most: such an op does more than is modelled, so it cannot reach the limit"
+    ),
+    units.UNKNOWN: Mark("", "", "unknown"),
 }
+_GROUP_OF_RELAYS = Mark("relay", "relays only", "relays only: the time leaves out the ops that they call")
 
 _ONCE_REASONS = {
     "random": "draws random numbers",
@@ -79,31 +95,34 @@ def has_other_lines(op: Op) -> bool:
     return len(op.records) > 1 and op.source is not None and any(r.source != op.source for r in op.records)
 
 
+def source_cell(op: Op) -> str:
+    return (op.source or units.UNKNOWN) + OTHER_LINES * has_other_lines(op)
+
+
 def legend(
     view: View, rows: Sequence[MarkedOp], columns: Mapping[str, Sequence[str]], with_source: bool
 ) -> list[tuple[str, str]]:
     """(mark, meaning) for the marks in `rows` and in these columns of figures, and for no others."""
     figures = {cell for cells in columns.values() for cell in cells}
-    used = set().union(*(row.marks for row in rows))
-    entries = []
-    for letter in filter(used.__contains__, WORDS):
-        if letter == "o":
-            entries += [("o", sentence) for sentence in _once_sentences(rows)]
-        elif letter == "r" and view.contents.group_by is not None:
-            entries.append(("r", "relays only: the time leaves out the ops that they call"))
-        else:
-            entries.append((letter, _MEANINGS[letter]))
+    used = set().union(*(row.marks for row in rows), figures & {units.UNKNOWN})
     if with_source and any(has_other_lines(row.op) for row in rows):
-        entries.append((OTHER_LINES, "the costliest of several lines; group by line to see each"))
+        used.add(OTHER_LINES)
     if any(figure.startswith(PARTIAL) for figure in figures):
-        entries.append((PARTIAL, "partial: the figure of only those calls for which it is known"))
+        used.add(PARTIAL)
     if any(figure.lstrip(PARTIAL).startswith(AT_MOST) and figure.endswith("s") for figure in figures):
-        entries.append(
-            (AT_MOST, "at most: such an op does more than is modelled, so it cannot reach the limit")
-        )
-    if units.UNKNOWN in figures:
-        entries.append((units.UNKNOWN, "unknown"))
-    return entries
+        used.add(AT_MOST)
+    known = MEANINGS | ({"r": _GROUP_OF_RELAYS} if view.contents.group_by else {})
+    if view.is_brief:
+        return [
+            (sign, words.brief_meaning)
+            for sign, words in known.items()
+            if sign in used and words.brief_meaning
+        ]
+    return [
+        (sign, sentence)
+        for sign in filter(used.__contains__, known)
+        for sentence in (_once_sentences(rows) if sign == "o" else [known[sign].meaning])
+    ]
 
 
 def _once_sentences(rows: Sequence[MarkedOp]) -> list[str]:

@@ -6,6 +6,7 @@ from opprof.analysis.memory.rows import COLUMNS, MemoryRow
 from opprof.model import units
 from opprof.model.memory import Buffer, Memory, Usage
 from opprof.model.record import HOST_DEVICE
+from opprof.render.text.marks import OTHER_LINES
 from opprof.render.text.sheet import Sheet
 
 NOTHING_ALLOCATED = "no allocation is recorded: there was none, or this profile is merged from several"
@@ -13,7 +14,7 @@ CUT_SHORT = "There were more allocations or tensors than opprof could keep, so s
 
 
 def memory_lists(rows: Sequence[MemoryRow]) -> list[list[str]]:
-    return [list(COLUMNS), *(list(map(str, row)) for row in rows)]
+    return [list(COLUMNS), *(list(map(str, row[: len(COLUMNS)])) for row in rows)]
 
 
 def memory_sheets(
@@ -39,7 +40,7 @@ def _usage_sheet(
     peaks = {usage.device: usage.peak_bytes for usage in memory.devices}
     columns = {
         "Name": [row.name for row in shown],
-        "FileName": [row.source or units.UNKNOWN for row in shown],
+        "FileName": [(row.source or units.UNKNOWN) + OTHER_LINES * row.has_other_lines for row in shown],
         "Device": [row.device for row in shown],
         "AtPeak": [units.size(row.at_peak_bytes) for row in shown],
         "%": [
@@ -58,6 +59,8 @@ def _usage_sheet(
         for usage in memory.devices
     ]
     legend = ["What was allocated before the start, or by a rerun, is not counted."] if rows else []
+    if any(row.has_other_lines for row in shown):
+        legend.insert(0, f"{OTHER_LINES}  of several lines, the one that allocated most.")
     return Sheet(
         heading=[
             ("" if index else "Memory", words) for index, words in enumerate(sentences or [NOTHING_ALLOCATED])
@@ -65,6 +68,7 @@ def _usage_sheet(
         columns=columns,
         texts=("Name", "FileName", "Device"),
         required=("Name", "Device", "AtPeak", sort_column),
+        sort_column=sort_column,
         optional=(("AtEnd",), ("BlocksAtPeak",)),
         legend=[*_hidden(len(rows) - len(shown), "row"), *legend],
         notes=notes,

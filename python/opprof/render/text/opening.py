@@ -16,9 +16,10 @@ from opprof.model.processes import processes_of
 from opprof.render.names import shown_name
 from opprof.render.text.escaping import cut_end, cut_middle, for_markdown, width_of
 from opprof.render.text.grid import Table, table_lines
+from opprof.render.text.heading import selection_lines
 from opprof.render.text.layout import telling_ends
 from opprof.render.text.screen import Screen
-from opprof.render.text.sheet import markdown_table
+from opprof.render.text.sheet import heading_lines, markdown_heading, markdown_table
 
 KIND_WORDS = {
     "native": "other compiled code",
@@ -53,7 +54,8 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
             else _telling(view, scopes, min(top, _MOST_PRINTED))
         )
     sentence, caveat = run_sentence(view), " ".join(caveats(view, lines))
-    parts = [[screen.paint(text, "bold") for text in screen.paragraph("", sentence)] if sentence else []]
+    parts = [heading_lines(selection_lines(view.contents), screen)]
+    parts[0] += [screen.paint(text, "bold") for text in screen.paragraph("", sentence) if text]
     parts[0] += screen.dim([caveat] if caveat else [])
     if lines:
         parts.append(table_lines(_fitted(lines_table(view, lines), screen), screen, has_rules=False)[0])
@@ -65,6 +67,7 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
 def opening_markdown(view: View) -> list[str]:
     lines, sentence = user_lines(view), run_sentence(view)
     return [
+        markdown_heading(selection_lines(view.contents)),
         sentence and f"**{for_markdown(sentence)}**",
         for_markdown(" ".join(caveats(view, lines))),
         markdown_table(lines_table(view, lines)),

@@ -14,8 +14,9 @@ from opprof.render.text.opening import opening_lines
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines, note_lines, wider_terminal
 
-# From this width on, dtypes and layout are spelled out in a column of their own.
+# From this width on, the detailed table spells out dtypes and layout in a column of their own.
 WIDE = 150
+BRIEF_LEGEND_LINES = 3
 
 
 def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tuple[str, str]] = ()) -> str:
@@ -36,14 +37,28 @@ def _table_lines(view: View, top: int | None, screen: Screen) -> list[str]:
     if is_by_node(view):
         table = node_table(view, rows)
     else:
-        table = op_table(view, rows, has_type_column=screen.width >= WIDE, arrow=screen.glyph("←"))
+        table = op_table(
+            view, rows, has_type_column=screen.width >= WIDE and not view.is_brief, arrow=screen.glyph("←")
+        )
     lines, shown = table_lines(table, screen)
     figures = shown_figures(table, shown)
-    footer = [
-        line
-        for symbol, meaning in legend(view, rows, figures, "FileName" in shown)
-        for line in screen.paragraph(f"{symbol}  ", meaning, "yellow")
-    ]
+    marks = legend(view, rows, figures, "FileName" in shown)
+    if view.is_brief:
+        return (
+            lines + omissions + _brief_legend(marks, [*meanings(figures, brief=True), *table.legend], screen)
+        )
+    footer = [line for sign, words in marks for line in screen.paragraph(f"{sign}  ", words, "yellow")]
     dropped = (title for title in table.columns if title not in (*shown, *table.never_lost))
     footer += screen.dim([*meanings(figures), *table.legend, *wider_terminal(dropped)])
     return lines + omissions + (["", *footer] if footer else [])
+
+
+def _brief_legend(marks: Sequence[tuple[str, str]], sentences: Sequence[str], screen: Screen) -> list[str]:
+    """The marks and the first sentence qualify the figures, so they always stay. The rest may not fit."""
+    pieces = [f"{sign} {words}{';' if n < len(marks) else '.'}" for n, (sign, words) in enumerate(marks, 1)]
+    for kept in range(len(sentences), -1, -1):
+        words = [word for sentence in sentences[: max(1, kept)] for word in sentence.split(" ")]
+        lines = screen.hanging("", [*pieces, *words, "--details shows more."])
+        if len(lines) <= BRIEF_LEGEND_LINES:
+            break
+    return [screen.paint(line, "dim") for line in lines]
