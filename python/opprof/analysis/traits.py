@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from opprof.analysis.categories.assignment import is_unmodelled_call
+from opprof.model.imported import LAUNCHED_BY
 from opprof.model.record import Record
 
 NUMPY, CUPY, TORCH = ARRAY_LIBRARIES = "numpy", "cupy", "torch"
@@ -18,13 +20,12 @@ _CHEAP = frozenset(
 )
 _COPIES = ("copy", "concat", "creation")
 _PRODUCTS = ("gemm", "convolution")
-_NATIVE_DTYPE = re.compile(r"float32|float64|u?int\d+|bool")
+_NATIVE_DTYPE = re.compile(r"float32|float64|tf32|u?int\d+|bool")
 _HALF_DTYPES = ("float16", "bfloat16")
 
 
-def is_unmodelled(record: Record) -> bool:
-    """A compiled call with no cost model: its bytes are its operands' sizes, and say nothing of its work."""
-    return record.category == "compiled"
+# A compiled call with no cost model: its bytes are its operands' sizes, and say nothing of its work.
+is_unmodelled = is_unmodelled_call
 
 
 def package_of(library_source: str) -> str:
@@ -42,7 +43,8 @@ def is_streaming(record: Record) -> bool:
     if record.category in _COPIES:
         is_cheap = record.flops == 0
     else:
-        is_cheap = record.category in ("elementwise", "reduction") and _base_name(record.name) in _CHEAP
+        name = str(record.labels.get(LAUNCHED_BY, record.name))
+        is_cheap = record.category in ("elementwise", "reduction") and _base_name(name) in _CHEAP
     return is_cheap and _has_native_dtypes(record)
 
 

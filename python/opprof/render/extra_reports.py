@@ -7,10 +7,12 @@ from typing import TextIO
 
 from opprof.analysis.cache import CHECK_TIMES, FIGURE_TITLES, has_cache_report, make_cache_view
 from opprof.analysis.memory.rows import COLUMNS, GROUP_KEYS, memory_column, memory_rows, recorded_memory
+from opprof.analysis.table.columns import SORT_COLUMNS
 from opprof.analysis.table.view import View, checked_top
 from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.render.text.cache_table import cache_rows, cache_sheet
+from opprof.render.text.gpu_waits import gpu_wait_sheets
 from opprof.render.text.memory_table import memory_lists, memory_sheets
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.render.text.sheet import Sheet, sheet_to_terminal
@@ -42,7 +44,9 @@ def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
 
 def recorded_sheets(view: View, top: int | None, width: int | None = None) -> list[Sheet]:
     """Those that the profile has, sorted and grouped as the view is where they can be."""
-    contents, sheets, key = view.contents, [], view.sort_key
+    contents, key = view.contents, view.sort_key
+    # Why the GPU waits is beside the point of a table that is about the machine's limits.
+    sheets = [] if SORT_COLUMNS[view.sort_column].needs_limits else gpu_wait_sheets(contents, top)
     if has_cache_report(contents) and contents.records:
         cache_key = key if key in ("Name", "FileName", *FIGURE_TITLES) else CHECK_TIMES
         sheets.append(cache_sheet(make_cache_view(contents, view.ops, cache_key), top, width))

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 
 from opprof.analysis.traits import traffic_bytes
 from opprof.model import units
 from opprof.model.limits import MEMORY, READ_SHARES, DeviceLimits
 from opprof.model.op import Op
+from opprof.model.record import HOST_DEVICE
 from opprof.model.roofline import RooflinePoint
 
 OPS_SHOWN = 10  # As many as there are colours.
@@ -35,6 +37,11 @@ def level_rates(limits: DeviceLimits) -> dict[str, float]:
 
 
 def peak_rates(limits: DeviceLimits) -> dict[str, float]:
+    if limits.device != HOST_DEVICE:
+        # Types with the same peak share a line.
+        peaks = sorted(limits.arithmetic, key=lambda peak: -peak.flops_per_second)
+        alike = groupby(peaks, key=lambda peak: peak.flops_per_second)
+        return {", ".join(peak.dtype for peak in group): rate for rate, group in alike}
     return {
         dtype + _on_threads(limits, threads): peak
         for dtype, threads in (("float32", None), ("float64", None), ("float64", 1))

@@ -80,7 +80,7 @@ class RooflineEvaluator:
         key = (limits.device, *sizes, threads, in_place)
         if key not in self._known_ns:
             self._known_ns[key] = _memory_ns(limits, *sizes, threads, in_place)
-        dtype = peak_dtype(record)
+        dtype = peak_dtype(record, limits)
         peak = None if dtype is None else limits.flops_per_second(dtype, threads)
         arithmetic_ns = done_flops(record) / peak * 1e9 if peak else 0
         return (self._known_ns[key] or 0) * record.calls, arithmetic_ns
@@ -129,8 +129,12 @@ def done_flops(record: Record) -> float:
     return float(max(0, (record.flops or 0) - record.counters.get("spared_flops", 0)))
 
 
-def peak_dtype(record: Record) -> str | None:
+def peak_dtype(record: Record, limits: DeviceLimits) -> str | None:
     """The peak that bounds the op. Narrower types may have units of their own, whose peak is not measured."""
+    own = [p for p in limits.arithmetic if any(dtype.startswith(p.dtype) for dtype in record.dtypes or ())]
+    if any(peak.dtype not in _PEAK_DTYPES for peak in own):
+        # A GPU's published peaks include those units.
+        return max(own, key=lambda peak: peak.flops_per_second).dtype
     dtypes = {_PEAK_DTYPES.get(dtype) for dtype in record.dtypes or ("float32",) if dtype != "bool"}
     return None if None in dtypes else min(filter(None, dtypes), default=None)
 

@@ -43,6 +43,10 @@ class Column:
     signs: Callable[[Op], str] | None = None  # By default, PARTIAL if the attribute is in `Op.partial`.
     shares: Callable[[list[float]], Iterable[float]] | None = None  # The times to show as parts of the total.
 
+    @property
+    def needs_limits(self) -> bool:
+        return self.exists is _has_limits
+
     def signs_of(self, op: Op) -> str:
         return self.signs(op) if self.signs else PARTIAL * (self.attribute in op.partial)
 

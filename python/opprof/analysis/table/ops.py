@@ -36,10 +36,9 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
     rows: dict[tuple[str, Hashable], list[Record]] = {}
     for record in categorised(contents).records:
         if name_of is None:
-            # A vendor's kernel is one row over all devices.
-            device = None if is_imported_row(record) else record.device
-            kind = record.library, record.dtypes, record.layout, device, record.relay
-            key: tuple[str, Hashable] = record.name, kind
+            kind = record.library, record.dtypes, record.layout, record.device, record.relay
+            # A vendor's kernel is one row over all devices, whichever ops launched it.
+            key: tuple[str, Hashable] = record.name, None if is_imported_row(record) else kind
         else:
             key = name_of(record), None
         rows.setdefault(key, []).append(record)

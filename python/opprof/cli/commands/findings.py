@@ -16,6 +16,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument("file", metavar="FILE", help=input_options.FILE_HELP)
     view_options.add_top(parser, default="all")
     input_options.add_input_options(parser)
+    input_options.add_trace_options(parser)
     parser.set_defaults(handler=_findings)
 
 
@@ -26,7 +27,7 @@ def _findings(args: argparse.Namespace) -> int:
     from opprof.render.text.sheet import heading_lines, note_lines
 
     top = view_options.top_rows(args.top)
-    profile, screen = input_options.load_input(args.file, args), screen_of(sys.stdout)
+    profile, screen = input_options.load_input(args.file, args, needs_context=True), screen_of(sys.stdout)
     findings = profile.findings()
     shown = findings[:top]
     lines = heading_lines(selection_lines(profile.contents), screen)
@@ -36,6 +37,10 @@ def _findings(args: argparse.Namespace) -> int:
     elif len(shown) < len(findings):
         lines.append(f"{len(findings) - len(shown):,} more left out.")
     lacks_limits = ["Most kinds need the machine's limits, which this profile lacks."]
-    lines += note_lines(limit_notes(profile.contents) if profile.contents.limits else lacks_limits, screen)
+    if "imported" in profile.meta:
+        notes = [] if profile.gpu_time else ["Findings in another tool's file need a GPU's timeline."]
+    else:
+        notes = limit_notes(profile.contents) if profile.contents.limits else lacks_limits
+    lines += note_lines(notes, screen)
     print(*lines, sep="\n")
     return 0

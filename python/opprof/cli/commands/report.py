@@ -19,6 +19,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "--show-rules", action="store_true", help="print which rule gave each op its category, not the table"
     )
     add_result_options(parser)
+    input_options.add_trace_options(parser)
     parser.set_defaults(handler=_report)
 
 

@@ -81,7 +81,7 @@ def op_table(view: View, phase: str | None = None) -> Table:
         "marks": [
             [symbol, printable(meaning)] for symbol, meaning in legend(view, rows, figures, key != "line")
         ],
-        "legend": heading.omissions(view, len(view.ops)) + meanings(figures),
+        "legend": heading.omissions(view, len(view.ops)) + meanings(view, figures),
     }
     return {
         "by": printable((key or "op and type") + (f", in {phase} alone" if phase else "")),

@@ -4,7 +4,7 @@ from opprof.analysis.categories.assignment import Verdict, verdict_on
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import is_imported_row
-from opprof.model.kernel_names import short_name
+from opprof.model.kernel_names import short_names
 from opprof.render.text.heading import selection_lines
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines
@@ -13,8 +13,9 @@ from opprof.render.text.sheet import heading_lines
 def category_reasons(contents: Contents, top: int | None, screen: Screen) -> str:
     """The costliest ops, under their categories, each with its rule."""
     times_ns: dict[tuple[str, Verdict], float] = {}
+    shorts = short_names(record.name for record in contents.records if is_imported_row(record))
     for record in contents.records:
-        key = short_name(record.name) if is_imported_row(record) else record.name, verdict_on(record)
+        key = shorts.get(record.name, record.name), verdict_on(record)
         times_ns[key] = times_ns.get(key, 0) + record.share_ns
     total_ns = sum(times_ns.values())
     ranked = sorted(times_ns.items(), key=lambda item: -item[1])

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from opprof.model import units
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, ShapeShare
 from opprof.model.record import HOST_DEVICE, Frame, shape_text
-from opprof.render.names import shown_name
+from opprof.render.names import shown_names
 
 STACKS_SHOWN = 3
 
@@ -21,7 +22,13 @@ def kind_phrase(op: Op, *, brief: bool) -> str:
 
 
 def name_and_kind(op: Op) -> str:
-    return shown_name(op) if op.is_group else f"{shown_name(op)} {kind_phrase(op, brief=True)}".rstrip()
+    return names_and_kinds([op])[0]
+
+
+def names_and_kinds(ops: Sequence[Op]) -> list[str]:
+    """For a table, in which no two kernels may share a name."""
+    pairs = zip(shown_names(ops), ops, strict=True)
+    return [name if op.is_group else f"{name} {kind_phrase(op, brief=True)}".rstrip() for name, op in pairs]
 
 
 @lru_cache(maxsize=1024)

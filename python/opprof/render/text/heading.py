@@ -8,6 +8,8 @@ from opprof.analysis.table.summary import Summary, ThreadCoverage
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
+from opprof.model.gpu_peaks import peak_notes
+from opprof.model.imported import work_origin
 from opprof.model.op import Op
 from opprof.model.processes import SELECTION
 from opprof.render.text.imported import gpu_lines, source_lines
@@ -28,7 +30,8 @@ def heading(view: View) -> list[tuple[str, str]]:
         total += ", with warm caches"
         if summary.program_ns is not None:
             total += f"; the program paid {units.duration(summary.program_ns)}"
-    lines = [("Time in ops", total), ("Memory traffic", _traffic(summary)), *_coverage(summary)]
+    traffic = _traffic(summary, work_origin(view.contents))
+    lines = [("Time in ops", total), ("Memory traffic", traffic), *_coverage(summary)]
     for index, (device, time_ns) in enumerate(summary.device_ns):
         lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
     if summary.compile_ns:
@@ -50,12 +53,12 @@ def selection_lines(contents: Contents) -> list[tuple[str, str]]:
     return [("Selection", f"{text} only; the rest of the run is left out")] if text else []
 
 
-def _traffic(summary: Summary) -> str:
+def _traffic(summary: Summary, origin: str) -> str:
     if summary.traffic_bytes is None:
         return "unknown"
     if summary.traffic_is_partial:
-        return f"at least {units.size(summary.traffic_bytes)} (modelled; unknown for some ops)"
-    return f"{units.size(summary.traffic_bytes)} (modelled)"
+        return f"at least {units.size(summary.traffic_bytes)} ({origin}; unknown for some ops)"
+    return f"{units.size(summary.traffic_bytes)} ({origin})"
 
 
 def _coverage(summary: Summary) -> list[tuple[str, str]]:
@@ -99,7 +102,10 @@ def _their_share(view: View, ops: Sequence[Op]) -> str:
 def limit_notes(contents: Contents) -> list[str]:
     """Why Headroom and findings may be off."""
     remedy = "Run 'opprof bandwidth' when the machine is idle, and record again."
-    if names := list(dict.fromkeys(point.record.name for point in beating_limits(contents))):
+    names = list(dict.fromkeys(point.record.name for point in beating_limits(contents)))
+    if notes := peak_notes(contents, names):
+        return notes
+    if names:
         return [
             f"Calls of {listed(names)} beat the machine's limits, and are not judged. Unless they did less "
             f"than is modelled, the limits are too low, and so is every Headroom. {remedy}"

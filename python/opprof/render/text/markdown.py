@@ -31,7 +31,7 @@ def to_markdown(view: View, head: Heading = ()) -> str:
             markdown_table(table),
             "\n".join(f"- `{sign}` {for_markdown(words)}" for sign, words in entries),
         ]
-        sentences += [*meanings(figures), *table.legend]
+        sentences += [*meanings(view, figures), *table.legend]
     blocks.append(for_markdown(" ".join(sentences)))
     if findings := findings_of(view.contents):
         blocks += ["**Findings**", "\n".join(f"1. {for_markdown(str(finding))}" for finding in findings)]

@@ -6,12 +6,13 @@ from itertools import groupby
 from opprof.analysis.table.columns import ALWAYS, COLUMNS, FIGURES, SPARE, Column
 from opprof.analysis.table.view import View
 from opprof.model import units
+from opprof.model.imported import work_origin
 from opprof.model.op import Op
-from opprof.render.names import shown_name, shown_op_names
+from opprof.render.names import shown_names, shown_op_names
 from opprof.render.text.details import (
     brief_shape_phrases,
     kind_phrase,
-    name_and_kind,
+    names_and_kinds,
     shape_phrases,
     stack_phrases,
 )
@@ -57,7 +58,7 @@ def op_table(
 
 def text_columns(view: View, ops: Sequence[Op], has_type_column: bool) -> dict[str, list[str]]:
     key = view.contents.group_by
-    columns = {"Name": list(map(shown_name if has_type_column or key else name_and_kind, ops))}
+    columns = {"Name": shown_names(ops) if has_type_column or key else names_and_kinds(ops)}
     if key is None and has_type_column:
         columns["Type"] = [kind_phrase(op, brief=False) for op in ops]
     elif key not in (None, "op"):
@@ -89,11 +90,14 @@ def shown_figures(table: Table, shown: Collection[str]) -> dict[str, Sequence[st
     return {title: table.columns[title] for title in shown if title not in (*table.texts, MARKS)}
 
 
-def meanings(figures: Mapping[str, Sequence[str]], *, brief: bool = False) -> list[str]:
+def meanings(view: View, figures: Mapping[str, Sequence[str]]) -> list[str]:
     """Sentences that explain these columns."""
     explained = [column for column in FIGURES if column.meaning and is_known(figures.get(column.title, ()))]
-    groups = groupby(explained, lambda column: column.brief_meaning if brief else column.meaning)
-    alike = {meaning: [column.title for column in group] for meaning, group in groups}
+    groups = groupby(explained, lambda column: column.brief_meaning if view.is_brief else column.meaning)
+    origin = work_origin(view.contents)
+    alike = {
+        meaning.replace("modelled", origin): [column.title for column in group] for meaning, group in groups
+    }
     return [f"{units.listed(titles)} {'are' if titles[1:] else 'is'} {key}." for key, titles in alike.items()]
 
 

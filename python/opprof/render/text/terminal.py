@@ -44,12 +44,10 @@ def _table_lines(view: View, top: int | None, screen: Screen) -> list[str]:
     figures = shown_figures(table, shown)
     marks = legend(view, rows, figures, "FileName" in shown)
     if view.is_brief:
-        return (
-            lines + omissions + _brief_legend(marks, [*meanings(figures, brief=True), *table.legend], screen)
-        )
+        return lines + omissions + _brief_legend(marks, [*meanings(view, figures), *table.legend], screen)
     footer = [line for sign, words in marks for line in screen.paragraph(f"{sign}  ", words, "yellow")]
     dropped = (title for title in table.columns if title not in (*shown, *table.never_lost))
-    footer += screen.dim([*meanings(figures), *table.legend, *wider_terminal(dropped)])
+    footer += screen.dim([*meanings(view, figures), *table.legend, *wider_terminal(dropped)])
     return lines + omissions + (["", *footer] if footer else [])
 
 
