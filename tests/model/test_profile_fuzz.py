@@ -89,7 +89,8 @@ def test_any_text_fits_the_width(name, file, scope, width, by):
     profile = Profile.from_json(json.dumps(document(entry, **sections)))
     text = printed(profile, width=width, by=by)
     assert max(map(cell_len, text.splitlines())) <= width
-    assert ":123456" in text.splitlines()[6] or by in ("scope", "thread")
+    rows = text.partition("\u2500\n")[2].partition("\u2500")[0]
+    assert ":123456" in rows or by in ("scope", "thread")
 
 
 def places(node):

@@ -94,7 +94,7 @@ def check_waiting(profile):
 )
 def test_multiprocessing(tmp_path, method, fate):
     done, profile = launched(tmp_path, [sys.executable], "multiprocessing", fate, method)
-    assert (done.returncode, done.stderr.count("Total time")) == (0, 1)
+    assert (done.returncode, done.stderr.count("TotalTime")) == (0, 1)
     assert calls_by(profile, "rank")["multiply", "main"] == 1
     check(profile, fate)
 
@@ -127,7 +127,7 @@ def test_mpirun(tmp_path, kind, fate):
     if fate == "killed":
         assert done.returncode != 0
         return
-    assert (done.returncode, done.stdout.count("3.0"), done.stderr.count("Total time")) == (0, 2, 1)
+    assert (done.returncode, done.stdout.count("3.0"), done.stderr.count("TotalTime")) == (0, 2, 1)
     calls = {name: count for name, count in calls_by(profile).items() if name.startswith("MPI.")}
     assert calls == {"MPI.Barrier": 2, "MPI.Allreduce": 2 * STEPS, "MPI.Waitall": 2, "MPI.allreduce": 2}
     check_waiting(profile)

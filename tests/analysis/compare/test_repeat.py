@@ -30,7 +30,7 @@ def repeated(*arguments, **options):
 
 def test_each_run_is_a_process_and_one_file_holds_them_apart():
     done = repeated(2, "--rerun", 3, "--record-shape", "-o", "runs.json", "-m", "program", "--", "-o")
-    assert (done.returncode, done.stderr.count("Total time"), done.stdout.count("['--', '-o']")) == (0, 1, 2)
+    assert (done.returncode, done.stderr.count("TotalTime"), done.stdout.count("['--', '-o']")) == (0, 1, 2)
     profile = opprof.load("runs.json")
     assert calls_by(profile, "run") == {("work", 1): 1, ("work", 2): 1}
     assert (profile.flags["rerun"], profile.flags["record_shape"]) == (3, 1)

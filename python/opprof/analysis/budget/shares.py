@@ -7,7 +7,7 @@ from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE, Record
 from opprof.model.samples import Sample
 
-# The samples and the wall time are read a moment apart. A longer gap means that the sampler was off.
+# The sampler's clock and the wall time differ by about a sample. A longer gap means that it was off.
 _MOST_GAP_SHARE = 0.01
 _MOST_GAP_NS = 5e6
 
@@ -18,6 +18,10 @@ def thread_time_ns(record: Record) -> float:
     if record.device != HOST_DEVICE and "host_ns" in record.counters:
         return record.counters["host_ns"] + compile_ns
     return (record.share_ns if record.program_ns is None else record.program_ns) + compile_ns
+
+
+def is_within_a_sample(gap_ns: float, wall_ns: float) -> bool:
+    return abs(gap_ns) <= max(_MOST_GAP_NS, _MOST_GAP_SHARE * wall_ns)
 
 
 def by_kind(samples: Iterable[Sample]) -> dict[str, float]:
@@ -38,7 +42,7 @@ def budget_of(wall_ns: float, ops_ns: float, samples: Iterable[Sample], fill: bo
         return FrozenDict({OPS: ops_ns, UNSAMPLED: rest_ns})
     if fill or sampled_ns > rest_ns:
         times_ns = {kind: time_ns * rest_ns / sampled_ns for kind, time_ns in times_ns.items()}
-    elif (gap_ns := rest_ns - sampled_ns) > max(_MOST_GAP_NS, _MOST_GAP_SHARE * wall_ns):
+    elif not is_within_a_sample(gap_ns := rest_ns - sampled_ns, wall_ns):
         times_ns[UNSAMPLED] = gap_ns
     else:
         times_ns[PROFILER] += gap_ns

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from opprof.analysis.budget.shares import budget_of, summed
+from opprof.analysis.budget.shares import budget_of, is_within_a_sample, summed
 from opprof.analysis.table.grouping import thread_names
 from opprof.model.budget import OPS, UNSAMPLED, ThreadCoverage
 from opprof.model.contents import Contents, Thread
@@ -61,9 +61,16 @@ def _wall_ns(
         return None
     if process is not None and process.wall_ns is not None:
         return max(0, process.wall_ns - (thread.extra_ns or 0) + (thread.import_ns or 0))
-    if sampled and ops_ns is not None:
-        return ops_ns + sum(sample.ns for sample in samples)
-    return None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0))
+    measured_ns = None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0))
+    if sampled is None or ops_ns is None:
+        return measured_ns
+    # The measured time begins at the thread's first op. The sampler may have seen it long before that.
+    seen_ns = ops_ns + sum(sample.ns for sample in samples)
+    if measured_ns is None or (
+        seen_ns > measured_ns and not is_within_a_sample(seen_ns - measured_ns, seen_ns)
+    ):
+        return seen_ns
+    return measured_ns
 
 
 def _times_in_ops(contents: Contents) -> dict[int | None, list[float | None]]:
