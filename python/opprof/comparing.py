@@ -153,7 +153,7 @@ def check_diff_path(path: Path) -> str:
 
 
 def checked_limit(value: float | str, spelled: str) -> float:
-    """A bare 10 might mean 10 % or tenfold, so a text needs its sign and a number stays below 1."""
+    """A bare 10 might mean 10 % or tenfold, so a text must end in %, and a number must be below 1."""
     try:
         if isinstance(value, str):
             limit = float(value.strip().removesuffix("%").replace(",", ".")) / 100
@@ -176,7 +176,7 @@ def checked_gates(gates: str | Iterable[str], spelled: str) -> tuple[Gate, ...]:
 
 
 def _check_gates_can_fail(changes: Changes, gates: Sequence[Gate]) -> None:
-    """A check that cannot fail would pass for ever, unnoticed."""
+    """Refuses a gate that these profiles could never fail."""
     if gates == ("time",) and changes.old_runs == changes.new_runs == 1:
         raise UsageError(
             "time cannot gate with only one run a side. Record with --repeat 5, or gate on calls and bytes."

@@ -9,6 +9,7 @@ from opprof.analysis.budget.lines import lines_of
 from opprof.analysis.budget.scopes import scopes_of
 from opprof.analysis.categories.assignment import category_of_name, with_rules
 from opprof.analysis.categories.rules import read_rules
+from opprof.analysis.findings import findings_of
 from opprof.analysis.ranks.balance import ranks_of, with_rank_labels
 from opprof.analysis.ranks.folders import read_folder
 from opprof.analysis.table.grouping import grouped
@@ -21,6 +22,7 @@ from opprof.model.budget import Line, Scope, ThreadCoverage
 from opprof.model.contents import Contents
 from opprof.model.file.reader import read_contents
 from opprof.model.file.writer import write_contents
+from opprof.model.finding import Finding
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.memory import Memory
@@ -30,7 +32,6 @@ from opprof.model.record import Record
 from opprof.render import extra_reports, reports
 from opprof.render.exports import csv_table, frame
 from opprof.render.exports.rows import to_rows
-from opprof.render.findings import Finding, findings_of
 from opprof.render.text.category_reasons import category_reasons
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.system.files import TRACE_EXTENSION, check_writable, write_atomically

@@ -27,7 +27,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Thread:
-    """One thread, or `count` ended ones folded together."""
+    """One thread, or the sum of `count` threads that have ended."""
 
     id: int
     name: str | None = None

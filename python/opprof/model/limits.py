@@ -15,7 +15,7 @@ from opprof.model.frozen import EMPTY, FrozenDict
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.
 READ_SHARES = {"read": 1.0, "write": 0.0, "copy": 1 / 2, "triad": 2 / 3, "update": 1 / 2}
-# Some processors write zeros twice as fast as anything else. That bounds only an op that reads no array.
+# Some processors write zeros twice as fast as other data. That rate is only for an op that reads no array.
 ZERO = "zero"
 _SCALAR_BYTES = 64
 
@@ -61,7 +61,7 @@ class Curve:
     extra: FrozenDict = EMPTY
 
     def at(self, size_bytes: float) -> float:
-        """The best rate from the measured size just below this one on: less data is never slower."""
+        """For 3 MB, the best rate measured at 2 MB or more, as less data is never slower to move."""
         below = max(0, bisect_right(self.points, size_bytes, key=lambda point: point[0]) - 1)
         return max(rate for _, rate in self.points[below:])
 
@@ -120,7 +120,7 @@ class DeviceLimits:
         if not rates:
             return None
         seconds = (bytes_in + bytes_out) / max(rate for rate, _ in rates)
-        # Each direction has a bound of its own, if it was measured alone.
+        # If reading or writing was measured alone, that also bounds the time.
         if any(share == 1 for _, share in rates):
             seconds = max(seconds, bytes_in / max(rate * share for rate, share in rates))
         if any(share == 0 for _, share in rates):

@@ -54,7 +54,7 @@ class Site:
 
 @dataclass(frozen=True, repr=False)
 class Usage:
-    """One device's live bytes. A step spans `step_ns`, and holds the most in it and those at its end."""
+    """One device's live bytes. Each step lasts `step_ns`, and holds its peak and the bytes at its end."""
 
     device: str
     peak_bytes: int

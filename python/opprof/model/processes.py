@@ -1,4 +1,4 @@
-"""A process, as a profile's `meta` describes it. The keys are open, so one of another type is unknown."""
+"""A process, as a profile's `meta` describes it. A key with a value of the wrong type counts as missing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ WORKERS_NOTE = (
 
 
 class Worker(NamedTuple):
-    """One that a process started, and so expects a profile of."""
+    """A child process, whose profile its parent expects."""
 
     name: str | None
     pid: int | None
@@ -70,7 +70,7 @@ class Process(NamedTuple):
 
 @dataclass(frozen=True)
 class Absence:
-    """A process that another's profile tells of. If `terminated`, its parent ended it."""
+    """A process that should have left a profile and did not. If `terminated`, its parent ended it."""
 
     run: int | None
     rank: int | None

@@ -43,7 +43,7 @@ class Record(NamedTuple):
     """
 
     name: str
-    calls: float  # Whole, but for a profile that is an average over steps.
+    calls: float  # A fraction only in a profile that is an average over steps.
     total_ns: float
 
     category: str | None = None
@@ -83,7 +83,7 @@ class Record(NamedTuple):
 
     @property
     def share_ns(self) -> float:
-        """The time that enters shares and totals: self time, or all of it where that is unknown."""
+        """The time that counts in percentages and totals: self time, or total time if that is unknown."""
         return self.total_ns if self.self_ns is None else self.self_ns
 
     @property

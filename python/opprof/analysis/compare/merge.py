@@ -1,6 +1,6 @@
 """Pools the profiles of several processes or runs.
 
-Every record stays as it was measured, and gains labels that say whose it is. So whatever is worked out from
+Every record stays as it was measured, and gains labels that name its process. So whatever is worked out from
 records (extremes, quantiles, first executions, coverage, what is unknown) stays true.
 """
 
@@ -25,8 +25,8 @@ from opprof.model.record import Record
 MAIN = "main"
 
 _POOLED_SECTIONS = {"records", "meta", "flags", "session", "notes", "threads", "frames", "group_by", "extra"}
-# These describe one process, even where all agree.
-_OWN_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
+# These keys of `meta` describe one process, so they are not shared even if all processes agree.
+_PER_PROCESS_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
 _THREAD, _LABELS = Record._fields.index("thread"), Record._fields.index("labels")
 
 
@@ -62,12 +62,14 @@ def merged(parts: Sequence[Contents]) -> Contents:
         ]
 
     processes = list(map(Process.of, metas))
-    flags = _agreed([part.flags for part in parts])
+    flags = _common_items([part.flags for part in parts])
     peek = _peek(parts, processes)
     if not peek:
         flags.pop("record_peek", None)
     meta = {
-        key: value for key, value in _agreed([part.meta for part in parts]).items() if key not in _OWN_KEYS
+        key: value
+        for key, value in _common_items([part.meta for part in parts]).items()
+        if key not in _PER_PROCESS_KEYS
     }
     timeline = merged_timeline(parts, labels)
     pooled = Contents(
@@ -134,13 +136,13 @@ def _moved_records(part: Contents, new_ids: Mapping[Any, int | None], labeller: 
 
 def _moved_thread(thread: Thread, new_id: int, labeller: _Labeller) -> Thread:
     labels = labeller.labels(thread.labels)
-    # Not its run: a later merge numbers those anew.
+    # The name includes the rank but not the run, because a later merge renumbers the runs.
     rank = labeller.tags.get("rank")
     name = thread.name if rank in (None, MAIN) else f"{thread.name or 'a thread'} of rank {rank}"
     return replace(thread, id=new_id, name=name, labels=labels)
 
 
-def _agreed(mappings: Sequence[FrozenDict]) -> dict[str, Any]:
+def _common_items(mappings: Sequence[FrozenDict]) -> dict[str, Any]:
     return {key: value for key, value in mappings[0].items() if all(m.get(key) == value for m in mappings)}
 
 
@@ -154,7 +156,7 @@ def _session(parts: Sequence[Contents]) -> Session:
 
 
 def _peek(parts: Sequence[Contents], processes: Sequence[Process]) -> tuple[PeekRate, ...]:
-    """On one host, the best rate that any process measured: they may have been in each other's way."""
+    """On one host, keeps the best rate that any process measured, as they may have slowed each other."""
     hosts = {process.host for process in processes}
     if len(processes) > 1 and (len(hosts) > 1 or None in hosts):
         return ()
@@ -163,7 +165,7 @@ def _peek(parts: Sequence[Contents], processes: Sequence[Process]) -> tuple[Peek
 
 
 def _gpu_time(parts: Sequence[Contents]) -> FrozenDict:
-    """Of one run. A GPU's busy and idle time is no sum, so each rank keeps its own."""
+    """For the parts of one run. Busy and idle times cannot be summed, so each rank keeps its own."""
     entries = [
         FrozenDict(entry, rank=Process.of(part.meta).rank) if entry.get("rank") is None else entry
         for part in parts
@@ -189,7 +191,7 @@ def shared_cache(parts: Sequence[Contents]) -> CacheModel | None:
 
 
 def left_out_notes(parts: Sequence[Contents], result: Contents) -> list[str]:
-    """A section that is not understood may point into the records, or hold one process's addresses."""
+    """Names the sections that `result` lacks. An unknown one is dropped, as it may index the records."""
     optional = [item.name for item in fields(Contents) if item.name not in _POOLED_SECTIONS]
     names = {name for name in optional if any(getattr(p, name) for p in parts) and not getattr(result, name)}
     names.update(*(part.extra.keys() - result.extra.keys() for part in parts))

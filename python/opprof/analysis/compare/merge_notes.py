@@ -6,7 +6,7 @@ from opprof.analysis.ranks.runs import absences, by_run, early_ranks
 from opprof.model.contents import Contents
 from opprof.model.processes import WORKERS_NOTE, Absence, Process, process_metas, processes_of
 
-# A later merge may fill the gaps, so it writes the notes that begin with these anew.
+# Notes with these beginnings are rewritten by each merge, which may have found the missing processes.
 MERGED = "Merged from "
 MISSING = "Missing: "
 _EARLY = "Perhaps left from an earlier run: "
@@ -94,7 +94,7 @@ def listed(words: Sequence[str], most: int = 12) -> str:
 
 
 def _inherited(parts: Sequence[Contents], has_workers: bool) -> list[str]:
-    """Each note once, and whose it is unless it is everyone's."""
+    """Each of the parts' notes once. A note that only some parts have says which ranks those are."""
     holders: dict[str, list[Contents]] = {}
     for part in parts:
         for note in dict.fromkeys(part.notes):

@@ -22,7 +22,7 @@ from opprof.model.samples import Sample, SampledThread, Samples
 
 NAMES_IN_NOTE = 8
 
-# Measured, so the formula averages them over both runs. Modelled figures are exact, and are subtracted.
+# Measured figures are noisy, and are averaged over both runs. Modelled ones are exact, and are subtracted.
 _MEASURED = ("total_ns", "self_ns", "program_ns", "runs", "warm_calls")
 _MODELLED = ("bytes_in", "bytes_out", "flops")
 _DESCRIPTIONS = (
@@ -32,9 +32,10 @@ _DESCRIPTIONS = (
 
 _KEPT_META = ("producer", "program", "hooks", SELECTION)
 
+# The ways to split an op's records, finest first.
 _DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
 
-_ODDITIES = {
+_MISMATCHES = {
     "only_in_long": "Only in the long run, and counted whole",
     "only_in_short": "Only in the short run, and left out",
     "fewer_calls": "Fewer calls in the long run, and left out",
@@ -60,15 +61,15 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
     """`steps` is how many more steps the long run made."""
     long_ops, short_ops = _by_op(long), _by_op(short)
     pairs: list[tuple[_Side, _Side]] = []
-    odd: dict[str, dict[str, None]] = {kind: {} for kind in _ODDITIES}
+    mismatches: dict[str, dict[str, None]] = {kind: {} for kind in _MISMATCHES}
     long_runs, short_runs = (len(by_run(processes_of(contents))) for contents in (long, short))
     for key, some in (short_ops | long_ops).items():
         more, fewer = _Side(long_ops.get(key, ()), long_runs), _Side(short_ops.get(key, ()), short_runs)
         if not more.records or more.calls < fewer.calls:
-            odd["fewer_calls" if more.records else "only_in_short"][some[0].name] = None
+            mismatches["fewer_calls" if more.records else "only_in_short"][some[0].name] = None
             continue
         if not fewer.records:
-            odd["only_in_long"][some[0].name] = None
+            mismatches["only_in_long"][some[0].name] = None
         pairs += [pair for pair in _pairs(more, fewer) if pair[0].calls > pair[1].calls]
     if not pairs:
         raise UsageError(
@@ -79,7 +80,7 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         records=tuple(_step(*pair, steps) for pair in pairs),
         meta=FrozenDict(
             {key: long.meta[key] for key in _KEPT_META if key in long.meta},
-            steady_step=FrozenDict({kind: tuple(names) for kind, names in odd.items()}, steps=steps),
+            steady_step=FrozenDict({kind: tuple(names) for kind, names in mismatches.items()}, steps=steps),
         ),
         flags=FrozenDict({flag: value for flag, value in long.flags.items() if flag != "record_peek"}),
         limits=shared_limits((long, short)),
@@ -92,8 +93,8 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         "One steady step: each op's extra calls in the long run, at their mean time over both runs. "
         "Barriers are left out.",
         *(
-            f"{_ODDITIES[kind]}: {listed(list(map(short_name, names)), NAMES_IN_NOTE)}."
-            for kind, names in odd.items()
+            f"{_MISMATCHES[kind]}: {listed(list(map(short_name, names)), NAMES_IN_NOTE)}."
+            for kind, names in mismatches.items()
             if names
         ),
         *_sample_notes(long, short, step),
@@ -207,6 +208,6 @@ def _step(more: _Side, fewer: _Side, steps: float) -> Record:
 
 
 def _ratio(amount: float, divisor: float) -> float:
-    """Whole where it can be."""
+    """An int if the quotient is whole."""
     quotient = amount / divisor
     return int(quotient) if quotient.is_integer() else quotient

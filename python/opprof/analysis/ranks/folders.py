@@ -19,7 +19,7 @@ _TABLES = (".csv", ".csv.gz", ".tsv", ".txt")
 
 
 def read_folder(folder: str, read: Callable[[str], Contents]) -> Contents:
-    """Merges the folder's profiles. One that cannot be read costs only itself, and a note says so."""
+    """Merges the folder's profiles. A file that cannot be read is skipped, with a note."""
     names = _names_in(folder)
     found, errors = _read_all(folder, [name for name in names if _may_be_profile(name)], read)
     if own := {name: contents for name, contents in found.items() if "imported" not in contents.meta}:
@@ -60,7 +60,7 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _may_be_profile(name: str) -> bool:
-    """Beside profiles, a trace is only a view of them."""
+    """An exported trace repeats a profile, so it is skipped."""
     name = name.lower()
     return name.endswith(_JSON) and not name.endswith(TRACE_EXTENSION)
 
@@ -78,7 +78,7 @@ def _read_all(
 
 
 def _cut_too_early(found: dict[str, Contents]) -> list[str]:
-    """Kernels come last in a trace, so a killed rank's loads as CPU ops."""
+    """Kernels come last in a trace, so the trace of a killed rank would load as CPU ops only."""
     kinds = {contents.meta.get("imported") for contents in found.values() if not contents.meta.get("cut_off")}
     return [name for name, contents in found.items() if kinds and contents.meta.get("imported") not in kinds]
 

@@ -9,12 +9,12 @@ from opprof.model.processes import Absence, Process
 def number_runs(profiles: Sequence[Sequence[Process]]) -> list[dict[int | None, int]]:
     """For each profile, the new number, from 1, of each run in it.
 
-    A process and its workers are one run, and so are a launcher's ranks until a rank comes again.
+    A process and its workers are one run. So are a launcher's ranks; a repeated rank begins the next run.
     """
     keys: list[Hashable] = [None] * len(profiles)
     times_seen: Counter[Hashable] = Counter()
-    for family, members in _families(profiles).items():
-        key = family
+    for job, members in _jobs(profiles).items():
+        key = job
         if ranks := {p.rank for index in members for p in profiles[index] if _is_launched(p)}:
             size = max(p.world_size or 0 for index in members for p in profiles[index])
             turn = max(times_seen[size, rank] for rank in ranks)
@@ -35,9 +35,9 @@ def number_runs(profiles: Sequence[Sequence[Process]]) -> list[dict[int | None, 
     return renumbered
 
 
-def _families(profiles: Sequence[Sequence[Process]]) -> dict[Hashable, list[int]]:
-    """The profiles of one run that share a job, oldest first. A process that comes again begins another."""
-    families: dict[Hashable, list[int]] = {}
+def _jobs(profiles: Sequence[Sequence[Process]]) -> dict[Hashable, list[int]]:
+    """Groups profiles by job, oldest first. A second profile of the same process begins another group."""
+    jobs: dict[Hashable, list[int]] = {}
     times_seen: Counter[Hashable] = Counter()
     for index in sorted(range(len(profiles)), key=lambda index: profiles[index][0].started_at or 0):
         first = profiles[index][0]
@@ -45,8 +45,8 @@ def _families(profiles: Sequence[Sequence[Process]]) -> dict[Hashable, list[int]
             process = first.job, first.host, first.pid, first.rank
             key = ("alone", index) if first.job is None else ("job", first.job, times_seen[process])
             times_seen[process] += 1
-            families.setdefault(key, []).append(index)
-    return families
+            jobs.setdefault(key, []).append(index)
+    return jobs
 
 
 def _is_launched(process: Process) -> bool:
@@ -75,10 +75,10 @@ def _absences(run: int | None, processes: list[Process]) -> list[Absence]:
             if worker.pid is not None and worker.pid not in pids:
                 found[worker.pid] = Absence(run, worker.rank, worker.name, worker.pid, worker.terminated)
 
-    told_of = {process.rank for process in processes} | {absence.rank for absence in found.values()}
+    known_ranks = {process.rank for process in processes} | {absence.rank for absence in found.values()}
     size = max(max(process.world_size or 0, process.rank or 0) for process in processes)
-    unheard_of = [Absence(run, rank) for rank in range(size) if rank not in told_of]
-    return sorted([*found.values(), *unheard_of], key=lambda absence: absence.rank or 0)
+    missing_ranks = [Absence(run, rank) for rank in range(size) if rank not in known_ranks]
+    return sorted([*found.values(), *missing_ranks], key=lambda absence: absence.rank or 0)
 
 
 def early_ranks(processes: Sequence[Process]) -> list[int]:

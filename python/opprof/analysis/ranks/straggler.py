@@ -21,7 +21,7 @@ def find_straggler(
     compute: Mapping[int | str, Sequence[Record]],
     processes: Mapping[int | str, Sequence[Process]],
 ) -> Straggler | None:
-    # A process that only serves the others, such as a manager, is no peer of theirs.
+    # Leave out a process that ran no op and no task, such as a multiprocessing manager.
     if len(working := [rank for rank in ranks if rank.calls or rank.task_ns]) > 1:
         ranks = working
     if len(ranks) < 2:
@@ -40,9 +40,9 @@ def find_straggler(
     if not late:
         return None
     worst = max(late, key=_lag_ns)
-    # Its compute says most about the cause, if that accounts for much of the lag.
-    told = next(s for s in late if s.rank == worst.rank and _lag_ns(s) >= _lag_ns(worst) / 2)
-    return replace(told, ops=_blamed_ops(told, ranks, compute))
+    # Prefer compute as the evidence if it explains half of the lag, as it can name the ops.
+    reported = next(s for s in late if s.rank == worst.rank and _lag_ns(s) >= _lag_ns(worst) / 2)
+    return replace(reported, ops=_blamed_ops(reported, ranks, compute))
 
 
 def _outlier(ranks: Sequence[Rank], evidence: Evidence, sums_ns: Sequence[float | None]) -> Straggler | None:
@@ -72,7 +72,7 @@ def _ended_last(ranks: Sequence[Rank], processes: Mapping[int | str, Sequence[Pr
 def _blamed_ops(
     straggler: Straggler, ranks: Sequence[Rank], compute: Mapping[int | str, Sequence[Record]]
 ) -> tuple[OpExcess, ...]:
-    """The lines on which it lost a tenth of its lag or more."""
+    """The ops and lines that each account for a tenth of the straggler's lag or more."""
     excess_ns: dict[tuple[str, str | None], float] = defaultdict(float)
     for rank in ranks:
         weight = (1 if rank.rank == straggler.rank else -1 / (len(ranks) - 1)) / rank.runs
