@@ -4,12 +4,18 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from vendor_texts import DISPATCHES, GEMM, as_csv, totals
 
 from opprof import Profile, UsageError, profiler
 from opprof.analysis.categories.assignment import category_of_name
 from opprof.cli import main
-from opprof.model.kernel_names import short_name
+from opprof.model.contents import Contents
+from opprof.model.kernel_names import short_name, short_names
+from opprof.model.record import Record
+
+PIECES = ["(", ")", "<", ">", "int", "*", " ", ",", "1", "2", " [int]", " [#1]", ".kd", "_" * 90]
 
 # Names, with " | " or a line end between them.
 NAMES = {
@@ -17,6 +23,9 @@ NAMES = {
         ncclDevKernel_Generic_4(ncclDevComm*) | rccl_main_kernel.kd | mscclKernel_Sum_half
         c10d::allreduce_ | c10d::wait | gloo:all_reduce | MPI_Send | Comm.Allreduce
         void vllm::cross_device_reduce_1stage<half, 2>(int)
+        void deep_ep::intranode::dispatch<8, 768, 8192>(int4*) | void deep_ep::internode_ll::combine<3>(void*)
+        void dispatch<true, 3, 10, 7168>(void*) | void dpsk::ep::internode::notify_dispatch<false, 4>(int*)
+        combine | void mori::moe::EpDispatchIntraNodeKernel<bf16>(Args) | all-reduce-start
     """,
     "barrier": "<barrier packet> | c10d::barrier | Comm.Barrier",
     "gemm": """
@@ -56,11 +65,12 @@ NAMES = {
     """,
     "index": """
         void at::native::index_elementwise_kernel<128, 4>(long) | GET_ROWS | aten::index_put_
+        void deep_ep::layout::get_dispatch_layout<256>(long*) | void store_kvcache<2048l>(Params)
         void fbgemm_gpu::permute_2D_data_kernel<false>(int)
     """,
     "view": "aten::t | RESHAPE | aten::_unsafe_view",
     "autograd": "AddmmBackward0 | autograd::engine::evaluate_function: ConvolutionBackward0",
-    "other": "void advect<ncclDataType_t, gemm_tile>(softmax_params*) | my_kernel",
+    "other": "void advect<ncclDataType_t, gemm_tile>(softmax_params*) | my_kernel | combine_fields",
 }
 
 
@@ -109,6 +119,39 @@ def test_pytorchs_ops_get_the_categories_that_numpys_record():
 )
 def test_short_names(name, short):
     assert short_name(name) == short
+
+
+def test_kernels_that_would_share_a_short_name_gain_what_tells_them_apart():
+    add = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<{}>>(int)".format
+    assert list(short_names([add("float"), add("long"), GEMM]).values()) == [
+        "vectorized_elementwise_kernel<CUDAFunctor_add> [float]",
+        "vectorized_elementwise_kernel<CUDAFunctor_add> [long]",
+        "gemm<float,4>",
+    ]
+
+
+@given(st.sets(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), max_size=12))
+def test_short_names_are_always_distinct(tails):
+    names = {f"k{tail}" for tail in tails}
+    assert len(set(short_names(names).values())) == len(names)
+
+
+def test_a_table_and_a_diff_name_each_kernel_once(tmp_path, capsys):
+    (tmp_path / "run").write_text("Name,Calls,TotalDurationNs\nk(float*),1,5\nk(double*),2,7\n")
+    for command in (["report", tmp_path / "run"], ["diff", tmp_path / "run", tmp_path / "run"]):
+        assert main(list(map(str, command))) == 0
+        shown = capsys.readouterr().out
+        assert (shown.count("k [float]"), shown.count("k [double]")) == (1, 1)
+
+
+def test_a_compiled_call_gets_its_librarys_category_and_stays_without_a_rate():
+    def record(name, library):
+        return Record(name, 1, 1000, "compiled", library=library, bytes_in=8000, bytes_out=8000)
+
+    records = record("superlu.gssv", "scipy"), record("sparse.csr_tocsc", "scipy"), record("a.scan", "mine")
+    ops = Profile(Contents(records)).ops
+    assert [op.category for op in ops] == ["linalg", "sparse", "compiled"]
+    assert [op.bytes_per_second for op in ops] == [None] * 3
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def test_totals_to_the_nanosecond(name):
     assert sum(op.calls for op in profile.ops) == expected["calls"]
     assert profile.total_ns == expected["total_ns"]
     assert profile.ops[0].name == expected["top"]
-    assert profile.meta.get("rank") == expected.get("rank")
+    assert profile.meta.get("rank") == expected.get("rank", 0 if "sglang" in name else None)
     assert profile.meta["imported"].startswith("API calls") == expected.get("api_calls_not_kernels", False)
     assert not any("cut off" in note for note in profile.notes)
     if not name.startswith(("kineto/", "ncu/details")):

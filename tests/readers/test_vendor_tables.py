@@ -141,3 +141,20 @@ def test_the_graph_profilers_tables(load, prefix):
     assert product.records[0].labels["dims"] == "64x32x1x1, 64x1x1x1 -> 32x1x1x1"
     assert totals(profile.group_by("layer")) == {"0": (6, 30_000)}
     assert "summed over threads" in profile.notes[0]
+
+
+def test_a_dispatch_that_was_replayed_for_counters_counts_once(load):
+    passes = [(1, 100, 110), (2, 200, 230), (1, 9000, 9020), (2, 9100, 9150)]
+    rows = "".join(f"{n},k,{counter},{start},{end}\n" for n, start, end in passes for counter in "AB")
+    profile = load(f"Dispatch_ID,Kernel_Name,Counter_Name,Start_Timestamp,End_Timestamp\n{rows}")
+    assert (totals(profile), profile.gpu_time) == ({"k": (2, 15 + 40)}, ())
+    assert "up to 2 passes" in profile.notes[0]
+
+
+def test_every_further_table_gets_a_note(load):
+    stats = "Title\nName,Calls,TotalDurationNs\nk,1,5\n"
+    others = "Name,Instances,Total Time (ns)\nk,1,5\nTotal (MB),Count,Operation\n5,1,[CUDA memset]\n"
+    notes = " ".join(load(3 * stats + others).notes)
+    assert "tables at lines 5, 8 had the same header" in notes
+    assert "table at line 10 may hold" in notes
+    assert "times: the table at line 12" in notes

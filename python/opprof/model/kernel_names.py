@@ -20,7 +20,9 @@ _QUALIFIED = re.compile(r"[A-Za-z_]\w*(?:::[A-Za-z_]\w*)*")
 _RETURN_TYPE = re.compile(r"(?:__global__ )?(?:void |(?:std::)?enable_if<.{0,400}?>::type )")
 # These run whatever their first template argument describes, so their own name says nothing.
 _LAUNCHER = re.compile(r"(?:cutlass\w*::(?:Kernel\d?|device_kernel)|ck_tile::kentry\w*)$")
-_LAUNCHED_IN_SYMBOL = re.compile(r"ImplicitGemmConvolution|FlashAttn[FB]wd|Fmha|Gemm(Universal|Grouped)?")
+_LAUNCHED_IN_SYMBOL = re.compile(
+    r"ImplicitGemmConvolution|FlashAttn[FB]wd|Fmha|(Rms|Layer)norm2d[FB]wd|Gemm(Universal|Grouped)?"
+)
 _FUNCTOR = re.compile(r"Functor|_functor|Ops$|_kernel|Kernel(Impl)?$|^op_|_gpu$|^launch_|_cuda_out$")
 _FUNCTOR_WRAPPER = re.compile(r"gpu_|[AB]?UnaryFunctor|BinaryFunctor|_cuda_scatter")
 _TENSILE_TILE = re.compile(r"Cijk_\w{1,100}?_MT\d+x\d+x\d+")

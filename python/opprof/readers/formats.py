@@ -41,6 +41,9 @@ def read_file(path: str, request: Request) -> Contents:
 
 def _read(source: Source, request: Request) -> Contents:
     head = source.head
+    is_object, is_list = _OBJECT.match(head), _LIST_OF_OBJECTS.match(head)
+    if not head.strip() or (is_object and _OWN.search(head)):
+        return _read_own(source, request)
     if advice := foreign_files.advice_by_content(source):
         raise source.error(advice)
     # The readers are imported as needed, so that our own profiles load at once.
@@ -48,9 +51,6 @@ def _read(source: Source, request: Request) -> Contents:
         from opprof.readers.databases.reader import read_database
 
         return read_database(source, request)
-    is_object, is_list = _OBJECT.match(head), _LIST_OF_OBJECTS.match(head)
-    if not head.strip() or (is_object and _OWN.search(head)):
-        return _read_own(source, request)
     if is_object and _OWN_TRACE.search(head):
         raise source.error(
             "it is a timeline that opprof exported, not a profile. Open it in Perfetto. "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opprof.analysis.categories.rules import Rule, built_in_rules
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
+from opprof.model.imported import LAUNCHED_BY
 from opprof.model.kernel_names import function_of
 from opprof.model.record import Record
 
@@ -18,6 +19,10 @@ COMPILED = "compiled"
 _WAS_COMPILED_KEY = "unmodelled"
 # The key under which a record remembers which of the user's rules gave its category.
 _RULE_KEY = "category_rule"
+# The built-in rules may replace these.
+_OPEN = (None, OTHER, COMPILED)
+# An op of these kinds says nothing of a kernel that it launches.
+_NO_KERNELS_WORK = (OTHER, "view", "creation", "autograd")
 
 _OP = re.compile(
     r"(?:aten::|prims::)?_*(?:native_|cudnn_|miopen_|mkldnn_|foreach_|special_)?"
@@ -45,9 +50,15 @@ def is_unmodelled_call(record: Record) -> bool:
 def verdict_on(record: Record) -> Verdict:
     if record.category is not None and _RULE_KEY in record.extra:
         return Verdict(record.category, str(record.extra[_RULE_KEY]))
-    if record.category not in (None, OTHER):
+    if record.category not in _OPEN:
         return Verdict(str(record.category), "as recorded")
-    return _built_in_verdict(record.name, record.library)
+    verdict = _built_in_verdict(record.name, record.library, record.category == COMPILED)
+    op = record.labels.get(LAUNCHED_BY)
+    if verdict is _UNMATCHED and isinstance(op, str):
+        by_op = _built_in_verdict(op, None)
+        if by_op.category not in _NO_KERNELS_WORK:
+            return Verdict(by_op.category, f"its op is {op[:60]}; {by_op.reason}")
+    return verdict
 
 
 def category_of_name(name: str, rules: Sequence[Rule] = (), library: str | None = None) -> str:
@@ -56,9 +67,9 @@ def category_of_name(name: str, rules: Sequence[Rule] = (), library: str | None 
 
 def categorised(contents: Contents) -> Contents:
     """With a category in every record."""
-    if all(record.category not in (None, OTHER) for record in contents.records):
+    if all(record.category not in _OPEN for record in contents.records):
         return contents
-    records = [r if (c := category_of(r)) == r.category else r._replace(category=c) for r in contents.records]
+    records = [r if (c := category_of(r)) == r.category else _with_category(r, c) for r in contents.records]
     return replace(contents, records=tuple(records))
 
 
@@ -66,7 +77,7 @@ def with_rules(contents: Contents, rules: Sequence[Rule]) -> Contents:
     """Writes the category into each record that one of the user's rules matches, so that a save keeps it."""
     matches = {op: _first_match(*op, rules) for op in {(r.name, r.library) for r in contents.records}}
     records = [
-        record._replace(category=found.category, extra=FrozenDict(record.extra, **{_RULE_KEY: found.reason}))
+        _with_category(record, found.category, **{_RULE_KEY: found.reason})
         if (found := matches[record.name, record.library])
         else record
         for record in contents.records
@@ -74,8 +85,20 @@ def with_rules(contents: Contents, rules: Sequence[Rule]) -> Contents:
     return replace(contents, records=tuple(records))
 
 
+def _with_category(record: Record, category: str, **extra: object) -> Record:
+    if record.category == COMPILED:
+        extra[_WAS_COMPILED_KEY] = True
+    return record._replace(
+        category=category, extra=FrozenDict(record.extra, **extra) if extra else record.extra
+    )
+
+
 @lru_cache(maxsize=1 << 16)
-def _built_in_verdict(name: str, library: str | None) -> Verdict:
+def _built_in_verdict(name: str, library: str | None, is_compiled: bool = False) -> Verdict:
+    if is_compiled:
+        # The words in GPU kernels' names mean other things in a library's own functions.
+        rules = [rule for rule in built_in_rules() if rule.libraries]
+        return _first_match(name, library, rules) or Verdict(COMPILED, "as recorded")
     return _first_match(name, library, built_in_rules()) or _UNMATCHED
 
 

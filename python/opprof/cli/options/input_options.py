@@ -47,7 +47,11 @@ def add_trace_options(parser: argparse.ArgumentParser) -> None:
 def load_input(path: str, args: argparse.Namespace, *, needs_context: bool = False) -> "Profile":
     from opprof.profile import load
 
-    return _in_phase(load(path, ops=args.ops, categories=args.categories), args)
+    by = getattr(args, "by", None) or "op"
+    context = needs_context or args.context or by.lower() not in ("op", "category", "device")
+    return _in_phase(
+        load(path, ops=args.ops, categories=args.categories, context=context, gpu=args.gpu), args
+    )
 
 
 def load_pooled(sources: list[str], args: argparse.Namespace) -> "Profile":

@@ -28,6 +28,7 @@ class _Part:
     table: Table
     dispatches: TimedCalls | None
     records: dict[str, list[Record]] = field(default_factory=dict)
+    continuations: list[Table] = field(default_factory=list)
 
     def is_continued_by(self, table: Table) -> bool:
         return table.keys == self.table.keys and not table.title and table.splitter.has_quotes
@@ -47,6 +48,8 @@ def read_kernel_tables(source: Source, tables: Iterable[Table], request: Request
             unusable.append(table)
         elif continued is None:
             parts.append(part)
+        else:
+            part.continuations.append(table)
     if not parts:
         raise _missing_column(unusable[0])
     for part in parts:
@@ -58,6 +61,8 @@ def read_kernel_tables(source: Source, tables: Iterable[Table], request: Request
         alike = "other calls" if kind in (API, RANGE) else "the same calls again"
         lines = _lines([part.table for part in later])
         source.warn(f"Only the table at line {first.table.line} was read. The {lines} may hold {alike}.")
+    if first.continuations:
+        source.warn(f"The {_lines(first.continuations)} had the same header, and counted with the first.")
     if unusable:
         source.warn(f"Not read, for lack of names, calls or times: the {_lines(unusable)}.")
     file_kind = f"{columns.tool_of(first.table)}'s {'trace' if first.dispatches else 'statistics'}"
