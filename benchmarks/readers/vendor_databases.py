@@ -38,24 +38,23 @@ def nsys_script(kernels: int) -> str:
 
 def rocpd_script(kernels: int) -> str:
     return f"""
-        CREATE TABLE rocpd_info_agent (id INTEGER PRIMARY KEY, guid TEXT, logical_index INT);
-        INSERT INTO rocpd_info_agent VALUES (0, {_GUID}, 1), (1, {_GUID}, 2);
-        CREATE TABLE rocpd_info_kernel_symbol (id INTEGER PRIMARY KEY, guid TEXT, display_name TEXT);
-        {_NUMBERS(NAMES)} INSERT INTO rocpd_info_kernel_symbol SELECT i, {_GUID}, {_NAME} FROM n;
-        CREATE TABLE dispatches (id INTEGER PRIMARY KEY, guid TEXT, agent_id INT, kernel_id INT,
+        CREATE TABLE rocpd_info_agent_1 (id INTEGER PRIMARY KEY, guid TEXT, logical_index INT);
+        INSERT INTO rocpd_info_agent_1 VALUES (0, {_GUID}, 1), (1, {_GUID}, 2);
+        CREATE TABLE rocpd_info_kernel_symbol_1 (id INTEGER PRIMARY KEY, guid TEXT, display_name TEXT);
+        {_NUMBERS(NAMES)} INSERT INTO rocpd_info_kernel_symbol_1 SELECT i, {_GUID}, {_NAME} FROM n;
+        CREATE TABLE rocpd_kernel_dispatch_1 (id INTEGER PRIMARY KEY, guid TEXT, agent_id INT, kernel_id INT,
             start INT, "end" INT);
-        {_NUMBERS(kernels)} INSERT INTO dispatches
+        {_NUMBERS(kernels)} INSERT INTO rocpd_kernel_dispatch_1
             SELECT i, {_GUID}, i % 2, i / 2 * 31 % {NAMES}, {_TIMES} FROM n;
-        CREATE VIEW rocpd_kernel_dispatch AS SELECT * FROM dispatches;
         CREATE VIEW kernels AS SELECT start, "end", display_name AS name
-            FROM dispatches JOIN rocpd_info_kernel_symbol S ON S.id = kernel_id;"""
+            FROM rocpd_kernel_dispatch_1 JOIN rocpd_info_kernel_symbol_1 S ON S.id = kernel_id;"""
 
 
 # The baseline is the cheapest such query: it groups by the name's id, and joins nothing.
 _GROUP_BY = 'SELECT {0}, count(*), sum("end" - start) FROM {1} GROUP BY {0}'.format
 TOOLS = {
     "Nsight Systems": (nsys_script, _GROUP_BY("demangledName", "CUPTI_ACTIVITY_KIND_KERNEL")),
-    "rocprofv3": (rocpd_script, _GROUP_BY("kernel_id", "dispatches")),
+    "rocprofv3": (rocpd_script, _GROUP_BY("kernel_id", "rocpd_kernel_dispatch_1")),
 }
 
 

@@ -13,6 +13,7 @@ import opprof
 from opprof import OpprofError, ProfileFileError
 from opprof.cli import main
 from opprof.readers.databases import database, reader
+from opprof.readers.databases import totals as totals_module
 from samples import sample
 
 
@@ -75,10 +76,11 @@ def test_a_large_database_gives_the_same_table_and_its_context_on_request(path, 
     file = sample(name) if name else made(path, NSYS + bad_rows)
     whole = opprof.load(file)
     monkeypatch.setattr(reader, "MOST_KERNELS_IN_CONTEXT", 1)
+    monkeypatch.setattr(totals_module, "_BLOCK_ROWS", 1000 if name else 2)
     quick = opprof.load(file)
 
     def table(profile):
-        return {(op.name, op.device, op.calls, op.total_ns, op.min_ns, op.max_ns) for op in profile.ops}
+        return {(op.name, op.device, op.calls, op.total_ns, op.min_ns, op.median_ns) for op in profile.ops}
 
     assert table(quick) == table(whole)
     assert (quick.gpu_time, sum("--context" in note for note in quick.notes)) == ((), 1)

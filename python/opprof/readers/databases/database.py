@@ -11,7 +11,7 @@ from typing import Any
 from opprof.readers.io.source import Source
 
 _LOCK_WAIT_S = 1
-# A real query takes under 2 of SQLite's steps for each byte of the file, and a row has over 20 bytes.
+# Reading a real file takes under 2 of SQLite's steps for each byte of the file, and a row has over 20 bytes.
 _STEPS_FOR_EACH_BYTE, _LEAST_STEPS, _STEPS_BETWEEN_CHECKS = 10, 2_000_000, 100_000
 _LEAST_ROW_BYTES = 8
 _ROWS_AT_ONCE = 1 << 12
@@ -27,17 +27,16 @@ class Database:
         self.source = source
         self._connection = connection
         self._size_bytes = size_bytes
-        self._checks_left = 0
+        self._checks_left = (_LEAST_STEPS + _STEPS_FOR_EACH_BYTE * size_bytes) // _STEPS_BETWEEN_CHECKS
         connection.text_factory = lambda data: data.decode(errors="replace")
         connection.execute("PRAGMA trusted_schema = OFF")
         connection.set_authorizer(_authorize)
         connection.set_progress_handler(self._is_over_budget, _STEPS_BETWEEN_CHECKS)
-        query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        self.tables: set[str] = {name for (name,) in self.rows(query) if isinstance(name, str)}
+        listed = list(self.rows("SELECT name, type FROM sqlite_master WHERE typeof(name) = 'text'"))
+        self.tables: set[str] = {name for name, kind in listed if kind in ("table", "view")}
+        self.stored_tables: set[str] = {name for name, kind in listed if kind == "table"}
 
     def rows(self, query: str) -> Iterator[Any]:
-        """One query at a time."""
-        self._checks_left = (_LEAST_STEPS + _STEPS_FOR_EACH_BYTE * self._size_bytes) // _STEPS_BETWEEN_CHECKS
         cursor, count = self._connection.execute(query), 0
         while block := cursor.fetchmany(_ROWS_AT_ONCE):
             count += len(block)
@@ -46,11 +45,11 @@ class Database:
             yield from block
 
     def has_rows(self, table: str, more_than: int = 0) -> bool:
-        query = f"SELECT 1 FROM {_quoted(table)} LIMIT 1 OFFSET {more_than}"
+        query = f"SELECT 1 FROM {quoted(table)} LIMIT 1 OFFSET {more_than}"
         return table in self.tables and bool(list(self.rows(query)))
 
     def columns(self, table: str) -> set[str]:
-        return {row[1] for row in self.rows(f"PRAGMA table_info({_quoted(table)})")}
+        return {row[1] for row in self.rows(f"PRAGMA table_info({quoted(table)})")}
 
     def optional(self, table: str, *names: str) -> list[str]:
         """For a query: each column's name, or NULL if this version of the tool does not write it."""
@@ -62,7 +61,7 @@ class Database:
         return self._checks_left < 0
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 

@@ -3,7 +3,7 @@
 from opprof.model import units
 from opprof.model.imported import API, COPY, KERNEL, RANGE
 from opprof.readers.databases.database import Database
-from opprof.readers.databases.schema import TOTALS, Schema
+from opprof.readers.databases.schema import KernelTable, Schema
 from opprof.readers.gpu.activity import GRAPH
 
 _KERNELS, _COPIES, _MEMSETS, _GRAPHS, _CALLS = (
@@ -33,12 +33,10 @@ def nsys_schema(database: Database) -> Schema:
         t for t in others if {"start", "end"} <= database.columns(t) and database.has_rows(t)
     ):
         notes.append(f"Not read, and in no total: the rows of {units.listed(unread, 12)}.")
+    kernels = KernelTable(_KERNELS, "demangledName", "deviceId", "SELECT id, value FROM StringIds")
     return Schema(
         file_kind="Nsight Systems' database",
-        kernel_table=_KERNELS,
-        kernel_totals=f"""SELECT {_text("demangledName")}, deviceId, {TOTALS}
-            FROM (SELECT demangledName, deviceId, "end" - start AS d FROM {_KERNELS}) WHERE {{where}}
-            GROUP BY demangledName, deviceId""",
+        kernel_tables=[kernels] if _KERNELS in database.stored_tables else [],
         device_work=_device_work(database),
         host_spans=_host_spans(database),
         gpu_names=f"SELECT name FROM {_GPUS}" if "name" in database.columns(_GPUS) else None,

@@ -1,22 +1,19 @@
-"""Reads a database as a trace or, if it is large, leaves SQLite to sum its kernels."""
+"""Reads a database as a trace or, if it is large, only sums its kernels."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from opprof.errors import ProfileFileError
 from opprof.model.contents import Contents
-from opprof.model.imported import API, COPY, KERNEL, RANGE
+from opprof.model.imported import API, KERNEL
 from opprof.readers import foreign_files
 from opprof.readers.databases.database import Database, open_database
 from opprof.readers.databases.nsys import is_nsys, nsys_schema
 from opprof.readers.databases.range_names import op_or_scope
 from opprof.readers.databases.rocpd import is_rocpd, rocpd_schema
-from opprof.readers.databases.schema import Schema
-from opprof.readers.gpu.durations import MAX_ROWS, figures_of, row_record
-from opprof.readers.gpu.timed_calls import gpu_name
+from opprof.readers.databases.schema import Schema, name_of
+from opprof.readers.databases.totals import kernel_totals
 from opprof.readers.io.numbers import MAX_NUMBER
 from opprof.readers.io.sorted_spool import SortedSpool
 from opprof.readers.io.source import Source
@@ -25,7 +22,6 @@ from opprof.readers.traces.host_events import OP
 from opprof.readers.traces.trace import BAD_TIMES, Trace
 
 MOST_KERNELS_IN_CONTEXT = 200_000
-_UNNAMED = "(unnamed)"
 _API_VERSION = re.compile(r"_v\d{4,5}$")
 _TABLE_ALONE = (
     f"The file has over {MOST_KERNELS_IN_CONTEXT:,} kernels, so only their totals were read. For their "
@@ -41,26 +37,28 @@ def read_database(source: Source, request: Request) -> Contents:
             schema = rocpd_schema(database)
         else:
             raise source.error(foreign_files.advice_on_database(source, database.tables))
-        wants_kernels = request.ops is None or OPS[request.ops] == KERNEL
-        if wants_kernels and not database.has_rows(schema.kernel_table):
-            raise _no_kernels(database, schema)
         source.warnings += schema.notes
-        if (
-            wants_kernels
-            and not request.context
-            and database.has_rows(schema.kernel_table, MOST_KERNELS_IN_CONTEXT)
-        ):
-            return _totals(database, schema)
+        if request.ops is None or OPS[request.ops] == KERNEL:
+            kinds = _kinds(database, schema)
+            if KERNEL not in kinds:
+                raise _no_kernels(source, schema, kinds)
+            tables = schema.kernel_tables
+            if not request.context and any(
+                database.has_rows(t.table, MOST_KERNELS_IN_CONTEXT) for t in tables
+            ):
+                records = [record for table in tables for record in kernel_totals(database, table)]
+                return imported_contents(
+                    source, schema.file_kind, KERNEL, kinds, records, notes=[_TABLE_ALONE]
+                )
         with SortedSpool() as spool:
             trace = Trace(source, request, spool)
             _add_events(trace, database, schema)
             return trace.contents(schema.file_kind)
 
 
-def _no_kernels(database: Database, schema: Schema) -> ProfileFileError:
-    kinds = _kinds(database, schema)
+def _no_kernels(source: Source, schema: Schema, kinds: set[str]) -> ProfileFileError:
     others = " or ".join(f"--ops {name}" for name, kind in OPS.items() if kind in kinds)
-    return database.source.error(
+    return source.error(
         f"{schema.file_kind} has no kernels. {schema.if_no_kernels}"
         + (f" For what it does have, give {others}." if others else "")
     )
@@ -71,35 +69,6 @@ def _kinds(database: Database, schema: Schema) -> set[str]:
     return {kind for kind, query in queries if list(database.rows(f"{query} LIMIT 1"))}
 
 
-def _totals(database: Database, schema: Schema) -> Contents:
-    source = database.source
-    try:
-        rows = list(islice(database.rows(schema.kernel_totals.format(where="1")), MAX_ROWS + 1))
-        is_sound = all(
-            type(total_ns) is type(max_ns) is int and min_ns >= 0 for *_, total_ns, min_ns, max_ns in rows
-        )
-    except sqlite3.OperationalError as error:
-        raise OverflowError if "overflow" in str(error) else error from None
-    # Testing each row costs time, so it is done only once some row is known to be bad.
-    if not is_sound:
-        source.warn(BAD_TIMES)
-        query = schema.kernel_totals.format(where="typeof(d) = 'integer' AND d >= 0")
-        rows = list(islice(database.rows(query), MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
-        raise source.error(f"it has more than {MAX_ROWS:,} different kernels, the limit.")
-    records = [
-        row_record(
-            KERNEL,
-            _name(name),
-            gpu_name(device),
-            figures_of(calls, total_ns) | {"min_ns": least, "max_ns": most},
-        )
-        for name, device, calls, total_ns, least, most in rows
-    ]
-    kinds = _kinds(database, schema) & {KERNEL, COPY, API, RANGE}
-    return imported_contents(source, schema.file_kind, KERNEL, kinds, records, notes=[_TABLE_ALONE])
-
-
 def _add_events(trace: Trace, database: Database, schema: Schema) -> None:
     trace.on_device.has_timeline = schema.has_timeline
     if schema.gpu_names:
@@ -107,13 +76,15 @@ def _add_events(trace: Trace, database: Database, schema: Schema) -> None:
     for kind, query in schema.device_work:
         for start_ns, end_ns, name, device, stream, process, correlation in _timed(database, query):
             link = _link(process, correlation)
-            trace.add_device_work(kind, _name(name), device, (stream, process), start_ns, end_ns, link, link)
+            trace.add_device_work(
+                kind, name_of(name), device, (stream, process), start_ns, end_ns, link, link
+            )
     for kind, query in schema.host_spans:
         for start_ns, end_ns, name, process, thread, correlation in _timed(database, query):
             times = (process, thread), start_ns, end_ns, _link(process, correlation)
             if kind == API:
-                trace.add_api_call(_API_VERSION.sub("", _name(name)), *times)
-            elif isinstance(span := op_or_scope(_name(name)), str):
+                trace.add_api_call(_API_VERSION.sub("", name_of(name)), *times)
+            elif isinstance(span := op_or_scope(name_of(name)), str):
                 trace.add_range(span, *times)
             else:
                 trace.kinds.add(CPU_OP)
@@ -126,10 +97,6 @@ def _timed(database: Database, query: str) -> Iterator[Any]:
             yield row
         else:
             database.source.warn(BAD_TIMES)
-
-
-def _name(value: object) -> str:
-    return _UNNAMED if value is None or value == "" else str(value)
 
 
 def _link(process: object, correlation: object) -> int | None:

@@ -1,9 +1,9 @@
-"""The schema of rocprofv3's database. Its tables' names end in a UUID, so it is read through its views."""
+"""The schema of rocprofv3's database. Its tables' names end in a UUID, and its views hide that."""
 
 from opprof.model import units
 from opprof.model.imported import API, COPY, KERNEL, RANGE
-from opprof.readers.databases.database import Database
-from opprof.readers.databases.schema import TOTALS, Schema
+from opprof.readers.databases.database import Database, quoted
+from opprof.readers.databases.schema import KernelTable, Schema
 from opprof.readers.gpu.activity import COUNTERS_NOTE
 
 _DISPATCHES, _SYMBOLS, _AGENTS = "rocpd_kernel_dispatch", "rocpd_info_kernel_symbol", "rocpd_info_agent"
@@ -23,20 +23,10 @@ def rocpd_schema(database: Database) -> Schema:
     # rocprof-sys keeps its samples of the whole system there too, and runs kernels as they come.
     has_counters = "counters" in unread and database.has_rows("counters_collection")
     notes = [f"Not read: the file's {units.listed(unread)}."] if unread else []
-    has_tables = {_DISPATCHES, _SYMBOLS, _AGENTS} <= database.tables
     has_names = {"product_name", "type"} <= database.columns(_AGENTS)
     return Schema(
         file_kind="rocprofv3's database",
-        kernel_table=_DISPATCHES if has_tables else "kernels",
-        # The view joins seven tables for each kernel, which takes several times as long.
-        kernel_totals=f"""SELECT
-            (SELECT display_name FROM {_SYMBOLS} S WHERE S.id = kernel_id AND S.guid = K.guid),
-            (SELECT logical_index FROM {_AGENTS} A WHERE A.id = agent_id AND A.guid = K.guid), {TOTALS}
-            FROM (SELECT kernel_id, agent_id, guid, "end" - start AS d FROM {_DISPATCHES}) K WHERE {{where}}
-            GROUP BY kernel_id, agent_id, guid"""
-        if has_tables
-        else f"""SELECT name, agent_log_index, {TOTALS} FROM (SELECT *, "end" - start AS d FROM kernels)
-            WHERE {{where}} GROUP BY 1, 2""",
+        kernel_tables=_kernel_tables(database),
         device_work=_device_work(database),
         host_spans=_host_spans(database),
         gpu_names=f"SELECT product_name FROM {_AGENTS} WHERE type = 'GPU'" if has_names else None,
@@ -44,6 +34,21 @@ def rocpd_schema(database: Database) -> Schema:
         notes=[*notes, COUNTERS_NOTE] if has_counters else notes,
         has_timeline=not has_counters,
     )
+
+
+def _kernel_tables(database: Database) -> list[KernelTable]:
+    """One for each process. The view `kernels` joins eight tables for each row, which is far slower."""
+    uuids = [t.removeprefix(_DISPATCHES) for t in sorted(database.stored_tables) if t.startswith(_DISPATCHES)]
+    return [
+        KernelTable(
+            _DISPATCHES + uuid,
+            "kernel_id",
+            "agent_id",
+            f"SELECT id, display_name FROM {quoted(_SYMBOLS + uuid)}",
+            f"SELECT id, logical_index FROM {quoted(_AGENTS + uuid)}",
+        )
+        for uuid in uuids
+    ]
 
 
 def _device_work(database: Database) -> list[tuple[str, str]]:

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# What `Schema.kernel_totals` gives after a name and a device, over a column `d` of durations.
-TOTALS = "count(*), sum(d), min(d), max(d)"
+
+class KernelTable(NamedTuple):
+    """A stored table of kernels, with `start` and `end`, and columns that point to a name and a device."""
+
+    table: str
+    name_id: str
+    device_id: str
+    names: str  # A query for each `id` and its name.
+    devices: str | None = None  # The same for a device's number, if that is not its id.
 
 
 class Schema(NamedTuple):
     file_kind: str
-    kernel_table: str
-    # For each name and device, `TOTALS`. {where} stands for a condition on `d`.
-    kernel_totals: str
+    kernel_tables: Sequence[KernelTable]
     # Each with its kind. The columns: start, end, name, device, stream, process, correlation.
     device_work: Sequence[tuple[str, str]]
     # Each with its kind. The columns: start, end, name, process, thread, correlation.
@@ -20,3 +25,7 @@ class Schema(NamedTuple):
     if_no_kernels: str
     notes: Sequence[str]
     has_timeline: bool = True
+
+
+def name_of(value: object) -> str:
+    return "(unnamed)" if value is None or value == "" else str(value)
