@@ -141,6 +141,12 @@ def test_a_file_without_times(load, metrics, message):
         load(details(metrics))
 
 
+def test_a_time_is_never_given_to_the_kernel_before(load):
+    profile = load(LAYOUTS["console"] + console(", garbled", 1).replace("1,234.56", "7.00"))
+    assert totals(profile) == {NAME: (2, 2_469_120)}
+    assert "no kernel's name" in profile.notes[0]
+
+
 def test_the_samples_bytes_agree_with_its_own_throughput():
     (op,) = opprof.load(sample("ncu/details.csv")).ops
     assert op.bytes_per_second == pytest.approx(345.14e9, rel=0.002)

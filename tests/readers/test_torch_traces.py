@@ -59,6 +59,12 @@ def test_an_op_has_its_models_work_and_its_kernels_time(load, launches):
     assert ops["aten::relu"].bytes_in is None
 
 
+def test_kernels_of_no_op_get_a_note(load):
+    stray = event("kernel", "k", 900, 7, correlation=78, device=3)
+    notes = " ".join(load(as_trace([*NEST, LAUNCH, KERNEL, stray]), ops="cpu").notes)
+    assert "7.00 µs of kernels and copies belong to no op" in notes
+
+
 def test_an_op_whose_kernel_is_missing_has_no_rate(load):
     ops = {op.name: op for op in load(as_trace([*NEST, LAUNCH])).ops}
     assert ops["aten::mm"].flops is None

@@ -105,12 +105,16 @@ def _built_in_verdict(name: str, library: str | None, is_compiled: bool = False)
 def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Verdict | None:
     function = function_of(name)
     op = match[1].lower() if (match := _OP.fullmatch(name)) else None
+    owner = library and library.lower()
     for rule in rules:
-        listed = ((rule.libraries, library and library.lower()), (rule.names, name), (rule.ops, op))
-        if any(allowed and value not in allowed for allowed, value in listed):
+        if (rule.libraries and owner not in rule.libraries) or (rule.ops and op not in rule.ops):
             continue
-        in_function, in_name = _search(rule.function, function), _search(rule.pattern, name)
-        if (rule.function and not in_function) or (rule.pattern and not in_name):
+        if rule.names and name not in rule.names:
+            continue
+        in_function = in_name = None
+        if rule.function and not (in_function := _search(rule.function, function)):
+            continue
+        if rule.pattern and not (in_name := _search(rule.pattern, name)):
             continue
         evidence = (
             rule.libraries and f"the library is {library}",
@@ -124,4 +128,7 @@ def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Verdi
 
 
 def _search(patterns: Sequence[re.Pattern[str]], text: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.search(text) for pattern in patterns)), None)
+    for pattern in patterns:
+        if match := pattern.search(text):
+            return match
+    return None

@@ -32,7 +32,15 @@ class Rule:
 
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
-    return _rules_in(_BUILT_IN, "built-in rule")
+    """Their patterns have no flags or references of their own, so each list can be one faster search."""
+    rules = _rules_in(_BUILT_IN, "built-in rule")
+    return tuple(
+        replace(rule, function=_joined(rule.function), pattern=_joined(rule.pattern)) for rule in rules
+    )
+
+
+def _joined(patterns: tuple[re.Pattern[str], ...]) -> tuple[re.Pattern[str], ...]:
+    return patterns and (re.compile("|".join(each.pattern for each in patterns), re.IGNORECASE),)
 
 
 def read_rules(path: str) -> tuple[Rule, ...]:

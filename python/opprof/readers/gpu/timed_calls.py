@@ -80,4 +80,4 @@ def gpu_name(device: object) -> str:
     if device is None or device == "":
         return UNKNOWN_GPU
     number = _DEVICE_NUMBER.fullmatch(str(device)[:200])
-    return f"gpu:{number[1] if number else device}"
+    return f"gpu:{int(number[1]) if number else device}"

@@ -31,19 +31,27 @@ def _launches(source: Source) -> Iterator[Launch]:
     lines = Lines(source)
     launch: Launch | None = None
     rows: list[tuple[int, list[str]]] = []
+    times_seen: set[str] = set()
     while (line := lines.take()) is not None:
         line = trimmed(line)
-        if tail := _AFTER_NAME.search(line, max(1, len(line) - 200)):
-            if launch:
-                yield _with_metrics(source, launch, rows)
+        words = line.split()
+        is_time = len(words) in (3, 5) and words[0].lower() in TIMES and words[2][0].isdigit()
+        tail = _AFTER_NAME.search(line, max(1, len(line) - 200))
+        # A second time belongs to a launch whose own line was not understood.
+        if launch and (tail or (is_time and words[0] in times_seen)):
+            yield _with_metrics(source, launch, rows)
+            launch = None
+        if tail:
             launch, rows = Launch(line[: tail.start()], tail[1] or "", int(tail[2] or 1)), []
-        elif lines.is_unfinished and line.strip("- "):
-            source.warn(f"Line {lines.number} has no line end, so the file may be cut off there.")
-            rows.append((lines.number, line.split()))
-        elif (
-            launch and (words := line.split()) and (len(rows) < _LINES_SAMPLED or is_wanted(words[0].lower()))
-        ):
+            times_seen.clear()
+        elif launch is None:
+            if is_time:
+                source.warn("Times with no kernel's name above them were left out.")
+        elif words and (len(rows) < _LINES_SAMPLED or is_wanted(words[0].lower())):
             rows.append((lines.number, words))
+            times_seen.update(words[:is_time])
+            if lines.is_unfinished and line.strip("- "):
+                source.warn(f"Line {lines.number} has no line end, so the file may be cut off there.")
     if launch:
         yield _with_metrics(source, launch, rows)
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from opprof.model.contents import Contents
+from opprof.readers.gpu.timed_calls import gpu_name
 from opprof.readers.io.row import Row
 from opprof.readers.io.source import Source
 from opprof.readers.io.table import Table
@@ -12,14 +13,14 @@ from opprof.readers.nsight_compute.metrics import TIMES, Launch, is_wanted, laun
 from opprof.readers.request import Request
 
 _MISSING = ("", "n/a", "nan", "(!) n/a", "(!) nan", "no data")
-_LAUNCH_COLUMNS = ("ID", "Process ID", "Kernel Name", "Device", "Block Size", "Grid Size")
+_LAUNCH_COLUMNS = ("ID", "Process ID", "Kernel Name", "Block Size", "Grid Size")
 _GPU_NAME = "device__attribute_display_name"
 
 
 def is_header(keys: Sequence[str]) -> bool:
     """A raw page has a column for each metric."""
-    is_raw = ("id" in keys and "processid" in keys) or "gputimedurationsum" in keys
-    return "kernelname" in keys and ("metricname" in keys or is_raw)
+    is_raw = {"id", "processid", "kernelname"} <= set(keys) or "gputimedurationsum" in keys
+    return len(keys) > 1 and (is_raw or {"metricname", "metricunit"} <= set(keys))
 
 
 def read_ncu_tables(source: Source, tables: Iterable[Table], request: Request) -> Contents:
@@ -49,7 +50,7 @@ def _by_metric(table: Table, meta: dict[str, Any]) -> Iterable[Launch]:
     # A spreadsheet may have sorted the rows, so a launch's need not be together.
     launches: dict[tuple[str, ...], Launch] = {}
     for row in table.rows(least_cells=max(metric_column, unit, value, name) + 1):
-        key = tuple(map(row.text, identity))
+        key = gpu_name(row.text(device)), *map(row.text, identity)
         launch = launches.get(key) or Launch(_name(row, name), row.text(device))
         launches[key], metric = launch, row.text(metric_column).lower()
         if calls is not None:
@@ -64,7 +65,7 @@ def _by_metric(table: Table, meta: dict[str, Any]) -> Iterable[Launch]:
 
 
 def _raw_page(table: Table, meta: dict[str, Any]) -> Iterator[Launch]:
-    name, device, gpu_name = table.require("Kernel Name"), table.find("Device"), table.find(_GPU_NAME)
+    name, device, gpu = table.require("Kernel Name"), table.find("Device"), table.find(_GPU_NAME)
     # The report's window writes each unit in the header, as in `gpu__time_duration.sum [us]`.
     titles = [title.lower().removesuffix("]").partition(" [") for title in table.titles]
     metrics = {column: metric for column, (metric, _, _) in enumerate(titles) if is_wanted(metric)}
@@ -75,8 +76,8 @@ def _raw_page(table: Table, meta: dict[str, Any]) -> Iterator[Launch]:
             metric_units = row.cells
             continue
         numbers = {metric: _number(row, c, metric, metric_units[c]) for c, metric in metrics.items()}
-        if row.text(gpu_name):
-            meta["gpu"] = row.text(gpu_name)
+        if row.text(gpu):
+            meta["gpu"] = row.text(gpu)
         yield Launch(
             _name(row, name), row.text(device), 1, {m: n for m, n in numbers.items() if n is not None}
         )

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from opprof.model import units
 from opprof.model.contents import Contents, Thread
 from opprof.model.imported import API, COPY, KERNEL, RANGE
+from opprof.model.record import HOST_DEVICE, Record
 from opprof.readers.gpu.activity import GRAPH, gpu_activities
 from opprof.readers.gpu.timed_calls import TimedCalls
 from opprof.readers.io.sorted_spool import SortedSpool
@@ -91,10 +93,16 @@ class Trace:
             records = Nests(self.host, self.on_device).records()
             used = {record.thread for record in records}
             more["threads"] = [_thread(n, tid) for (_, tid), n in self.host.threads.items() if n in used]
-            more["notes"] = [_MIXED_TIMES] if self.on_device.keys else []
+            more["notes"] = self._notes_on_device_time(records) if self.on_device.keys else []
         else:
             records = self._host_rows.records()[kind]
         return imported_contents(self.source, file_kind, kind, kinds, records, **more)
+
+    def _notes_on_device_time(self, records: list[Record]) -> list[str]:
+        total_ns = int((self.on_device.ends_ns - self.on_device.starts_ns).sum())
+        rest_ns = total_ns - sum(record.share_ns for record in records if record.device != HOST_DEVICE)
+        rest = f"{units.duration(rest_ns)} of kernels and copies belong to no op in the trace, and are in no row."
+        return [_MIXED_TIMES, rest] if rest_ns > 0 else [_MIXED_TIMES]
 
 
 def _thread(number: int, tid: object) -> Thread:
