@@ -104,7 +104,8 @@ class GpuActivity:
     def _launched_late(self, chosen: Any, gaps: Int64s) -> Bools:
         if self._launches_ns is None:
             return np.zeros(len(gaps), bool)
-        return (gaps > 0) & (self._launches_ns[chosen] > self.starts_ns[chosen] - gaps)
+        is_late: Bools = (gaps > 0) & (self._launches_ns[chosen] > self.starts_ns[chosen] - gaps)
+        return is_late
 
     def _exposed(
         self, chosen: Bools, busy_ns: int, activity_of: Callable[[str, int, int], Activity]

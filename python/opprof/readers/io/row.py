@@ -24,6 +24,13 @@ class Row(NamedTuple):
             self.header.source.warn(f"Line {self.line} has no line end, so the file may be cut off there.")
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
+    def name(self, *columns: int) -> str:
+        """The first of these cells that is not empty."""
+        for column in columns:
+            if name := self.text(column):
+                return name
+        raise self.error(columns[0], "but each row needs a name.")
+
     def whole(self, column: int, *, exact: bool = False) -> int:
         value = self.number(column, is_whole=True, exact=exact)
         if value != int(value):

@@ -59,7 +59,7 @@ class Dispatches:
         self._table.source.warn(COUNTERS_NOTE)
 
     def _key(self, row: Row) -> _Key:
-        name = columns.name_in(row, self._names)
+        name = row.name(*self._names)
         device, stream, domain = map(row.text, self._details)
         return columns.kind_of_row(name, domain, self._kind), name, device, stream
 

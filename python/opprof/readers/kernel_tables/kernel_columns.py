@@ -103,12 +103,5 @@ def kind_of_row(name: str, domain: str, table_kind: str) -> str:
     )
 
 
-def name_in(row: Row, columns: Sequence[int]) -> str:
-    for column in columns:
-        if name := row.text(column):
-            return name
-    raise row.error(columns[0], "but each row needs a name.")
-
-
 def name_columns(table: Table) -> list[int]:
     return [table.keys.index(key) for key in NAME if key in table.keys]

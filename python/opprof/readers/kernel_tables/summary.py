@@ -24,7 +24,7 @@ def read_summary(table: Table, calls_column: int, total: TimeColumn) -> dict[str
     ]
     rows: list[tuple[str, str, str, dict[str, Any]]] = []
     for row in table.rows():
-        name = columns.name_in(row, names)
+        name = row.name(*names)
         if _WHOLE_DOMAIN.fullmatch(name):
             if domain is not None:
                 continue

@@ -80,7 +80,8 @@ def launch_contents(
 ) -> Contents:
     """`meta` is read after the launches."""
     rows: dict[tuple[object, ...], int] = {}
-    durations, summaries, untimed = Durations(), [], 0
+    summaries: list[Record] = []
+    durations, untimed = Durations(), 0
     sums: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for launch in launches:
         time_ns = next((launch.metrics[name] for name in TIMES if name in launch.metrics), None)
@@ -88,7 +89,7 @@ def launch_contents(
             untimed += launch.calls
             continue
         amounts, dtypes = _work(launch, time_ns)
-        if max(time_ns, *amounts.values(), 0) * launch.calls > MAX_NUMBER:
+        if max([round(time_ns), *amounts.values()]) * launch.calls > MAX_NUMBER:
             raise OverflowError
         # Launches of one size share a record, so that each size is held against its own limit.
         size_class = max(0, (amounts.get("bytes_in", 0) + amounts.get("bytes_out", 0)).bit_length() - 1)

@@ -51,7 +51,7 @@ def _by_metric(table: Table, meta: dict[str, Any]) -> Iterable[Launch]:
     launches: dict[tuple[str, ...], Launch] = {}
     for row in table.rows(least_cells=max(metric_column, unit, value, name) + 1):
         key = gpu_name(row.text(device)), *map(row.text, identity)
-        launch = launches.get(key) or Launch(_name(row, name), row.text(device))
+        launch = launches.get(key) or Launch(row.name(name), row.text(device))
         launches[key], metric = launch, row.text(metric_column).lower()
         if calls is not None:
             launch.calls = row.whole(calls)
@@ -78,15 +78,7 @@ def _raw_page(table: Table, meta: dict[str, Any]) -> Iterator[Launch]:
         numbers = {metric: _number(row, c, metric, metric_units[c]) for c, metric in metrics.items()}
         if row.text(gpu):
             meta["gpu"] = row.text(gpu)
-        yield Launch(
-            _name(row, name), row.text(device), 1, {m: n for m, n in numbers.items() if n is not None}
-        )
-
-
-def _name(row: Row, column: int) -> str:
-    if not row.text(column):
-        raise row.error(column, "but each row needs a name.")
-    return row.text(column)
+        yield Launch(row.name(name), row.text(device), 1, {m: n for m, n in numbers.items() if n is not None})
 
 
 def _number(row: Row, column: int | None, metric: str, unit: str) -> Decimal | None:

@@ -7,7 +7,7 @@ from opprof.model.gpu_waits import Activity
 from opprof.model.record import Frame
 from opprof.readers.io.source import Source
 from opprof.readers.traces.calls import OWNER, Call
-from opprof.readers.traces.host_events import API_CALL, FRAME, OP, SCOPE, HostEvents
+from opprof.readers.traces.host_events import API_CALL, FRAME, OP, SCOPE, SCOPES_LOST, HostEvents
 from opprof.readers.traces.links import NO_ID
 
 MAX_DEPTH = 32
@@ -90,7 +90,7 @@ class Contexts:
 
     def _new(self, op: int, scopes: tuple[int, ...], frame: int) -> int:
         if len(self.all) >= MAX_CONTEXTS and (scopes or frame != NO_ID):
-            self._source.warn("The record limit was reached, so some later calls lost their scope.")
+            self._source.warn(SCOPES_LOST)
             scopes, frame = (), NO_ID
         number = self._numbers.setdefault((op, scopes, frame), len(self.all))
         if number == len(self.all):

@@ -10,6 +10,7 @@ from opprof.readers.traces.calls import Call
 from opprof.readers.traces.links import NO_ID, Links
 
 MAX_DESCRIBED_CALLS = 65_536
+SCOPES_LOST = "The record limit was reached, so some later calls lost their scope."
 
 # What a span of a thread's time is. Its value is a `Call`, a name, a `Frame` and a name, in this order.
 OP, SCOPE, FRAME, API_CALL = range(4)
@@ -37,7 +38,7 @@ class HostEvents:
             return number
         if len(self.spans) >= MAX_DESCRIBED_CALLS:
             if kind in (SCOPE, FRAME):
-                self._source.warn("The record limit was reached, so some later calls lost their scope.")
+                self._source.warn(SCOPES_LOST)
                 return NO_ID
             if kind == OP and value != (plain := Call(value.name, value.library, value.nesting)):
                 self._source.warn(

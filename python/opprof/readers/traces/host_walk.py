@@ -40,7 +40,7 @@ class HostWalk:
             (index, position): Counter() for index, gpu in enumerate(gpus) for position in gpu.longest_gaps
         }
         contexts, op_events = np.zeros(links.count + 1, np.int32), np.zeros(links.count + 1, np.int64)
-        self._walk(memoryview(contexts), memoryview(op_events))
+        self._walk(contexts.data, op_events.data)
 
         # For each kernel or copy: its context's number, and a number for the one call of the op that ran it.
         self.contexts, self.op_events = contexts[links.launchers], op_events[links.launchers]
@@ -73,7 +73,7 @@ class HostWalk:
     def _walk(self, contexts: memoryview, op_events: memoryview) -> None:
         links, threads = self._events.links, self._contexts.threads
         kinds = [kind for kind, _ in self._events.spans]
-        has_work = memoryview(np.bincount(links.launchers, minlength=links.count + 1) > 0)
+        has_work = (np.bincount(links.launchers, minlength=links.count + 1) > 0).data
         ends: list[tuple[int, int, dict[int, int]]] = []
         for start_ns, minus_ns, position, thread, number, link in self._events:
             while ends and ends[0][0] <= start_ns:

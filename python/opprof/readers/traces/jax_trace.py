@@ -87,5 +87,5 @@ def _call(args: _Args) -> Call:
     op = _NUMBER.sub("", instruction[:400]) or instruction
     # On a GPU, `name` has the user's named scopes, as in jit(f)/layer/dot_general.
     named = args.name.split("/")[:-1][:32] if isinstance(args.name, str) and "/" in args.name else None
-    scope = tuple(filter(None, (*(named or [args.hlo_module]), instruction)))
+    scope = tuple(filter(None, (*(named or [args.hlo_module or ""]), instruction)))
     return Call(op, _LIBRARY, OPEN if op in _RUN_OTHER_OPS else LEAF, scope=scope)

@@ -50,7 +50,7 @@ class Links:
         launchers[by_op] = len(known) + positions
         self.count = len(known) + len(wanted)
         launchers[launchers == NO_ID] = self.count
-        self.launchers, self._op_ids = launchers, memoryview(wanted)
+        self.launchers, self._op_ids = launchers, wanted.data
         self._device_ids, self._correlations = array("q"), array("q")
 
     def launcher_of_op(self, op_id: int) -> int:
@@ -60,7 +60,8 @@ class Links:
 
     def launches_ns(self) -> Int64s:
         """When the API call of each kernel or copy began."""
-        return np.append(self._starts_ns, NO_LAUNCH)[self.launchers.clip(0, len(self._threads))]
+        starts_ns: Int64s = np.append(self._starts_ns, NO_LAUNCH)
+        return starts_ns[self.launchers.clip(0, len(self._threads))]
 
     def threads(self, indices: Int64s) -> list[int]:
         """Of the API calls of these kernels or copies, each of which must have one."""

@@ -15,7 +15,7 @@ from opprof.readers.gpu.durations import Durations
 from opprof.readers.gpu.timed_calls import TimedCalls
 from opprof.readers.traces.calls import LEAF, OWNER
 from opprof.readers.traces.contexts import MAX_CONTEXTS, MAX_DEPTH
-from opprof.readers.traces.host_events import API_CALL, FRAME, SCOPE, HostEvents
+from opprof.readers.traces.host_events import API_CALL, FRAME, SCOPE, SCOPES_LOST, HostEvents
 from opprof.readers.traces.kernel_records import runs_as_tf32, with_tf32
 from opprof.readers.traces.links import NO_ID
 
@@ -74,7 +74,7 @@ class Nests:
             for key in on_device.keys
         ]
         np.bitwise_or.at(traits, launchers, np.array(of_row, np.int64)[rows])
-        self._gpu_ns, self._device, self._traits = map(memoryview, (gpu_ns, device, traits))
+        self._gpu_ns, self._device, self._traits = gpu_ns.data, device.data, traits.data
         self._devices = list(devices)
         self._walk(events)
 
@@ -145,7 +145,7 @@ class Nests:
 
     def _new_sums(self, key: _Key) -> _Sums:
         if len(self._sums) >= MAX_CONTEXTS and key[1]:
-            self._source.warn("The record limit was reached, so some later calls lost their scope.")
+            self._source.warn(SCOPES_LOST)
             key = (key[0], (), *key[2:])
         return self._sums.setdefault(key, _Sums(len(self._sums)))
 

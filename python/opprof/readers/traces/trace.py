@@ -101,7 +101,7 @@ class Trace:
     def _notes_on_device_time(self, records: list[Record]) -> list[str]:
         total_ns = int((self.on_device.ends_ns - self.on_device.starts_ns).sum())
         rest_ns = total_ns - sum(record.share_ns for record in records if record.device != HOST_DEVICE)
-        rest = f"{units.duration(rest_ns)} of kernels and copies belong to no op in the trace, and are in no row."
+        rest = f"{units.duration(rest_ns)} of kernels and copies belong to no op, and are in no row."
         return [_MIXED_TIMES, rest] if rest_ns > 0 else [_MIXED_TIMES]
 
 
