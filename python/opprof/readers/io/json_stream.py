@@ -18,8 +18,8 @@ MAX_VALUE_CHARS = 64 << 20
 _BLOCK_CHARS = 1 << 18
 _SPACE = re.compile(r"\s*")
 _BETWEEN_OBJECTS = re.compile(r"\}\s{0,200},\s{0,200}\{")
-# Kineto prints the bandwidth of a copy that took no time as C does.
-_C_NON_NUMBER = re.compile(r"-?(?:inf|nan)\b")
+# Kineto and old versions of Google Benchmark print the rate of what took no time as C does.
+_C_NON_NUMBER = re.compile(r"-?(?:inf|nan|NaN)\b")
 _LONGEST_TOKEN = 32
 _MAX_ATTEMPTS = 100
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -29,6 +29,10 @@ T = TypeVar("T")
 
 class CutOff(Exception):
     """The file ends inside its JSON. All that was whole before has been handed out."""
+
+
+class DamagedJson(ProfileFileError):
+    cause: str
 
 
 class JsonStream:
@@ -116,8 +120,12 @@ class JsonStream:
         else:
             self.value()
 
+    @property
+    def line(self) -> int:
+        return self._dropped_lines + self._text.count("\n", 0, self._at) + 1
+
     def error(self, problem: str) -> ProfileFileError:
-        return self._source.error(problem, self._dropped_lines + self._text.count("\n", 0, self._at) + 1)
+        return self._source.error(problem, self.line)
 
     def _items(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)
@@ -174,4 +182,6 @@ class JsonStream:
         return bool(more)
 
     def _damaged(self, cause: str) -> ProfileFileError:
-        return self.error(f"the JSON is damaged ({cause}). Record or copy it again.")
+        error = DamagedJson(*self.error(f"the JSON is damaged ({cause}). Record or copy it again.").args)
+        error.cause = cause
+        return error
