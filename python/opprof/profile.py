@@ -160,13 +160,14 @@ class Profile:
         by: str | None = None,
         top: int | None = 20,
         hide_relay: bool | None = None,
+        details: bool = False,
         file: TextIO | None = None,
     ) -> list[list[str]]:
         """Prints the first `top` rows as a table, and returns all the rows."""
         top = checked_top(top)
         view = (self if by is None else self.group_by(by))._view(sort_key, hide_relay)
         stream = stream_for(file)
-        reports.print_report(view, top, stream)
+        reports.print_report(view, top, stream, details)
         return to_rows(view)
 
     @with_own_modules
