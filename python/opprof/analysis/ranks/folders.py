@@ -15,7 +15,7 @@ MOST_FILES = 100_000
 ERRORS_SHOWN = 3
 
 _JSON = (".json", ".json.gz")
-_TABLES = (".csv", ".csv.gz", ".tsv", ".txt")
+_TABLES = (".csv", ".csv.gz", ".tsv", ".txt", ".sqlite", ".db")
 
 
 def read_folder(folder: str, read: Callable[[str], Contents]) -> Contents:
