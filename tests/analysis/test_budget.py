@@ -81,6 +81,12 @@ def test_a_device_op_costs_its_line_the_hosts_time():
     assert (line.time_ns, line.ops[0].total_ns) == (530, 9000)
 
 
+def test_compiling_a_host_op_is_sampled_and_not_counted_twice():
+    document = sampled_document()
+    document["records"][0]["counters"] = {"compile_ns": 100 * MS}
+    assert sum(line.time_ns for line in read(document).lines) == 1000 * MS
+
+
 def test_a_scope_keeps_its_time_without_any_op():
     step, loading = sampled().scopes
     assert (step.path, step.calls, step.wall_ns, step.ops_ns) == (("step",), 10, 800 * MS, 600 * MS)

@@ -14,10 +14,10 @@ _MOST_GAP_NS = 5e6
 
 def thread_time_ns(record: Record) -> float:
     """How long the record's calls kept their thread, or their own time where the file does not say."""
-    compile_ns = record.counters.get("compile_ns", 0)
     if record.device != HOST_DEVICE and "host_ns" in record.counters:
-        return record.counters["host_ns"] + compile_ns
-    return (record.share_ns if record.program_ns is None else record.program_ns) + compile_ns
+        return record.counters["host_ns"] + record.counters.get("compile_ns", 0)
+    # A host op is compiled outside the op, where the sampler sees it.
+    return record.share_ns if record.program_ns is None else record.program_ns
 
 
 def is_within_a_sample(gap_ns: float, wall_ns: float) -> bool:
