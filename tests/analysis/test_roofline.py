@@ -35,6 +35,9 @@ def roofline_of(made):
         ({**MATMUL, "dtypes": ["float32"]}, "arithmetic", None, 0.125, 350e6),
         ({**MATMUL, "counters": {"spared_flops": 10**10}}, "arithmetic", None, 0.125, 350e6),
         ({**BIG_ADD, "name": "aten::add"}, "memory", "memory", 0.2, 240e6),
+        # So has an engine's op of the same name. SciPy's kernels outside BLAS have one, as NumPy's do.
+        ({**BIG_ADD, "library": "engine"}, "memory", "memory", 0.2, 240e6),
+        ({**BIG_ADD, "library": "scipy"}, "memory", "memory", 0.4, 180e6),
         ({**BIG_ADD, "device": "cuda:0"}, "memory", "memory", 0.008, 297.6e6),
         (calls_of("add", 400, 128, 64, min_ns=300), "overhead", None, 0.75, 1000),
         (calls_of("getitem", 100, 0, 0, category="index", min_ns=50), "overhead", None, 0.5, 500),

@@ -193,7 +193,9 @@ def test_other_first_executions_are_not_pointed_out(records):
 def test_by_line_names_the_ops_on_each_line():
     assert "exp, add" in printed(profile_of(record(), record("exp", total_ns=5000)), by="line")
     names = [f"operation{n}" for n in range(6)]
-    assert f"  ops     {', '.join(names)}" in printed(profile_of(*map(record, names)), by="line")
+    many = profile_of(*map(record, names))
+    assert f"  ops     {', '.join(names)}" in printed(many, by="line", details=True)
+    assert "  ops     operation0, operation1, operation2 and 3 more" in printed(many, by="line")
 
 
 def test_files_of_one_name_keep_their_folders():

@@ -20,6 +20,11 @@ _CHEAP = frozenset(
 )
 _COPIES = ("copy", "concat", "creation")
 _PRODUCTS = ("gemm", "convolution")
+# These libraries have threads only inside BLAS and LAPACK, and in SciPy's FFTs if `workers` is given.
+_THREADED_CATEGORIES: dict[str | None, tuple[str, ...]] = {
+    NUMPY: ("gemm", "linalg"),
+    "scipy": ("gemm", "linalg", "fft"),
+}
 _NATIVE_DTYPE = re.compile(r"float32|float64|tf32|u?int\d+|bool")
 _HALF_DTYPES = ("float16", "bfloat16")
 
@@ -34,8 +39,9 @@ def package_of(library_source: str) -> str:
 
 
 def threads_of(record: Record) -> int | None:
-    """How many threads the op can use; None for all. NumPy has threads only inside BLAS and LAPACK."""
-    return 1 if record.library == NUMPY and record.category not in ("gemm", "linalg") else None
+    """How many threads the op can use; None for all."""
+    threaded = _THREADED_CATEGORIES.get(record.library)
+    return None if threaded is None or record.category in threaded else 1
 
 
 def is_streaming(record: Record) -> bool:

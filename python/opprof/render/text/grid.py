@@ -38,11 +38,12 @@ class Table:
     styles: Mapping[str, str] = field(default_factory=dict)  # By the text of a cell in the last text column.
     has_paths: bool = False  # Whether the rows' names are files.
     sort_column: str | None = None
-    # Columns whose cells go under their row, with this label, if they are cut or dropped.
+    # Columns whose cells go under their row, with this label, if there is no room for them.
     never_lost: Mapping[str, str] = field(default_factory=dict)
     details: Sequence[Sequence[Detail]] = ()  # What goes under each row.
-    bare_rows: Collection[int] = ()  # Those that get nothing under them.
+    minor_rows: Collection[int] = ()  # Those that are not worth a further line for their library line.
     indent: int = 8  # The room for a detail's label.
+    details_style: str = "dim"
     legend: Sequence[str] = ()
 
     @property
@@ -84,7 +85,7 @@ def table_lines(table: Table, screen: Screen, *, has_rules: bool = True) -> tupl
         under = [
             line for label, pieces in details for line in screen.hanging(f"  {label:{table.indent}}", pieces)
         ]
-        lines += row_lines + [screen.paint(line, "dim") for line in under if index not in table.bare_rows]
+        lines += row_lines + [screen.paint(line, table.details_style) for line in under]
     return lines + rule, list(layout.widths)
 
 
@@ -93,8 +94,8 @@ def _lost_cells(
 ) -> list[Detail]:
     lost: dict[str, list[str]] = {}
     for title, label in table.never_lost.items():
-        cell = cells[title][index] if title in cells else UNKNOWN
-        if cell != UNKNOWN and width_of(cell) > widths.get(title, 0):
+        cell = cells[title][index] if title in cells and title not in widths else ""
+        if cell not in ("", UNKNOWN) and not (title == LIBRARY_LINE and index in table.minor_rows):
             lost.setdefault(label, []).append(cell)
     return [(label, "; ".join(parts).split(" ")) for label, parts in lost.items()]
 
@@ -111,9 +112,11 @@ def _widths(table: Table, title: str, cells: Sequence[str], screen: Screen) -> W
         return Widths(width, width, width)
     if title in table.paths:
         return path_widths(title, cells)
-    if title == LIBRARY_LINE:
+    if title in table.never_lost:
         full = max(map(width_of, (title, *cells)))
-        return Widths(min(full, 28), min(full, 36), full)
+        # A library line reads well without its inner folders. The others are whole, or else under their row.
+        least = min(full, 32) if title == LIBRARY_LINE else full
+        return Widths(least, least, full)
     return text_widths(screen.text(title), cells, is_name=title == table.texts[0])
 
 

@@ -115,8 +115,8 @@ def limit_notes(contents: Contents) -> list[str]:
     return []
 
 
-def notes(view: View) -> list[str]:
-    sentences = [*view.contents.notes, *limit_notes(view.contents)]
+def notes(view: View, *, with_limits: bool = True) -> list[str]:
+    sentences = [*view.contents.notes, *(limit_notes(view.contents) if with_limits else ())]
     if lost := view.contents.session.lost:
         sentences.append(
             f"The record limit was reached, so some later calls lost their {units.listed(lost)}. "

@@ -20,7 +20,7 @@ from opprof.render.text.grid import LIBRARY_LINE, Detail, Table
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import MarkedOp, source_cell
 
-_OPS_NAMED = 12
+_OPS_NAMED, _OPS_IN_BRIEF = 12, 3
 # In the brief table, only a row with this share of the time has anything under it.
 _LEAST_SHARE_FOR_DETAILS = 0.03
 _SHAPES_IN_BRIEF = 2
@@ -46,13 +46,13 @@ def op_table(
             view.sort_column,
         ],
         optional=[[LIBRARY_LINE], *(list(alike) for _, alike in spare)],
-        kept_first=["Ops", *titles],
+        kept_first=titles if key == "line" else ["Ops", *titles],
         has_paths=key == "line",
         sort_column=view.order_column,
         # What a line does is the point of grouping by line.
         never_lost=({"Ops": "ops"} if key == "line" else {}) | {LIBRARY_LINE: "in"},
-        details=[_details(view, row, arrow) for row in rows],
-        bare_rows=minor,
+        details=[[] if n in minor else _details(view, row, arrow) for n, row in enumerate(rows)],
+        minor_rows=minor,
     )
 
 
@@ -62,10 +62,13 @@ def text_columns(view: View, ops: Sequence[Op], has_type_column: bool) -> dict[s
     if key is None and has_type_column:
         columns["Type"] = [kind_phrase(op, brief=False) for op in ops]
     elif key not in (None, "op"):
-        columns["Ops"] = [units.listed(shown_op_names(op), _OPS_NAMED) for op in ops]
+        columns["Ops"] = [
+            units.listed(shown_op_names(op), _OPS_IN_BRIEF if view.is_brief else _OPS_NAMED) for op in ops
+        ]
     if key != "line":
         columns["FileName"] = list(map(source_cell, ops))
-    columns[LIBRARY_LINE] = [op.library_source or "" for op in ops]
+    if key in (None, "op", "line", "function"):
+        columns[LIBRARY_LINE] = [op.library_source or "" for op in ops]
     return {title: cells for title, cells in columns.items() if title == "Name" or is_known(cells)}
 
 

@@ -1,5 +1,6 @@
 """What a report opens with: the program's wall time by kind, the user's costliest lines, and the scopes."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -55,7 +56,9 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
         )
     sentence, caveat = run_sentence(view), " ".join(caveats(view, lines))
     parts = [heading_lines(selection_lines(view.contents), screen)]
-    parts[0] += [screen.paint(text, "bold") for text in screen.paragraph("", sentence) if text]
+    parts[0] += [
+        screen.paint(text, "bold") for text in screen.hanging("", re.split("(?<=[:,]) ", sentence)) if text
+    ]
     parts[0] += screen.dim([caveat] if caveat else [])
     if lines:
         parts.append(table_lines(_fitted(lines_table(view, lines), screen), screen, has_rules=False)[0])
@@ -101,7 +104,8 @@ def caveats(view: View, lines: Sequence[Line]) -> list[str]:
         sentences.append(f"Time outside ops is sampled, as are the figures marked {PARTIAL}.")
     if any(line.is_partial for line in lines):
         sentences.append(f"A line marked {AT_LEAST} may also have time outside ops, which was not sampled.")
-    if sum(line.time_ns for line in lines) > 1.02 * (view.summary.run_ns or float("inf")):
+    is_over_wall = sum(line.time_ns for line in lines) > 1.02 * (view.summary.run_ns or float("inf"))
+    if is_over_wall and not all(thread.is_main for thread in view.summary.threads):
         sentences.append("Lines are summed over threads.")
     return sentences
 
@@ -174,7 +178,7 @@ def _fitted(table: Table, screen: Screen) -> Table:
         )
     del columns["Code"]
     under = [[("", [cut_end(text, screen.width - 4, ellipsis)])] if text else [] for text in code]
-    return replace(table, columns=columns, details=under, indent=2)
+    return replace(table, columns=columns, details=under, indent=2, details_style="")
 
 
 def line_time(line: Line) -> str:
@@ -216,4 +220,4 @@ def _mostly(view: View, parts: _Parts) -> str:
         return ""
     (words, is_sampled), time_ns = max(parts.items(), key=lambda part: part[1])
     amount = f"{_share(view, time_ns):.0%}" if view.summary.run_ns else units.duration(time_ns)
-    return f"{words} {PARTIAL * is_sampled}{'<1%' if amount == '0%' else amount}"
+    return f"{words} {'<1%' if amount == '0%' else PARTIAL * is_sampled + amount}"

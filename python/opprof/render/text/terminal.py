@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from opprof.analysis.findings import findings_of
+from opprof.analysis.table.columns import FIGURES
 from opprof.analysis.table.view import View
 from opprof.render.findings import best_lines
 from opprof.render.text import heading
@@ -21,19 +22,24 @@ BRIEF_LEGEND_LINES = 3
 
 def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tuple[str, str]] = ()) -> str:
     lines = [] if head else opening_lines(view, top, screen)
-    if not view.contents.records:
-        lines += screen.paragraph("", heading.no_ops(view))
+    table, shown = _table_lines(view, top, screen)
+    findings = findings_of(view.contents)
+    if view.contents.records:
+        lines += [*heading_lines(head or heading.heading(view), screen), "", *table]
     else:
-        lines += [*heading_lines(head or heading.heading(view), screen), "", *_table_lines(view, top, screen)]
-        lines += best_lines(findings_of(view.contents), screen)
-    return "\n".join(lines + note_lines(heading.notes(view), screen)) + "\n"
+        lines += screen.paragraph("", heading.no_ops(view))
+    lines += best_lines(findings, screen)
+    uses_limits = bool(findings) or any(c.needs_limits and c.title in shown for c in FIGURES)
+    notes = heading.notes(view, with_limits=uses_limits or not view.is_brief)
+    return "\n".join(lines + note_lines(notes, screen)) + "\n"
 
 
-def _table_lines(view: View, top: int | None, screen: Screen) -> list[str]:
+def _table_lines(view: View, top: int | None, screen: Screen) -> tuple[list[str], list[str]]:
+    """With its legend. Also gives the titles of the columns that had room."""
     rows = [mark(view, op) for op in view.ops[:top]]
     omissions = [line for words in heading.omissions(view, len(rows)) for line in screen.paragraph("", words)]
     if not rows:
-        return omissions
+        return omissions, []
     if is_by_node(view):
         table = node_table(view, rows)
     else:
@@ -43,12 +49,13 @@ def _table_lines(view: View, top: int | None, screen: Screen) -> list[str]:
     lines, shown = table_lines(table, screen)
     figures = shown_figures(table, shown)
     marks = legend(view, rows, figures, "FileName" in shown)
+    sentences = [*meanings(view, figures), *table.legend]
     if view.is_brief:
-        return lines + omissions + _brief_legend(marks, [*meanings(view, figures), *table.legend], screen)
+        return lines + omissions + _brief_legend(marks, sentences, screen), shown
     footer = [line for sign, words in marks for line in screen.paragraph(f"{sign}  ", words, "yellow")]
     dropped = (title for title in table.columns if title not in (*shown, *table.never_lost))
-    footer += screen.dim([*meanings(view, figures), *table.legend, *wider_terminal(dropped)])
-    return lines + omissions + (["", *footer] if footer else [])
+    footer += screen.dim([*sentences, *wider_terminal(dropped)])
+    return lines + omissions + (["", *footer] if footer else []), shown
 
 
 def _brief_legend(marks: Sequence[tuple[str, str]], sentences: Sequence[str], screen: Screen) -> list[str]:

@@ -133,7 +133,8 @@ class Table {
     const text = cells[row];
     if (!isText) return html("td", { class: title === "%" && shares ? "share" : false }, text);
     const tone = Object.hasOwn(tones, text) ? tones[text] : "";
-    const shown = paths.includes(title) ? text.replace(/^.*\//, "") : text;
+    let shown = paths.includes(title) ? text.replace(/^.*\//, "") : text;
+    if (title === "LibraryLine") shown = text.replace(/\/.*\//, "/…/");
     return html("td", { class: `text ${title === "Marks" ? "marks" : tone}`, title: text }, shown);
   }
 }
