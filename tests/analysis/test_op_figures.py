@@ -209,3 +209,9 @@ def test_ops_of_one_name_are_told_apart_by_their_library():
         ("engine", 1000),
     ]
     assert profile.group_by("op").ops[0].library is None
+
+
+def test_worker_still_groups_and_selects_the_threads_of_a_graph():
+    profile = profile_of(*(record(total_ns=1000 * n, labels={"graph_thread": n}) for n in (1, 2)))
+    assert [op.name for op in profile.group_by("worker").ops] == ["2", "1"]
+    assert profile.where(worker=1).total_ns == 1000

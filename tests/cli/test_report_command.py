@@ -83,3 +83,13 @@ def test_a_closed_pipe_ends_quietly():
 def test_the_command_line_imports_nothing_heavy():
     code = "import sys, opprof.cli; print({'numpy', 'rich', 'pandas'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_details_prints_what_report_prints_with_details(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
+    assert main(["report", FILE, "--details"]) == 0
+    assert (
+        capsys.readouterr().out
+        == printed(load(FILE), width=160, details=True)
+        != printed(load(FILE), width=160)
+    )

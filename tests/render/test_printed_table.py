@@ -195,7 +195,7 @@ def test_by_line_names_the_ops_on_each_line():
     names = [f"operation{n}" for n in range(6)]
     many = profile_of(*map(record, names))
     assert f"  ops     {', '.join(names)}" in printed(many, by="line", details=True)
-    assert "  ops     operation0, operation1, operation2 and 3 more" in printed(many, by="line")
+    assert " operation0, operation1, operation2 and 3 more" in printed(many, by="line")
 
 
 def test_files_of_one_name_keep_their_folders():

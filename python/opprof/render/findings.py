@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from opprof.analysis.findings import findings_of as findings_of
 from opprof.model import units
-from opprof.model.finding import Finding as Finding
+from opprof.model.finding import Finding
 from opprof.render.text.escaping import cut_path
 from opprof.render.text.screen import Screen
 

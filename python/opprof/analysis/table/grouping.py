@@ -18,6 +18,8 @@ GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "function",
 def grouped(contents: Contents, key: str) -> Contents:
     """The same records, to be viewed by `key`. No detail is lost, so the result can be grouped again."""
     valid = [*GROUP_KEYS, *label_names(contents)]
+    if key == "worker" and key not in valid and "graph_thread" in valid:
+        key = "graph_thread"  # ggml's threads had that label before it was kept for processes.
     matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
     if not matches:
         raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(printable, valid))}.")

@@ -66,6 +66,7 @@ def print_view(profile: "Profile", args: argparse.Namespace, file: TextIO | None
         by=args.by,
         top=top_rows(args.top),
         hide_relay=args.hide_relay,
+        details=args.details,
         file=file,
     )
 

@@ -12,6 +12,7 @@ from opprof.analysis.traits import traffic_bytes
 from opprof.errors import UsageError
 from opprof.model import units
 from opprof.model.contents import Contents
+from opprof.model.imported import work_origin
 from opprof.model.limits import DeviceLimits
 from opprof.model.op import Op
 from opprof.render.plots.canvas import drawing, label
@@ -27,7 +28,7 @@ _ROOF_TEXT = {"color": "0.3", "fontsize": "x-small", "textcoords": "offset point
 def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike[str]) -> None:
     if contents.limits is None:
         raise UsageError(f"cannot draw the roofline: {NO_LIMITS}")
-    devices = contents.limits.devices
+    devices, origin = contents.limits.devices, work_origin(contents)
     rows = [(limits, plotted) for limits in devices if (plotted := plotted_ops(ops, limits.device))]
     if not rows:
         raise UsageError("cannot draw the roofline: no op of this profile has known bytes and a limit.")
@@ -43,8 +44,8 @@ def plot_roofline(contents: Contents, ops: Sequence[Op], path: str | os.PathLike
             arithmetic, bandwidth = part.subplots(1, 2)
             part.suptitle(label(f"{limits.device}: {limits.name}" if limits.name else limits.device))
             _draw_ops(arithmetic, bandwidth, plotted)
-            _draw_roofs(arithmetic, limits)
-            _draw_curves(bandwidth, limits)
+            _draw_roofs(arithmetic, limits, origin)
+            _draw_curves(bandwidth, limits, origin)
             legend = bandwidth.legend(
                 loc="upper left", bbox_to_anchor=(1.01, 1), title="area: time; hollow: limit out of reach"
             )
@@ -69,12 +70,11 @@ def _draw_ops(arithmetic: Any, bandwidth: Any, plotted: Plotted) -> None:
             if flops:
                 arithmetic.scatter(flops / moved_bytes, flops / point.time_ns * 1e9, **style)
         name = label(name_and_kind(op), 30)
-        time_ns = sum(point.time_ns for point in points)
-        bandwidth.plot([], [], marker, color=colour, label=f"{name}, {units.duration(time_ns)}")
+        bandwidth.plot([], [], marker, color=colour, label=f"{name}, {units.duration(op.share_ns)}")
 
 
-def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
-    _set_axes(axes, "modelled operations for each byte", "operations", units.op_rate)
+def _draw_roofs(axes: Any, limits: DeviceLimits, origin: str) -> None:
+    _set_axes(axes, f"{origin} operations for each byte", f"{origin} operations", units.op_rate)
     left, right = axes.get_xlim() if axes.collections else (1, 1)
     left, right = min(left / 2, 0.01), max(right * 30, 300)
     axes.set_xlim(left, right)
@@ -93,8 +93,8 @@ def _draw_roofs(axes: Any, limits: DeviceLimits) -> None:
     )
 
 
-def _draw_curves(axes: Any, limits: DeviceLimits) -> None:
-    _set_axes(axes, "bytes that one call touches", "bytes read and written", units.byte_rate)
+def _draw_curves(axes: Any, limits: DeviceLimits, origin: str) -> None:
+    _set_axes(axes, "bytes that one call touches", f"{origin} bytes read and written", units.byte_rate)
     axes.xaxis.set_major_formatter(lambda value, _: _short(units.size(value)))
     for (name, points), line in zip(bandwidth_curves(limits).items(), ("-", "--"), strict=False):
         axes.plot(*zip(*points, strict=True), linestyle=line, label=name, **_ROOF)
@@ -105,7 +105,7 @@ def _draw_curves(axes: Any, limits: DeviceLimits) -> None:
 
 
 def _set_axes(axes: Any, across: str, up: str, rate_text: Callable[[float], str]) -> None:
-    axes.set(xscale="log", yscale="log", xlabel=across, ylabel=f"modelled {up}, over measured time")
+    axes.set(xscale="log", yscale="log", xlabel=across, ylabel=f"{up}, over measured time")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter(lambda value, _: _short(rate_text(value)))
     axes.tick_params(which="minor", labelleft=False, labelbottom=False)

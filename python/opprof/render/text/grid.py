@@ -115,7 +115,7 @@ def _widths(table: Table, title: str, cells: Sequence[str], screen: Screen) -> W
     if title in table.never_lost:
         full = max(map(width_of, (title, *cells)))
         # A library line reads well without its inner folders. The others are whole, or else under their row.
-        least = min(full, 32) if title == LIBRARY_LINE else full
+        least = min(full, 40) if title == LIBRARY_LINE else full
         return Widths(least, least, full)
     return text_widths(screen.text(title), cells, is_name=title == table.texts[0])
 
