@@ -12,7 +12,7 @@ from opprof.analysis.compare.verdicts import SAME_WITHIN
 from opprof.analysis.table.selection import KEYS_OF_SAMPLES
 from opprof.model import units
 from opprof.model.budget import IMPORT, UNSAMPLED
-from opprof.model.changes import Change, Changes, Regression
+from opprof.model.changes import Change, Changes, Regression, change_of
 from opprof.model.kernel_names import short_names
 from opprof.render.text.escaping import for_spreadsheet
 from opprof.render.text.sheet import Sheet
@@ -39,7 +39,7 @@ def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str
         "OldTotal": [_mark(row) + units.duration(row.old.mean_ns) for row in rows],
         "NewTotal": [_mark(row) + units.duration(row.new.mean_ns) for row in rows],
         "Change": [_delta(row) for row in rows],
-        "%": [signed(row.total_change) for row in rows],
+        "%": [_relative(row) for row in rows],
         "Range": [_range(row) for row in rows],
         "EachCall": [signed(row.call_change) for row in rows],
         "Verdict": [_verdict(row, changes) for row in rows],
@@ -102,7 +102,7 @@ def _heading(changes: Changes) -> list[tuple[str, str]]:
 def _summary(row: Change, changes: Changes) -> str:
     bounds = "" if row.total_low is None else f" ({_range(row)})"
     verdict = "" if _is_unjudged(changes) else f": {row.verdict}"
-    return f"{_times(row)}, {signed(row.total_change)}{bounds}{verdict}"
+    return f"{_times(row)}, {_relative(row)}{bounds}{verdict}"
 
 
 def gate_lines(
@@ -118,23 +118,22 @@ def gate_lines(
         return lines
     lines = [("Failed", f"{units.counted(len(regressions), 'figure')} grew by over {over}")]
     shorts = _short_names(changes)
-    for found in regressions[:REGRESSIONS_SHOWN]:
-        row, calls = (
-            found.row,
-            f", from {units.count(found.row.old.calls)} to {units.count(found.row.new.calls)}",
-        )
-        name = (
-            "all ops"
-            if row is changes.total
-            else "the run"
-            if row is changes.wall
-            else _name(row, changes.by, shorts)
-        )
-        figure = "wall time" if row is changes.wall else found.gate
-        lines.append(("", f"{name}: {figure} {signed(found.change)}{calls if found.gate == 'calls' else ''}"))
+    lines += [("", _regression(found, changes, shorts)) for found in regressions[:REGRESSIONS_SHOWN]]
     if len(regressions) > REGRESSIONS_SHOWN:
         lines.append(("", f"and {len(regressions) - REGRESSIONS_SHOWN:,} more"))
     return lines
+
+
+def _regression(found: Regression, changes: Changes, shorts: Mapping[str, str]) -> str:
+    row, change = found.row, signed(found.change)
+    if row is changes.wall:
+        return f"wall time {change} in a typical run"
+    figures = {
+        "time": f"time {change} in a typical run",
+        "calls": f"calls {change}, from {units.count(row.old.calls)} to {units.count(row.new.calls)}",
+        "bytes": f"bytes {change}",
+    }
+    return f"{'all ops' if row is changes.total else _name(row, changes.by, shorts)}: {figures[found.gate]}"
 
 
 def _is_unjudged(changes: Changes) -> bool:
@@ -155,6 +154,11 @@ def _mark(row: Change) -> str:
 
 def _times(row: Change) -> str:
     return " to ".join(_mark(row) + units.duration(side.mean_ns) for side in (row.old, row.new))
+
+
+def _relative(row: Change) -> str:
+    """Of the means beside it. After a disturbed run, `total_change` could even have the other sign."""
+    return signed(change_of(row.old.mean_ns, row.new.mean_ns))
 
 
 def _delta(row: Change) -> str:
