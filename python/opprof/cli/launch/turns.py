@@ -90,7 +90,7 @@ class Command(NamedTuple):
                 streams = {0: nothing.fileno(), 1: output.fileno(), 2: output.fileno()}
                 _, status = run_child(shutil.which(command[0]) or command[0], command, environment, streams)
             if status == 0 and os.listdir(folder):
-                return input_options.load_input(folder, args)
+                return input_options.load_pooled([folder], args)
             output.seek(max(0, output.seek(0, os.SEEK_END) - (1 << 16)))
             for line in output.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES_SHOWN:]:
                 print(line, file=sys.stderr)
