@@ -12,6 +12,7 @@ from opprof.readers.traces.links import NO_ID
 
 MAX_DEPTH = 32
 MAX_CONTEXTS = 65_536
+_STATES_KEPT = 1 << 14
 _AUTOGRAD = "autograd::engine"
 
 
@@ -47,6 +48,7 @@ class Contexts:
         self._spans = events.spans
         self._owns = [kind == OP and value.nesting == OWNER for kind, value in events.spans]
         self._numbers: dict[tuple[int, tuple[int, ...], int], int] = {(NO_ID, (), NO_ID): 0}
+        self._by_state: dict[tuple[int, ...], tuple[int, str | None]] = {}
         # In each process, the last thread other than autograd's to launch work: it is the one in backward().
         self._callers: dict[object, OpenSpans] = {}
 
@@ -69,6 +71,18 @@ class Contexts:
         if not any(thread.by_kind):
             # It has not been handed its work yet.
             thread = self._callers.get(thread.process, thread)
+        ops, scopes, frames, calls = thread.by_kind
+        # A busy host comes to the same few states again and again.
+        if thread.is_autograd or len(ops) + len(scopes) + len(frames) + len(calls) > 2 * MAX_DEPTH:
+            return self._in_gap(thread)
+        state = (*ops.values(), *scopes.values(), *frames.values(), *calls.values())
+        if (found := self._by_state.get(state)) is None:
+            if len(self._by_state) >= _STATES_KEPT:
+                self._by_state.clear()
+            found = self._by_state[state] = self._in_gap(thread)
+        return found
+
+    def _in_gap(self, thread: OpenSpans) -> tuple[int, str | None]:
         calls = thread.by_kind[API_CALL]
         name = self._spans[next(iter(calls.values()))][1] if calls else None
         is_part_of_op = name and "Launch" in name and thread.by_kind[OP]

@@ -98,15 +98,19 @@ class HostWalk:
         while self._next_gap and self._next_gap[0] < until_ns:
             self._open_gaps.append(self._next_gap)
             self._next_gap = next(self._gaps, None)
-        if self._open_gaps:
-            for start_ns, end_ns, thread, index, position in self._open_gaps:
-                if (time_ns := min(end_ns, until_ns) - max(start_ns, self._now_ns)) > 0:
-                    key = self._contexts.in_gap(self._contexts.threads[thread])
-                    self._times_ns[index][key] += time_ns
-                    if (index, position) in self._long_gaps_ns:
-                        self._long_gaps_ns[index, position][key] += time_ns
+        now_ns, self._now_ns, some_ended = self._now_ns, until_ns, False
+        for start_ns, end_ns, thread, index, position in self._open_gaps:
+            some_ended = some_ended or end_ns <= until_ns
+            time_ns = (end_ns if end_ns < until_ns else until_ns) - (
+                start_ns if start_ns > now_ns else now_ns
+            )
+            if time_ns > 0:
+                key = self._contexts.in_gap(self._contexts.threads[thread])
+                self._times_ns[index][key] += time_ns
+                if (index, position) in self._long_gaps_ns:
+                    self._long_gaps_ns[index, position][key] += time_ns
+        if some_ended:
             self._open_gaps = [gap for gap in self._open_gaps if gap[1] > until_ns]
-        self._now_ns = until_ns
 
     def _activities(self, times_ns: _Times) -> tuple[Activity, ...]:
         """One for each op and API call, summed over scopes. Code outside ops is told apart by its place."""

@@ -60,8 +60,9 @@ class Links:
 
     def launches_ns(self) -> Int64s:
         """When the API call of each kernel or copy began."""
-        starts_ns: Int64s = np.append(self._starts_ns, NO_LAUNCH)
-        return starts_ns[self.launchers.clip(0, len(self._threads))]
+        calls = self.launchers.clip(0, len(self._threads))
+        starts_ns: Int64s = np.append(self._starts_ns, NO_LAUNCH)[calls]
+        return starts_ns
 
     def threads(self, indices: Int64s) -> list[int]:
         """Of the API calls of these kernels or copies, each of which must have one."""
