@@ -12,12 +12,13 @@ from opprof.render.text.marks import MarkedOp
 from opprof.render.text.op_table import figure_columns, is_known
 
 _OPERANDS = ("Inputs", "Dims", "Types")
-_KEPT_FIRST = ("#", "%", "Count", "InOut", "Wait")
+_KEPT_FIRST = ("#", "%", "Count", "Rate", "InOut", "Wait")
 _OPTIONAL = (("AvgTime",), ("Bytes", "Operations"), ("Compute",), ("Dims", "Types"), ("Work",), ("Inputs",))
 
-_EXPLANATION = (
-    "Bytes and Operations are modelled, for one call. Dims have the fastest axis first, as in ggml. "
-    "Work and Wait are summed over threads and calls."
+_EXPLANATIONS = (
+    "Dims have the fastest axis first, as in ggml.",
+    "Work and Wait are summed over threads and calls.",
+    "Bytes and Operations are modelled, for one call.",
 )
 
 
@@ -40,6 +41,9 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
     }
     required = {"Node", "Op", "TotalTime", MARKS, "Peek", view.sort_column}
     placed = required.union(_KEPT_FIRST, *_OPTIONAL)
+    # A listing of every node is complete at any width. A few costly ones need only their shapes.
+    is_brief = view.is_brief and len(rows) < len(view.ops)
+    never_lost = ("Dims", "Types") if is_brief else (*_OPERANDS, "Bytes", "Operations")
     return Table(
         columns={title: cells for title, cells in columns.items() if title == "Node" or is_known(cells)},
         texts=("Node", "Op", *_OPERANDS),
@@ -47,8 +51,8 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
         optional=[*_OPTIONAL, [title for title in columns if title not in placed]],
         kept_first=_KEPT_FIRST,
         sort_column=view.sort_column,
-        never_lost=dict.fromkeys((*_OPERANDS, "Bytes", "Operations"), ""),
-        legend=[_EXPLANATION],
+        never_lost=dict.fromkeys(never_lost, ""),
+        legend=_EXPLANATIONS,
     )
 
 
