@@ -3,7 +3,7 @@
 This does not use `rich.table`, which cannot drop columns and takes seconds for thousands of rows.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from opprof.model.units import UNKNOWN
@@ -120,19 +120,20 @@ def _widths(table: Table, title: str, cells: Sequence[str], screen: Screen) -> W
     return text_widths(screen.text(title), cells, is_name=title == table.texts[0])
 
 
-def _fitted(table: Table, title: str, cells: Sequence[str], width: int, screen: Screen) -> Iterator[str]:
+def _fitted(table: Table, title: str, cells: Sequence[str], width: int, screen: Screen) -> list[str]:
+    if title == MARKS:
+        return [screen.paint(cell.ljust(width), "yellow") for cell in cells]
+    if title not in table.texts:
+        return [cell.rjust(width) for cell in cells]
+    cut, style = (cut_path, "cyan") if title in table.paths else (cut_end, "")
+    if title == LIBRARY_LINE:
+        cut, style = cut_package_path, "dim"
+    styles = table.styles if title == table.texts[-1] else {}
+    is_name = title == table.texts[0] and cut is cut_end
     ellipsis = screen.glyph("…")
-    for cell in cells:
-        if title == MARKS:
-            yield screen.paint(cell.ljust(width), "yellow")
-        elif title not in table.texts:
-            yield cell.rjust(width)
-        elif title == LIBRARY_LINE:
-            yield screen.paint(padded(cut_package_path(cell, width, ellipsis), width), "dim")
-        elif title in table.paths:
-            yield screen.paint(padded(cut_path(cell, width, ellipsis), width), "cyan")
-        elif title == table.texts[0] and width_of(cell) > width:
-            yield " " * width
-        else:
-            style = table.styles.get(cell, "") if title == table.texts[-1] else ""
-            yield screen.paint(padded(cut_end(cell, width, ellipsis), width), style)
+    return [
+        screen.paint(padded(cut(cell, width, ellipsis), width), styles.get(cell, style))
+        if not is_name or width_of(cell) <= width
+        else " " * width
+        for cell in cells
+    ]

@@ -35,6 +35,7 @@ KIND_WORDS = {
 LINES_TITLE, SCOPES_TITLE = "Your lines", "Scope"
 AT_LEAST = ">"
 
+_MOST_LINES = 200
 # The terminal has room for only the lines and scopes that matter, unless all rows are asked for.
 _MOST_PRINTED = 6
 _LEAST_SHARE = 0.02
@@ -113,7 +114,7 @@ def caveats(view: View, lines: Sequence[Line]) -> list[str]:
 def user_lines(view: View) -> list[Line]:
     """Without a wall time or samples, they would only repeat the table of ops."""
     has_more = view.summary.run_ns or (view.contents.samples and view.contents.samples.entries)
-    return [line for line in lines_of(view.contents) if line.time_ns] if has_more else []
+    return [line for line in lines_of(view.contents) if line.time_ns][:_MOST_LINES] if has_more else []
 
 
 def timed_scopes(view: View) -> list[Scope]:
