@@ -50,10 +50,10 @@ class Identity:
         self._learned = JobRank()
         self._parent_pid: int | None = None
         self._pid = os.getpid()
+        os.register_at_fork(after_in_child=self._after_fork)
 
     def begin_session(self) -> None:
         """A child's sessions all belong to its parent's job."""
-        self._notice_fork()
         self._started_at = time.time()
         if self._parent_pid is None or self._job is None:
             self._job = os.urandom(8).hex()
@@ -83,7 +83,6 @@ class Identity:
 
     def is_child(self) -> bool:
         """A worker of `multiprocessing`, or a fork of a profiled process."""
-        self._notice_fork()
         process = sys.modules.get("multiprocessing.process")
         return self._parent_pid is not None or (process is not None and process.parent_process() is not None)
 
@@ -93,7 +92,6 @@ class Identity:
 
     def next_worker(self, name: str) -> tuple[WorkerIdentity, dict[str, Any]]:
         """A rank's workers count as that rank. Any other process's are ranks, in the order of their start."""
-        self._notice_fork()
         job_rank = self.job_rank() if self.is_one_of_many() else JobRank(len(self.workers))
         entry = {"name": name, "rank": job_rank.rank}
         self.workers.append(entry)
@@ -108,14 +106,12 @@ class Identity:
                 return
 
     def become_worker(self, worker: WorkerIdentity) -> None:
-        self._notice_fork()
         self._as_worker, self._job, self._parent_pid = worker, worker.job, worker.parent_pid
         self.process_started_at = worker.process_started_at
         self._started_at = time.time()
 
     def tags(self) -> dict[str, Any]:
         """The keys for a profile's `meta`. docs/ranks.md describes them."""
-        self._notice_fork()
         if self._job is None:
             return {}
         tags = {
@@ -131,11 +127,10 @@ class Identity:
         }
         return {key: value for key, value in tags.items() if value is not None}
 
-    def _notice_fork(self) -> None:
-        if self._pid != os.getpid():
-            self._parent_pid = None if self._job is None else self._pid
-            self._pid = os.getpid()
-            self.workers = []
+    def _after_fork(self) -> None:
+        self._parent_pid = None if self._job is None else self._pid
+        self._pid = os.getpid()
+        self.workers = []
 
 
 def launcher_rank() -> JobRank:

@@ -16,17 +16,18 @@ from opprof.system.messages import warn
 if TYPE_CHECKING:
     from opprof.profile import Profile
 
-Writer = Callable[["Profile", str], None]
+# Calls a function with the session's profile.
+UseResult = Callable[[Callable[["Profile"], object]], object]
 
 
 class Saving:
-    def __init__(self, settings: Settings, stop: Callable[[], None], result: Callable[[], "Profile"]) -> None:
+    def __init__(self, settings: Settings, stop: Callable[[], None], use_result: UseResult) -> None:
         self.output: Output | None = None  # saved at exit; a block saves its own at its end
         self.reports_at_exit = False
         self.is_forked = False
         self._settings = settings
         self._stop = stop
-        self._result = result
+        self._use_result = use_result
 
     def follow_flag(self) -> None:
         pattern = self._settings.output_at_exit()
@@ -55,7 +56,8 @@ class Saving:
         self.stop_and_save()
         if reports and sys.stderr is not None and not sys.stderr.closed:
             with contextlib.suppress(OSError):
-                self._result().report(hide_relay=bool(self._settings.value("hide_relay")), file=sys.stderr)
+                hide_relay = bool(self._settings.value("hide_relay"))
+                self._use_result(lambda profile: profile.report(hide_relay=hide_relay, file=sys.stderr))
                 sys.stderr.flush()
 
     def after_fork(self) -> None:
@@ -73,19 +75,20 @@ class Saving:
             except OpprofError as error:
                 warn(str(error))
 
-    @uninterrupted
-    def save_once(self, write: Writer) -> None:
-        """Saves now what would have been saved at exit."""
-        output, self.output = self.output, None
-        self.save(output, write)
-
-    def save(self, output: Output | None, write: Writer | None = None) -> None:
-        if output is not None:
-            from opprof import _native
-
-            with _native.ProfilerTime():
-                profile = self._result()
-                # Most forks only go on to run another program.
-                if profile.records or not self.is_forked:
-                    (write or type(profile).save)(profile, output.path())
+    def take_over(self) -> str | None:
+        """Gives the file that would have been saved at exit. The caller saves it, and reports."""
+        path = self._path(self.output)
+        self.output, self.reports_at_exit = None, False
         self.guard()
+        return path
+
+    def save(self, output: Output | None) -> None:
+        if path := self._path(output):
+            self._use_result(lambda profile: profile.save(path))
+        self.guard()
+
+    def _path(self, output: Output | None) -> str | None:
+        # Most forks only go on to run another program.
+        if output is None or (self.is_forked and not self._use_result(lambda profile: profile.records)):
+            return None
+        return output.path()

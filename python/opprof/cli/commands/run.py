@@ -1,10 +1,8 @@
 """`opprof run`: profile a script or a module, and report however it ends."""
 
 import argparse
-import contextlib
 import os
 import sys
-from functools import partial
 from typing import Any
 
 from opprof.cli.launch import launcher, repeat
@@ -101,24 +99,14 @@ def _profile(program: launcher.Program, args: argparse.Namespace) -> Ending:
 
 
 def _report(args: argparse.Namespace) -> bool:
-    """Saves and prints. False if either failed; the other is still tried."""
     control.stop()
-    control.saving.reports_at_exit = False
-    after, succeeded = AfterRun(args), True
-    for step in (partial(control.saving.save_once, after.save), partial(_print, after, args)):
-        try:
-            step()
-        except OpprofError as error:
-            warn(str(error))
-            succeeded = False
-    return succeeded and not after.refusals
-
-
-def _print(after: AfterRun, args: argparse.Namespace) -> None:
-    # Where each rank saves its own, one table is enough.
-    if control.saving.is_forked or args.quiet or (launcher_rank().rank and control.settings.value("output")):
-        return
-    if sys.__stderr__ is not None and not sys.__stderr__.closed:
-        with contextlib.suppress(OSError):
-            after.print(control.result(), sys.__stderr__)
-            sys.__stderr__.flush()
+    # Where each rank saves its own profile, one table is enough.
+    is_quiet = args.quiet or control.saving.is_forked or (launcher_rank().rank and control.saving.output)
+    try:
+        path = control.saving.take_over()
+        if is_quiet and path is None:
+            return True
+        return AfterRun(args).report(control.result(), path, None if is_quiet else sys.__stderr__)
+    except OpprofError as error:
+        warn(str(error))
+        return False

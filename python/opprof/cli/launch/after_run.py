@@ -1,6 +1,7 @@
 """Saves and prints what `opprof run` recorded, be it a script, a native program or several runs."""
 
 import argparse
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TextIO
 
@@ -17,7 +18,24 @@ class AfterRun:
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
-        self.refusals: list[str] = []
+        self._refusals: list[str] = []
+
+    def report(self, profile: "Profile", path: str | None, file: TextIO | None) -> bool:
+        """Saves and prints. False if the save failed or an option was left out."""
+        is_saved = True
+        try:
+            if path is not None:
+                self.save(profile, path)
+        except OpprofError as error:
+            warn(str(error))
+            is_saved = False
+        if file is not None and not file.closed:
+            shown, sort_key = self.shaped(profile)
+            top = view_options.top_rows(self._args.top)
+            with contextlib.suppress(OSError):
+                shown.report(sort_key, top=top, hide_relay=self._args.hide_relay, file=file)
+                file.flush()
+        return is_saved and not self._refusals
 
     def save(self, profile: "Profile", path: str) -> None:
         if path.lower().endswith(".json"):
@@ -25,11 +43,6 @@ class AfterRun:
         else:
             shown, sort_key = self.shaped(profile)
             shown.save(path, sort_key, hide_relay=self._args.hide_relay)
-
-    def print(self, profile: "Profile", file: TextIO) -> None:
-        shown, sort_key = self.shaped(profile)
-        top = view_options.top_rows(self._args.top)
-        shown.report(sort_key, top=top, hide_relay=self._args.hide_relay, file=file)
 
     def _categorised(self, profile: "Profile") -> "Profile":
         return self._tried("categories", profile.with_categories) or profile
@@ -50,8 +63,8 @@ class AfterRun:
         try:
             return None if value is None else apply(value)
         except OpprofError as error:
-            if option not in self.refusals:
-                self.refusals.append(option)
+            if option not in self._refusals:
+                self._refusals.append(option)
                 warn(f"{error} --{option} is left out.")
             return None
 

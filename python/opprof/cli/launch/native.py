@@ -1,23 +1,22 @@
 """`opprof run -- PROGRAM`: profile a program that uses ggml's shared libraries or the C API."""
 
 import argparse
-import contextlib
 import os
 import signal
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from opprof.cli.launch.after_run import AfterRun
 from opprof.cli.launch.child import die_of, run_child
 from opprof.cli.launch.executables import obstacle_in
-from opprof.errors import OpprofError
+from opprof.cli.options.flag_options import flags_with_variables
 from opprof.model.file.reader import read_contents
 from opprof.model.processes import with_meta
 from opprof.process.output import output_of
 from opprof.profile import Profile
-from opprof.session.flags import FLAGS, Value, implied_by_output
+from opprof.session.flags import Values
 from opprof.session.live import with_limits
 from opprof.system.installed import GGML_PRELOAD, installed
 from opprof.system.messages import warn
@@ -29,12 +28,9 @@ _WHAT_IS_NEEDED = (
 )
 
 
-def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: argparse.Namespace) -> int:
+def run(path: str, words: Sequence[str], options: Values, args: argparse.Namespace) -> int:
     """Gives the program's exit status. A missing profile or a failed save turns 0 into 1."""
-    flags = {
-        name: options[name] if name in options else flag.from_environment() for name, flag in FLAGS.items()
-    }
-    flags |= implied_by_output(flags["output"]) | dict(options)
+    flags = flags_with_variables(options)
     if not options.get("enable", 1):
         return _leave(run_child(path, words, {**os.environ, "PROFILER_ENABLE": "0"})[1])
     output = output_of(flags["output"])
@@ -53,7 +49,7 @@ def run(path: str, words: Sequence[str], options: Mapping[str, Value], args: arg
         if len(profiles) > 1 and not args.quiet:
             warn(f"process {process}:")
         file = output and (output.path_of_child if index else output.path)(process)
-        succeeded &= _report(profile, file, args)
+        succeeded &= AfterRun(args).report(profile, file, None if args.quiet else sys.stderr)
     return _leave(status) or (0 if succeeded else 1)
 
 
@@ -61,7 +57,7 @@ def _leave(status: int) -> int:
     return status if status >= 0 else die_of(-status)
 
 
-def _variables(flags: Mapping[str, Value], folder: str) -> dict[str, str]:
+def _variables(flags: Values, folder: str) -> dict[str, str]:
     preload = installed(GGML_PRELOAD)
     # LD_PRELOAD has no way to quote these.
     if {" ", ":"} & set(preload):
@@ -95,18 +91,3 @@ def _why_nothing(program: str, status: int, was_reached: bool) -> str:
     if was_reached:
         return f"nothing was recorded: {program} ran no op that could be timed."
     return f"nothing was recorded in {program}. {_WHAT_IS_NEEDED}"
-
-
-def _report(profile: Profile, path: str | None, args: argparse.Namespace) -> bool:
-    """Saves and prints. False if either failed; the other is still tried."""
-    after, succeeded = AfterRun(args), True
-    try:
-        if path is not None:
-            after.save(profile, path)
-    except OpprofError as error:
-        warn(str(error))
-        succeeded = False
-    if not args.quiet:
-        with contextlib.suppress(OSError):
-            after.print(profile, sys.stderr)
-    return succeeded and not after.refusals

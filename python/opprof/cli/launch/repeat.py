@@ -59,15 +59,17 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
                 warn(f"run {len(runs) + 1} of {count} ended with status {status}. {kept}")
                 break
             runs[pid] = load(folder)
+    if not runs:
+        return status
     after = AfterRun(args)
-    if runs:
-        pooled = merge(runs.values())
-        if output is not None:
-            for pid, profile in runs.items() if output.names_the_pid() else [(os.getpid(), pooled)]:
-                after.save(profile, output.path(pid))
-        if not args.quiet:
-            after.print(pooled, sys.stderr)
-    return status or int(bool(after.refusals))
+    if output is not None and output.names_the_pid():
+        for pid, profile in runs.items():
+            after.save(profile, output.path(pid))
+        output = None
+    is_reported = after.report(
+        merge(runs.values()), output and output.path(), None if args.quiet else sys.stderr
+    )
+    return status or int(not is_reported)
 
 
 def _checked_count(text: str) -> int:

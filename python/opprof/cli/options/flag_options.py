@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from opprof.session.flags import FLAGS, Flag, Value, implied_by_output
+from opprof.session.flags import FLAGS, Flag, Values, implied_by_output
 
 
 def add_flag_options(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_flag_options(parser: argparse.ArgumentParser) -> None:
             _add_flag(group, flag)
 
 
-def given_flags(args: argparse.Namespace) -> dict[str, Value]:
+def given_flags(args: argparse.Namespace) -> Values:
     """Those that were given, and the recording that the output and the table need."""
     values = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
     given = {
@@ -26,6 +26,12 @@ def given_flags(args: argparse.Namespace) -> dict[str, Value]:
     if args.sort.lower() == "peek":
         needed["record_peek"] = 1
     return needed | given
+
+
+def flags_with_variables(given: Values) -> Values:
+    """Every flag, for another process: as given, or else from this one's variables."""
+    flags = {name: given[name] if name in given else flag.from_environment() for name, flag in FLAGS.items()}
+    return flags | implied_by_output(flags["output"]) | given
 
 
 def _option(flag: Flag) -> str:
