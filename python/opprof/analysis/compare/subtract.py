@@ -150,9 +150,9 @@ def _by_op(contents: Contents) -> dict[Hashable, list[Record]]:
     ops: dict[Hashable, list[Record]] = {}
     for r in contents.records:
         if category_of(r) != "barrier":
-            # An imported kernel is one op over all devices.
-            device = None if is_imported_row(r) else r.device
-            ops.setdefault((r.name, r.dtypes, r.layout, r.relay, device), []).append(r)
+            # An imported kernel is one op over all devices, whichever ops launched it.
+            kind = None if is_imported_row(r) else (r.dtypes, r.layout, r.relay, r.device)
+            ops.setdefault((r.name, kind), []).append(r)
     return ops
 
 
