@@ -9,6 +9,7 @@
 #include "api/seen_work.h"
 #include "core/call/quick_call.h"
 #include "core/profiler_time.h"
+#include "core/scope_times.h"
 #include "opprof_slot_table.hpp"
 
 namespace opprof::api {
@@ -61,6 +62,9 @@ class ApiThread {
 
   // The call that owns the work, if it came through the C API.
   opprof_call* owner = nullptr;
+
+  // One for each scope that the thread has open; null past the greatest depth.
+  std::vector<std::unique_ptr<ScopeTimes::Timer>> scope_timers;
 
   SlotTable<SeenWork, 512> seen;
 

@@ -101,9 +101,16 @@ OPPROF_EXPORT opprof_device opprof_gpu(int vendor, int ordinal);
 /* Scopes and places
  * ------------------------------------------------------------------------------------------ */
 
-/* They nest on the calling thread, and with Python's `profiler.scope`. */
+/* They nest on the calling thread, and with Python's `profiler.scope`. Each is counted and timed. */
 OPPROF_EXPORT void opprof_open_scope(const char* name);
 OPPROF_EXPORT void opprof_close_scope(void);
+
+/* Counts and times a subscope of the scopes that are open. It does not change the scope of any op. Spans may
+ * close in any order and on any thread. NULL while the profiler is off, which may be closed too.
+ * Since version 2. */
+typedef struct opprof_span opprof_span;
+OPPROF_EXPORT opprof_span* opprof_open_span(opprof_subscope subscope);
+OPPROF_EXPORT void opprof_close_span(opprof_span* span);
 
 /* A Python line and a scope, kept to give them to a later op. It is good until the next start. */
 typedef struct opprof_place {

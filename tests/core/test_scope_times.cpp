@@ -2,6 +2,7 @@
 
 #include "core/profiler_time.h"
 #include "core/scope_times.h"
+#include "opprof.h"
 #include "rig.h"
 
 namespace opprof::testing {
@@ -67,6 +68,22 @@ TEST_CASE("the scopes of threads that have ended are added up") {
     }).join();
   }
   CHECK(rig.section() == ScopeRig::only_step(100, 300, kEndedThreadsId));
+}
+
+TEST_CASE("the C API's scopes and spans are counted") {
+  const opprof_subscope wait = opprof_define_subscope(0, "wait");
+  opprof_open_scope("step");
+  CHECK(opprof_open_span(wait) == nullptr);
+  opprof_start();
+  opprof_span* const first = opprof_open_span(wait);
+  opprof_span* const second = opprof_open_span(wait);
+  std::thread(opprof_close_span, first).join();
+  opprof_close_span(second);
+  opprof_close_scope();
+  opprof_stop();
+  const std::string section = Session::instance().snapshot().sections["scopes"];
+  CHECK(section.find(R"({"path":["step"],"thread":1,"calls":1,)") != std::string::npos);
+  CHECK(section.find(R"({"path":["step","wait"],"thread":1,"calls":2,)") != std::string::npos);
 }
 
 }  // namespace
