@@ -41,11 +41,10 @@ void bind_blocks(const py::module_& module) {
       .def(
           "__exit__", [](UserOp& op, py::handle kind, py::handle, py::handle) { op.exit(!kind.is_none()); },
           "kind"_a, "error"_a, "traceback"_a)
-      // Handles, not objects: a daemon thread is unwound through here at exit, without the GIL.
       .def(
-          "_call",
+          "_block_for_call",
           [](UserOp& op, py::handle function, py::handle args, py::handle kwargs) {
-            return steal_or_throw(op.call(function.ptr(), args.ptr(), kwargs.ptr()));
+            return steal_or_throw(op.block_for_call(function.ptr(), args.ptr(), kwargs.ptr()));
           },
           "function"_a, "args"_a, "kwargs"_a);
 }

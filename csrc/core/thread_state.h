@@ -97,6 +97,12 @@ class ThreadState {
   void pause();
   void resume();
 
+  // A running sum of the time that finished calls and pauses have taken from the calls around them.
+  int64_t occupied_ns() {
+    absorb_pause();
+    return ledger_.occupied_ns;
+  }
+
   Owners& owners() { return owners_; }
 
   // For what an adapter keeps for this thread. It is let go on the thread, as it ends.

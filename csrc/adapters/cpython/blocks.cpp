@@ -1,11 +1,13 @@
 #include "adapters/cpython/blocks.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/muted_warnings.h"
+#include "adapters/cpython/overlapping_ops.h"
 #include "adapters/cpython/ref.h"
 
 namespace opprof::python {
@@ -23,12 +25,14 @@ Entry take_entered(std::vector<Entry>& entries) {
   return taken;
 }
 
+}  // namespace
+
 class FunctionRepeater final : public Repeater {
  public:
   FunctionRepeater(OpId op, PyObject* function, PyObject* args, PyObject* kwargs)
-      : op_(op), function_(function), args_(args), kwargs_(kwargs) {}
+      : op_(op), function_(Ref::share(function)), args_(Ref::share(args)), kwargs_(Ref::share(kwargs)) {}
 
-  uint64_t rerun_key() const override { return mix(op_, reinterpret_cast<uintptr_t>(function_)); }
+  uint64_t rerun_key() const override { return mix(op_, reinterpret_cast<uintptr_t>(function_.get())); }
 
   bool open() override {
     hides_ops_ = Region::open(std::nullopt, true);
@@ -38,7 +42,7 @@ class FunctionRepeater final : public Repeater {
   bool prepare_run() override { return PyErr_CheckSignals() == 0 || hold_error(); }
 
   bool run() override {
-    result_ = Ref(PyObject_Call(function_, args_, kwargs_));
+    result_ = Ref(PyObject_Call(function_.get(), args_.get(), kwargs_.get()));
     return result_ || hold_error();
   }
 
@@ -58,16 +62,14 @@ class FunctionRepeater final : public Repeater {
   }
 
   OpId op_;
-  PyObject* function_;
-  PyObject* args_;
-  PyObject* kwargs_;
+  Ref function_;
+  Ref args_;
+  Ref kwargs_;
   std::shared_ptr<Region> hides_ops_;
   std::optional<MutedWarnings> muted_;
   Ref result_;
   HeldError error_;
 };
-
-}  // namespace
 
 void ScopeBlock::enter() {
   if (unsupported_interpreter() == nullptr) entries_.push_back(Region::open(name_, false));
@@ -116,8 +118,14 @@ class UserOp::Entry {
   Entry& operator=(const Entry&) = delete;
 
   ~Entry() {
-    if (call_ && !is_on_its_thread()) call_->abandon();
-    if (!is_finalizing()) region_->close();
+    const bool is_home = is_on_its_thread();
+    if (call_ && !is_home) call_->abandon();
+    if (is_finalizing()) return;
+    region_->close();
+    if (!share_) return;
+    share_->close(is_home ? thread_ : nullptr);
+    call_.reset();
+    if (is_home) share_->skip_bookkeeping(*thread_);
   }
 
   bool is_entered() const { return region_->is_entered(); }
@@ -125,12 +133,15 @@ class UserOp::Entry {
   void set_no_rerun_reason(NoRerunReason reason) { description_.once = reason; }
 
   void start() {
-    if (call_) call_->start();
+    if (!call_) return;
+    region_->time_share = share_ = std::make_shared<TimeShare>(*thread_, region_->time_share);
+    call_->start();
   }
 
   bool stop() {
     if (!call_ || !is_on_its_thread()) return false;
     call_->stop();
+    overlap_ = share_->close(thread_);
     return true;
   }
 
@@ -138,7 +149,7 @@ class UserOp::Entry {
     description_.failed = failed;
     description_.gil_was_taken = gil_.was_taken();
     if (failed) description_.cost = {};
-    if (call_) call_->record(description_);
+    call_->record(description_, overlap_ ? &*overlap_ : nullptr);
   }
 
  private:
@@ -154,6 +165,84 @@ class UserOp::Entry {
   Description description_;
   GilWatch gil_;
   std::shared_ptr<Region> region_;
+  std::shared_ptr<TimeShare> share_;
+  std::optional<Call::Overlap> overlap_;
+};
+
+// It is a plain C type, because extra runs call the user's code from `__enter__`. pybind11 keeps
+// a stack of its calls for each thread, and aborts when greenlets end them out of order.
+class UserOp::CallBlock {
+ public:
+  CallBlock(UserOp& op, PyObject* function, PyObject* args, PyObject* kwargs)
+      : op_(op), repeater_(op.op_id(), function, args, kwargs) {}
+
+  static PyObject* wrap(std::unique_ptr<CallBlock> block) {
+    static std::array<PyMethodDef, 3> methods{
+        {{"__enter__", forward<&CallBlock::enter>, METH_NOARGS, nullptr},
+         {"__exit__", forward<&CallBlock::exit>, METH_VARARGS, nullptr}}};
+    static std::array<PyType_Slot, 3> slots{
+        {{Py_tp_methods, methods.data()}, {Py_tp_dealloc, reinterpret_cast<void*>(destroy)}}};
+    static PyType_Spec spec{"opprof._native.CallBlock", sizeof(Object), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                            slots.data()};
+    static PyObject* type = nullptr;
+    if (type == nullptr) type = PyType_FromSpec(&spec);
+    Object* const object =
+        type != nullptr ? PyObject_New(Object, reinterpret_cast<PyTypeObject*>(type)) : nullptr;
+    if (object != nullptr) object->block = block.release();
+    return reinterpret_cast<PyObject*>(object);
+  }
+
+ private:
+  struct Object {
+    PyObject header;
+    CallBlock* block;
+  };
+
+  template <bool (CallBlock::*Step)(PyObject*)>
+  static PyObject* forward(PyObject* self, PyObject* arguments) {
+    try {
+      if (!(reinterpret_cast<Object*>(self)->block->*Step)(arguments)) return nullptr;
+    } catch (const std::exception&) {
+      Session::instance().note_lost_call();
+    }
+    Py_RETURN_NONE;
+  }
+
+  static void destroy(PyObject* self) {
+    const Ref type(reinterpret_cast<PyObject*>(Py_TYPE(self)));
+    delete reinterpret_cast<Object*>(self)->block;
+    PyObject_Free(self);
+  }
+
+  // False, with the exception set, if an extra run was interrupted.
+  bool enter(PyObject* /*no_arguments*/) {
+    if (!Session::instance().is_recording()) return true;
+    auto entry = std::make_unique<Entry>(op_);
+    if (op_.is_repeatable_ && entry->call() != nullptr) {
+      entry->call()->repeat_before(repeater_);
+      HeldError& error = repeater_.error();
+      entry->set_no_rerun_reason(error ? NoRerunReason::kRaised : NoRerunReason::kNo);
+      if (error && !error.is_a(PyExc_Exception)) {
+        error.raise();
+        return false;
+      }
+    }
+    entry->start();
+    entry_ = std::move(entry);
+    return true;
+  }
+
+  bool exit(PyObject* exception) {
+    const std::unique_ptr<Entry> entry = std::move(entry_);
+    if (!entry || !entry->stop()) return true;
+    if (op_.is_repeatable_) entry->call()->repeat_after(repeater_);
+    entry->record(PyTuple_GET_SIZE(exception) > 0 && PyTuple_GET_ITEM(exception, 0) != Py_None);
+    return true;
+  }
+
+  UserOp& op_;  // the decorator's wrapper holds it
+  FunctionRepeater repeater_;
+  std::unique_ptr<Entry> entry_;
 };
 
 UserOp::UserOp(std::string name, Cost cost, bool is_repeatable)
@@ -177,27 +266,8 @@ void UserOp::exit(bool failed) {
   if (entry && entry->stop()) entry->record(failed);
 }
 
-PyObject* UserOp::call(PyObject* function, PyObject* args, PyObject* kwargs) {
-  if (!Session::instance().is_recording()) return PyObject_Call(function, args, kwargs);
-  Entry entry(*this);
-  FunctionRepeater repeater(op_, function, args, kwargs);
-  Call* const repeated = is_repeatable_ ? entry.call() : nullptr;
-  if (repeated != nullptr) {
-    repeated->repeat_before(repeater);
-    HeldError& error = repeater.error();
-    entry.set_no_rerun_reason(error ? NoRerunReason::kRaised : NoRerunReason::kNo);
-    if (error && !error.is_a(PyExc_Exception)) {
-      error.raise();
-      return nullptr;
-    }
-  }
-  entry.start();
-  Ref result(PyObject_Call(function, args, kwargs));
-  if (entry.stop()) {
-    if (repeated != nullptr) repeated->repeat_after(repeater);
-    entry.record(!result);
-  }
-  return result.release();
+PyObject* UserOp::block_for_call(PyObject* function, PyObject* args, PyObject* kwargs) {
+  return CallBlock::wrap(std::make_unique<CallBlock>(*this, function, args, kwargs));
 }
 
 }  // namespace opprof::python

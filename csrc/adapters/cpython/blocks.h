@@ -61,11 +61,14 @@ class UserOp {
   void enter();
   void exit(bool failed);
 
-  // A new reference, or null with the function's exception set. `kwargs` is a dict.
-  PyObject* call(PyObject* function, PyObject* args, PyObject* kwargs);
+  // A `with` block for one call of a decorated function, which it runs again if that is asked for. The call
+  // itself is made from Python, so that it takes no more of the C stack than any decorator's does.
+  // A new reference, or null with an exception set. `kwargs` is a dict.
+  PyObject* block_for_call(PyObject* function, PyObject* args, PyObject* kwargs);
 
  private:
   class Entry;
+  class CallBlock;
 
   OpId op_id();
 

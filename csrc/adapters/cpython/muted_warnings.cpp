@@ -1,6 +1,7 @@
 #include "adapters/cpython/muted_warnings.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "adapters/cpython/callers.h"
@@ -13,14 +14,26 @@ PyObject* warnings_globals = nullptr;
 PyObject* ignore_filter = nullptr;
 int mutes_on_all_threads = 0;
 
-// The frame that made each of this thread's mutes, or kEveryFrame.
-thread_local std::vector<const void*> muting_callers;
+struct Mute {
+  const void* frame;  // that made it
+  bool is_for_any_code;
+
+  // Another greenlet may run on the thread meanwhile, and its warnings must be heard.
+  bool holds() const {
+    if (!is_for_any_code) return only_library_code_runs_since(frame);
+    RunningFrame running = innermost_frame();
+    while (running.handle != frame && running.handle != nullptr) running = caller_of(running);
+    return running.handle == frame;
+  }
+};
+
+thread_local std::vector<Mute> own_mutes;
 
 PyObject* match(PyObject* /*self*/, PyObject* /*message*/) {
   try {
     // A copy: looking at frames can run a finalizer, and so another mute.
-    const std::vector<const void*> callers = muting_callers;
-    return PyBool_FromLong(std::any_of(callers.begin(), callers.end(), only_library_code_runs_since) ? 1 : 0);
+    const std::vector<Mute> mutes = own_mutes;
+    return PyBool_FromLong(std::any_of(mutes.begin(), mutes.end(), std::mem_fn(&Mute::holds)) ? 1 : 0);
   } catch (const std::exception&) {
     return PyErr_NoMemory();
   }
@@ -88,9 +101,8 @@ bool MutedWarnings::prepare() {
   return ignore_filter != nullptr;
 }
 
-MutedWarnings::MutedWarnings(From from)
-    : caller_(from == From::kAnyCode || warn_is_wrapped() ? kEveryFrame : innermost_frame().handle) {
-  muting_callers.push_back(caller_);
+MutedWarnings::MutedWarnings(From from) : caller_(innermost_frame().handle) {
+  own_mutes.push_back({caller_, from == From::kAnyCode || warn_is_wrapped()});
   ++mutes_on_all_threads;
   filters_ = insert_filter();
 }
@@ -106,8 +118,9 @@ bool MutedWarnings::renew() {
 
 MutedWarnings::~MutedWarnings() {
   if (is_finalizing()) return;
-  const auto own = std::find(muting_callers.begin(), muting_callers.end(), caller_);
-  if (own != muting_callers.end()) muting_callers.erase(own);
+  const auto own = std::find_if(own_mutes.rbegin(), own_mutes.rend(),
+                                [&](const Mute& mute) { return mute.frame == caller_; });
+  if (own != own_mutes.rend()) own_mutes.erase(std::next(own).base());
   remove_filter(filters_.get());
   if (--mutes_on_all_threads > 0) return;
   // Another thread's catch_warnings may have copied the list meanwhile.

@@ -37,6 +37,7 @@ std::shared_ptr<Region> Region::open(std::optional<std::string> scope_name, bool
   if (Region* outer = innermost()) {
     region->outer_ = outer->shared_from_this();
     region->scope_ = outer->scope_;
+    region->time_share = outer->time_share;
     region->owner_ = outer->owns_ops_ ? region->outer_ : outer->owner_;
     while (region->owner_ && !region->owner_->is_open_.get())
       region->owner_ = std::shared_ptr(region->owner_->owner_);

@@ -13,6 +13,8 @@
 
 namespace opprof::python {
 
+class TimeShare;
+
 // Regions follow contextvars, not threads, so that asyncio tasks and greenlets each keep their own.
 // They may close in any order.
 class Region : public std::enable_shared_from_this<Region> {
@@ -34,6 +36,9 @@ class Region : public std::enable_shared_from_this<Region> {
 
   // The call of the user's op that owns the running code, if it is this thread's.
   static Call* owning_call();
+
+  // That of the innermost user op that is measured, from this region outwards. It may be null.
+  std::shared_ptr<TimeShare> time_share;
 
   // `call` must outlive the time that the region is open.
   void set_call(Call& call) {

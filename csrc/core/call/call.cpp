@@ -48,7 +48,7 @@ void Call::set_measured_time(const Queue& queue, int64_t start_ns, int64_t elaps
   async_->own_device_ns = elapsed_ns;
 }
 
-Record* Call::record(const Description& description) {
+Record* Call::record(const Description& description, const Overlap* overlap) {
   const bool is_wanted = is_current() && !device_has_failed();
   Record* const record = is_wanted ? find_record(description) : nullptr;
   if (record == nullptr) return nullptr;
@@ -91,9 +91,18 @@ Record* Call::record(const Description& description) {
   finished.own_self_ns = own_host_ns;
   finished.children_ns = ledger.total_ns - before_.total_ns;
   finished.children_first_ns = ledger.first_runs_ns - before_.first_runs_ns;
+  if (overlap != nullptr) {
+    finished.children_ns = std::max<int64_t>(0, own_host_ns + finished.children_ns - overlap->self_ns);
+    finished.own_self_ns = overlap->self_ns;
+    finished.lent_ns = overlap->self_ns - overlap->share_ns;
+    finished.extra.reset();
+    // It takes only its share of the thread's time, and not its whole span, as the destructor would have it.
+    ledger.occupied_ns += overlap->share_ns;
+    before_.occupied_ns = INT64_MIN;
+  }
   const bool awaits_children = async_ && async_->relay;
   const Times times = awaits_children ? finished.times() : finished.add_to_record();
-  ledger.add(times.self_ns, times.program_ns);
+  ledger.add(times.self_ns - finished.lent_ns, times.program_ns);
   thread_->ops_ns_.add(times.program_ns);
   // Of all the executions, the first is the one that the program would have paid for.
   if (finished.extra) thread_->extra_ns_.add(own_host_ns - times.program_ns);

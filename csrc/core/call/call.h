@@ -119,8 +119,14 @@ class Call {
   // Whether calls were recorded between start and stop.
   bool has_children() const { return thread_->ledger_.calls != before_.calls; }
 
+  // The times of a call that was open together with others on its thread, without being inside them.
+  struct Overlap {
+    int64_t self_ns = 0;
+    int64_t share_ns = 0;  // `self_ns`, with each moment divided among the calls that were open
+  };
+
   // Null if the session has stopped or started again since the call began.
-  Record* record(const Description& description);
+  Record* record(const Description& description, const Overlap* overlap = nullptr);
 
   // The record that `record` would add to, if the thread has it already.
   [[gnu::always_inline]] Record* known_record(const Description& description) const {

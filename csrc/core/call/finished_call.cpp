@@ -16,7 +16,7 @@ bool is_bound_by_launch(int64_t device_ns, int64_t quickest_launch_ns) {
 Times FinishedCall::times() const {
   const int64_t own_ns = own_self_ns + children_ns;
   int64_t self_ns = own_self_ns;
-  int64_t program_ns = own_self_ns;
+  int64_t program_ns = own_self_ns - lent_ns;
   if (extra) {
     const int64_t runs = extra->timed.moments.runs.get() + 1;
     const int64_t mean_ns = (extra->timed.moments.sum_ns.get() + own_ns + (runs / 2)) / runs;

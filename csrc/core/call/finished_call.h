@@ -43,6 +43,7 @@ struct FinishedCall {
   std::unique_ptr<ExtraRuns> extra;
   int64_t at_ns = 0;        // from the session's start
   int64_t own_self_ns = 0;  // of the program's own call, on whichever device ran it
+  int64_t lent_ns = 0;      // the part of that which overlapping calls count as the program's time
   int64_t children_ns = 0;
   int64_t children_first_ns = 0;
   bool failed = false;

@@ -30,7 +30,8 @@ def decorated(function: Function, block: AbstractContextManager[Any]) -> Functio
     elif isinstance(block, UserOp):
         # Only a call can be made again.
         def wrapper(*args: Any, **kwargs: Any) -> Any:  # type: ignore[misc]
-            return block._call(function, args, kwargs)
+            with block._block_for_call(function, args, kwargs):
+                return function(*args, **kwargs)
 
     else:
 
