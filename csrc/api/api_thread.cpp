@@ -14,7 +14,7 @@ ApiThread& ApiThread::make() {
   ThreadState& state = ThreadState::current();
   std::shared_ptr<ApiThread> made(new ApiThread(state), [](ApiThread* ended) {
     current_ = nullptr;
-    // A call that is still open is its holder's to end.
+    // Only spare calls are freed here. The engine must still end those that are open.
     while (ended->spare_ != nullptr) delete std::exchange(ended->spare_, ended->spare_->next_spare);
     delete ended;
   });

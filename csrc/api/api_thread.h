@@ -16,7 +16,7 @@ namespace opprof::api {
 class ApiThread;
 }
 
-// They are used again, so that a call allocates nothing.
+// A thread reuses these, so that a call allocates nothing.
 struct opprof_call {
   opprof::api::ApiThread* thread = nullptr;
   uint64_t thread_serial = 0;
@@ -26,11 +26,11 @@ struct opprof_call {
   opprof::QuickCall quick;
   std::optional<opprof::Call> call;  // a quick one gets it only if it turns out to need it
   std::optional<opprof::Ownership> ownership;
-  std::optional<opprof::ProfilerTime> aside;
+  std::optional<opprof::ProfilerTime> profiler_time;
   opprof::ScopeId scope = 0;
-  int64_t synced_ns = 0;
+  int64_t wait_began_ns = 0;
   unsigned how = 0;
-  opprof::NoRerunReason once = opprof::NoRerunReason::kNo;
+  opprof::NoRerunReason no_rerun_reason = opprof::NoRerunReason::kNo;
   bool has_started = false;
   bool has_stopped = false;
   bool is_captured = false;
@@ -42,7 +42,7 @@ namespace opprof::api {
 class ApiThread {
  public:
   static ApiThread& current() { return current_ != nullptr ? *current_ : make(); }
-  // Not by address: the call's thread may be gone, and a new one may lie where it did.
+  // Compares serials: the call's thread may have ended, and a new ApiThread may have its address.
   static bool is_own(const opprof_call& call) {
     return current_ != nullptr && current_->serial_ == call.thread_serial;
   }
@@ -56,7 +56,7 @@ class ApiThread {
 
   void give_back(opprof_call& call) { call.next_spare = std::exchange(spare_, &call); }
 
-  // The ids, for this session, of names that hold for good.
+  // Turns the C API's permanent ids into this epoch's.
   StackId stack_of(opprof_source source) { return resolve({source, kNoScope}); }
   ScopeId scope_of(opprof_subscope subscope, ScopeId outer) { return resolve({subscope, outer}); }
 

@@ -7,7 +7,7 @@ namespace {
 void set_queue(opprof_call& open, const Queue& queue) {
   try {
     if (queue.device->is_capturing(queue.stream)) {
-      open.once = NoRerunReason::kCapture;
+      open.no_rerun_reason = NoRerunReason::kCapture;
       open.is_captured = true;
       return;
     }
@@ -37,7 +37,7 @@ void set_queue(opprof_call& open, const Queue& queue) {
   if (open.thread->owner == &open) open.thread->owner = nullptr;
   open.ownership.reset();
   open.call.reset();
-  open.aside.reset();
+  open.profiler_time.reset();
   open.thread->give_back(open);
 }
 
@@ -54,8 +54,8 @@ void set_queue(opprof_call& open, const Queue& queue) {
   Embedder* const embedder = session.embedder();
   const Embedder::Surroundings around =
       embedder != nullptr ? embedder->look_around() : Embedder::Surroundings{};
-  const bool is_aside = (how & OPPROF_ASIDE) != 0;
-  if (!is_aside && (around.is_owned || owners.hides_everything())) {
+  const bool is_profiler_time = (how & OPPROF_ASIDE) != 0;
+  if (!is_profiler_time && (around.is_owned || owners.hides_everything())) {
     if (gpu != 0)
       note_inner_work(thread.owner != nullptr && thread.owner->call ? &*thread.owner->call : around.owner,
                       how, gpu, stream);
@@ -66,11 +66,11 @@ void set_queue(opprof_call& open, const Queue& queue) {
   try {
     open.how = how;
     open.is_quick = false;
-    open.synced_ns = 0;
-    open.once = NoRerunReason::kUnsafe;
+    open.wait_began_ns = 0;
+    open.no_rerun_reason = NoRerunReason::kUnsafe;
     open.has_started = open.has_stopped = open.is_captured = false;
-    if (is_aside) {
-      open.aside.emplace(thread.state());
+    if (is_profiler_time) {
+      open.profiler_time.emplace(thread.state());
     } else {
       open.call.emplace(thread.state());
       const Scope* const scope = Scope::later_of(around.scope, thread.state().scope());
@@ -141,7 +141,7 @@ void opprof_stop_call(opprof_call* call) {
 }
 
 void opprof_sync(opprof_call* call) {
-  if (call != nullptr) call->synced_ns = opprof_now_ns();
+  if (call != nullptr) call->wait_began_ns = opprof_now_ns();
 }
 
 int opprof_has_children(const opprof_call* call) {

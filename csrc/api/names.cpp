@@ -10,12 +10,12 @@
 namespace opprof::api {
 namespace {
 
-// An accelerator that opprof cannot reach.
+// An accelerator that opprof has no driver for. The engine reports its times.
 class ForeignDevice final : public Device {
  public:
   using Device::Device;
 
-  Stamp stamp(Stream /*stream*/) override { throw DeviceError("its times must be handed in"); }
+  Stamp stamp(Stream /*stream*/) override { throw DeviceError("its times must be given to opprof_add_time"); }
   int64_t elapsed_ns(Stamp /*start*/, Stamp /*end*/) override { return 0; }
   void* allocate(size_t /*bytes*/) noexcept override { return nullptr; }
   void release(void* /*memory*/) noexcept override {}
@@ -102,13 +102,10 @@ StackId stack_of(opprof_source source) {
 }
 
 ScopeId scope_of(opprof_subscope subscope, ScopeId outer) {
-  std::vector<std::string> path;
-  {
-    const std::scoped_lock lock(names().mutex);
-    const auto& subscopes = names().subscopes;
-    if (!subscopes.has(subscope)) return outer;
-    for (const uint32_t step : subscopes.step_ids(subscope)) path.push_back(subscopes.steps()[step]);
-  }
+  std::unique_lock lock(names().mutex);
+  if (!names().subscopes.has(subscope)) return outer;
+  const std::vector<std::string> path = names().subscopes.steps_of(subscope);
+  lock.unlock();
   for (const std::string& name : path) {
     outer = Session::instance().extend_scope(outer, name);
     if (outer == 0) break;

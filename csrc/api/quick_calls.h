@@ -22,7 +22,7 @@ namespace opprof::api {
   open.scope = scope_id;
   open.is_quick = true;
   open.has_stopped = false;
-  open.synced_ns = 0;
+  open.wait_began_ns = 0;
   open.ownership.emplace(state.owners(), Owners::kAnyCaller, true);
   thread.owner = &open;
   open.quick.start(state);
@@ -34,7 +34,7 @@ namespace opprof::api {
   if (!open.is_current || work == nullptr) return;
   Session& session = state.session();
   const Options& options = session.options();
-  if (options.record_shape.get() || work->failed != 0 || work->count_size != 0 || open.synced_ns != 0) {
+  if (options.record_shape.get() || work->failed != 0 || work->count_size != 0 || open.wait_began_ns != 0) {
     record_in_full(open, *work);
     return;
   }

@@ -40,7 +40,7 @@ namespace {
   }
   if (!description.is_relay && open.thread->state().session().options().wants_extra_runs()) {
     const bool is_stated = work.once != OPPROF_ONCE_DEFAULT && work.once <= OPPROF_ONCE_CAPTURE;
-    description.once = is_stated ? static_cast<NoRerunReason>(work.once) : open.once;
+    description.once = is_stated ? static_cast<NoRerunReason>(work.once) : open.no_rerun_reason;
   }
   return description;
 }
@@ -49,13 +49,13 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   for (size_t at = 0; at < work.count_size; ++at) {
     if (work.counts[at].counter != 0) record.add_counter(work.counts[at].counter, work.counts[at].amount);
   }
-  if (!open.has_started || (open.synced_ns == 0 && (open.how & OPPROF_ASSISTS) == 0)) return;
+  if (!open.has_started || (open.wait_began_ns == 0 && (open.how & OPPROF_ASSISTS) == 0)) return;
   static const CounterId work_counter = Session::instance().intern_counter("work_ns");
   static const CounterId wait_counter = Session::instance().intern_counter("wait_ns");
   const Call& call = *open.call;
   const int64_t span_ns = call.elapsed_ns();
   const int64_t wait_ns =
-      open.synced_ns != 0 ? std::clamp<int64_t>(call.ended_ns() - open.synced_ns, 0, span_ns) : 0;
+      open.wait_began_ns != 0 ? std::clamp<int64_t>(call.ended_ns() - open.wait_began_ns, 0, span_ns) : 0;
   record.add_counter(work_counter, span_ns - wait_ns);
   record.add_counter(wait_counter, wait_ns);
 }
@@ -73,7 +73,7 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
   } else {
     record = call.record(description);
   }
-  const bool has_counters = work.count_size != 0 || open.synced_ns != 0 || description.assists;
+  const bool has_counters = work.count_size != 0 || open.wait_began_ns != 0 || description.assists;
   if (record != nullptr && has_counters) add_counters(*record, open, work);
   if (work.loops != nullptr && record != nullptr && !description.is_relay && !description.failed) {
     ThreadState& thread = open.thread->state();
@@ -84,7 +84,7 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
 
 [[gnu::noinline]] Record* record_in_full(opprof_call& open, const opprof_work& work) {
   open.how = 0;
-  open.once = NoRerunReason::kUnsafe;
+  open.no_rerun_reason = NoRerunReason::kUnsafe;
   open.is_captured = false;
   open.has_started = true;
   open.call.emplace(open.thread->state());

@@ -6,8 +6,8 @@ namespace {
 
 class CallbackRepeater final : public Repeater {
  public:
-  CallbackRepeater(const opprof_repeater& callbacks, NoRerunReason& once)
-      : callbacks_(callbacks), once_(once) {}
+  CallbackRepeater(const opprof_repeater& callbacks, NoRerunReason& no_rerun_reason)
+      : callbacks_(callbacks), reason_(no_rerun_reason) {}
 
   uint64_t rerun_key() const override { return callbacks_.variety; }
   bool can_follow_own_call() const override { return callbacks_.can_follow_own_call != 0; }
@@ -20,7 +20,7 @@ class CallbackRepeater final : public Repeater {
  private:
   bool ask(int (*callback)(void*), NoRerunReason if_refused) {
     if (callback == nullptr || callback(callbacks_.data) != 0) return true;
-    once_ = if_refused;
+    reason_ = if_refused;
     return false;
   }
 
@@ -29,20 +29,20 @@ class CallbackRepeater final : public Repeater {
   }
 
   const opprof_repeater& callbacks_;
-  NoRerunReason& once_;
+  NoRerunReason& reason_;
 };
 
 void repeat(opprof_call* open, const opprof_repeater* callbacks, void (Call::*when)(Repeater&)) {
   if (open == nullptr || !open->call || callbacks == nullptr || callbacks->run == nullptr) return;
-  if (open->once == NoRerunReason::kUnsafe) open->once = NoRerunReason::kNo;
-  if (open->once != NoRerunReason::kNo) return;
-  // What the extra runs of a possible relay call must not become rows.
+  if (open->no_rerun_reason == NoRerunReason::kUnsafe) open->no_rerun_reason = NoRerunReason::kNo;
+  if (open->no_rerun_reason != NoRerunReason::kNo) return;
+  // Ops that are called during the extra runs must not become rows.
   const Ownership hides_ops(open->thread->state().owners(), Owners::kAnyCaller, true);
-  CallbackRepeater repeater(*callbacks, open->once);
+  CallbackRepeater repeater(*callbacks, open->no_rerun_reason);
   try {
     ((*open->call).*when)(repeater);
   } catch (const std::exception&) {
-    open->once = NoRerunReason::kRaised;
+    open->no_rerun_reason = NoRerunReason::kRaised;
   }
 }
 

@@ -230,7 +230,7 @@ const char* opprof_save(const char* path) {
     std::unique_lock lock(at_exit().mutex);
     const std::optional<OutputFile> output = path != nullptr ? OutputFile(path) : at_exit().output;
     lock.unlock();
-    const ProfilerTime aside(ThreadState::current());
+    const ProfilerTime profiler_time(ThreadState::current());
     if (output) output->save(Session::instance().snapshot());
     return nullptr;
   } catch (const std::exception& error) {

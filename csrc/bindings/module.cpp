@@ -17,12 +17,8 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   opprof::bind_processes(module);
   opprof::bind_cache(module);
   opprof::bind_numpy(module);
-#if __has_include("bindings/compiled.cpp")
   opprof::bind_compiled(module);
-#endif
-#if __has_include("bindings/sampler.cpp")
   opprof::bind_sampler(module);
-#endif
   opprof::bind_cupy(module);
   opprof::bind_devices(module);
   opprof::bind_probes(module);

@@ -9,7 +9,7 @@
 
 namespace opprof::cache {
 
-// The TLB's, then each cache's.
+// The misses of the TLB, then those of each cache.
 using Misses = std::array<int64_t, 1 + kMostLevels>;
 
 // Addresses are gathered in batches, so that each level runs one tight loop. A cache sees what the one before
@@ -22,7 +22,7 @@ class Hierarchy {
 
   const Geometry& geometry() const { return geometry_; }
 
-  // Makes it cold, and its counts 0.
+  // Empties every level, and sets the counts to 0.
   void empty();
 
   // Room for up to kBatch addresses. Pass the end of those that were written to `take`.

@@ -14,12 +14,12 @@ class Level {
   Level(int64_t lines, int64_t ways, int64_t line_bytes);
   Level(Level&&) noexcept = default;
 
-  // As a `Filter`.
+  // Looks up the addresses, as `Filter` in sets.h describes.
   size_t filter(const uint64_t* addresses, size_t count, uint64_t* missed);
 
   void empty();
 
-  // Beside that of the quickest lookup.
+  // The cost of one lookup, relative to the quickest kind.
   int64_t lookup_cost() const { return lookup_cost_; }
 
  private:

@@ -11,29 +11,19 @@
 namespace opprof::cache {
 namespace {
 
-// Stands for a regular plan: its loops, and its very addresses.
-struct Digest {
-  explicit Digest(const Plan& plan = {}) {
-    const auto add = [&](auto number) { value = mix(value, static_cast<uint64_t>(number)); };
-    for (const Walk& walk : plan.walks) {
-      add(walk.dims.size());
-      add(walk.buffer_steps);
-      std::for_each(walk.dims.begin(), walk.dims.end(), add);
-      for (const Lane& lane : walk.lanes) {
-        add(lane.address);
-        add(lane.item_bytes);
-        add(lane.buffer_item_bytes.value_or(0));
-        add(lane.is_written);
-        std::for_each(lane.strides.begin(), lane.strides.end(), add);
-      }
+// A hash of a regular plan's loops and exact addresses.
+Digest digest_of(const Plan& plan) {
+  Digest digest;
+  for (const Walk& walk : plan.walks) {
+    digest.add(walk.dims.size(), walk.buffer_steps);
+    for (const int64_t length : walk.dims) digest.add(length);
+    for (const Lane& lane : walk.lanes) {
+      digest.add(lane.address, lane.item_bytes, lane.buffer_item_bytes.value_or(0), lane.is_written);
+      for (const int64_t stride : lane.strides) digest.add(stride);
     }
   }
-
-  uint64_t hash() const { return value; }
-  bool operator==(const Digest& other) const { return value == other.value; }
-
-  uint64_t value = 0;
-};
+  return digest;
+}
 
 class ThreadModel {
  public:
@@ -63,7 +53,7 @@ class ThreadModel {
   Estimate estimate_of(const Plan& plan) {
     if (!std::all_of(plan.walks.begin(), plan.walks.end(), std::mem_fn(&Walk::is_regular)))
       return estimate(plan, hierarchy_);
-    const Digest digest(plan);
+    const Digest digest = digest_of(plan);
     if (const Estimate* known = remembered_.find(digest)) return *known;
     if (remembered_.size() >= kMostRemembered) remembered_ = {};
     return remembered_.insert(digest, estimate(plan, hierarchy_));
@@ -98,12 +88,12 @@ struct Widened {
 }  // namespace
 
 void record_plan(ThreadState& thread, Record& record, const Plan& plan) {
-  const ProfilerTime aside(thread);
+  const ProfilerTime profiler_time(thread);
   of_this_thread<ThreadModel>(thread.session()).add(plan, record);
 }
 
 void record_elementwise(ThreadState& thread, Record& record, const Access* operands, size_t count) {
-  const ProfilerTime aside(thread);
+  const ProfilerTime profiler_time(thread);
   std::vector<Access> reads_first;
   for (const bool written : {false, true}) {
     std::copy_if(operands, operands + count, std::back_inserter(reads_first),
@@ -122,7 +112,7 @@ void record_gather(ThreadState& thread, Record& record, const Operand& source, i
   const bool are_integers = indices.item_bytes == 1 || indices.item_bytes == 2 || indices.item_bytes == 4 ||
                             indices.item_bytes == 8;
   if (axis < 0 || axis >= source.rank || indices.rank < 0 || !are_integers) return;
-  const ProfilerTime aside(thread);
+  const ProfilerTime profiler_time(thread);
   const Widened spread(indices, indices.rank, indices.rank, source.rank - 1 - axis);
   const Widened place(source, axis, axis + 1, indices.rank);
   std::optional<Walk> walk = Walk::over({{spread.operand, false}, {place.operand, false}, {result, true}});

@@ -1,5 +1,5 @@
 // Models a call on the host that has its record, and adds the counts to it. A call that gets none of these
-// is shown as not modelled. Each sets its own time aside, and may throw std::bad_alloc.
+// is shown as not modelled. Each counts its own time as the profiler's, and may throw std::bad_alloc.
 #pragma once
 
 #include "cache_model/walk.h"

@@ -5,7 +5,7 @@
 namespace opprof::cache {
 namespace {
 
-// Where the library's buffers are is not known. No array lies this low.
+// The real address of the library's buffers is unknown, so use one that is too low for any array.
 constexpr uint64_t kBuffersAddress = 0x10000;
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace opprof::cache {
 namespace {
 
-// Indices may change their habits on the way, so they are sampled at this many places.
+// The pattern of indices may change along an array, so it is sampled in this many windows.
 constexpr int64_t kWindows = 32;
 
 Misses operator-(Misses left, const Misses& right) {
@@ -33,12 +33,12 @@ int64_t period_of(const Walk& walk, int64_t line_bytes, int64_t most) {
   return period;
 }
 
-struct Reach {
+struct Footprint {
   Extent extent;
   int64_t lines;  // it touches at least these
 };
 
-Reach reach_of(const Walk& walk, const Lane& lane, int64_t line_bytes) {
+Footprint footprint_of(const Walk& walk, const Lane& lane, int64_t line_bytes) {
   std::vector<std::pair<int64_t, int64_t>> loops;
   loops.reserve(walk.dims.size());
   for (size_t loop = 0; loop < walk.dims.size(); ++loop)
@@ -60,14 +60,14 @@ Reach reach_of(const Walk& walk, const Lane& lane, int64_t line_bytes) {
 
 // Each line misses at least once. Of lanes that may share lines, only the largest counts.
 int64_t least_misses(const Walk& walk, int64_t line_bytes) {
-  std::vector<Reach> reaches;
+  std::vector<Footprint> reaches;
   reaches.reserve(walk.lanes.size());
-  for (const Lane& lane : walk.lanes) reaches.push_back(reach_of(walk, lane, line_bytes));
+  for (const Lane& lane : walk.lanes) reaches.push_back(footprint_of(walk, lane, line_bytes));
   std::sort(reaches.begin(), reaches.end(),
-            [](const Reach& left, const Reach& right) { return left.lines > right.lines; });
+            [](const Footprint& left, const Footprint& right) { return left.lines > right.lines; });
   int64_t lines = 0;
   for (auto reach = reaches.begin(); reach != reaches.end(); ++reach) {
-    const auto meets = [&](const Reach& larger) { return larger.extent.meets(reach->extent); };
+    const auto meets = [&](const Footprint& larger) { return larger.extent.meets(reach->extent); };
     if (std::none_of(reaches.begin(), reach, meets)) lines += reach->lines;
   }
   return lines;
@@ -75,9 +75,9 @@ int64_t least_misses(const Walk& walk, int64_t line_bytes) {
 
 // Half of the budget goes on the walk's start, which is counted and warms the caches. The other half is a
 // sample of what follows.
-class Sampler {
+class WalkSampler {
  public:
-  Sampler(const Walk& walk, Hierarchy& hierarchy)
+  WalkSampler(const Walk& walk, Hierarchy& hierarchy)
       : walk_(walk), hierarchy_(hierarchy), replay_(walk, hierarchy) {}
 
   // Adds the misses of the steps that it leaves out to `left_out`, and gives whether there are any.
@@ -164,7 +164,7 @@ Estimate estimate(const Plan& plan, Hierarchy& hierarchy, int64_t budget) {
   for (const Walk& walk : plan.walks) {
     if (walk.steps() == 0) continue;
     const auto share = static_cast<int64_t>(static_cast<double>(budget) * touches_of(walk) / touches);
-    found.is_sampled = Sampler(walk, hierarchy).run(share, found.misses) || found.is_sampled;
+    found.is_sampled = WalkSampler(walk, hierarchy).run(share, found.misses) || found.is_sampled;
   }
   const Misses& counted = hierarchy.misses();
   for (size_t at = 0; at < counted.size(); ++at) found.misses[at] += counted[at];

@@ -6,7 +6,7 @@
 
 namespace opprof::cache {
 
-// In lookups, as Hierarchy::work counts them.
+// The most that one call's model may cost, as a number of cache lookups (see Hierarchy::work).
 constexpr int64_t kUsualBudget = 9'000'000;
 
 struct Estimate {
@@ -14,7 +14,7 @@ struct Estimate {
   bool is_sampled = false;
 };
 
-// From cold caches.
+// Each call starts with empty caches.
 Estimate estimate(const Plan& plan, Hierarchy& hierarchy, int64_t budget = kUsualBudget);
 
 }  // namespace opprof::cache

@@ -32,7 +32,7 @@ using Filter = size_t (*)(Sets sets, const uint64_t* addresses, size_t count, ui
 
 Filter plain_filter(const Sets& sets);
 
-// A quicker one, or null if there is none for this processor and these sets.
+// A faster filter, or null if there is none for this processor and these sets.
 Filter wide_filter(const Sets& sets);
 
 }  // namespace opprof::cache

@@ -6,7 +6,7 @@
 namespace opprof::cache {
 namespace {
 
-// In lookups.
+// The cost of a sweep, as a number of cache lookups.
 constexpr int64_t kRowCost = 8;
 
 template <class Value>
@@ -24,7 +24,7 @@ int64_t integer_at(uint64_t address, int64_t bytes, bool is_signed) {
   return is_signed ? int64_t{value_at<int8_t>(address)} : value_at<uint8_t>(address);
 }
 
-// Another thread may be changing the indices, so any value must do. Only their own addresses are read.
+// Another thread may be changing the indices. Any value is safe, as the address that it gives is never read.
 uint64_t offset_at(uint64_t address, int64_t index_bytes, const Lookup& lookup) {
   const int64_t index = integer_at(address, index_bytes, lookup.is_signed);
   return static_cast<uint64_t>(index < 0 ? index + lookup.length : index) *

@@ -105,7 +105,7 @@ bool Walk::gives_indices(size_t lane) const {
   });
 }
 
-// An insertion sort that steps over pairs on which no lane has a view.
+// An insertion sort that skips pairs of loops for which no lane prefers an order.
 void Walk::order_loops(Precedence precedence, size_t first) {
   for (size_t loop = first + 1; loop < dims.size(); ++loop) {
     size_t place = loop;

@@ -19,7 +19,7 @@ struct Lookup {
   bool is_signed;
 };
 
-// One operand's way through the loops.
+// How one operand's address moves through the loops.
 struct Lane {
   uint64_t address = 0;
   int64_t item_bytes = 0;
@@ -37,7 +37,7 @@ struct Access {
   bool is_written;
 };
 
-// Who decides which of two loops goes inside: the one with the shorter stride, says each operand.
+// Each operand prefers the loop with its shorter stride inside. This says how disagreements are settled.
 enum class Precedence : uint8_t {
   kUnanimous,  // they stay as they are unless all agree, as in NumPy's iterator
   kWritten,    // the first that moves in both, outputs before inputs, as in ATen's, and in NumPy's copies
@@ -78,7 +78,7 @@ struct Plan {
     add_uncounted(std::move(walk));
   }
 
-  // For a pass that the library makes besides, as to check indices. Its misses count.
+  // Adds an extra pass that the library makes, such as a check of the indices. Its misses count.
   void add_uncounted(Walk walk) {
     walk.merge_loops();
     walks.push_back(std::move(walk));

@@ -190,7 +190,7 @@ void Session::after_fork_in_child(ThreadState* forking_thread) {
   // The other threads do not exist here, and may have been halfway through a record.
   threads_.assign(1, forking_thread);
   forking_thread->os_id_ = system::thread_id();
-  // A child cannot use its parent's devices, so their calls are left as they lie.
+  // A child cannot use its parent's devices, so it leaks their pending calls instead of releasing them.
   static_cast<void>(
       new std::shared_ptr(std::exchange(forking_thread->pending_, std::make_shared<PendingCalls>(*this))));
   begin_epoch();  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the leak above is meant

@@ -22,8 +22,8 @@ namespace opprof {
 // All of the profiler's state. Any thread may call any member. An op seen before takes no lock.
 class Session {
  public:
-  // Past the first of these a new record loses its shape, past the next its stack, then its scope
-  // and its labels.
+  // To bound memory, new records lose detail as their number grows: first the shape, then the stack, the
+  // scope and the labels.
   static constexpr size_t kRecordsWithShapes = 65'536;
   static constexpr size_t kRecordsWithStacks = kRecordsWithShapes + 8'192;
   static constexpr size_t kRecordsWithScopes = kRecordsWithStacks + 8'192;
@@ -50,7 +50,7 @@ class Session {
   // The clock's reading at the start.
   int64_t began_at_ns() const { return began_at_ns_.get(); }
 
-  // Counts starts. Ids of stacks and scopes hold for one epoch; the others hold for good.
+  // The number of starts so far. Ids of stacks and scopes are valid for one epoch; other ids always are.
   uint32_t epoch() const { return epoch_.get(); }
 
   Options& options() { return options_; }
@@ -60,7 +60,7 @@ class Session {
   // The device must outlive the session.
   DeviceId device_id(Device& device);
 
-  // From here on, relays wait for the calls that a device runs below them.
+  // From now on, a relay is recorded only after the device calls inside it have finished.
   void expect_devices() { expects_devices_.set(true); }
 
   // While a graph is being captured, on whichever stream, no call synchronises or is rerun.
@@ -78,7 +78,7 @@ class Session {
   Embedder* embedder() const { return embedder_.get(); }
   bool has_native_scopes() const { return has_native_scopes_.get(); }
 
-  // An optional section of the file, for good. `write` gives its JSON, or nothing to leave it out.
+  // Adds an optional section to every later file. `write` returns its JSON, or "" to leave it out.
   // It is called with no lock held, and may use the members below.
   using SectionWriter = std::function<std::string(Snapshot&)>;
   void add_section(const std::string& name, SectionWriter write);
@@ -102,24 +102,24 @@ class Session {
   int64_t recorded_ns();
 
   // `inner` with the frame that called it. These give 0 when there is no room for more.
-  // Where another thread may start the session at any moment, ask for a call's ids after making its Call.
+  // Another thread may restart the session, so get a call's ids after constructing its Call.
   StackId extend_stack(StackId inner, const Frame& caller);
   ScopeId extend_scope(ScopeId outer, const std::string& name);
 
   // A sentence for the report.
   void add_note(const std::string& note);
 
-  // The first for each device becomes a note, and goes to standard error.
+  // A device's first failure becomes a note, and is printed to standard error.
   void note_failure(const std::string& device, const std::string& cause) noexcept;
 
   // A call could not be recorded for want of memory.
   void note_lost_call() noexcept { lost_ |= kLostCalls; }
 
   // Waits for the devices to finish the calls so far.
-  // Also runs the peak probe, if asked for, on the size classes that it has not met.
+  // Under `record_peek`, also measures the copy rate of each new size class.
   Snapshot snapshot();
 
-  // For pthread_atfork. The child goes on as the parent was, with no records.
+  // For pthread_atfork. The child keeps the parent's state and options, but not its records.
   void before_fork();
   void after_fork_in_parent();
   void after_fork_in_child(ThreadState* forking_thread);
@@ -156,7 +156,7 @@ class Session {
   void end_thread(ThreadState& thread) noexcept;
   void join(ThreadState& thread);
 
-  // The record for a key that `thread` has not seen, or for as much of it as there is room for.
+  // Adds the record for a key that is new to `thread`. Past the limits above, the key loses detail first.
   Record* add_record(ThreadState& thread, Key key, Shape shape);
 
   std::shared_ptr<Track> add_track(const ThreadState& thread, DeviceId device, Stream stream);
@@ -166,7 +166,6 @@ class Session {
   void fold_tracks(const ThreadState& thread);
   void save_timeline(Snapshot& into) const;
   SavedStack resolve_stack(StackId stack) const;
-  std::vector<std::string> resolve_scope(ScopeId scope) const;
   void begin_epoch();
   void enter(State state);
   int64_t wall_ns() const;

@@ -1,4 +1,4 @@
-// The session's part in its threads' records and tracks.
+// How threads join the session, add records and tracks to it, and end.
 #include <algorithm>
 #include <unordered_map>
 
@@ -77,7 +77,7 @@ void Session::fold_tracks(const ThreadState& thread) {
       is_empty = false;
     });
     if (!is_empty) continue;
-    // Threads that come after the room is gone must not make memory grow.
+    // Once the timeline is full, the empty tracks of later threads must not make memory grow.
     current_.events_without_track += track->dropped();
     auto& tracks = current_.tracks;
     tracks.erase(std::remove(tracks.begin(), tracks.end(), track), tracks.end());

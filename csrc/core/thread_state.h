@@ -14,8 +14,8 @@ namespace opprof {
 
 class Session;
 
-// Running sums over a thread's finished calls. What they grew by during a call is its children's part.
-// With no stack of open calls, a coroutine that never comes back leaves nothing dangling.
+// Running sums over a thread's finished calls. Their growth during a call is that call's children's share.
+// There is no stack of open calls, so a coroutine that never resumes leaves nothing dangling.
 struct Ledger {
   int64_t calls = 0;
   int64_t occupied_ns = 0;  // wall time, with extra runs and bookkeeping
@@ -65,7 +65,7 @@ class ThreadState {
 
   Session& session() const { return session_; }
 
-  // Names this thread's present table of records. It is never used again, so a cache may be keyed on it.
+  // Identifies this thread's current table of records. An id is never reused, so a cache may be keyed on it.
   uint64_t table_id() const { return (uint64_t{epoch_} << 32U) | static_cast<uint32_t>(id_); }
 
   // A sampler may call these from Session::for_each_thread.
@@ -92,8 +92,8 @@ class ThreadState {
     explicit UndecidedCall(ThreadState& thread) : Entered(thread.undecided_calls_) {}
   };
 
-  // As the session's, but the pause is also no part of the ops that this thread is inside.
-  // Another thread's op is kept whole: its work goes on.
+  // Pauses the session, and leaves the pause out of the ops that this thread is inside. Other threads keep
+  // working, so their ops keep their full time.
   void pause();
   void resume();
 
@@ -105,7 +105,7 @@ class ThreadState {
 
   Owners& owners() { return owners_; }
 
-  // For what an adapter keeps for this thread. It is let go on the thread, as it ends.
+  // Keeps an adapter's per-thread data alive. It is released on the thread, when the thread ends.
   void keep_until_end(std::shared_ptr<void> kept) { kept_.push_back(std::move(kept)); }
 
   // The scopes that native code has opened on this thread. `around` is the embedder's, and may be null.
@@ -119,10 +119,10 @@ class ThreadState {
   friend class QuickCall;
   friend class Session;
 
-  // Counts this thread's pause so far as time that its open calls did not have.
+  // Takes this thread's pause so far out of its open calls' times.
   void absorb_pause();
 
-  // If there is a timeline. It is defined in session.h.
+  // Does nothing without `record_timeline`. It is defined in session.h.
   void add_event(const Record& record, int64_t started_ns, int64_t duration_ns);
   Track& track(DeviceId device, Stream stream);
 

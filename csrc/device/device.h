@@ -20,7 +20,7 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Where ops run. The core times, allocates and copies through this alone, from any thread.
+// Where ops run. The core times, allocates and copies only through this interface, from any thread.
 // What is not noexcept may throw DeviceError.
 class Device {
  public:

@@ -124,7 +124,7 @@ Event GpuDevice::take_event() {
   const Lock lock(mutex_);
   Event event = nullptr;
   if (spare_events_.empty()) {
-    // With room for every event, giving one back cannot fail.
+    // The pool has capacity for every event, so returning one cannot fail.
     if (spare_events_.capacity() == event_count_) spare_events_.reserve((2 * event_count_) + 16);
     driver_.require(driver_.create_event, &event, kTimingEvent);
     ++event_count_;

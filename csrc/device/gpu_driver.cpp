@@ -2,15 +2,16 @@
 
 #include <variant>
 
-#include "platform/system.h"
-
 namespace opprof::gpu {
 namespace {
 
-template <class Signature>
-void find(Entry<Signature>& entry, void* handle, const char* name, const std::string& library) {
-  entry = {reinterpret_cast<Signature*>(system::find_symbol(handle, name)), name};
-  if (entry.call == nullptr) throw DeviceError(library + " is too old: it has no " + name);
+system::Library library_of(Vendor vendor) {
+  system::Library found =
+      vendor == Vendor::kCuda
+          ? system::load_library({"libcuda.so.1"})
+          : system::load_library({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+  if (found.handle == nullptr) throw DeviceError("no driver was found (" + found.failure + ")");
+  return found;
 }
 
 }  // namespace
@@ -20,7 +21,7 @@ const Driver& Driver::of(Vendor vendor) {
   using Outcome = std::variant<const Driver*, std::string>;
   const auto load = [vendor]() -> const Outcome* {
     try {
-      return new Outcome(new Driver(vendor));
+      return new Outcome(new Driver(vendor, library_of(vendor)));
     } catch (const DeviceError& error) {
       return new Outcome(error.what());
     }
@@ -37,15 +38,15 @@ const Driver& Driver::of(Vendor vendor) {
   return unwrap(hip);
 }
 
-Driver::Driver(Vendor of_vendor)
-    : vendor(of_vendor), attributes(vendor == Vendor::kCuda ? kCudaAttributes : kHipAttributes) {
-  const system::Library found =
-      vendor == Vendor::kCuda
-          ? system::load_library({"libcuda.so.1"})
-          : system::load_library({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
-  if (found.handle == nullptr) throw DeviceError("no driver was found (" + found.failure + ")");
-  library = found.name;
-  find_entries(found.handle);
+Driver::Driver(Vendor of_vendor, const system::Library& found)
+    : vendor(of_vendor),
+      attributes(vendor == Vendor::kCuda ? kCudaAttributes : kHipAttributes),
+      library(found.name),
+      handle(found.handle) {
+  // From CUDA 12.8 on, the plain name stands for an older function.
+  const char* const newer = "cuEventElapsedTime_v2";
+  if (vendor == Vendor::kCuda && system::find_symbol(handle, newer) != nullptr)
+    elapsed_ms = find<Status(float*, Event, Event)>(newer, nullptr);
 
   const Status started = attempt(init, 0U);
   // HIP without a device fails both calls, and only the second says why.
@@ -55,22 +56,6 @@ Driver::Driver(Vendor of_vendor)
   }
   check(started, init.name);
   check(counted, device_count.name);
-}
-
-void Driver::find_entries(void* handle) {
-  const bool is_cuda = vendor == Vendor::kCuda;
-#define OPPROF_FIND_SHARED(member, cuda, hip, parameters) \
-  find(member, handle, is_cuda ? #cuda : #hip, library);
-#define OPPROF_FIND_OWN(member, name, result, parameters) find(member, handle, #name, library);
-  OPPROF_GPU_CALLS(OPPROF_FIND_SHARED)
-  if (!is_cuda) {
-    OPPROF_HIP_CALLS(OPPROF_FIND_OWN)
-    return;
-  }
-  OPPROF_CUDA_CALLS(OPPROF_FIND_OWN)
-  // From CUDA 12.8 on, the plain name stands for an older function.
-  const char* const newer = "cuEventElapsedTime_v2";
-  if (system::find_symbol(handle, newer) != nullptr) find(elapsed_ms, handle, newer, library);
 }
 
 std::string Driver::version_text() const {

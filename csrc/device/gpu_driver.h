@@ -8,6 +8,7 @@
 #include <string>
 
 #include "device/device.h"
+#include "platform/system.h"
 
 namespace opprof::gpu {
 
@@ -73,6 +74,17 @@ constexpr Attributes kHipAttributes{19, 60, 59};
   X(take_last_error, hipGetLastError, Status, ()) \
   X(hip_error_text, hipGetErrorString, const char*, (Status))
 
+// These turn a table into members that find their functions as they are constructed. A call of the
+// other vendor's stays null.
+// NOLINTBEGIN(bugprone-macro-parentheses): these are types
+#define OPPROF_SHARED_ENTRY(member, cuda, hip, parameters) \
+  gpu::Entry<gpu::Status parameters> member{find<gpu::Status parameters>(#cuda, #hip)};
+#define OPPROF_CUDA_ENTRY(member, name, result, parameters) \
+  gpu::Entry<result parameters> member{find<result parameters>(#name, nullptr)};
+#define OPPROF_HIP_ENTRY(member, name, result, parameters) \
+  gpu::Entry<result parameters> member{find<result parameters>(nullptr, #name)};
+// NOLINTEND(bugprone-macro-parentheses)
+
 // A function of the driver's, with its name for messages.
 template <class Signature>
 struct Entry {
@@ -109,24 +121,27 @@ class Driver {
   // The newest CUDA that the driver serves, or HIP's own version, as in "13.0".
   std::string version_text() const;
 
+  // Throws DeviceError if the library lacks this vendor's function.
+  template <class Signature>
+  Entry<Signature> find(const char* cuda_name, const char* hip_name) const {
+    const char* const name = vendor == Vendor::kCuda ? cuda_name : hip_name;
+    void* const call = name != nullptr ? system::find_symbol(handle, name) : nullptr;
+    if (name != nullptr && call == nullptr) throw DeviceError(library + " is too old: it has no " + name);
+    return {reinterpret_cast<Signature*>(call), name};
+  }
+
   Vendor vendor;
   Attributes attributes;
   std::string library;
+  void* handle;
   int devices = 0;
 
-  // NOLINTBEGIN(bugprone-macro-parentheses): these are types
-#define OPPROF_SHARED_ENTRY(member, cuda, hip, parameters) Entry<Status parameters> member;
-#define OPPROF_OWN_ENTRY(member, name, result, parameters) Entry<result parameters> member;
-  // NOLINTEND(bugprone-macro-parentheses)
   OPPROF_GPU_CALLS(OPPROF_SHARED_ENTRY)
-  OPPROF_CUDA_CALLS(OPPROF_OWN_ENTRY)
-  OPPROF_HIP_CALLS(OPPROF_OWN_ENTRY)
-#undef OPPROF_SHARED_ENTRY
-#undef OPPROF_OWN_ENTRY
+  OPPROF_CUDA_CALLS(OPPROF_CUDA_ENTRY)
+  OPPROF_HIP_CALLS(OPPROF_HIP_ENTRY)
 
  private:
-  explicit Driver(Vendor of_vendor);
-  void find_entries(void* handle);
+  Driver(Vendor of_vendor, const system::Library& found);
   std::string text_of(Status status) const;
 };
 

@@ -91,7 +91,7 @@ OPPROF_EXPORT opprof_source opprof_define_source(const char* file, int line, con
 OPPROF_EXPORT opprof_labels opprof_define_labels(opprof_labels others, const char* name, const char* value);
 /* A path of scopes that an op adds to those that are open. */
 OPPROF_EXPORT opprof_subscope opprof_define_subscope(opprof_subscope outer, const char* name);
-/* An accelerator whose times are handed in. */
+/* An accelerator whose times the engine reports with opprof_add_time. */
 OPPROF_EXPORT opprof_device opprof_define_device(const char* name);
 
 enum { OPPROF_CUDA, OPPROF_HIP };
@@ -168,25 +168,12 @@ typedef struct opprof_work {
 } opprof_work;
 
 static inline opprof_work opprof_work_of(opprof_op op) {
-  const opprof_work work = {sizeof(opprof_work),
-                            op,
-                            OPPROF_UNKNOWN,
-                            OPPROF_UNKNOWN,
-                            OPPROF_UNKNOWN,
-                            NULL,
-                            0,
-                            0,
-                            0,
-                            0,
-                            0,
-                            {0, 0, 0, 0},
-                            0,
-                            0,
-                            0,
-                            {0, 0, 0},
-                            NULL,
-                            0,
-                            NULL};
+  opprof_work work;
+  __builtin_memset(&work, 0, sizeof(work));
+  work.size = sizeof(work);
+  work.op = op;
+  work.bytes_in = work.bytes_out = OPPROF_UNKNOWN;
+  work.flops = OPPROF_UNKNOWN;
   return work;
 }
 
@@ -219,15 +206,16 @@ OPPROF_EXPORT opprof_call* opprof_begin(unsigned how);
  * wait_ns. */
 OPPROF_EXPORT void opprof_sync(opprof_call* call);
 
-/* Stops the clock if it runs, records the call and frees it. With no work the call is dropped. */
+/* Stops the clock if it runs, records the call and frees it. With NULL for `work`, the call is dropped. */
 OPPROF_EXPORT void opprof_end(opprof_call* call, const opprof_work* work);
 
-/* Hands in a time that the engine took itself, on an accelerator or (device 0) on this thread. `start_ns` is
- * by opprof_now_ns, for the timeline, or OPPROF_UNKNOWN. A call that is open on this thread is its relay. */
+/* Records a time that the engine measured itself, on an accelerator or (device 0) on this thread. `start_ns`
+ * is by opprof_now_ns, for the timeline, or OPPROF_UNKNOWN. A call that is open on this thread is its relay.
+ */
 OPPROF_EXPORT void opprof_add_time(const opprof_work* work, opprof_device device, int64_t start_ns,
                                    int64_t elapsed_ns);
 
-/* Hands in counters alone, such as another thread's work and wait. They make no call and take no time. */
+/* Records only counters, such as another thread's work and wait. They make no call and take no time. */
 OPPROF_EXPORT void opprof_add_counts(const opprof_work* work);
 
 /* How to run an op again without touching what the program can see. Only `run` is required, and only it is

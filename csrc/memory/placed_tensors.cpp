@@ -3,17 +3,11 @@
 #include <functional>
 
 namespace opprof {
-namespace {
-
-uint64_t digest(std::string_view name, uint64_t place, int64_t bytes) {
-  return mix(mix(mix(std::hash<std::string_view>{}(name), 0), place), static_cast<uint64_t>(bytes));
-}
-
-}  // namespace
 
 void MemoryMap::place(const PlacedTensor& tensor) {
+  const std::hash<std::string_view> hash;
   // A freed buffer's id may come back for another, so its name and size count too.
-  const Digest buffer{digest(tensor.buffer_name, tensor.buffer_id, tensor.buffer_bytes)};
+  const Digest buffer = Digest().add(hash(tensor.buffer_name), tensor.buffer_id, tensor.buffer_bytes);
   const size_t* position = buffer_positions_.find(buffer);
   if (position == nullptr) {
     if (!has_room()) return;
@@ -22,8 +16,7 @@ void MemoryMap::place(const PlacedTensor& tensor) {
   }
   if (tensor.is_view || tensor.offset < 0 || tensor.bytes < 0) return;
 
-  const Digest placed{
-      digest(tensor.name, mix(buffer.value, static_cast<uint64_t>(tensor.offset)), tensor.bytes)};
+  const Digest placed = Digest(buffer).add(hash(tensor.name), tensor.offset, tensor.bytes);
   if (seen_tensors_.find(placed) != nullptr || !has_room()) return;
   buffers_[*position].tensors.push_back({std::string(tensor.name), tensor.offset, tensor.bytes});
   seen_tensors_.insert(placed, true);

@@ -45,14 +45,6 @@ class MemoryMap {
   bool is_cut_short() const { return is_cut_short_; }
 
  private:
-  // At 64 bits, a million tensors do not collide in practice.
-  struct Digest {
-    uint64_t value;
-
-    uint64_t hash() const { return value; }
-    bool operator==(const Digest& other) const { return value == other.value; }
-  };
-
   bool has_room();
 
   FlatMap<Digest, size_t> buffer_positions_;

@@ -24,7 +24,7 @@ void MemoryCourse::widen_steps() {
 }
 
 void MemoryUsage::add(uintptr_t address, int64_t bytes, int64_t moved_bytes, SiteKey key, int64_t at_ns) {
-  // An address that comes twice was freed unseen.
+  // If the address is already live, its earlier block was freed without our seeing it.
   remove(address, at_ns);
   const size_t site = site_of(key);
   blocks_.insert({address}, {bytes, site});

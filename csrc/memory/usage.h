@@ -1,4 +1,4 @@
-// The bytes that are alive on one device: who allocated them, their peak, and their course in time.
+// The live bytes on one device: who allocated them, their peak, and how they changed over time.
 #pragma once
 
 #include <cstdint>

@@ -13,11 +13,6 @@
 namespace opprof::system {
 namespace {
 
-int64_t steady_ns() {
-  const auto since_origin = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(since_origin).count();
-}
-
 class SteadyClock : public Clock {
  public:
   int64_t cost_ns() const noexcept override { return cost_ns_; }
@@ -84,6 +79,11 @@ class CycleClock final : public SteadyClock {
 #endif
 
 }  // namespace
+
+int64_t steady_ns() {
+  const auto since_origin = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(since_origin).count();
+}
 
 std::unique_ptr<Clock> make_clock() {
   auto clock = std::make_unique<SteadyClock>();

@@ -19,7 +19,7 @@ class Clock {
     return read_ns();
   }
 
-  // What an empty interval reads. It is taken off every measured time.
+  // The time between two consecutive reads. It is subtracted from every measured time.
   virtual int64_t cost_ns() const noexcept = 0;
 
  protected:

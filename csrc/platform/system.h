@@ -1,4 +1,4 @@
-// Everything that is particular to an operating system or a processor.
+// Everything that is specific to an operating system or a processor.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,7 @@ namespace opprof::system {
 
 // The cheapest clock that is right on this machine. Calibration takes about a millisecond.
 std::unique_ptr<Clock> make_clock();
+int64_t steady_ns();
 
 int64_t process_id();
 int64_t thread_id();

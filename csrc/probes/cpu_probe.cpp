@@ -27,7 +27,7 @@ Arrays lay_out(char* memory, size_t bytes, Pattern pattern) {
   return {a, arrays > 1 ? a + count : nullptr, arrays > 2 ? a + (2 * count) : nullptr, count};
 }
 
-// Runs passes of one loop on a whole team. Each member has one of these, and they all decide alike.
+// Runs passes of one loop on a whole team. Each member has its own, and all make the same decisions.
 class Trial {
  public:
   Trial(Team& team, size_t member, const Effort& effort, double pass_work)

@@ -24,7 +24,7 @@ Owned acquire(const gpu::Driver& driver, const Make& make, const gpu::Entry<gpu:
 
 void on_own_thread(const gpu::Driver& driver, const std::function<void()>& work) {
   Team::run({0}, [&](Team& /*team*/, size_t /*member*/) {
-    // Or an allocation here would ruin a graph that the program is capturing.
+    // Without this, an allocation here would invalidate a graph that the program is capturing.
     int mode = gpu::kRelaxedCapture;
     driver.attempt(driver.exchange_capture_mode, &mode);
     work();
@@ -117,13 +117,13 @@ class Copier {
 
   // The processor reads managed memory itself, and faults in whatever was not prefetched.
   int64_t host_ns() {
-    const int64_t start_ns = now_ns();
+    const int64_t start_ns = system::steady_ns();
     if (route_.memory == Memory::kPrefetched) {
       prefetch_to(kHostOrdinal);
       driver_.require(driver_.synchronize_stream, stream_.get());
     }
     std::memcpy(to_.get(), from_.get(), bytes_);
-    return now_ns() - start_ns;
+    return system::steady_ns() - start_ns;
   }
 
   const gpu::Driver& driver_;
@@ -145,7 +145,7 @@ Measurement transfer(const gpu::Driver& driver, const Route& route, size_t bytes
   Measurement result{"copies", {}, {}};
   on_own_thread(driver, [&] {
     Copier copier(driver, route, bytes);
-    const int64_t start_ns = now_ns();
+    const int64_t start_ns = system::steady_ns();
     copier.time(1);
     // Events resolve about a microsecond, so short copies are timed in a row. Managed pages move only once.
     constexpr int64_t kMostCopies = 256;
@@ -155,7 +155,7 @@ Measurement transfer(const gpu::Driver& driver, const Route& route, size_t bytes
     do {
       result.samples.push_back(copier.time(copies));
     } while (static_cast<int>(result.samples.size()) < effort.repetitions &&
-             now_ns() - start_ns < effort.budget_ns);
+             system::steady_ns() - start_ns < effort.budget_ns);
   });
   return result;
 }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "platform/system.h"
 
 namespace opprof::probes {
 
@@ -26,10 +27,5 @@ struct Effort {
   int64_t budget_ns;  // past this, ways and repetitions are left out, but never the first
   bool warms_up;      // worth its time unless the arrays are far larger than the caches
 };
-
-inline int64_t now_ns() {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
-}
 
 }  // namespace opprof::probes

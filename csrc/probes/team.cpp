@@ -13,7 +13,7 @@ void Team::run(const std::vector<int>& cpus, const Work& work) {
   Team team(cpus.size());
   std::vector<std::future<void>> ends;
   ends.reserve(cpus.size());
-  // No member starts until all exist, or it would wait for ever to meet one that does not.
+  // No member starts until all exist. Otherwise it could wait at a barrier for a thread that failed to start.
   std::promise<bool> roll_call;
   const std::shared_future<bool> is_complete = roll_call.get_future();
   try {
@@ -38,11 +38,11 @@ Sample Team::time(size_t member, double work, const std::function<void()>& part)
   Member& own = members_[member];
   meet();
   const int64_t cpu_start_ns = system::thread_cpu_ns();
-  own.start_ns = now_ns();
+  own.start_ns = system::steady_ns();
   part();
   // Non-temporal stores are not done until they have left the core, which an atomic exchange waits for.
   own.has_run.exchange(true);
-  own.end_ns = now_ns();
+  own.end_ns = system::steady_ns();
   own.cpu_ns = system::thread_cpu_ns() - cpu_start_ns;
   meet();
 
@@ -65,11 +65,12 @@ void Team::meet() {
     ++meetings_;
     return;
   }
-  // Sleeping would scatter the starts, but a member that is long overdue may need this very CPU.
+  // Spin, since sleeping would spread out the start times. Yield in the end, as a late member may need this
+  // CPU.
   constexpr int64_t kSpinNs = 2'000'000;
-  const int64_t since_ns = now_ns();
+  const int64_t since_ns = system::steady_ns();
   while (meetings_ == meeting) {
-    if (now_ns() - since_ns > kSpinNs) std::this_thread::yield();
+    if (system::steady_ns() - since_ns > kSpinNs) std::this_thread::yield();
   }
 }
 

@@ -1,15 +1,7 @@
 #include "probes/transfer_calls.h"
 
-#include "platform/system.h"
-
 namespace opprof::probes {
 namespace {
-
-template <class Signature>
-void find(gpu::Entry<Signature>& entry, const system::Library& library, const char* name) {
-  entry = {reinterpret_cast<Signature*>(system::find_symbol(library.handle, name)), name};
-  if (entry.call == nullptr) throw DeviceError(library.name + " is too old: it has no " + name);
-}
 
 gpu::Context context_of(const gpu::Driver& driver, int ordinal) {
   gpu::Context context = nullptr;
@@ -18,19 +10,6 @@ gpu::Context context_of(const gpu::Driver& driver, int ordinal) {
 }
 
 }  // namespace
-
-TransferCalls::TransferCalls(const gpu::Driver& of_driver) : driver(of_driver) {
-  const system::Library library = system::load_library({driver.library.c_str()});
-  const bool is_cuda = driver.vendor == gpu::Vendor::kCuda;
-#define OPPROF_FIND_SHARED(member, cuda, hip, parameters) find(member, library, is_cuda ? #cuda : #hip);
-#define OPPROF_FIND_OWN(member, name, parameters) find(member, library, #name);
-  OPPROF_TRANSFER_CALLS(OPPROF_FIND_SHARED)
-  if (is_cuda) {
-    OPPROF_CUDA_TRANSFER_CALLS(OPPROF_FIND_OWN)
-  } else {
-    OPPROF_HIP_TRANSFER_CALLS(OPPROF_FIND_OWN)
-  }
-}
 
 void TransferCalls::select(int ordinal) const {
   if (driver.vendor == gpu::Vendor::kHip) {

@@ -33,28 +33,32 @@ constexpr int kAnyDirection = 4;
   X(hip_copy, hipMemcpyAsync, (void*, const void*, size_t, int, Stream)) \
   X(hip_enable_peer, hipDeviceEnablePeerAccess, (int, unsigned))
 
+#define OPPROF_CUDA_TRANSFER_ENTRY(member, name, parameters) \
+  OPPROF_CUDA_ENTRY(member, name, gpu::Status, parameters)
+#define OPPROF_HIP_TRANSFER_ENTRY(member, name, parameters) \
+  OPPROF_HIP_ENTRY(member, name, gpu::Status, parameters)
+
 struct TransferCalls {
   // Throws DeviceError if the driver lacks one.
-  explicit TransferCalls(const gpu::Driver& of_driver);
+  explicit TransferCalls(const gpu::Driver& of_driver) : driver(of_driver) {}
 
   // These act on the calling thread, and leave it on `ordinal`: call them only on a thread of the probe's.
   void select(int ordinal) const;
-  void enable_peer(int ordinal,
-                   int peer) const;  // if the hardware can; else the driver copies through the host
+  // Without the hardware for it, the driver copies through the host.
+  void enable_peer(int ordinal, int peer) const;
 
   void copy(void* to, const void* from, size_t bytes, Stream stream) const;
 
   const gpu::Driver& driver;
 
-  // NOLINTBEGIN(bugprone-macro-parentheses): these are types
-#define OPPROF_SHARED_ENTRY(member, cuda, hip, parameters) gpu::Entry<gpu::Status parameters> member;
-#define OPPROF_OWN_ENTRY(member, name, parameters) gpu::Entry<gpu::Status parameters> member;
-  // NOLINTEND(bugprone-macro-parentheses)
+  template <class Signature>
+  gpu::Entry<Signature> find(const char* cuda_name, const char* hip_name) const {
+    return driver.find<Signature>(cuda_name, hip_name);
+  }
+
   OPPROF_TRANSFER_CALLS(OPPROF_SHARED_ENTRY)
-  OPPROF_CUDA_TRANSFER_CALLS(OPPROF_OWN_ENTRY)
-  OPPROF_HIP_TRANSFER_CALLS(OPPROF_OWN_ENTRY)
-#undef OPPROF_SHARED_ENTRY
-#undef OPPROF_OWN_ENTRY
+  OPPROF_CUDA_TRANSFER_CALLS(OPPROF_CUDA_TRANSFER_ENTRY)
+  OPPROF_HIP_TRANSFER_CALLS(OPPROF_HIP_TRANSFER_ENTRY)
 };
 
 }  // namespace opprof::probes

@@ -227,8 +227,8 @@ TEST_CASE_FIXTURE(Rig, "auto at most doubles the run, at every moment") {
 TEST_CASE("auto remembers a bounded number of ops") {
   AutoRerun budget;
   const RerunHistory* const first = budget.history(0);
-  for (uint64_t rerun_key = 1; rerun_key < AutoRerun::kMostVarieties; ++rerun_key) budget.history(rerun_key);
-  CHECK(budget.history(AutoRerun::kMostVarieties) == nullptr);
+  for (uint64_t rerun_key = 1; rerun_key < AutoRerun::kMostKeys; ++rerun_key) budget.history(rerun_key);
+  CHECK(budget.history(AutoRerun::kMostKeys) == nullptr);
   CHECK(budget.history(0) == first);
 }
 

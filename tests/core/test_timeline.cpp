@@ -46,7 +46,7 @@ TEST_CASE("an ended thread keeps its track") {
   }
   const Snapshot snapshot = rig.session.snapshot();
   REQUIRE(snapshot.tracks.size() == 2);
-  CHECK(snapshot.tracks[0].place.thread != snapshot.tracks[1].place.thread);
+  CHECK(snapshot.tracks[0].owner.thread != snapshot.tracks[1].owner.thread);
   CHECK(names_on(snapshot.tracks[1], snapshot) == std::vector<std::string>{"add"});
   CHECK(snapshot.tracks[1].duration_ns == Numbers{20});
 }

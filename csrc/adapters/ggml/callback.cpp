@@ -10,8 +10,8 @@ thread_local int callbacks_set = 0;
 
 }  // namespace
 
-NodeCallback::NodeCallback(GraphRun& run, Scheduler* scheduler, Callback programs)
-    : run_(run), scheduler_(scheduler), programs_(programs) {
+NodeCallback::NodeCallback(GraphRun& run, Scheduler* scheduler, Callback program_callback)
+    : run_(run), scheduler_(scheduler), program_callback_(program_callback) {
   const EvalCallback ours = [](Tensor* node, bool is_asking, void* data) {
     auto& self = *static_cast<NodeCallback*>(data);
     return is_asking ? self.wants(node) : self.has_run(node);
@@ -22,14 +22,15 @@ NodeCallback::NodeCallback(GraphRun& run, Scheduler* scheduler, Callback program
 
 NodeCallback::~NodeCallback() {
   --callbacks_set;
-  run_.ggml().sched_set_eval_callback(scheduler_, programs_.function, programs_.data);
+  run_.ggml().sched_set_eval_callback(scheduler_, program_callback_.function, program_callback_.data);
 }
 
 bool NodeCallback::is_set() { return callbacks_set > 0; }
 
 bool NodeCallback::wants(Tensor* node) {
   run_.prepare();
-  program_wants_node_ = programs_.function != nullptr && programs_.function(node, true, programs_.data);
+  program_wants_node_ =
+      program_callback_.function != nullptr && program_callback_.function(node, true, program_callback_.data);
   const size_t last_index = index_;
   const Nodes nodes = run_.nodes();
   while (index_ < nodes.count && &nodes[index_] != node) ++index_;
@@ -50,22 +51,22 @@ bool NodeCallback::wants(Tensor* node) {
   const size_t first = is_fused ? index_ - 1 : index_;
   const Row& row = run_.row(first, is_fused, backend_);
   work_ = run_.work(row, run_.cost_now(first, row));
-  if (!is_on_host(backend_)) aside_.emplace(opprof_begin(OPPROF_ASIDE));
+  if (!is_on_host(backend_)) profiler_time_.emplace(opprof_begin(OPPROF_ASIDE));
   start_ns_ = opprof_now_ns();
   return true;
 }
 
 bool NodeCallback::has_run(Tensor* node) {
   const int64_t end_ns = opprof_now_ns();
-  if (aside_) {
-    aside_.reset();
+  if (profiler_time_) {
+    profiler_time_.reset();
     opprof_add_time(&work_.value(), opprof_define_device(backend_), start_ns_, end_ns - start_ns_);
   } else if (work_) {
     opprof_add_time(&*work_, 0, start_ns_, end_ns - start_ns_);
   }
   work_.reset();
   // False would end the graph here, and only the program may ask for that.
-  return !program_wants_node_ || programs_.function(node, false, programs_.data);
+  return !program_wants_node_ || program_callback_.function(node, false, program_callback_.data);
 }
 
 }  // namespace opprof::ggml

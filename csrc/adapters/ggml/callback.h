@@ -5,10 +5,10 @@
 
 namespace opprof::ggml {
 
-// Stands in for the program's own callback while it lives, and passes on all that that one would have seen.
+// Replaces the program's own callback while it lives, and forwards every call that it would have received.
 class NodeCallback {
  public:
-  NodeCallback(GraphRun& run, Scheduler* scheduler, Callback programs);
+  NodeCallback(GraphRun& run, Scheduler* scheduler, Callback program_callback);
   NodeCallback(const NodeCallback&) = delete;
   NodeCallback& operator=(const NodeCallback&) = delete;
   ~NodeCallback();
@@ -22,14 +22,14 @@ class NodeCallback {
 
   GraphRun& run_;
   Scheduler* scheduler_;
-  Callback programs_;
+  Callback program_callback_;
   size_t index_ = 0;
   bool program_wants_node_ = false;
   bool ends_a_pair_ = false;
   std::optional<opprof_work> work_;
   const char* backend_ = nullptr;
   int64_t start_ns_ = 0;
-  std::optional<OpenCall> aside_;
+  std::optional<OpenCall> profiler_time_;
 };
 
 }  // namespace opprof::ggml

@@ -31,7 +31,7 @@ double flops_of(const Library& ggml, const Tensor& node) {
   if (op == "OUT_PROD") return 2 * results * static_cast<double>(node.src[0]->ne[1]);
   if (op == "GLU") return 2 * results;
   if (op == "FLASH_ATTN_EXT") {
-    // Each query meets each key twice: for its score, and for its share of the value.
+    // Each pair of a query and a key is used twice: for the score, and to weight the value.
     return 2 * (static_cast<double>(node.src[0]->elements()) + results) *
            static_cast<double>(node.src[1]->ne[1]);
   }
@@ -99,7 +99,7 @@ Cost DataCosts::of_attention(const Tensor& node, Cost cost) {
   const int64_t queries = node.src[0]->ne[1];
   const int64_t keys = node.src[1]->ne[1];
   const int64_t all_keys = keys * mask.ne[2] * mask.ne[3];
-  const Visible visible = visible_in(mask, queries, keys);
+  const Unmasked visible = visible_in(mask, queries, keys);
   const int64_t cache_bytes =
       ggml_.bytes_of(*node.src[1]) + (node.src[2] == node.src[1] ? 0 : ggml_.bytes_of(*node.src[2]));
   cost.bytes_in -= cache_bytes / keys * (all_keys - visible.keys) / (all_keys / keys);
@@ -107,11 +107,11 @@ Cost DataCosts::of_attention(const Tensor& node, Cost cost) {
   return cost;
 }
 
-DataCosts::Visible DataCosts::visible_in(const Tensor& mask, int64_t queries, int64_t keys) {
-  for (const Visible& known : masks_) {
+DataCosts::Unmasked DataCosts::visible_in(const Tensor& mask, int64_t queries, int64_t keys) {
+  for (const Unmasked& known : masks_) {
     if (known.mask == &mask) return known;
   }
-  Visible visible{&mask};
+  Unmasked visible{&mask};
   constexpr int64_t kKeysAtOnce = 1024;
   for (int64_t slice = 0; slice < mask.ne[2] * mask.ne[3]; ++slice) {
     for (int64_t first = 0; first < keys; first += kKeysAtOnce) {

@@ -24,7 +24,7 @@ struct Step {
 
 bool may_fuse(const Library& ggml, const Tensor& node, const Tensor& next);
 
-// Each once. The tensor that a copy or a scatter writes into is not among them.
+// The step's distinct inputs. The tensor that a copy or a scatter writes into is not among them.
 std::vector<const Tensor*> inputs_of(const Library& ggml, Step step);
 
 // From dimensions and types alone.
@@ -33,7 +33,7 @@ Cost cost_of(const Library& ggml, Step step);
 // Attention skips what its mask hides, and a mixture reads only the experts that were chosen.
 bool cost_depends_on_data(const Library& ggml, const Tensor& node);
 
-// Reads masks and ids, so it must be asked just before the node runs. One serves one run of a graph.
+// Reads masks and ids, so it must be asked just before the node runs. Use one for each run of a graph.
 class DataCosts {
  public:
   explicit DataCosts(const Library& ggml) : ggml_(ggml) {}
@@ -42,7 +42,7 @@ class DataCosts {
 
  private:
   // Summed over the mask's slices.
-  struct Visible {
+  struct Unmasked {
     const Tensor* mask = nullptr;
     int64_t pairs = 0;
     int64_t keys = 0;
@@ -50,10 +50,10 @@ class DataCosts {
 
   Cost of_attention(const Tensor& node, Cost cost);
   Cost of_experts(const Tensor& node, Cost cost);
-  Visible visible_in(const Tensor& mask, int64_t queries, int64_t keys);
+  Unmasked visible_in(const Tensor& mask, int64_t queries, int64_t keys);
 
   const Library& ggml_;
-  std::array<Visible, 2> masks_;  // layers with a sliding window alternate with those without
+  std::array<Unmasked, 2> masks_;  // layers with a sliding window alternate with those without
 };
 
 }  // namespace opprof::ggml

@@ -27,7 +27,7 @@ const Library* library_to_profile(Function* real) {
   return Library::of(reinterpret_cast<void*>(real));
 }
 
-int compute_scheduled(ComputeScheduled real, Scheduler* scheduler, Graph* graph, Callback programs) {
+int compute_scheduled(ComputeScheduled real, Scheduler* scheduler, Graph* graph, Callback program_callback) {
   const Library* ggml = library_to_profile(real);
   if (ggml == nullptr || (GraphRun::current() != nullptr && GraphRun::current()->index_of(graph))) {
     return real(scheduler, graph);
@@ -35,7 +35,7 @@ int compute_scheduled(ComputeScheduled real, Scheduler* scheduler, Graph* graph,
   GraphRun run(*ggml, graph);
   if (!run.is_recorded()) return real(scheduler, graph);
   std::optional<NodeCallback> callback;
-  if (current_method() == Method::kCallback) callback.emplace(run, scheduler, programs);
+  if (current_method() == Method::kCallback) callback.emplace(run, scheduler, program_callback);
   const int status = real(scheduler, graph);
   const bool was_unseen = status == kSuccess && !run.is_prepared() && run.nodes().count > 0;
   if (was_unseen && opprof_is_recording() != 0) fall_back_to(Method::kCallback);

@@ -18,8 +18,8 @@ struct Callback {
 };
 
 struct EntryPoints {
-  // `programs` is the callback that the program last gave this scheduler.
-  int (*compute_scheduled)(ComputeScheduled real, Scheduler*, Graph*, Callback programs);
+  // `program_callback` is the one that the program last gave this scheduler.
+  int (*compute_scheduled)(ComputeScheduled real, Scheduler*, Graph*, Callback program_callback);
   int (*compute_on_backend)(ComputeOnBackend real, Backend*, Graph*);
   int (*compute_with_plan)(ComputeWithPlan real, Graph*, void* plan);
   void (*start_node)(const ComputeParams*, const Tensor*, bool is_fused_with_next);

@@ -59,7 +59,7 @@ std::optional<size_t> GraphRun::index_of(Graph* part) const {
 
 void GraphRun::prepare() {
   if (is_prepared()) return;
-  const OpenCall aside(opprof_begin(OPPROF_ASIDE));
+  const OpenCall profiler_time(opprof_begin(OPPROF_ASIDE));
   plan_ = Plan::of(ggml_, nodes_, batch_.phase);
   if ((opprof_wants() & OPPROF_WANTS_MEMORY) != 0) place_tensors();
 }

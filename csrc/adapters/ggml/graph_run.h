@@ -22,7 +22,7 @@ class GraphRun {
   GraphRun& operator=(const GraphRun&) = delete;
   ~GraphRun();
 
-  // The calling thread's innermost.
+  // The calling thread's innermost run, or null.
   static GraphRun* current();
 
   // False while the profiler is off, and inside an op that owns its work.

@@ -88,15 +88,15 @@ std::unique_ptr<Library> open(void* handle) {
   return library;
 }
 
-struct Opened {
+struct LibraryOrRefusal {
   std::unique_ptr<Library> library;
   std::string refusal;
 };
 
-Opened open_library_of(const void* function) {
-  Dl_info place{};
-  dladdr(function, &place);
-  const std::string file = place.dli_fname == nullptr ? "the program" : place.dli_fname;
+LibraryOrRefusal open_library_of(const void* function) {
+  Dl_info found_in{};
+  dladdr(function, &found_in);
+  const std::string file = found_in.dli_fname == nullptr ? "the program" : found_in.dli_fname;
   try {
     void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) throw Unrecognised{"it is not a shared library"};
@@ -110,11 +110,11 @@ Opened open_library_of(const void* function) {
 }  // namespace
 
 const Library* Library::of(void* function) {
-  thread_local std::pair<void*, const Opened*> last;
+  thread_local std::pair<void*, const LibraryOrRefusal*> last;
   if (last.second == nullptr || last.first != function) {
     static std::mutex mutex;
     // Never destroyed: threads may compute while the process exits.
-    static auto& known = *new std::map<void*, Opened>;
+    static auto& known = *new std::map<void*, LibraryOrRefusal>;
     const std::scoped_lock lock(mutex);
     const auto [entry, is_new] = known.try_emplace(function);
     if (is_new) entry->second = open_library_of(function);

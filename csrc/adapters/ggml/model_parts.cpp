@@ -87,7 +87,7 @@ std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes) {
   std::vector<ModelPart> places(nodes.count);
   for (size_t at = 0; at < nodes.count; ++at) places[at] = place_named_by(nodes[at]);
   if (std::none_of(places.begin(), places.end(),
-                   [](const ModelPart& place) { return place.block != nullptr; })) {
+                   [](const ModelPart& part) { return part.block != nullptr; })) {
     return std::vector<ModelPart>(nodes.count);
   }
   const size_t output = start_of_output(ggml, nodes, places);

@@ -3,52 +3,37 @@
 #include <algorithm>
 
 #include "adapters/ggml/open_call.h"
+#include "base/hash.h"
 
 namespace opprof::ggml {
 namespace {
 
 constexpr size_t kPlansKept = 8;
 
-// Addresses are no guide: a program builds each new graph where the last one was.
-class Fingerprint {
- public:
-  void add(uint64_t word) {
-    value_ = (value_ ^ word) * 0x9E3779B97F4A7C15ULL;
-    value_ ^= value_ >> 32U;
-  }
-
-  void add(const Tensor& tensor) {
-    add(tensor.type);
-    for (size_t axis = 0; axis < 4; ++axis) add(tensor.ne[axis] + (tensor.nb[axis] << 24U));
-    add(std::hash<std::string_view>()(&tensor.name));
-  }
-
-  uint64_t value() const { return value_; }
-
- private:
-  uint64_t value_ = 1;
-};
-
+// Addresses cannot identify a graph, because a program builds each new one in the same memory.
 uint64_t fingerprint_of(const Library& ggml, Nodes nodes, const char* phase) {
-  Fingerprint print;
-  print.add(reinterpret_cast<uintptr_t>(phase));
+  Digest digest;
+  const auto add_tensor = [&digest](const Tensor& tensor) {
+    digest.add(tensor.type, std::hash<std::string_view>()(&tensor.name));
+    for (size_t axis = 0; axis < 4; ++axis) digest.add(tensor.ne[axis] + (tensor.nb[axis] << 24U));
+  };
+  digest.add(reinterpret_cast<uintptr_t>(phase));
   for (size_t index = 0; index < nodes.count; ++index) {
     const Tensor& node = nodes[index];
-    print.add(reinterpret_cast<uintptr_t>(ggml.op_desc(&node)));
-    print.add(node.flags);
-    print.add(node);
+    digest.add(reinterpret_cast<uintptr_t>(ggml.op_desc(&node)), node.flags);
+    add_tensor(node);
     for (const Tensor* input : node.src) {
-      if (input != nullptr) print.add(*input);
+      if (input != nullptr) add_tensor(*input);
     }
-    if (node.src[0] == node.src[1]) print.add(index);
+    if (node.src[0] == node.src[1]) digest.add(index);
   }
-  return print.value();
+  return digest.hash();
 }
 
 }  // namespace
 
 std::shared_ptr<Plan> Plan::of(const Library& ggml, Nodes nodes, const char* phase) {
-  // The latest used is first.
+  // The most recently used plan is first.
   thread_local std::vector<std::pair<uint64_t, std::shared_ptr<Plan>>> recent;
   const uint64_t print = fingerprint_of(ggml, nodes, phase);
   auto found =
@@ -62,7 +47,7 @@ std::shared_ptr<Plan> Plan::of(const Library& ggml, Nodes nodes, const char* pha
 }
 
 Plan::Plan(const Library& ggml, Nodes nodes, const char* phase)
-    : ggml_(ggml), phase_(phase), places_(model_parts_of(ggml, nodes)), entries_(nodes.count) {
+    : ggml_(ggml), phase_(phase), parts_(model_parts_of(ggml, nodes)), entries_(nodes.count) {
   for (size_t index = 0; index < nodes.count; ++index) {
     if (!ggml.is_computed(nodes[index])) continue;
     Entry& entry = entries_[index];
@@ -76,9 +61,9 @@ Plan::Plan(const Library& ggml, Nodes nodes, const char* phase)
 const Row& Plan::row(Nodes nodes, size_t index, bool is_fused, const char* backend) {
   std::unique_ptr<Row>& row = is_fused ? entries_[index].fused : entries_[index].alone;
   if (!row || row->backend != backend) {
-    const OpenCall aside(opprof_begin(OPPROF_ASIDE));
+    const OpenCall profiler_time(opprof_begin(OPPROF_ASIDE));
     const Step step{&nodes[index], &nodes[is_fused ? index + 1 : index]};
-    row = std::make_unique<Row>(row_of(ggml_, step, {index, places_[index], phase_, backend}));
+    row = std::make_unique<Row>(row_of(ggml_, step, {index, parts_[index], phase_, backend}));
   }
   return *row;
 }

@@ -9,7 +9,7 @@ namespace opprof::ggml {
 
 class Plan {
  public:
-  // From the calling thread's recent ones, or new.
+  // One of the calling thread's recent plans if the graph matches it, or else a new one.
   static std::shared_ptr<Plan> of(const Library& ggml, Nodes nodes, const char* phase);
 
   Plan(const Library& ggml, Nodes nodes, const char* phase);
@@ -33,7 +33,7 @@ class Plan {
 
   const Library& ggml_;
   const char* phase_;
-  std::vector<ModelPart> places_;
+  std::vector<ModelPart> parts_;
   std::vector<Entry> entries_;
   size_t computed_count_ = 0;
 };

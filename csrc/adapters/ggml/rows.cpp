@@ -10,7 +10,7 @@ namespace opprof::ggml {
 namespace {
 
 // A server meets a new length with every prompt, and the profile must not grow with them.
-class Variety {
+class LabelBudget {
  public:
   enum class Detail : uint8_t { kAll, kNoDims, kNoNode };
 
@@ -55,24 +55,24 @@ std::string listed(const std::vector<const Tensor*>& tensors, const Describe& de
 }
 
 opprof_labels labels_of(const Library& ggml, const std::string& op, const Tensor& result,
-                        const std::vector<const Tensor*>& inputs, const Whereabouts& where) {
+                        const std::vector<const Tensor*>& inputs, const NodeContext& context) {
   const auto type_of = [&](const Tensor& tensor) { return std::string(ggml.type_name(tensor.type)); };
   const auto name_of = [](const Tensor& tensor) { return std::string(&tensor.name); };
-  const std::string index = std::to_string(where.index);
+  const std::string index = std::to_string(context.index);
   const std::string names = listed(inputs, name_of);
   const std::string types = listed(inputs, type_of) + " -> " + type_of(result);
   const std::string dims = listed(inputs, dims_of) + " -> " + dims_of(result);
-  const std::string layer = std::to_string(where.place.layer);
+  const std::string layer = std::to_string(context.part.layer);
 
-  opprof_labels labels = with_label(0, "phase", where.phase);
-  labels = with_label(labels, "backend", where.backend);
-  labels = with_label(labels, "layer", where.place.layer < 0 ? nullptr : layer.c_str());
-  labels = with_label(labels, "block", where.place.block);
+  opprof_labels labels = with_label(0, "phase", context.phase);
+  labels = with_label(labels, "backend", context.backend);
+  labels = with_label(labels, "layer", context.part.layer < 0 ? nullptr : layer.c_str());
+  labels = with_label(labels, "block", context.part.block);
 
-  static auto& rerun_key = *new Variety;
-  const Variety::Detail detail =
+  static auto& rerun_key = *new LabelBudget;
+  const LabelBudget::Detail detail =
       rerun_key.admit(std::to_string(labels) + ' ' + index + op + name_of(result) + names + types, dims);
-  if (detail == Variety::Detail::kNoNode) {
+  if (detail == LabelBudget::Detail::kNoNode) {
     note("There were too many different nodes, so later ones are recorded by op, layer and block alone.");
     return labels;
   }
@@ -80,13 +80,13 @@ opprof_labels labels_of(const Library& ggml, const std::string& op, const Tensor
   labels = with_label(labels, "node", result.name == '\0' ? ("node_" + index).c_str() : &result.name);
   labels = with_label(labels, "inputs", names.c_str());
   labels = with_label(labels, "types", types.c_str());
-  return with_label(labels, "dims", detail == Variety::Detail::kAll ? dims.c_str() : "various");
+  return with_label(labels, "dims", detail == LabelBudget::Detail::kAll ? dims.c_str() : "various");
 }
 
-opprof_subscope scope_of(const ModelPart& place) {
+opprof_subscope scope_of(const ModelPart& part) {
   const opprof_subscope layer =
-      place.layer < 0 ? 0 : opprof_define_subscope(0, ("layer " + std::to_string(place.layer)).c_str());
-  return place.block == nullptr ? layer : opprof_define_subscope(layer, place.block);
+      part.layer < 0 ? 0 : opprof_define_subscope(0, ("layer " + std::to_string(part.layer)).c_str());
+  return part.block == nullptr ? layer : opprof_define_subscope(layer, part.block);
 }
 
 // As in every other profile: a matmul's sizes, or the largest operand's with the slowest axis first.
@@ -107,7 +107,7 @@ void set_shape(const Library& ggml, const Tensor& node, const std::vector<const 
 
 }  // namespace
 
-Row row_of(const Library& ggml, Step step, const Whereabouts& where) {
+Row row_of(const Library& ggml, Step step, const NodeContext& context) {
   const Tensor& result = *step.last;
   std::string op = ggml.op_desc(step.first);
   if (step.is_fused()) op += std::string("+") + ggml.op_desc(step.last);
@@ -116,9 +116,9 @@ Row row_of(const Library& ggml, Step step, const Whereabouts& where) {
   Row row{opprof_work_of(opprof_define_library_op("ggml", op.c_str(), nullptr)),
           cost_of(ggml, step),
           {},
-          where.backend};
-  row.named.labels = labels_of(ggml, op, result, operands, where);
-  row.named.subscope = scope_of(where.place);
+          context.backend};
+  row.named.labels = labels_of(ggml, op, result, operands, context);
+  row.named.subscope = scope_of(context.part);
   set_shape(ggml, result, operands, row);
 
   operands.push_back(&result);

@@ -26,14 +26,14 @@ struct Row {
   }
 };
 
-struct Whereabouts {
+struct NodeContext {
   size_t index;  // of the step's first node in the graph
-  ModelPart place;
+  ModelPart part;
   const char* phase;
   const char* backend;
 };
 
-Row row_of(const Library& ggml, Step step, const Whereabouts& where);
+Row row_of(const Library& ggml, Step step, const NodeContext& context);
 
 // `others`, and this label too unless its value is null.
 inline opprof_labels with_label(opprof_labels others, const char* name, const char* value) {

@@ -35,7 +35,7 @@ class Split {
   }
 
  private:
-  // Null where there are no hooks to be had.
+  // Null if this backend cannot be hooked.
   HeldTeam team_for(size_t begin, size_t end, bool reads_data) {
     tasks_.clear();
     for (size_t index = begin; has_hooks_ && index < end; ++index) {
@@ -106,7 +106,7 @@ class Split {
     int status = kSuccess;
     int64_t elapsed_ns = 0;
     {
-      const OpenCall aside(opprof_begin(OPPROF_ASIDE));
+      const OpenCall profiler_time(opprof_begin(OPPROF_ASIDE));
       executor_.wait(ggml_);
       const int64_t start_ns = opprof_now_ns();
       status = executor_.compute(graph);

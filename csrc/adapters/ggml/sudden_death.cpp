@@ -18,7 +18,7 @@ bool is_handled_by(int number, void (*handler)(int)) {
 }
 
 void save_and_die(int number) {
-  // A later handler may call the one that it replaced, and then it decides.
+  // If the program's own handler replaced ours and calls it, that handler decides whether the process ends.
   if (!is_handled_by(number, save_and_die)) return;
   std::signal(number, SIG_DFL);
   save_before_death();

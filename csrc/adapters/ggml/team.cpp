@@ -21,7 +21,7 @@ struct Team::Member {
   Team* team;
   uint64_t generation;
   Lane* lane;
-  Mark* mark;
+  ThreadTiming* mark;
   int64_t working_since_ns;
   bool has_met_barrier;
 

@@ -16,7 +16,7 @@ struct Task {
 };
 
 // One thread's part in one task.
-struct Mark {
+struct ThreadTiming {
   int64_t start_ns;
   int64_t work_ns;  // outside barriers
   bool is_fused_with_next;
@@ -38,13 +38,13 @@ class Team {
   // After the graph has run, on the thread that ran it.
   bool saw_every_task() const;
   size_t threads() const { return threads_; }
-  const Mark& mark(size_t thread, size_t task) const { return lanes_[thread].marks[task]; }
+  const ThreadTiming& mark(size_t thread, size_t task) const { return lanes_[thread].marks[task]; }
   // A task lasts from the first thread's start to the next task's, or to the end of the last barrier.
   int64_t start_ns(size_t task) const;
 
  private:
   struct alignas(64) Lane {
-    std::vector<Mark> marks;
+    std::vector<ThreadTiming> marks;
     size_t next_task = 0;
   };
   struct Member;

@@ -17,15 +17,15 @@ bool RerunHistory::is_steady() const {
 }
 
 RerunHistory* AutoRerun::history(uint64_t rerun_key) {
-  if (histories_.size() >= kMostVarieties && histories_.count(rerun_key) == 0) return nullptr;
+  if (histories_.size() >= kMostKeys && histories_.count(rerun_key) == 0) return nullptr;
   return &histories_[rerun_key];
 }
 
 int64_t AutoRerun::allowance_ns(const RerunHistory& history, int64_t wall_ns) const {
   if (history.is_steady()) return 0;
-  // The fifth held back pays for the hooks and for a run that takes longer than the last.
+  // Extra runs may take 80 % of the program's time. The rest allows for the hooks and for a slow run.
   const int64_t program_ns = wall_ns - spent_ns_;
-  return std::min(kMostPerVarietyNs - history.spent_ns, (program_ns * 4 / 5) - spent_ns_);
+  return std::min(kMostPerKeyNs - history.spent_ns, (program_ns * 4 / 5) - spent_ns_);
 }
 
 void AutoRerun::charge(RerunHistory& history, int64_t ns) {

@@ -20,8 +20,8 @@ struct RerunHistory {
 // Shares out the time for extra runs under `rerun=auto`. The session's mutex guards it.
 class AutoRerun {
  public:
-  static constexpr int64_t kMostPerVarietyNs = 50'000'000;
-  static constexpr size_t kMostVarieties = 65'536;
+  static constexpr int64_t kMostPerKeyNs = 50'000'000;
+  static constexpr size_t kMostKeys = 65'536;
 
   // A rerun_key is an adapter's hash of an op and its size. Null once there are too many.
   RerunHistory* history(uint64_t rerun_key);

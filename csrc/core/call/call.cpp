@@ -53,9 +53,9 @@ Record* Call::record(const Description& description, const Overlap* overlap) {
   Record* const record = is_wanted ? find_record(description) : nullptr;
   if (record == nullptr) return nullptr;
 
-  const bool was_handed_in = is_on_device() && !has_stamps() && async_->own_device_ns > 0;
+  const bool was_timed_elsewhere = is_on_device() && !has_stamps() && async_->own_device_ns > 0;
   const bool has_run = !description.assists || ended_ns_ != 0;
-  if (has_run && !was_handed_in) thread_->add_event(*record, started_ns_, elapsed_ns());
+  if (has_run && !was_timed_elsewhere) thread_->add_event(*record, started_ns_, elapsed_ns());
   if (description.assists) return record;
   if (faults_ != Faults::kIgnored) add_page_faults(*record);
   if (meter_ && !description.is_relay && !is_on_device()) meter_->add_to(*record);
@@ -69,7 +69,7 @@ Record* Call::record(const Description& description, const Overlap* overlap) {
   finished.at_ns = std::max<int64_t>(0, started_ns_ - session_.began_at_ns_.get());
   finished.failed = description.failed;
   finished.gil_was_taken = description.gil_was_taken;
-  // Runs that went through say nothing about a call that did not. Nor does the host's clock about a device.
+  // Extra runs are dropped if the program's own call failed, or if they timed only the launch of device work.
   const bool has_device_children = async_ && async_->relay && async_->relay->has_device_children;
   if (!description.failed && !has_device_children) finished.extra = std::move(extra_);
 
@@ -78,7 +78,7 @@ Record* Call::record(const Description& description, const Overlap* overlap) {
     finished.own_self_ns = async_->own_device_ns;
     finished.host_ns = own_host_ns;
     finished.compile_ns = async_->compile_ns;
-    if (session_.options_.record_timeline.get() && (has_stamps() || was_handed_in)) {
+    if (session_.options_.record_timeline.get() && (has_stamps() || was_timed_elsewhere)) {
       finished.track = &thread_->track(async_->queue.id, async_->queue.stream);
     }
     ledger.add(0, 0);
@@ -104,7 +104,7 @@ Record* Call::record(const Description& description, const Overlap* overlap) {
   const Times times = awaits_children ? finished.times() : finished.add_to_record();
   ledger.add(times.self_ns - finished.lent_ns, times.program_ns);
   thread_->ops_ns_.add(times.program_ns);
-  // Of all the executions, the first is the one that the program would have paid for.
+  // Without reruns the program would have paid for the first execution, so the rest is extra time.
   if (finished.extra) thread_->extra_ns_.add(own_host_ns - times.program_ns);
   if (awaits_children) close_relay(std::move(finished));
   return record;

@@ -136,23 +136,24 @@ class Call {
     return known != nullptr ? known->get() : nullptr;
   }
 
-  // Whether it ran once, on the host, with nothing inside it.
+  // Whether the call ran once, on the host, with no other call inside it.
   bool is_plain() const {
     return !extra_ && !async_ && !meter_ && faults_ == Faults::kIgnored && !has_children() &&
            thread_->ledger_.occupied_ns == before_.occupied_ns;
   }
 
-  // For a plain call that is like an earlier one, made while the thread had the table_id that it has now.
+  // Adds a plain call to the record of an earlier one. That record must be from the thread's current
+  // table_id.
   [[gnu::always_inline]] void record_again(Record& record, const Cost& cost) {
     if (!is_current()) return;
     const int64_t ns = host_ns(started_ns_, ended_ns_);
     thread_->ledger_.add(ns, ns);
     thread_->ops_ns_.add(ns);
-    record.update([&](Statistics& info) { add_call(info, cost, {ns, ns, ns, ns}); });
+    record.update([&](Statistics& statistics) { add_call(statistics, cost, {ns, ns, ns, ns}); });
     thread_->add_event(record, started_ns_, ns);
   }
 
-  // For a call that ends on another thread, whose own may be gone.
+  // For a call that ends on another thread. The thread that began it may have ended.
   void abandon() { thread_ = nullptr; }
 
  private:

@@ -64,7 +64,7 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
   const Finally cleans_up([&] {
     repeater.close();
     run_ = Run::kOwn;
-    // The program's own call gets a try of its own.
+    // A device failure in an extra run must not keep the program's own call from being timed.
     if (async_ && std::exchange(async_->has_failed, false)) async_->once = NoRerunReason::kRaised;
     if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
   });

@@ -28,16 +28,16 @@ Times FinishedCall::times() const {
 
 Times FinishedCall::add_to_record() const {
   const Times found = times();
-  record->update([&](Statistics& info) {
-    Totals& totals = info.totals;
+  record->update([&](Statistics& statistics) {
+    Totals& totals = statistics.totals;
     if (totals.calls.get() == 0) {
       totals.first_ns.set(found.program_ns + children_first_ns + compile_ns);
       totals.first_at_ns.set(at_ns);
     }
-    add_call(info, cost, found);
+    add_call(statistics, cost, found);
     if (extra) {
       totals.warm_calls.add(extra->are_warm ? 1 : 0);
-      info.spread.merge(extra->timed);
+      statistics.spread.merge(extra->timed);
     }
     if (failed) totals.failed_calls.add(1);
     if (gil_was_taken) {

@@ -24,17 +24,17 @@ struct Times {
   int64_t program_ns;
 };
 
-[[gnu::always_inline]] inline void add_call(Statistics& info, const Cost& cost, const Times& times) {
-  Totals& totals = info.totals;
+[[gnu::always_inline]] inline void add_call(Statistics& statistics, const Cost& cost, const Times& times) {
+  Totals& totals = statistics.totals;
   totals.calls.add(1);
   totals.total_ns.add(times.total_ns);
   totals.self_ns.add(times.self_ns);
   totals.program_ns.add(times.program_ns);
-  // The key's traits say which of these mean anything.
+  // The key's traits say which of these three are known.
   totals.bytes_in.add(cost.known_bytes_in());
   totals.bytes_out.add(cost.known_bytes_out());
   totals.flops.add(std::max(cost.flops, 0.0));
-  info.spread.add(times.own_run_ns);
+  statistics.spread.add(times.own_run_ns);
 }
 
 struct FinishedCall {

@@ -41,7 +41,7 @@ void Call::end_compiling() {
   const int64_t ns = session_.clock_.now_ns() - async_->compiling_since_ns;
   async_->compile_ns += ns;
   async_->paused_ns += ns;
-  // The program would have paid for it, in whichever run it came.
+  // The program would have compiled it anyway, so this is not extra time, even during an extra run.
   if (run_ != Run::kOwn && is_current()) thread_->extra_ns_.add(-ns);
 }
 

@@ -1,4 +1,4 @@
-// In a nest of ops, one owns the work, and what it calls is part of its time.
+// When ops nest, one of them owns the work: the ops that it calls are part of its time, and get no rows.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,8 @@ class Owners {
   bool has_owner() const { return current_.serial != 0; }
   bool hides_everything() const { return current_.caller == kAnyCaller; }
 
-  // The adapter's token for the code that called the owner. By it the adapter tells the library's own inner
-  // calls from those of a callback or of another coroutine.
+  // Identifies the code that called the owner, such as a Python frame. An adapter uses it to tell the
+  // library's own inner calls from those of a callback or of another coroutine.
   const void* owners_caller() const { return current_.caller; }
 
  private:

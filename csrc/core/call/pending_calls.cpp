@@ -8,17 +8,17 @@
 namespace opprof {
 
 void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& relay) {
-  // Asking at every call would mostly be told to ask again.
-  constexpr uint64_t kCallsBetweenLooks = 32;
+  // Polling the device at every call would mostly find nothing finished.
+  constexpr uint64_t kCallsBetweenPolls = 32;
   Lock lock(mutex_);
   entries_.push_back({std::move(call), std::move(stamps), relay, ++last_serial_});
   if (relay) ++relay->awaited;
-  // Even a question about an older event may ruin a capture, so the queue grows until that has ended.
+  // Even querying an older event can invalidate a graph capture, so the queue grows until the capture ends.
   if (!session_.may_synchronize()) return;
-  if (last_serial_ % kCallsBetweenLooks == 0) finish_oldest();
+  if (last_serial_ % kCallsBetweenPolls == 0) finish_oldest();
   if (entries_.size() < kMostCalls) return;
   finish_any();
-  // Enough room that the search for it is rare, and little enough that the device stays busy.
+  // Free enough entries that this wait is rare, but few enough that the device stays busy.
   constexpr size_t kRoom = kMostCalls / 8;
   while (entries_.size() > kMostCalls - kRoom) {
     wait_for(entries_[kRoom], lock);
@@ -39,7 +39,7 @@ void PendingCalls::close_relay(PendingRelay& relay, FinishedCall call) {
   const Lock lock(mutex_);
   relay.is_open = false;
   relay.call = std::move(call);
-  count_off(&relay);
+  release_relay(&relay);
 }
 
 void PendingCalls::settle() {
@@ -79,7 +79,7 @@ bool PendingCalls::try_to_finish(Entry& entry) {
   } catch (const DeviceError& error) {
     session_.note_failure(entry.stamps.device().name(), error.what());
   }
-  count_off(entry.relay.get());
+  release_relay(entry.relay.get());
   return true;
 }
 
@@ -117,16 +117,16 @@ void PendingCalls::wait_for(const Entry& entry, Lock& lock) {
   } catch (const DeviceError& error) {
     session_.note_failure(device.name(), error.what());
     lock.lock();
-    // They might never be reached.
+    // The failed device may never reach these stamps, so drop their calls.
     for (auto lost = entries_.begin(); lost != entries_.end() && lost->serial <= last_awaited;) {
       const bool is_lost = !lost->stamps.is_empty() && &lost->stamps.device() == &device;
-      if (is_lost && !try_to_finish(*lost)) count_off(lost->relay.get());
+      if (is_lost && !try_to_finish(*lost)) release_relay(lost->relay.get());
       lost = is_lost ? entries_.erase(lost) : std::next(lost);
     }
   }
 }
 
-void PendingCalls::count_off(PendingRelay* relay) const {
+void PendingCalls::release_relay(PendingRelay* relay) const {
   for (; relay != nullptr && --relay->awaited == 0; relay = relay->outer.get()) {
     if (relay->call.record == nullptr || relay->generation != generation_) continue;
     relay->call.children_ns += relay->device_ns;

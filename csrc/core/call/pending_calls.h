@@ -12,7 +12,7 @@ namespace opprof {
 
 class Session;
 
-// A relay's total holds its children's, so it is recorded when the last of them is.
+// A relay's total includes its children's times, so it is recorded after the last of them.
 struct PendingRelay {
   std::shared_ptr<PendingRelay> outer;
 
@@ -28,7 +28,8 @@ struct PendingRelay {
   uint64_t generation = 0;
 };
 
-// One thread's. Any thread may settle them. The mutex guards their records too, and is never held in a wait.
+// One thread's pending calls. Any thread may settle them. The mutex guards their records too, and is never
+// held in a wait.
 class PendingCalls {
  public:
   // With this many unfinished, the program has to wait. A driver's own queue is shorter.
@@ -47,7 +48,7 @@ class PendingCalls {
   // that it cannot.
   void settle();
 
-  // Their records are about to go.
+  // Drops the calls, because their records are about to be freed.
   void discard();
 
  private:
@@ -65,7 +66,7 @@ class PendingCalls {
   void finish_oldest();
   void finish_any();
   void wait_for(const Entry& entry, Lock& lock);
-  void count_off(PendingRelay* relay) const;
+  void release_relay(PendingRelay* relay) const;
 
   Session& session_;
   std::mutex mutex_;

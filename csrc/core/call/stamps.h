@@ -25,7 +25,7 @@ class Stamps {
   }
 
   void add() {
-    // Room comes first, so that a stamp cannot be lost.
+    // Reserve first, so that a failed allocation cannot leak a stamp.
     if (stamps_.size() % 2 == 0) stamps_.reserve(stamps_.size() + 2);
     stamps_.push_back(device_->stamp(stream_));
   }

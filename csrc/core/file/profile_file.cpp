@@ -45,7 +45,7 @@ void write_key(JsonWriter& json, const SavedRecord& record) {
   });
 }
 
-void write_info(JsonWriter& json, const SavedRecord& record) {
+void write_statistics(JsonWriter& json, const SavedRecord& record) {
   const Totals& totals = record.totals;
   json.key("calls").value(totals.calls.get());
   json.key("runs").value(record.moments.runs.get());
@@ -133,7 +133,7 @@ void write_tables(JsonWriter& json, const Snapshot& snapshot) {
   });
   write_objects(json.key("records"), snapshot.records, [&](const SavedRecord& record) {
     write_key(json, record);
-    write_info(json, record);
+    write_statistics(json, record);
   });
 }
 
@@ -141,11 +141,11 @@ void write_timeline(JsonWriter& json, const Snapshot& snapshot) {
   json.key("began_at_unix_ns").value(snapshot.began_at_unix_ns);
   json.key("dropped").value(snapshot.dropped_events);
   write_objects(json.key("tracks"), snapshot.tracks, [&](const SavedTrack& track) {
-    json.key("thread").value(track.place.thread);
-    json.key("os_id").value(track.place.os_id);
+    json.key("thread").value(track.owner.thread);
+    json.key("os_id").value(track.owner.os_id);
     json.key("device").value(track.device);
-    json.key("stream").value_if(track.place.device != kHostDevice,
-                                reinterpret_cast<uintptr_t>(track.place.stream));
+    json.key("stream").value_if(track.owner.device != kHostDevice,
+                                reinterpret_cast<uintptr_t>(track.owner.stream));
     json.key("records").value(track.records);
     json.key("start_ns").value(track.start_ns);
     json.key("duration_ns").value(track.duration_ns);

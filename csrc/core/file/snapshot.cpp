@@ -32,12 +32,6 @@ SavedStack Session::resolve_stack(StackId stack) const {
   return saved;
 }
 
-std::vector<std::string> Session::resolve_scope(ScopeId scope) const {
-  std::vector<std::string> path;
-  for (const uint32_t name : current_.scopes.step_ids(scope)) path.push_back(current_.scopes.steps()[name]);
-  return path;
-}
-
 SavedStack Session::saved_stack(StackId stack, uint32_t epoch) {
   const std::scoped_lock lock(mutex_);
   return resolve_stack(epoch == this->epoch() && current_.stacks.has(stack) ? stack : 0);
@@ -45,7 +39,7 @@ SavedStack Session::saved_stack(StackId stack, uint32_t epoch) {
 
 std::vector<std::string> Session::scope_path(ScopeId scope, uint32_t epoch) {
   const std::scoped_lock lock(mutex_);
-  return resolve_scope(epoch == this->epoch() && current_.scopes.has(scope) ? scope : 0);
+  return current_.scopes.steps_of(epoch == this->epoch() && current_.scopes.has(scope) ? scope : 0);
 }
 
 int Session::list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns) {
@@ -76,45 +70,42 @@ ThreadSummary Session::summarize(const ThreadState& thread) const {
 
 void Session::save_records(const RecordTable& records, int thread, Snapshot& into) const {
   records.for_each([&](const Key& key, const std::unique_ptr<Record>& record) {
-    const Statistics info = record->read();
+    const Statistics statistics = record->read();
     std::map<std::string, int64_t> counters;
     record->for_each_counter([&](CounterId id, int64_t sum) {
       if (id <= counters_.size()) counters[counters_[id]] = sum;
     });
     // A thread that assists in another's op has its share in counters alone.
-    if (info.totals.calls.get() == 0 && !key.has(Key::kAssists)) return;
+    if (statistics.totals.calls.get() == 0 && !key.has(Key::kAssists)) return;
     SavedRecord& saved = into.records.emplace_back();
-    saved.origin = record.get();
+    saved.original = record.get();
     saved.counters = std::move(counters);
-    for (const uint32_t label : labels_.step_ids(key.labels)) {
-      const auto& [name, value] = labels_.steps()[label];
-      saved.labels[name] = value;
-    }
+    for (const auto& [name, value] : labels_.steps_of(key.labels)) saved.labels[name] = value;
     saved.key = key;
     saved.thread = thread;
     saved.op = ops_[key.op];
     saved.device = devices_.at(key.device)->name();
     key.dtypes.for_each([&](DtypeId dtype) { saved.dtypes.push_back(dtypes_[dtype]); });
     saved.stack = resolve_stack(key.stack);
-    saved.scope = resolve_scope(key.scope);
+    saved.scope = current_.scopes.steps_of(key.scope);
     if (key.shape_hash != 0) {
       const Shape shape = record->shape();
       saved.shape.emplace(shape.dims, shape.dims + shape.rank);
       saved.shape_is_mnk = shape.is_mnk;
     }
-    saved.totals = info.totals;
-    saved.moments = info.spread.moments;
-    saved.buckets = info.spread.histogram.used_buckets();
+    saved.totals = statistics.totals;
+    saved.moments = statistics.spread.moments;
+    saved.buckets = statistics.spread.histogram.used_buckets();
   });
 }
 
 void Session::save_timeline(Snapshot& into) const {
   if (current_.tracks.empty()) return;
   std::unordered_map<const Record*, uint32_t> positions;
-  for (const SavedRecord& record : into.records) positions.emplace(record.origin, positions.size());
+  for (const SavedRecord& record : into.records) positions.emplace(record.original, positions.size());
   into.dropped_events = current_.events_without_track;
   for (const auto& track : current_.tracks) {
-    SavedTrack saved{track->place(), devices_.at(track->place().device)->name(), {}, {}, {}};
+    SavedTrack saved{track->owner(), devices_.at(track->owner().device)->name(), {}, {}, {}};
     track->for_each([&](const Event& event) {
       // The first call of its record may have come since the records were copied.
       const auto position = positions.find(event.record);

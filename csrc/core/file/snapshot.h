@@ -45,7 +45,7 @@ struct SavedStack {
 };
 
 struct SavedRecord {
-  const Record* origin = nullptr;  // good only for comparing
+  const Record* original = nullptr;  // good only for comparing
   Key key;
   int thread = 0;
   OpName op;
@@ -69,7 +69,7 @@ struct SavedPeek {
 };
 
 struct SavedTrack {
-  Track::TrackOwner place;
+  Track::TrackOwner owner;
   std::string device;
   std::vector<uint32_t> records;  // positions in Snapshot::records
   std::vector<int64_t> start_ns;

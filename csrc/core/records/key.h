@@ -69,7 +69,7 @@ struct Shape {
   }
 };
 
-// The thread is no part of it: each has a table of its own.
+// It has no thread, because each thread has its own table.
 struct Key {
   uint64_t shape_hash = 0;
   Dtypes dtypes;
@@ -94,18 +94,20 @@ struct Key {
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 
-  uint64_t hash() const { return mix(shape_hash + dtypes.packed(), place()) + mix(manner(), labels); }
+  uint64_t hash() const {
+    return mix(shape_hash + dtypes.packed(), op_and_stack()) + mix(scope_and_traits(), labels);
+  }
 
   bool operator==(const Key& other) const {
-    return place() == other.place() && manner() == other.manner() &&
+    return op_and_stack() == other.op_and_stack() && scope_and_traits() == other.scope_and_traits() &&
            dtypes.packed() == other.dtypes.packed() && shape_hash == other.shape_hash &&
            labels == other.labels;
   }
 
  private:
   // Built with shifts: loading a word that was just stored byte by byte stalls the processor.
-  uint64_t place() const { return op | (uint64_t{stack} << 32U); }
-  uint64_t manner() const {
+  uint64_t op_and_stack() const { return op | (uint64_t{stack} << 32U); }
+  uint64_t scope_and_traits() const {
     return scope | (uint64_t{device} << 32U) | (uint64_t{size_bits} << 40U) |
            (uint64_t{static_cast<uint8_t>(once)} << 48U) | (uint64_t{traits} << 56U);
   }

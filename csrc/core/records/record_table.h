@@ -25,7 +25,7 @@ class Record {
   [[gnu::always_inline]] void update(const Change& change) {
     const uint64_t version = version_.get();
     version_.set(version + 1);
-    change(info_);
+    change(statistics_);
     version_.set(version + 2);
   }
 
@@ -33,13 +33,13 @@ class Record {
     Statistics copy;
     while (true) {
       const uint64_t version = version_.get();
-      copy.totals = info_.totals;
-      copy.spread.moments = info_.spread.moments;
+      copy.totals = statistics_.totals;
+      copy.spread.moments = statistics_.spread.moments;
       if (version % 2 == 0 && version == version_.get()) break;
       std::this_thread::yield();
     }
     // A busy writer would never leave time to copy this whole, so it may be a few runs ahead.
-    copy.spread.histogram = info_.spread.histogram;
+    copy.spread.histogram = statistics_.spread.histogram;
     return copy;
   }
 
@@ -55,7 +55,7 @@ class Record {
   }
 
   void merge(const Record& other) {
-    update([&](Statistics& info) { info.merge(other.read()); });
+    update([&](Statistics& statistics) { statistics.merge(other.read()); });
     other.for_each_counter([&](CounterId id, int64_t sum) { add_counter(id, sum); });
   }
 
@@ -63,7 +63,7 @@ class Record {
 
  private:
   SingleWriter<uint64_t> version_;
-  Statistics info_;
+  Statistics statistics_;
   SingleWriter<Counters*> counters_;
   std::vector<int64_t> shape_;
   bool shape_is_mnk_;

@@ -84,6 +84,12 @@ class PathInterner {
     return {backwards.rbegin(), backwards.rend()};
   }
 
+  std::vector<Step> steps_of(uint32_t path) const {
+    std::vector<Step> found;
+    for (const uint32_t id : step_ids(path)) found.push_back(steps_[id]);
+    return found;
+  }
+
   const Interner<Step>& steps() const { return steps_; }
 
  private:

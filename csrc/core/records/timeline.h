@@ -32,8 +32,8 @@ class Track {
   };
 
   // `room` counts the events that the session's tracks may still take.
-  Track(const TrackOwner& place, std::shared_ptr<std::atomic<int64_t>> room)
-      : place_(place), room_(std::move(room)) {}
+  Track(const TrackOwner& owner, std::shared_ptr<std::atomic<int64_t>> room)
+      : owner_(owner), room_(std::move(room)) {}
 
   [[gnu::always_inline]] void add(const Event& event) {
     if (next_ == end_ && !grow()) return;
@@ -48,7 +48,7 @@ class Track {
     add(event);
   }
 
-  const TrackOwner& place() const { return place_; }
+  const TrackOwner& owner() const { return owner_; }
   int64_t dropped() const { return dropped_.get(); }
 
   // Only for a track that has ended may `visit` change an event.
@@ -74,7 +74,7 @@ class Track {
   SingleWriter<size_t> size_;
   SingleWriter<int64_t> dropped_;
   int64_t free_at_ns_ = 0;
-  TrackOwner place_;
+  TrackOwner owner_;
   std::shared_ptr<std::atomic<int64_t>> room_;
   std::mutex mutex_;  // guards the list of blocks
   std::vector<Block> blocks_;

@@ -23,7 +23,7 @@ from opprof.machine.plan import (
 )
 from opprof.machine.timings import Line, Repetition, Timings, best_rate, repetitions_of, timestamp
 from opprof.model.limits import ZERO, Curve, DeviceLimits, Limits, Peak
-from opprof.render.units import counted
+from opprof.model.units import counted
 
 PATTERNS = ("copy", "read", "write", "triad", "update")
 # A machine's speed drifts, so a point is visited at several moments.
@@ -112,7 +112,7 @@ class _Team:
         raise MemoryError
 
     def _grow(self, mapped_bytes: int) -> int:
-        """New pages can be very slow to come by on a virtual machine, and then fewer must do."""
+        """A virtual machine can be very slow to give new pages; the sweep then uses less memory."""
         for size_bytes in doublings(min(max(self.least_bytes, 8 * MIB), mapped_bytes), mapped_bytes):
             self.probe.grow(size_bytes)
             is_enough = self.threads > 1 or size_bytes >= 2 * self.cache_bytes
@@ -121,7 +121,7 @@ class _Team:
         return size_bytes
 
     def _sizes(self) -> list[int]:
-        """A limit is that of the size just below, so each cache needs a size soon after its own."""
+        """An op gets the limit of the nearest smaller size, so measure a size just past each cache."""
         sizes = doublings(self.least_bytes, self.most_bytes)
         for cache in self.caches[:-1] if self.plan.is_quick else self.caches:
             if self.least_bytes < cache * 3 // 2 < min(power_above(cache + 1), self.most_bytes):
@@ -129,7 +129,7 @@ class _Team:
         return sorted(set(sizes))
 
     def _needed_sizes(self) -> list[int]:
-        """Measured however late it is. Most ops run on one thread, so there each cache's end is too."""
+        """Sizes measured even past the deadline. On one thread, they include each cache's end."""
         needed = [self.least_bytes, self.most_bytes]
         if self.threads == 1:
             edges = [
@@ -185,7 +185,7 @@ class _Team:
 
 
 def _fresh_ns_per_byte(size_bytes: int, prefers_huge_pages: bool) -> float | None:
-    """The median, as this is a cost that programs pay and no bound."""
+    """The median and not the best, because this is a typical cost and not an upper bound."""
     if size_bytes > spare_bytes():
         return None
     runs = repetitions_of(_native.touch_fresh_pages(size_bytes, prefers_huge_pages, 3))

@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 _BUSY_SHARE = 0.2
-# The system counts in ticks, so a short while says nothing.
+# The system counts CPU time in ticks, so a shorter interval is too noisy to use.
 _LEAST_SECONDS = 0.5
 
 

@@ -16,7 +16,7 @@ from opprof.model.file.decoding import parse_json, read_bytes
 from opprof.model.limits import Limits, check_limits
 from opprof.system.files import cache_folder, write_atomically
 
-# A sweep cannot see all that slows it, such as a virtual machine's neighbours, so only a full one lasts.
+# A sweep cannot detect every disturbance, such as other virtual machines, so all but a full one expire.
 BUSY_LIFE_SECONDS = 10 * 60
 LIFE_SECONDS = {"partial": 3600, "quick": 7 * 24 * 3600, "full": math.inf}
 # Longer than a default sweep. Its holder may have been stopped.
@@ -35,7 +35,7 @@ def recall(identity: str, measure: Callable[[], Limits] | None) -> Limits | None
     if (kept := _kept(identity)) is not None or measure is None:
         return kept
     with turn_to_sweep():
-        # Whoever held the lock may have done the work.
+        # The process that held the lock may have saved a sweep meanwhile.
         if (kept := _kept(identity)) is None:
             kept = measure()
             with contextlib.suppress(ProfileFileError):

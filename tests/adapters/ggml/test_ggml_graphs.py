@@ -96,6 +96,12 @@ def test_a_devices_graph_is_timed_whole_unless_sync_is_on(graphs, tmp_path):
 def test_each_threads_work_is_told_from_its_waiting(graphs, tmp_path):
     _, profile = run_profiled(tmp_path, [graphs, "lopsided", "plan", 2], env=PASSIVE)
     threads = {r.labels["graph_thread"]: r.counters for r in profile.records if "graph_thread" in r.labels}
+    assert {record.library for record in profile.records} == {"ggml"}
+    # "worker" is this label's earlier name.
+    assert len(profile.where(worker="1").records) == len(profile.where(graph_thread="1").records) == 1
+    assert [op.calls for op in profile.group_by("worker").ops] == [
+        op.calls for op in profile.group_by("graph_thread").ops
+    ]
     assert threads["1"]["work_ns"] >= 0.99e8
     assert threads["0"]["work_ns"] < threads["0"]["wait_ns"]
     for record in nodes_of(profile).values():

@@ -40,8 +40,8 @@ void* find_anywhere(const char* name) {
 
 void* RealFunction::find(void* caller) {
   void* function = dlsym(RTLD_NEXT, name_);
-  Dl_info place;
-  if (function == nullptr && dladdr(caller, &place) != 0) function = find_in(place.dli_fname, name_);
+  Dl_info found_in;
+  if (function == nullptr && dladdr(caller, &found_in) != 0) function = find_in(found_in.dli_fname, name_);
   if (function == nullptr) function = find_anywhere(name_);
   if (function == nullptr) {
     // As the dynamic linker would have.
