@@ -23,6 +23,7 @@ void bind_session(py::module_& module) {
   module.def("pause", [] { ThreadState::current().pause(); });
   module.def("resume", [] { ThreadState::current().resume(); });
   module.def("epoch", [] { return Session::instance().epoch(); });
+  module.def("has_records", [] { return Session::instance().has_records(); });
   module.def("is_stopped", [] { return Session::instance().is_stopped(); });
   module.def(
       "set_option",

@@ -127,7 +127,7 @@ std::string ScopeTimes::write(Snapshot& snapshot) {
     for (const auto& entry : totals) {
       json.object([&] {
         json.key("path").value(session_.scope_path(entry.first.second, epoch_));
-        json.key("thread").value(session_.list_thread(snapshot, entry.first.first, 0));
+        json.key("thread").value(session_.list_thread(snapshot, entry.first.first));
         json.key("calls").value(entry.second.calls);
         json.key("wall_ns").value(entry.second.wall_ns);
       });

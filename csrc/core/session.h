@@ -87,9 +87,9 @@ class Session {
   // These two are empty for an id from an earlier epoch.
   SavedStack saved_stack(StackId stack, uint32_t epoch);
   std::vector<std::string> scope_path(ScopeId scope, uint32_t epoch);
-  // A thread's id in the file. The thread is listed there even if it ran no op, with at least `wall_ns`.
+  // A thread's id in the file. The thread is listed there even if it ran no op.
   // An `os_id` of 0 stands for all the threads that have ended.
-  int list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns);
+  int list_thread(Snapshot& snapshot, int64_t os_id);
 
   // For a sampler. `visit` gets each `const ThreadState&` with the session locked, so it must not call back.
   template <class Visit>
@@ -97,6 +97,8 @@ class Session {
     const std::scoped_lock lock(mutex_);
     for (const ThreadState* thread : threads_) visit(*thread);
   }
+
+  bool has_records() const { return record_count_.get() > 0; }
 
   // The time since the start, less pauses.
   int64_t recorded_ns();

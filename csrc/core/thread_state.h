@@ -104,6 +104,7 @@ class ThreadState {
   }
 
   Owners& owners() { return owners_; }
+  int open_calls() const { return open_calls_; }
 
   // Keeps an adapter's per-thread data alive. It is released on the thread, when the thread ends.
   void keep_until_end(std::shared_ptr<void> kept) { kept_.push_back(std::move(kept)); }

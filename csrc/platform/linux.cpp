@@ -141,6 +141,11 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   pthread_atfork(before, in_parent, in_child);
 }
 
+void* exception_state() noexcept {
+  thread_local std::array<void*, 4> state{};
+  return state.data();
+}
+
 void at_thread_exit(void (*cleanup)(void*), void* value) {
   // Unlike a thread_local's destructor, a key's runs again if a later one makes an op.
   static const pthread_key_t key = [cleanup] {

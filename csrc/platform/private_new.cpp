@@ -2,9 +2,12 @@
 // can see, so the program's `new` is untouched. libstdc++'s array and nothrow forms call these.
 #ifdef OPPROF_PRIVATE_RUNTIME
 
+#include <cxxabi.h>
+
 #include <new>
 
 #include "platform/private_heap.h"
+#include "platform/system.h"
 
 void* operator new(size_t bytes, std::align_val_t alignment) {
   void* const memory = opprof::private_heap::allocate(bytes, static_cast<size_t>(alignment));
@@ -19,5 +22,12 @@ void operator delete(void* memory, size_t /*bytes*/) noexcept { opprof::private_
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
   opprof::private_heap::release(memory);
 }
+
+// An exception may be thrown in one of our libraries and caught in another, so their copies of libstdc++
+// share one count of the exceptions in flight.
+abi::__cxa_eh_globals* abi::__cxa_get_globals() noexcept {
+  return static_cast<abi::__cxa_eh_globals*>(opprof::system::exception_state());
+}
+abi::__cxa_eh_globals* abi::__cxa_get_globals_fast() noexcept { return abi::__cxa_get_globals(); }
 
 #endif

@@ -83,6 +83,9 @@ bool is_writable(void* address);
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
 
+// The calling thread's storage for the C++ ABI's __cxa_eh_globals. See private_new.cpp.
+void* exception_state() noexcept;
+
 // Calls `cleanup(value)` when the calling thread ends. Every call must pass the same `cleanup`.
 void at_thread_exit(void (*cleanup)(void*), void* value);
 

@@ -23,7 +23,7 @@ std::string Sampler::write(Snapshot& snapshot) {
   }
 
   std::map<int64_t, int> ids;
-  for (const auto& [os_id, of_thread] : totals) ids[os_id] = session_.list_thread(snapshot, os_id, 0);
+  for (const auto& [os_id, of_thread] : totals) ids[os_id] = session_.list_thread(snapshot, os_id);
 
   JsonWriter json;
   EntryIndices indices;

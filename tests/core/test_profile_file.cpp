@@ -113,13 +113,13 @@ TEST_CASE_FIXTURE(Rig, "a section can list threads that ran no op") {
   Numbers ids;
   session.add_section("ids", [&](Snapshot& snapshot) {
     for (const int64_t os_id : {thread.os_id(), int64_t{77}, int64_t{0}, int64_t{77}})
-      ids.push_back(session.list_thread(snapshot, os_id, 3));
+      ids.push_back(session.list_thread(snapshot, os_id));
     return "";
   });
-  Numbers wall_ns;
-  for (const ThreadSummary& listed : session.snapshot().threads) wall_ns.push_back(listed.wall_ns);
+  const std::string json = to_json(session.snapshot());
   CHECK(ids == Numbers{1, 2, kEndedThreadsId, 2});
-  CHECK(wall_ns == Numbers{5, 3, 3});
+  CHECK(json.find(R"("count":1,"wall_ns":5,)") != std::string::npos);
+  CHECK(json.find(R"("os_id":77,"count":1,"wall_ns":null,)") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Rig, "an import's time is kept apart from the extra work inside it") {

@@ -21,6 +21,11 @@ struct Machine : TemporaryFolder {
   uint64_t available() const { return system::available_memory_bytes(root).value(); }
 };
 
+TEST_CASE("an exception that comes out of the library leaves none in flight") {
+  CHECK_THROWS_AS(system::write_atomically("/no/such/folder/run.json", ""), std::system_error);
+  CHECK(std::uncaught_exceptions() == 0);
+}
+
 TEST_CASE_FIXTURE(TemporaryFolder, "available memory is unknown where nothing tells it") {
   CHECK_FALSE(system::available_memory_bytes(root).has_value());
   write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: n/a\n");

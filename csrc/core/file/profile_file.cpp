@@ -115,7 +115,7 @@ void write_tables(JsonWriter& json, const Snapshot& snapshot) {
     json.key("name").value_if(!thread.name.empty(), thread.name);
     json.key("os_id").value_if(thread.os_id != 0, thread.os_id);
     json.key("count").value(thread.count);
-    json.key("wall_ns").value(thread.wall_ns);
+    json.key("wall_ns").value_if(thread.has_records, thread.wall_ns);
     json.key("extra_ns").value(std::max<int64_t>(0, thread.extra_ns));
     if (thread.import_ns > 0) json.key("import_ns").value(thread.import_ns);
   });

@@ -9,13 +9,9 @@ namespace {
 // A section may have listed the thread already.
 void add_summary(Snapshot& snapshot, ThreadSummary summary) {
   if (summary.id == kEndedThreadsId) summary.name = "ended threads";
-  for (ThreadSummary& listed : snapshot.threads) {
-    if (listed.id != summary.id) continue;
-    summary.wall_ns = std::max(summary.wall_ns, listed.wall_ns);
-    listed = summary;
-    return;
-  }
-  snapshot.threads.push_back(summary);
+  const auto listed = std::find_if(snapshot.threads.begin(), snapshot.threads.end(),
+                                   [&](const ThreadSummary& thread) { return thread.id == summary.id; });
+  (listed != snapshot.threads.end() ? *listed : snapshot.threads.emplace_back()) = summary;
 }
 
 }  // namespace
@@ -42,22 +38,21 @@ std::vector<std::string> Session::scope_path(ScopeId scope, uint32_t epoch) {
   return current_.scopes.steps_of(epoch == this->epoch() && current_.scopes.has(scope) ? scope : 0);
 }
 
-int Session::list_thread(Snapshot& snapshot, int64_t os_id, int64_t wall_ns) {
+int Session::list_thread(Snapshot& snapshot, int64_t os_id) {
+  for (const ThreadSummary& listed : snapshot.threads) {
+    if (listed.os_id == os_id) return listed.id;
+  }
   const std::scoped_lock lock(mutex_);
-  const auto listed = std::find_if(snapshot.threads.begin(), snapshot.threads.end(),
-                                   [&](const ThreadSummary& thread) { return thread.os_id == os_id; });
   const auto joined = std::find_if(threads_.begin(), threads_.end(), [&](const ThreadState* thread) {
     return thread->os_id_ == os_id && thread->epoch_ == epoch();
   });
   ThreadSummary summary{kEndedThreadsId, os_id, 1};
-  if (listed != snapshot.threads.end()) {
-    summary = *listed;
-  } else if (joined != threads_.end()) {
+  if (joined != threads_.end()) {
     summary = summarize(**joined);
   } else if (os_id != 0) {
     summary.id = ++current_.threads_joined;
   }
-  summary.wall_ns = std::max(summary.wall_ns, wall_ns);
+  summary.has_records = false;
   add_summary(snapshot, summary);
   return summary.id;
 }

@@ -28,7 +28,8 @@ struct ThreadSummary {
   int64_t count = 0;
   int64_t wall_ns = 0;
   int64_t extra_ns = 0;
-  int64_t import_ns = 0;  // a part of extra_ns
+  int64_t import_ns = 0;    // a part of extra_ns
+  bool has_records = true;  // without any, its wall time must not lower the coverage
   std::string name{};
 };
 
