@@ -160,7 +160,9 @@ opprof_device opprof_define_device(const char* name) {
     const std::string text = text_of(name);
     if (text == Session::instance().host().name()) return kHostDevice;
     std::unique_lock lock(names().mutex);
-    Device& device = names().foreign_devices.try_emplace(text, text).first->second;
+    auto& known = names().foreign_devices;
+    if (known.size() > UINT8_MAX && known.count(text) == 0) return kHostDevice;
+    Device& device = known.try_emplace(text, text).first->second;
     lock.unlock();
     return add_device(device, false);
   });

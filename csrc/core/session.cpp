@@ -111,7 +111,8 @@ DeviceId Session::device_id(Device& device) {
 
 OpId Session::intern_op(const OpName& op) {
   const Lock lock(mutex_);
-  return ops_.intern(op);
+  const bool has_room = ops_.has(op) || names_by_library_[op.library]++ < kMostNamesEver;
+  return has_room ? ops_.intern(op) : other_ops_of(op);
 }
 
 DtypeId Session::intern_dtype(const std::string& name) {
@@ -168,7 +169,9 @@ ScopeId Session::extend_scope(ScopeId outer, const std::string& name) {
 void Session::add_note(const std::string& note) {
   const Lock lock(mutex_);
   auto& notes = current_.notes;
-  if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+  if (notes.size() > kMostNotes || std::find(notes.begin(), notes.end(), note) != notes.end()) return;
+  notes.push_back(notes.size() < kMostNotes ? note
+                                            : "There were too many notes, so later ones are left out.");
 }
 
 void Session::note_failure(const std::string& device, const std::string& cause) noexcept {

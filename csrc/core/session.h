@@ -28,6 +28,12 @@ class Session {
   static constexpr size_t kRecordsWithStacks = kRecordsWithShapes + 8'192;
   static constexpr size_t kRecordsWithScopes = kRecordsWithStacks + 8'192;
   static constexpr size_t kRecordsWithLabels = kRecordsWithScopes + 8'192;
+  // Past the first limit, a library that has recorded this many names has its new ones summed as kOtherOps.
+  // So has one that has defined kMostNamesEver in the life of the process.
+  static constexpr size_t kManyNames = 16'384;
+  static constexpr size_t kMostNamesEver = 262'144;
+  static constexpr const char* kOtherOps = "(other ops)";
+  static constexpr size_t kMostNotes = 1'000;
 
   Session(Clock& clock, Device& host);
   Session(const Session&) = delete;
@@ -143,6 +149,7 @@ class Session {
     int threads_joined = 0;
     PathInterner<Frame> stacks;
     PathInterner<std::string> scopes;
+    std::map<std::string, std::set<OpId>> recorded_ops;  // by library
     RecordTable ended_records;
     ThreadSummary ended_threads;
     AutoRerun auto_rerun;
@@ -164,6 +171,8 @@ class Session {
   std::shared_ptr<Track> add_track(const ThreadState& thread, DeviceId device, Stream stream);
 
   // These need the mutex held.
+  OpId other_ops_of(const OpName& op) { return ops_.intern({kOtherOps, "other", op.library}); }
+  OpId op_to_record(OpId op);
   void fold_records(const ThreadState& thread);
   void fold_tracks(const ThreadState& thread);
   void save_timeline(Snapshot& into) const;
@@ -198,6 +207,7 @@ class Session {
   std::vector<ThreadState*> threads_;
   std::vector<Device*> devices_;
   Interner<OpName> ops_{UINT32_MAX};
+  std::map<std::string, size_t> names_by_library_;
   Interner<std::string> dtypes_{UINT16_MAX};
   Interner<std::string> counters_{UINT16_MAX};
   PathInterner<Label> labels_;

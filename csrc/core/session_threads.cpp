@@ -84,6 +84,15 @@ void Session::fold_tracks(const ThreadState& thread) {
   }
 }
 
+OpId Session::op_to_record(OpId op) {
+  std::set<OpId>& recorded = current_.recorded_ops[ops_[op].library];
+  if (record_count_.get() >= kRecordsWithShapes && recorded.size() >= kManyNames && recorded.count(op) == 0)
+    op = other_ops_of(ops_[op]);
+  recorded.insert(op);
+  if (ops_[op].name == kOtherOps) lost_ |= kLostNames;
+  return op;
+}
+
 Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
   const size_t count = record_count_.get();
   const auto give_up = [&](auto& detail, size_t limit, Lost what) {
@@ -99,7 +108,6 @@ Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
     return thread.records_.find(key)->get();
   }
 
-  auto record = std::make_unique<Record>(key.shape_hash != 0 ? shape : Shape{});
   const Lock lock(mutex_);
   if (thread.epoch_ != epoch()) return nullptr;
   // An id from before the start would make every later snapshot fail.
@@ -108,6 +116,9 @@ Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
   bool are_known = key.op - 1 < ops_.size() && labels_.has(key.labels);
   key.dtypes.for_each([&](DtypeId dtype) { are_known = are_known && dtype - 1U < dtypes_.size(); });
   if (!are_known) return nullptr;
+  key.op = op_to_record(key.op);
+  if (const auto* folded = thread.records_.find(key)) return folded->get();
+  auto record = std::make_unique<Record>(key.shape_hash != 0 ? shape : Shape{});
   Record* added = thread.records_.insert(key, std::move(record)).get();
   record_count_.add(1);
   return added;

@@ -24,7 +24,7 @@ namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
-// These three give 0 or an errno.
+// These give 0 or an errno.
 int write_all(int file, std::string_view text) {
   while (!text.empty()) {
     const ssize_t written = write(file, text.data(), text.size());
@@ -45,16 +45,31 @@ int write_stream(const std::string& path, std::string_view text) {
   return error;
 }
 
+// A file that `starts_unnamed` gets its name only once it is whole, so a process that is killed leaves
+// nothing.
+int write_new_file(const std::string& path, std::string_view text, std::optional<mode_t> mode,
+                   bool starts_unnamed) {
+  const int file = starts_unnamed
+                       ? open((folder_of(path) + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666)
+                       : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (file < 0) return errno;
+  const Finally closes([file] { close(file); });
+  if (mode) fchmod(file, *mode);  // some file systems have no modes
+  if (const int error = write_all(file, text); error != 0) return error;
+  if (fsync(file) != 0) return errno;
+  const std::string open_file = "/proc/self/fd/" + std::to_string(file);
+  return !starts_unnamed ||
+                 linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0
+             ? 0
+             : errno;
+}
+
 int replace_file(const std::string& path, std::string_view text, std::optional<mode_t> mode) {
   // Machines and containers that share a folder can have the same thread ids.
   const std::string partial =
       folder_of(path) + ".opprof-" + host_name() + "-" + std::to_string(thread_id()) + ".tmp";
-  const int file = open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (file < 0) return errno;
-  if (mode) fchmod(file, *mode);  // some file systems have no modes
-  int error = write_all(file, text);
-  if (error == 0 && fsync(file) != 0) error = errno;
-  close(file);
+  // Some file systems, such as NFS, have no unnamed files.
+  int error = write_new_file(partial, text, mode, true) == 0 ? 0 : write_new_file(partial, text, mode, false);
   if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
   if (error != 0) unlink(partial.c_str());
   return error;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -160,6 +161,30 @@ TEST_CASE_FIXTURE(TemporaryFolder, "saving replaces a file whole, and keeps its 
   CHECK(read("run.json") == to_json({}));
   CHECK(early_reader.get() == 'x');
   CHECK(fs::status(path("run.json")).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+  CHECK(listing() == "run.json ");
+}
+
+TEST_CASE_FIXTURE(TemporaryFolder,
+                  "a process that is killed halfway through a save leaves only the old file") {
+  const int unnamed = open(root.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+  if (unnamed < 0) {
+    MESSAGE("skipped: this file system has no unnamed files");
+    return;
+  }
+  close(unnamed);
+  write("run.json", "old");
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit tiny{10, 10};
+    setrlimit(RLIMIT_FSIZE, &tiny);
+    std::signal(SIGXFSZ, [](int /*number*/) { std::raise(SIGKILL); });
+    save_profile({}, path("run.json"));
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WTERMSIG(status) == SIGKILL);
+  CHECK(read("run.json") == "old");
   CHECK(listing() == "run.json ");
 }
 

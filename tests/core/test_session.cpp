@@ -192,6 +192,47 @@ TEST_SUITE("limits") {
     CHECK(session.snapshot().lost == kLostScope);
   }
 
+  TEST_CASE_FIXTURE(Rig, "past the cap a library's new names are summed, and other ops keep theirs") {
+    constexpr int64_t kRecords = Session::kRecordsWithShapes;
+    const auto run_named = [&](const std::string& name, const char* library, int64_t bytes = 8) {
+      Description named = op("", {bytes, 0, 0});
+      named.op = session.intern_op({name, "", library});
+      run(named, 3);
+    };
+    for (int64_t number = 0; number < kRecords + 500; ++number) run_named(std::to_string(number), "engine");
+    run_named("7", "engine", 4096);
+    run_named("matmul", "numpy");
+
+    const Snapshot snapshot = session.snapshot();
+    std::map<std::string, int64_t> calls;
+    for (const SavedRecord& record : snapshot.records) calls[record.op.name] += record.totals.calls.get();
+    CHECK(snapshot.records.size() == kRecords + 3);
+    CHECK(Numbers{calls["(other ops)"], calls["7"], calls["matmul"]} == Numbers{500, 2, 1});
+    CHECK(sum_of(snapshot, &Totals::total_ns) == 3 * (kRecords + 502));
+    CHECK(snapshot.lost == kLostNames);
+
+    session.start();
+    run_named(std::to_string(kRecords), "engine");
+    CHECK(session.snapshot().records.at(0).op.name == std::to_string(kRecords));
+  }
+
+  TEST_CASE_FIXTURE(Rig, "names and notes cannot grow without end") {
+    for (size_t number = 0; number < Session::kMostNamesEver; ++number)
+      session.intern_op({std::to_string(number), "", "engine"});
+    Description late = op("");
+    late.op = session.intern_op({"late", "", "engine"});
+    run(late, 1);
+    CHECK(session.op_name(late.op).name == "(other ops)");
+    CHECK(session.op_name(session.intern_op({"7", "", "engine"})).name == "7");
+    CHECK(session.op_name(session.intern_op({"late", "", "numpy"})).name == "late");
+    for (int number = 0; number < 2000; ++number) session.add_note(std::to_string(number));
+
+    const Snapshot snapshot = session.snapshot();
+    CHECK(snapshot.lost == kLostNames);
+    CHECK(snapshot.notes.size() == Session::kMostNotes + 1);
+    CHECK(snapshot.notes.back() == "There were too many notes, so later ones are left out.");
+  }
+
   TEST_CASE_FIXTURE(Rig, "past the cap records lose their shape, stack and scope, and totals stay exact") {
     session.options().record_shape.set(true);
     constexpr int64_t kShapes = 65'536;

@@ -172,6 +172,11 @@ std::string to_json(const Snapshot& snapshot) {
     json.key("notes").array([&] {
       for (const std::string& note : snapshot.notes) json.value(note);
       if ((snapshot.lost & kLostCalls) != 0) json.value("Memory ran out, so some calls are missing.");
+      if ((snapshot.lost & kLostNames) != 0) {
+        json.value(
+            "There were too many different op names, so later ones are summed as \"(other ops)\". Keep "
+            "numbers that change, such as a step's, out of names.");
+      }
       if (snapshot.dropped_events > 0) {
         json.value("The timeline was full, so " + std::to_string(snapshot.dropped_events) +
                    " later calls are missing from it. The table counts them all.");

@@ -20,7 +20,14 @@ constexpr int kEndedThreadsId = 0;
 
 // The details that new records give up, in order, once there are too many.
 // Whole calls are lost only when memory runs out.
-enum Lost : uint8_t { kLostShape = 1, kLostStack = 2, kLostScope = 4, kLostCalls = 8, kLostLabels = 16 };
+enum Lost : uint8_t {
+  kLostShape = 1,
+  kLostStack = 2,
+  kLostScope = 4,
+  kLostCalls = 8,
+  kLostLabels = 16,
+  kLostNames = 32
+};
 
 struct ThreadSummary {
   int id = kEndedThreadsId;

@@ -55,6 +55,7 @@ class Interner {
     return added->second;
   }
 
+  bool has(const Value& value) const { return ids_.count(value) != 0; }
   const Value& operator[](uint32_t id) const { return *values_.at(id - 1); }
   size_t size() const { return values_.size(); }
 
