@@ -1,5 +1,7 @@
 """Any input ends in a clear error, or in a profile on which every view works."""
 
+import contextlib
+import copy
 import json
 
 import pytest
@@ -7,10 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from made_budgets import sampled, sampled_document
 from made_profiles import VERSION_1, document, printed
+from opprof import diff, merge, subtract
 from opprof.analysis.table.grouping import GROUP_KEYS
 from opprof.analysis.table.ops import _alone, _sum
-from opprof.errors import ProfileFileError
+from opprof.errors import ProfileFileError, UsageError
 from opprof.model.file.reader import STRUCTS_FROM_BYTES
 from opprof.profile import Profile
 
@@ -114,6 +118,28 @@ def test_any_value_anywhere_is_read_or_refused(data, value):
         assert str(error).startswith("the profile") and str(error).isprintable()
     else:
         check_every_view(profile)
+
+
+@settings(seeded, max_examples=100)
+@given(st.data(), numbers | anything)
+def test_any_value_in_a_sampled_profile_is_refused_or_can_be_shown_merged_and_compared(data, value):
+    saved = copy.deepcopy(sampled_document())
+    spots = list(places(saved))
+    node, key = spots[data.draw(st.integers(0, len(spots) - 1))]
+    node[key] = value
+    try:
+        profile, other = Profile.from_json(json.dumps(saved)), sampled(steps=3)
+    except ProfileFileError:
+        return
+    for by in ("op", "line"):
+        assert printed(diff([profile, other], [other, profile], by=by))
+    results = [profile, merge(profile, other)]
+    with contextlib.suppress(UsageError):
+        results.append(profile.where(scope="step"))
+        results.append(subtract(profile, other))
+    for shown in results:
+        assert printed(shown) and json.loads(shown.to_json())
+        assert shown.budget is None or sum(shown.budget.values()) == pytest.approx(shown.wall_ns)
 
 
 @seeded

@@ -23,7 +23,7 @@ MOST_FACTOR = 1000
 _STYLES = {"slower": "bold red", "faster": "bold green", "too noisy": "yellow"}
 _VERDICTS = ("slower", "faster", "same", "too noisy", "added", "removed")
 _KINDS = {"python": "Python", "native": "native code", "gc": "garbage collection", "wait": "waiting"}
-_KINDS |= {"descheduled": "no CPU", "profiler": "opprof", UNSAMPLED: "outside ops"}
+_KINDS |= {"descheduled": "no CPU", "profiler": "opprof", UNSAMPLED: "unsampled time"}
 
 
 def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str, str]] = ()) -> Sheet:
@@ -190,6 +190,9 @@ def _name(row: Change, by: str, shorts: Mapping[str, str]) -> str:
 
 
 def _range(row: Change) -> str:
+    if row.old.is_sampled:
+        # Its bounds are of times that had one sample added, so they would not fit the figures shown.
+        return units.UNKNOWN
     return units.UNKNOWN if row.total_low is None else f"{signed(row.total_low)} to {signed(row.total_high)}"
 
 
