@@ -125,6 +125,13 @@ class Call {
     int64_t share_ns = 0;  // `self_ns`, with each moment divided among the calls that were open
   };
 
+  // The calls that ended during this one were another coroutine's. Their time is still not this call's.
+  void disown_children() {
+    const int64_t occupied_ns = before_.occupied_ns;
+    before_ = thread_->ledger_;
+    before_.occupied_ns = occupied_ns;
+  }
+
   // Null if the session has stopped or started again since the call began.
   Record* record(const Description& description, const Overlap* overlap = nullptr);
 
