@@ -63,8 +63,8 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   spec.is_assignment = recipe.model == "setitem";
   spec.needs_finite_input = recipe.needs_finite_input;
   spec.family = family_of(recipe);
-  // A remembered call would not have its exponent looked at.
-  spec.elementwise_inputs = spec.family == OpSpec::Family::kPower ? 0 : recipe.elementwise_inputs;
+  spec.is_elementwise_ufunc = recipe.is_elementwise_ufunc;
+  spec.has_shared_model = is_shared_model(recipe.model);
   parse_parameters(recipe.parameters, spec);
   spec.op = Session::instance().intern_op({recipe.name, recipe.category, recipe.library});
   return spec;
@@ -84,7 +84,7 @@ PyObject* unless_absent(PyObject* value) {
 const OpSpec& OpSpec::of(const Recipe& recipe) {
   auto key = std::tuple(recipe.library, recipe.name, recipe.category, recipe.model, recipe.parameters,
                         recipe.flops_per_element, recipe.no_rerun_reason, recipe.needs_finite_input,
-                        recipe.elementwise_inputs);
+                        recipe.is_elementwise_ufunc);
   static auto& specs = *new std::map<decltype(key), OpSpec>;
   const auto found = specs.find(key);
   return found != specs.end() ? found->second : specs.emplace(std::move(key), build(recipe)).first->second;

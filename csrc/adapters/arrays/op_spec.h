@@ -54,7 +54,7 @@ struct OpSpec {
     std::optional<double> flops_per_element;
     NoRerunReason no_rerun_reason = NoRerunReason::kNo;
     bool needs_finite_input = false;
-    size_t elementwise_inputs = 0;  // 0 unless it is the plain call of an elementwise ufunc
+    bool is_elementwise_ufunc = false;  // its plain call, not one of its methods
   };
 
   // Throws std::invalid_argument for a model or role that does not exist.
@@ -70,7 +70,8 @@ struct OpSpec {
   bool is_assignment = false;
   bool is_fft = false;
   bool needs_finite_input = false;
-  size_t elementwise_inputs = 0;
+  bool is_elementwise_ufunc = false;
+  bool has_shared_model = true;  // not one from `add_model`
   std::vector<Parameter> parameters;
   size_t positional_count = 0;
   Role other_positional = Role::kOther;

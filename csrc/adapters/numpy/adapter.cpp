@@ -6,7 +6,7 @@
 #include "adapters/numpy/hooks/callable_hooks.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/observe.h"
-#include "adapters/numpy/hooks/seen_calls.h"
+#include "adapters/numpy/hooks/remembered_calls.h"
 
 namespace opprof::numpy {
 namespace {
@@ -79,7 +79,7 @@ void detach() {
   unwatch_allocations();
   unhook_callables();
   array_patches.restore();
-  forget_seen_calls();
+  remembered_calls.clear();
 }
 
 void hook_ufuncs_in(PyObject* list, bool is_trusted) {

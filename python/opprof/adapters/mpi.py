@@ -38,7 +38,7 @@ class MpiHooks:
             return None
         self._is_attached = True
         if mpi.Is_initialized() and not mpi.Is_finalized():
-            identity.learn_place(mpi.COMM_WORLD.Get_rank(), mpi.COMM_WORLD.Get_size())
+            identity.learn_rank(mpi.COMM_WORLD.Get_rank(), mpi.COMM_WORLD.Get_size())
         _native.add_library_prefix(os.path.join(os.path.dirname(mpi.__file__ or ""), ""))
         unhooked = [
             name

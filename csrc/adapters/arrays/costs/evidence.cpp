@@ -18,6 +18,7 @@ constexpr int64_t kLeastReducedRun = 16;
 
 struct AddToRecord {
   Record& record;
+  mutable bool has_added = false;
 
   void operator()(const char* name, int64_t amount) const {
     // Interning takes a lock. A literal's address is as good as its text.
@@ -25,6 +26,7 @@ struct AddToRecord {
     auto found = std::find_if(ids.begin(), ids.end(), [&](const auto& id) { return id.first == name; });
     if (found == ids.end()) found = ids.emplace(ids.end(), name, Session::instance().intern_counter(name));
     record.add_counter(found->second, amount);
+    has_added = true;
   }
 };
 
@@ -98,7 +100,8 @@ bool holds_boxed_numbers(const Array& array) {
   return true;
 }
 
-void note_objects(const OpCall& call, const AddToRecord& add) {
+// False if there are none.
+bool note_objects(const OpCall& call, const AddToRecord& add) {
   bool has_objects = false;
   bool are_numbers = true;
   const auto look_at = [&](PyObject* value) {
@@ -108,9 +111,10 @@ void note_objects(const OpCall& call, const AddToRecord& add) {
     are_numbers = are_numbers && holds_boxed_numbers(*array);
   };
   call.for_each_argument([&](Role /*role*/, PyObject* value) { look_at(value); });
-  if (!has_objects) return;
+  if (!has_objects) return false;
   look_at(call.result);
   if (are_numbers) add("boxed_number_calls", 1);
+  return true;
 }
 
 void note_product(const OpCall& call, const Arrays& arrays, double flops, const AddToRecord& add) {
@@ -139,7 +143,7 @@ void note_product(const OpCall& call, const Arrays& arrays, double flops, const 
 
 }  // namespace
 
-void add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record) {
+bool add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record) {
   const AddToRecord add{record};
   const Arrays arrays(call);
   // Each session numbers its stacks anew.
@@ -158,10 +162,12 @@ void add_evidence_of_large_call(const OpCall& call, const Description& descripti
       break;
     case Family::kDot:
     case Family::kProduct: note_product(call, arrays, description.cost.flops, add); break;
-    case Family::kSort: break;
-    case Family::kOther: return;
+    default: break;
   }
-  note_objects(call, add);
+  const bool has_objects = call.spec.family != Family::kOther && note_objects(call, add);
+  const bool is_followed =
+      description.cost.known_bytes_in() + description.cost.known_bytes_out() >= evidence::kLeastResultBytes;
+  return add.has_added || has_objects || is_followed || call.spec.family == Family::kPower;
 }
 
 }  // namespace opprof::arrays

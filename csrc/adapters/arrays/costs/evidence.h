@@ -8,13 +8,13 @@
 
 namespace opprof::arrays {
 
-void add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record);
+bool add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record);
 
-inline void add_evidence(const OpCall& call, const Description& description, Record& record) {
+// For a call that succeeded. False if no call with its OperandHash has any evidence.
+inline bool add_evidence(const OpCall& call, const Description& description, Record& record) {
   const Cost& cost = description.cost;
-  if (cost.known_bytes_in() + cost.known_bytes_out() >= evidence::kLeastCallBytes && !description.failed) {
-    add_evidence_of_large_call(call, description, record);
-  }
+  return cost.known_bytes_in() + cost.known_bytes_out() >= evidence::kLeastCallBytes &&
+         add_evidence_of_large_call(call, description, record);
 }
 
 }  // namespace opprof::arrays

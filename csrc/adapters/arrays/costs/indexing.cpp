@@ -49,6 +49,7 @@ bool is_same_memory(const Operand& region, const Array& target, PyObject* value)
 int64_t scattered_bytes(const Array& target, PyObject* index, const Selection& selection, Tally& tally) {
   tally.note(target);
   read_index(index, tally);
+  if (!selection.is_known() || selection.has_mask()) tally.depend_on_values();
   if (!selection.is_known() || mask_lies_in(index, target)) {
     tally.set_bytes_unknown();
     return Cost::kUnknown;
@@ -122,6 +123,9 @@ void setitem(const OpCall& call, Tally& tally) {
   tally.set_flops(0);
   const Selection selection(target, index);
   const int64_t bytes = scattered_bytes(target, index, selection, tally);
+  if (const auto source = as_array(value); source && extent_of(*source).meets(extent_of(target))) {
+    tally.depend_on_values();
+  }
   if (bytes >= 0 && selection.is_basic() && is_same_memory(selection.region(), target, value)) {
     tally.note_order(*as_array(value));
     return;
@@ -164,6 +168,8 @@ void ufunc_at(const OpCall& call, Tally& tally) {
   }
   PyObject* const index = call.invocation.positional(1);
   const Selection selection(*target, index);
+  // OperandHash reads the slices of an assignment only.
+  tally.depend_on_values();
   const int64_t bytes = scattered_bytes(*target, index, selection, tally);
   if (PyObject* operand = call.argument(2)) tally.read(operand);
   if (bytes < 0) return;
@@ -173,6 +179,7 @@ void ufunc_at(const OpCall& call, Tally& tally) {
 }
 
 void reduceat(const OpCall& call, Tally& tally) {
+  tally.depend_on_values();
   const Dims input(call.argument(0));
   PyObject* const axis = call.argument(2);
   const int64_t length = input[integer_of(axis).value_or(0)];
@@ -193,6 +200,7 @@ void reduceat(const OpCall& call, Tally& tally) {
 }
 
 void put(const OpCall& call, Tally& tally) {
+  tally.depend_on_values();
   PyObject* const places = call.argument(1);
   PyObject* const values = call.argument(2);
   const auto target = call.argument(0) != nullptr ? as_array(call.argument(0)) : std::nullopt;

@@ -11,9 +11,9 @@ void fft(const OpCall& call, Tally& tally) {
   models::fft(call, tally, kTransform, kDefaultAxes);
 }
 
-std::map<std::string_view, Model>& models_by_name() {
+const std::map<std::string_view, Model>& shared_models() {
   using models::Transform;
-  static std::map<std::string_view, Model> by_name{
+  static const std::map<std::string_view, Model> by_name{
       {"unknown", models::operands},
       {"relay", models::opaque},
       {"opaque", models::opaque},
@@ -64,13 +64,18 @@ std::map<std::string_view, Model>& models_by_name() {
   return by_name;
 }
 
+auto& added_models = *new std::map<std::string_view, Model>;
+
 }  // namespace
 
-void add_model(std::string_view name, Model model) { models_by_name()[name] = model; }
+void add_model(std::string_view name, Model model) { added_models[name] = model; }
+
+bool is_shared_model(std::string_view name) { return added_models.count(name) == 0; }
 
 Model model_named(std::string_view name) {
-  const auto found = models_by_name().find(name);
-  if (found == models_by_name().end()) throw std::invalid_argument("no model is called " + std::string(name));
+  const auto& models = is_shared_model(name) ? shared_models() : added_models;
+  const auto found = models.find(name);
+  if (found == models.end()) throw std::invalid_argument("no model is called " + std::string(name));
   return found->second;
 }
 

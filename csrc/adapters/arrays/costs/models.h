@@ -10,6 +10,7 @@ namespace opprof::arrays {
 
 // For a formula that only one library needs. `name` must be a literal.
 void add_model(std::string_view name, Model model);
+bool is_shared_model(std::string_view name);
 
 // Throws std::invalid_argument.
 Model model_named(std::string_view name);

@@ -72,6 +72,7 @@ struct EinsumCall {
     PyObject* const text = invocation.positional(0);
     const bool has_text = PyUnicode_Check(text) || PyBytes_Check(text);
     const size_t arguments = invocation.positional_count() - (has_text ? 0 : 1);
+    if (!has_text) tally.depend_on_values();
     char* end = letters.data();
     bool is_understood = true;
     for (size_t at = has_text ? 1 : 0; at < arguments; at += has_text ? 1 : 2) {

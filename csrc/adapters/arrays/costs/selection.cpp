@@ -82,6 +82,7 @@ bool Selection::add_index_array(PyObject* item) {
     dims_[axis_++] = 1;
     return true;
   }
+  has_mask_ = true;
   const std::optional<int64_t> count = count_true(item);
   if (!count) return false;
   broadcast(0, *count);

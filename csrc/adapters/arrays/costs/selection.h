@@ -17,6 +17,8 @@ class Selection {
   // Whether it has only integers, slices, `None` and `...`.
   bool is_basic() const { return is_basic_; }
 
+  bool has_mask() const { return has_mask_; }
+
   // An element that an index array names twice counts twice.
   int64_t elements() const { return elements_; }
 
@@ -40,6 +42,7 @@ class Selection {
   size_t axis_ = 0;
   int64_t elements_ = 0;
   bool is_basic_ = true;
+  bool has_mask_ = false;
   bool is_known_ = false;
 };
 

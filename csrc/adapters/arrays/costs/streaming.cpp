@@ -35,6 +35,7 @@ int64_t apply_mask(const OpCall& call, Tally& tally, int64_t elements) {
     }
     mask_was_written = mask_was_written || (role == Role::kOut && value == mask);
   });
+  tally.depend_on_values();
   tally.read(mask);
   const std::optional<int64_t> count = count_true(mask);
   if (!count || mask_was_written) {

@@ -82,6 +82,11 @@ class Tally {
   void set_flops(double flops) { description_.cost.flops = flops; }
   void set_matmul_shape(int64_t batch, int64_t m, int64_t n, int64_t k);
 
+  // A shared model must say so if its answer rests on more than an OperandHash covers, such as a mask's
+  // values.
+  void depend_on_values() { depends_on_values_ = true; }
+  bool depends_on_values() const { return depends_on_values_; }
+
   // BLAS and LAPACK take either order at no cost.
   void allow_mixed_orders() { allows_mixed_orders_ = true; }
 
@@ -127,6 +132,7 @@ class Tally {
   bool has_order_ = false;
   bool each_is_contiguous_ = true;
   bool allows_mixed_orders_ = false;
+  bool depends_on_values_ = false;
   bool is_numeric_ = true;
   bool reads_known_ = true;
   bool writes_known_ = true;

@@ -37,7 +37,7 @@ Planner planner_for(const OpSpec& spec, const OpName& op) {
     return all;
   }();
   if (!spec.owns_work) return nullptr;
-  if (spec.elementwise_inputs > 0) return plans::ufunc;
+  if (spec.is_elementwise_ufunc) return plans::ufunc;
   if (const auto found = by_name.find(op.name); found != by_name.end()) return found->second;
   if (spec.model == models::allocate || op.category == "view") return touches_nothing;
   const std::string_view method = std::string_view(op.name).substr(op.name.rfind('.') + 1);
@@ -50,7 +50,7 @@ Planner planner_for(const OpSpec& spec, const OpName& op) {
 
 void model_cache(const OpCall& call, ThreadState& thread, Record& record) {
   static auto& planners = *new std::unordered_map<const OpSpec*, Planner>;
-  const ProfilerTime aside(thread);
+  const ProfilerTime not_the_programs(thread);
   auto known = planners.find(&call.spec);
   if (known == planners.end()) {
     known =

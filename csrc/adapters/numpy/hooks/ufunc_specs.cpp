@@ -35,7 +35,7 @@ std::string call_parameters(int inputs, int outputs) {
 void describe_call(const Ufunc& ufunc, bool is_trusted, OpSpec::Recipe& recipe) {
   recipe.parameters = call_parameters(ufunc.inputs, ufunc.outputs);
   if (ufunc.has_core_dimensions == 0) {
-    recipe.elementwise_inputs = static_cast<size_t>(ufunc.inputs);
+    recipe.is_elementwise_ufunc = true;
     return;
   }
   const std::string& name = recipe.name;

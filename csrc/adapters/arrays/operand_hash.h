@@ -1,0 +1,99 @@
+// A hash of all that the shared cost models can tell of a call without reading its arrays' contents. Two
+// calls of one op with the same hashes have the same cost, dtypes, layout and shape.
+#pragma once
+
+#include <array>
+
+#include "adapters/arrays/op_spec.h"
+#include "adapters/arrays/values.h"
+
+namespace opprof::arrays {
+
+class OperandHash {
+ public:
+  // It may be read before the call.
+  [[gnu::always_inline]] explicit OperandHash(const OpCall& call)
+      : spec_(call.spec), hash_(reinterpret_cast<uintptr_t>(&call.spec)) {
+    const python::Invocation& invocation = call.invocation;
+    const size_t first = invocation.self_is_first ? 1 : 0;
+    if (first != 0) add_argument(invocation.self, 0);
+    for (size_t at = 0; at < invocation.count(); ++at) add_argument(invocation.args[at], first + at);
+    if (invocation.names != nullptr || invocation.dict != nullptr) add_keywords(invocation);
+  }
+
+  uint64_t value() const { return hash_; }
+
+  // The hash with the result, which may be null, added.
+  [[gnu::always_inline]] uint64_t with_result(PyObject* result) {
+    if (result == nullptr) return 0;
+    if (!Py_IS_TYPE(result, np.array_type)) {
+      add_other_result(result);
+    } else if (spec_.is_elementwise_ufunc) {
+      // Its shape and layout follow from the arguments.
+      add(reinterpret_cast<Ndarray*>(result)->descr->type_number);
+    } else {
+      add_array(*reinterpret_cast<Ndarray*>(result), false);
+    }
+    return hash_;
+  }
+
+  // False if there was a value that the hash does not describe in full, such as a subclass or a long list.
+  bool is_complete() const { return is_complete_; }
+
+ private:
+  // A multiplication is cheaper than `mix`. With 64 bits, two calls from one line do not collide in practice.
+  template <class Integer>
+  [[gnu::always_inline]] static uint64_t fold(uint64_t hash, Integer value) {
+    return (hash * 0x9E3779B97F4A7C15ULL) + static_cast<uint64_t>(value);
+  }
+
+  template <class Integer>
+  [[gnu::always_inline]] void add(Integer value) {
+    hash_ = fold(hash_, value);
+  }
+
+  [[gnu::always_inline]] void add_argument(PyObject* value, size_t position) {
+    if (Py_IS_TYPE(value, np.array_type)) {
+      add_array(*reinterpret_cast<Ndarray*>(value), true);
+    } else {
+      add_other(value, spec_.role_at(position) != Role::kIn, 0);
+    }
+  }
+
+  // For overlapping inputs it matters how far apart they lie. For a result it only matters that it is a view.
+  [[gnu::always_inline]] void add_array(const Ndarray& array, bool with_distances) {
+    const int64_t bytes = item_bytes(*array.descr);
+    uint64_t hash = fold(hash_, array.descr->type_number + (((bytes << 8U) + array.rank) << 16U));
+    const auto address = reinterpret_cast<uintptr_t>(array.data);
+    Extent extent{address, address + static_cast<uintptr_t>(bytes)};
+    for (int axis = 0; axis < array.rank; ++axis) {
+      hash = fold(fold(hash, array.dims[axis]), array.strides[axis]);
+      const auto reach =
+          static_cast<uintptr_t>(array.dims[axis] - 1) * static_cast<uintptr_t>(array.strides[axis]);
+      (array.strides[axis] < 0 ? extent.begin : extent.end) += reach;
+    }
+    for (size_t at = 0; at < array_count_; ++at) {
+      if (!extents_[at].meets(extent)) continue;
+      hash = fold(fold(hash, ~at), with_distances ? extent.begin - extents_[at].begin : 0);
+    }
+    hash_ = hash;
+    if (array_count_ < extents_.size() && is_builtin(*array.descr)) {
+      extents_[array_count_++] = extent;
+    } else {
+      is_complete_ = false;
+    }
+  }
+
+  void add_keywords(const python::Invocation& invocation);
+  // An integer's value matters to an option, such as an axis, and not to an operand or an index.
+  void add_other(PyObject* value, bool is_option, int depth);
+  void add_other_result(PyObject* result);
+
+  const OpSpec& spec_;
+  uint64_t hash_;
+  size_t array_count_ = 0;
+  bool is_complete_ = true;
+  std::array<Extent, 6> extents_;
+};
+
+}  // namespace opprof::arrays

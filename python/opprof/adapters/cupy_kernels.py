@@ -1,3 +1,0 @@
-from opprof.adapters.cupy.kernels import declare_repeatable
-
-__all__ = ["declare_repeatable"]
