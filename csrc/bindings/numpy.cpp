@@ -1,3 +1,5 @@
+#include <set>
+
 #include "adapters/numpy/adapter.h"
 #include "adapters/numpy/hooks/callable_hooks.h"
 #include "bindings/bindings.h"
@@ -29,10 +31,17 @@ void bind_numpy(py::module_& module) {
   module.def("numpy_detach", numpy::detach);
   module.def(
       "numpy_hook_ufuncs",
-      [](const py::typing::List<py::handle>& objects, bool trusted) {
-        numpy::hook_ufuncs_in(objects.ptr(), trusted);
+      [](const py::typing::Dict<py::str, py::handle>& modules) {
+        for (const auto& entry : modules) numpy::hook_ufuncs_in(entry.second.ptr(), nullptr);
       },
-      "objects"_a, "trusted"_a);
+      "modules"_a);
+  module.def(
+      "numpy_trust_ufuncs",
+      [](py::handle module, const std::string& library) {
+        static auto& libraries = *new std::set<std::string>;
+        numpy::hook_ufuncs_in(module.ptr(), libraries.insert(library).first->c_str());
+      },
+      "module"_a, "library"_a);
   module.def(
       "numpy_hook_dispatcher",
       [](py::handle function, const OpSpec& op) { numpy::hook_dispatcher(function.ptr(), op); }, "function"_a,

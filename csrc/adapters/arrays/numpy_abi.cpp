@@ -21,6 +21,7 @@ constexpr unsigned kAbiVersion2 = 0x02000000;
 enum ApiEntry : uint16_t {
   kAbiVersion = 0,
   kArrayType = 2,
+  kScalarBaseType = 10,
   kCopyIntoV1 = 82,
   kCopyIntoV2 = 50,
   kNewFromDescr = 94,
@@ -39,8 +40,8 @@ void** api_table(py::handle core, const char* name) {
   return static_cast<void**>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
 }
 
-void check_arrays(py::handle numpy, const Numpy& found) {
-  const py::object whole = numpy.attr("ndarray")(py::make_tuple(3, 5), "complex64");
+void check_arrays(py::handle core, const Numpy& found) {
+  const py::object whole = core.attr("ndarray")(py::make_tuple(3, 5), "complex64");
   const py::object view = whole.attr("T");
   require(Py_IS_TYPE(view.ptr(), found.array_type), "the array type");
   const auto& array = *reinterpret_cast<Ndarray*>(view.ptr());
@@ -56,10 +57,10 @@ void check_arrays(py::handle numpy, const Numpy& found) {
           "the layout of an array");
 }
 
-void find_scalar_types(py::handle numpy, Numpy& found) {
+void find_scalar_types(py::handle core, Numpy& found) {
   const std::string_view codes = "?bBhHiIlLqQfdgFDGOSUVMme";
   for (size_t number = 0; number < found.scalars.size(); ++number) {
-    const py::object dtype = numpy.attr("dtype")(std::string(1, codes[number]));
+    const py::object dtype = core.attr("dtype")(std::string(1, codes[number]));
     require(PyObject_TypeCheck(dtype.ptr(), found.descr_type), "the dtype type");
     const auto& descr = *reinterpret_cast<Descr*>(dtype.ptr());
     const int size = dtype.attr("itemsize").cast<int>();
@@ -73,9 +74,9 @@ void find_scalar_types(py::handle numpy, Numpy& found) {
   }
 }
 
-void check_ufuncs(py::handle numpy, const Numpy& found) {
+void check_ufuncs(py::handle core, const Numpy& found) {
   for (const char* name : {"divmod", "negative", "matmul"}) {
-    const py::object object = numpy.attr(name);
+    const py::object object = core.attr(name);
     require(Py_IS_TYPE(object.ptr(), found.ufunc_type), "the ufunc type");
     const auto& ufunc = *reinterpret_cast<Ufunc*>(object.ptr());
     require(ufunc.inputs == object.attr("nin").cast<int>() &&
@@ -98,24 +99,27 @@ void check_ufuncs(py::handle numpy, const Numpy& found) {
 
 void recognize(PyObject* numpy_module, PyObject* core_module) {
   const py::handle numpy(numpy_module);
+  // Names are looked up in the extension: the program may have mocked those in `numpy`.
   const py::handle core(core_module);
+  require(PyModule_Check(numpy_module), "its module");
   Numpy found{};
   void** api = api_table(core, "_ARRAY_API");
   const unsigned version = reinterpret_cast<unsigned (*)()>(api[kAbiVersion])();
   require(version == kAbiVersion1 || version == kAbiVersion2, "the version of its C API");
   found.is_version_1 = version == kAbiVersion1;
-  found.array_type = type_in(numpy.attr("ndarray"), sizeof(Ndarray), "the array type");
+  found.array_type = type_in(core.attr("ndarray"), sizeof(Ndarray), "the array type");
   require(api[kArrayType] == found.array_type, "the array type");
-  found.descr_type = type_in(numpy.attr("dtype"), sizeof(Descr), "the dtype type");
-  found.scalar_base_type = type_in(numpy.attr("generic"), 0, "the scalar type");
-  found.ufunc_type = type_in(numpy.attr("ufunc"), sizeof(Ufunc), "the ufunc type");
+  found.descr_type = type_in(core.attr("dtype"), sizeof(Descr), "the dtype type");
+  found.scalar_base_type =
+      type_in(py::handle(static_cast<PyObject*>(api[kScalarBaseType])), 0, "the scalar type");
+  found.ufunc_type = type_in(py::type::handle_of(core.attr("add")), sizeof(Ufunc), "the ufunc type");
   found.dispatcher_type = type_in(core.attr("_ArrayFunctionDispatcher"), 0, "the function type");
   found.array_api = api;
   found.ufunc_api = api_table(core, "_UFUNC_API");
   require(found.ufunc_api[0] == found.ufunc_type, "the ufunc type");
-  check_arrays(numpy, found);
-  find_scalar_types(numpy, found);
-  check_ufuncs(numpy, found);
+  check_arrays(core, found);
+  find_scalar_types(core, found);
+  check_ufuncs(core, found);
 
   found.new_from_descr = reinterpret_cast<decltype(found.new_from_descr)>(api[kNewFromDescr]);
   found.copy_into =
@@ -124,6 +128,7 @@ void recognize(PyObject* numpy_module, PyObject* core_module) {
   require(found.new_from_descr != nullptr && found.copy_into != nullptr && found.set_base != nullptr,
           "its C API");
   found.no_value = py::object(numpy.attr("_NoValue")).release().ptr();
+  found.public_names = Py_NewRef(PyModule_GetDict(numpy_module));
   found.core_module = core.inc_ref().ptr();
   np = found;
 }

@@ -79,7 +79,8 @@ struct Numpy {
   PyTypeObject* scalar_base_type;
   PyTypeObject* ufunc_type;
   PyTypeObject* dispatcher_type;
-  PyObject* core_module;  // _multiarray_umath
+  PyObject* core_module;   // _multiarray_umath
+  PyObject* public_names;  // the dict of `numpy`
   PyObject* no_value;
   void** array_api;
   void** ufunc_api;

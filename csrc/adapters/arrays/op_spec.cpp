@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "adapters/arrays/costs/models.h"
-#include "adapters/arrays/numpy_abi.h"
 #include "core/session.h"
 
 namespace opprof::arrays {
@@ -68,11 +67,6 @@ OpSpec build(const OpSpec::Recipe& recipe) {
   parse_parameters(recipe.parameters, spec);
   spec.op = Session::instance().intern_op({recipe.name, recipe.category, recipe.library});
   return spec;
-}
-
-std::string_view ascii_of(PyObject* name) {
-  if (!PyUnicode_Check(name) || !PyUnicode_IS_ASCII(name)) return {};
-  return {static_cast<const char*>(PyUnicode_DATA(name)), static_cast<size_t>(PyUnicode_GET_LENGTH(name))};
 }
 
 PyObject* unless_absent(PyObject* value) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <string_view>
 
 #include "adapters/arrays/array.h"
 #include "adapters/cpython/invocation.h"
@@ -10,6 +11,12 @@
 namespace opprof::arrays {
 
 inline bool is_sequence(PyObject* value) { return PyTuple_Check(value) || PyList_Check(value); }
+
+// Empty unless it is a `str` of ASCII.
+inline std::string_view ascii_of(PyObject* text) {
+  if (!PyUnicode_Check(text) || !PyUnicode_IS_ASCII(text)) return {};
+  return {static_cast<const char*>(PyUnicode_DATA(text)), static_cast<size_t>(PyUnicode_GET_LENGTH(text))};
+}
 
 // The items of a list or tuple.
 class Items {

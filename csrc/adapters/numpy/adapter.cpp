@@ -1,12 +1,12 @@
 #include "adapters/numpy/adapter.h"
 
 #include "adapters/arrays/numpy_abi.h"
-#include "adapters/arrays/values.h"
 #include "adapters/cpython/method_hooks.h"
 #include "adapters/numpy/hooks/callable_hooks.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/observe.h"
 #include "adapters/numpy/hooks/remembered_calls.h"
+#include "core/session.h"
 
 namespace opprof::numpy {
 namespace {
@@ -80,20 +80,6 @@ void detach() {
   unhook_callables();
   array_patches.restore();
   remembered_calls.clear();
-}
-
-void hook_ufuncs_in(PyObject* list, bool is_trusted) {
-  for (PyObject* item : Items(list)) {
-    if (Py_IS_TYPE(item, np.ufunc_type)) {
-      hook_ufunc(item, is_trusted);
-    } else if (PyModule_Check(item)) {
-      PyObject* globals = PyModule_GetDict(item);
-      PyObject* value = nullptr;
-      for (Py_ssize_t at = 0; globals != nullptr && PyDict_Next(globals, &at, nullptr, &value) != 0;) {
-        if (Py_IS_TYPE(value, np.ufunc_type)) hook_ufunc(value, is_trusted);
-      }
-    }
-  }
 }
 
 bool hook_c_function(PyObject* callable, const OpSpec& spec, bool self_is_operand) {

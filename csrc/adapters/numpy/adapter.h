@@ -15,9 +15,6 @@ void attach(PyObject* numpy_module, PyObject* core_module);
 // Puts back every pointer.
 void detach();
 
-// Hooks the ufuncs among a list's items, or among the globals of the modules in it.
-void hook_ufuncs_in(PyObject* list, bool is_trusted);
-
 // A C function or method. False if it is of a kind that cannot be hooked.
 bool hook_c_function(PyObject* callable, const OpSpec& spec, bool self_is_operand);
 

@@ -14,7 +14,7 @@ _IMMUTABLE_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 # The target goes in as a constant, so that the function's globals stay as they are.
 # The handler takes this frame out of the traceback, where the function would otherwise be twice.
 _FORWARDING_SOURCE = """
-def {name}({parameters}):
+def forward({parameters}):
     _target = ...
     try:
         return _target({arguments})
@@ -29,22 +29,38 @@ class CodeHook:
 
     def __init__(self, function: FunctionType, observe: Callable[[FunctionType], Any]) -> None:
         self._function = function
+        self._observe = observe
+        self._prepare()
+
+    @staticmethod
+    def can_hook(function: object, package: str) -> bool:
+        """Whether it is the package's own function. A mock or a wrapper in its place has other globals."""
+        if not isinstance(function, FunctionType) or function.__code__.co_freevars:
+            return False
+        return str(function.__globals__.get("__name__")).startswith(package)
+
+    def install(self) -> None:
+        if self._is_installed():
+            return
+        if self._function.__code__ is not self._original:
+            self._prepare()
+        self._function.__code__ = self._forwarding
+
+    def uninstall(self) -> None:
+        if self._is_installed():
+            self._function.__code__ = self._original
+
+    def _prepare(self) -> None:
+        function = self._function
         self._original = code = function.__code__
         copy = FunctionType(code, function.__globals__, None, function.__defaults__)
         copy.__kwdefaults__ = function.__kwdefaults__
-        self._forwarding = _forwarding_code(code, observe(copy))
+        self._target = self._observe(copy)
+        self._forwarding = _forwarding_code(code, self._target)
 
-    @staticmethod
-    def can_hook(function: object) -> bool:
-        return isinstance(function, FunctionType) and not function.__code__.co_freevars
-
-    def install(self) -> None:
-        if self._function.__code__ is self._original:
-            self._function.__code__ = self._forwarding
-
-    def uninstall(self) -> None:
-        if self._function.__code__ is self._forwarding:
-            self._function.__code__ = self._original
+    def _is_installed(self) -> bool:
+        # Not by identity: a line profiler or a debugger puts its own copy of the code in place.
+        return any(constant is self._target for constant in self._function.__code__.co_consts)
 
 
 class AttributeHook:
@@ -82,17 +98,18 @@ class AttributeHook:
 
 def _forwarding_code(code: CodeType, target: object) -> CodeType:
     """Code with the name, place and parameters of `code`, which passes its arguments to `target`."""
-    names = iter(code.co_varnames)
-    positional = list(islice(names, code.co_argcount))
-    keywords = list(islice(names, code.co_kwonlyargcount))
-    more = [f"*{next(names)}"] if code.co_flags & inspect.CO_VARARGS else []
-    more_keywords = [f"**{next(names)}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
+    variables = iter(code.co_varnames)
+    positional = list(islice(variables, code.co_argcount))
+    keywords = list(islice(variables, code.co_kwonlyargcount))
+    more = [f"*{next(variables)}"] if code.co_flags & inspect.CO_VARARGS else []
+    more_keywords = [f"**{next(variables)}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
     arguments = ", ".join([*positional, *more, *(f"{name}={name}" for name in keywords), *more_keywords])
     if code.co_posonlyargcount:
         positional.insert(code.co_posonlyargcount, "/")
     parameters = ", ".join([*positional, *(more or ["*"] * bool(keywords)), *keywords, *more_keywords])
-    source = _FORWARDING_SOURCE.format(name=code.co_name, parameters=parameters, arguments=arguments)
+    source = _FORWARDING_SOURCE.format(parameters=parameters, arguments=arguments)
     module = compile(source, code.co_filename, "exec")
     made = next(constant for constant in module.co_consts if isinstance(constant, CodeType))
     constants = tuple(target if constant is ... else constant for constant in made.co_consts)
-    return made.replace(co_consts=constants, co_firstlineno=code.co_firstlineno)
+    names = {name: getattr(code, name) for name in ("co_name", "co_qualname") if hasattr(code, name)}
+    return made.replace(co_consts=constants, co_firstlineno=code.co_firstlineno, **names)

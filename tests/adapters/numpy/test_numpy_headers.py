@@ -43,6 +43,7 @@ def test_the_structures():
     [
         ("kAbiVersion", "PyArray_GetNDArrayCVersion"),
         ("kArrayType", "PyArray_Type"),
+        ("kScalarBaseType", "PyGenericArrType_Type"),
         (f"kCopyIntoV{MAJOR}", "PyArray_CopyInto"),
         ("kNewFromDescr", "PyArray_NewFromDescr"),
         ("kSetBase", "PyArray_SetBaseObject"),

@@ -24,7 +24,7 @@ void for_each_matrix(const OpCall& call, Tally& tally, const PerMatrix& per_matr
 bool passes_none_as_axes(const python::Invocation& invocation) {
   bool is_none = invocation.positional_count() > 2 && invocation.positional(2) == Py_None;
   invocation.for_each_keyword([&](PyObject* name, PyObject* value) {
-    is_none = is_none || (value == Py_None && PyUnicode_CompareWithASCIIString(name, "axes") == 0);
+    is_none = is_none || (value == Py_None && ascii_of(name) == "axes");
   });
   return is_none;
 }

@@ -89,9 +89,8 @@ struct EinsumCall {
     subscripts = {letters.data(), static_cast<size_t>(end - letters.data())};
     if (PyBytes_Check(text)) {
       subscripts = {PyBytes_AS_STRING(text), static_cast<size_t>(PyBytes_GET_SIZE(text))};
-    } else if (has_text && PyUnicode_IS_ASCII(text)) {
-      subscripts = {static_cast<const char*>(PyUnicode_DATA(text)),
-                    static_cast<size_t>(PyUnicode_GET_LENGTH(text))};
+    } else if (has_text) {
+      subscripts = ascii_of(text);
     }
     return is_understood;
   }

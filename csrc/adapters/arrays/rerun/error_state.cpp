@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "adapters/arrays/numpy_abi.h"
+#include "adapters/arrays/values.h"
 #include "adapters/cpython/ref.h"
 
 namespace opprof::arrays {
@@ -28,11 +28,8 @@ bool can_be_hidden_in_version_2() {
   const Ref state(PyObject_CallMethod(np.core_module, "_get_extobj_dict", nullptr));
   const auto can_be_hidden = [&](const char* error) {
     PyObject* const action = PyDict_GetItemString(state.get(), error);
-    if (action == nullptr || !PyUnicode_Check(action)) return false;
-    const auto is = [action](const char* name) {
-      return PyUnicode_CompareWithASCIIString(action, name) == 0;
-    };
-    return is("warn") || is("ignore") || is("raise");
+    const std::string_view name = action != nullptr ? ascii_of(action) : "";
+    return name == "warn" || name == "ignore" || name == "raise";
   };
   constexpr std::array kErrors{"divide", "over", "under", "invalid"};
   return state && std::all_of(kErrors.begin(), kErrors.end(), can_be_hidden);

@@ -26,6 +26,30 @@ bool needs_finite_input(const OpCall& call) {
   return call.spec.needs_finite_input || (call.spec.model == models::norm && call.argument("ord") != nullptr);
 }
 
+// Whether it is a mock, a wrapper or other code that is not NumPy's own.
+bool is_foreign_callable(PyObject* value) {
+  if (PyFunction_Check(value)) {
+    PyObject* const module = PyDict_GetItemString(PyFunction_GET_GLOBALS(value), "__name__");
+    const std::string_view name = module != nullptr ? ascii_of(module) : "";
+    // `printoptions` is wrapped by contextlib.
+    return name.substr(0, 5) != "numpy" && name != "contextlib";
+  }
+  return PyCallable_Check(value) != 0 && !PyType_Check(value) && !PyCFunction_Check(value) &&
+         !Py_IS_TYPE(value, np.ufunc_type) && !Py_IS_TYPE(value, np.dispatcher_type) &&
+         std::string_view(Py_TYPE(value)->tp_name) != "PytestTester";
+}
+
+// An op that is written in Python calls others by their public names, which the program may have replaced.
+bool may_reach_a_patch(const OpCall& call) {
+  PyObject* const op = call.invocation.self;
+  if (op == nullptr || (!PyFunction_Check(op) && !Py_IS_TYPE(op, np.dispatcher_type))) return false;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(np.public_names, &at, nullptr, &value) != 0;) {
+    if (is_foreign_callable(value)) return true;
+  }
+  return false;
+}
+
 class Inspection {
  public:
   Inspection(PyTypeObject* array_type, bool needs_finite_input)
@@ -89,7 +113,7 @@ NoRerunReason check_arguments(const OpCall& call, PyTypeObject* array_type) {
   call.for_each_argument([&](Role role, PyObject* value) {
     if (reason == NoRerunReason::kNo) reason = inspection.check(role, value);
   });
-  return reason;
+  return reason == NoRerunReason::kNo && may_reach_a_patch(call) ? NoRerunReason::kUnsafe : reason;
 }
 
 }  // namespace opprof::arrays

@@ -65,7 +65,7 @@ Plan reshape(const OpCall& call) {
   bool is_row_major = true;
   call.for_each_argument([&](Role /*role*/, PyObject* value) {
     const bool is_order = PyUnicode_Check(value) || PyBytes_Check(value);
-    if (is_order) is_row_major = PyUnicode_Check(value) && PyUnicode_CompareWithASCIIString(value, "C") == 0;
+    if (is_order) is_row_major = ascii_of(value) == "C";
   });
   Axes target(*result);
   target.add_ones(source->rank);

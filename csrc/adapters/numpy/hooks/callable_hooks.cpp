@@ -25,7 +25,7 @@ struct Hooked {
   vectorcallfunc original = nullptr;
   // A dispatcher has only the first. A ufunc's are made when first used.
   mutable std::array<const OpSpec*, kUfuncMethodNames.size()> specs{};
-  mutable bool is_trusted = false;
+  mutable const char* trusted_library = nullptr;
   python::Ref keep_alive;  // dispatchers only: a ufunc must be free to die, and tells us when it does
 };
 
@@ -46,7 +46,7 @@ PyObject* observe_method(const Hooked& entry, UfuncMethod method, const Invocati
   const OpSpec*& spec = entry.specs[static_cast<size_t>(method)];
   if (spec == nullptr) {
     try {
-      spec = &spec_of_ufunc(*reinterpret_cast<Ufunc*>(invocation.self), method, entry.is_trusted);
+      spec = &spec_of_ufunc(*reinterpret_cast<Ufunc*>(invocation.self), method, entry.trusted_library);
     } catch (const std::exception&) {
       Session::instance().note_lost_call();
       return invocation.call();
@@ -113,9 +113,28 @@ void dealloc_hook(PyObject* ufunc) {
 
 ternaryfunc original_call = nullptr;
 
-// Numba calls its ufuncs this way, and keeps them where no search would find them.
+// Without this flag Python calls every ufunc through its type, which shows us those that are in no module.
+void allow_direct_calls(bool is_allowed) {
+  np.ufunc_type->tp_flags &= ~Py_TPFLAGS_HAVE_VECTORCALL;
+  if (is_allowed) np.ufunc_type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+}
+
+// A call through the type costs about 25 ns more, which a tight loop would feel.
+bool calls_are_frequent() {
+  constexpr int kCalls = 256;
+  constexpr int64_t kWithinNs = 2'500'000;
+  static unsigned calls = 0;
+  static int64_t since_ns = 0;
+  if (++calls % kCalls != 0) return false;
+  const int64_t now_ns = Session::instance().clock().now_ns();
+  const int64_t began_ns = std::exchange(since_ns, now_ns);
+  return began_ns > Session::instance().began_at_ns() && now_ns - began_ns < kWithinNs;
+}
+
+// Numba calls its ufuncs this way in any case.
 PyObject* call_hook(PyObject* ufunc, PyObject* args, PyObject* kwargs) {
   adopt(ufunc);
+  if (calls_are_frequent()) allow_direct_calls(true);
   return original_call(ufunc, args, kwargs);
 }
 
@@ -158,6 +177,7 @@ void watch_ufuncs(python::Patches& patches) {
   patches.set(&np.ufunc_type->tp_dealloc, &dealloc_hook);
   is_watching_ufuncs = true;
   patches.set(&np.ufunc_type->tp_call, &call_hook);
+  allow_direct_calls(false);
   Constructor<1>::wrap(patches);
   Constructor<31, const char*>::wrap(patches);
   Constructor<42, const char*, PyObject*>::wrap(patches);
@@ -169,13 +189,17 @@ void watch_ufuncs(python::Patches& patches) {
   }
 }
 
-void hook_ufunc(PyObject* object, bool is_trusted) {
-  const Hooked* entry = adopt(object);
-  if (entry == nullptr || !is_trusted || entry->is_trusted) return;
-  // Someone may have put a ufunc of their own into the module.
-  if (reinterpret_cast<Ufunc*>(object)->object != nullptr) return;
-  entry->is_trusted = true;
-  entry->specs = {};
+void hook_ufuncs_in(PyObject* module, const char* trusted_library) {
+  PyObject* const globals = PyModule_Check(module) ? PyModule_GetDict(module) : nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; globals != nullptr && PyDict_Next(globals, &at, nullptr, &value) != 0;) {
+    const Hooked* entry = adopt(value);
+    if (entry == nullptr || trusted_library == nullptr || entry->trusted_library != nullptr) continue;
+    // Someone may have put a ufunc of their own into the module.
+    if (reinterpret_cast<Ufunc*>(value)->object != nullptr) continue;
+    entry->trusted_library = trusted_library;
+    entry->specs = {};
+  }
 }
 
 void hook_dispatcher(PyObject* object, const OpSpec& spec) {
@@ -184,7 +208,7 @@ void hook_dispatcher(PyObject* object, const OpSpec& spec) {
 }
 
 void unhook_callables() {
-  is_watching_ufuncs = false;
+  if (std::exchange(is_watching_ufuncs, false)) allow_direct_calls(true);
   const auto released = std::exchange(hooked, {});
   released.for_each([](const Address& address, const Hooked& entry) {
     vectorcallfunc& pointer = vectorcall_of(address.object);

@@ -12,8 +12,9 @@ using namespace arrays;
 // Hooks the ufunc methods, and the places where ufuncs are made and freed.
 void watch_ufuncs(python::Patches& patches);
 
-// These leave alone an object of another type.
-void hook_ufunc(PyObject* object, bool is_trusted);
+// These leave alone an object of another type. `trusted_library` is null unless the module's ufuncs are known
+// to be pure functions of their operands; it is then the library's name, and must live for good.
+void hook_ufuncs_in(PyObject* module, const char* trusted_library);
 void hook_dispatcher(PyObject* object, const OpSpec& spec);
 
 void unhook_callables();

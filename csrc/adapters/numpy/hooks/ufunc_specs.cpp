@@ -47,8 +47,10 @@ void describe_call(const Ufunc& ufunc, bool is_trusted, OpSpec::Recipe& recipe) 
 
 }  // namespace
 
-const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, bool is_trusted) {
-  OpSpec::Recipe recipe{"numpy", name_of(ufunc), "elementwise", "per_output", "", std::nullopt};
+const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, const char* trusted_library) {
+  const bool is_trusted = trusted_library != nullptr;
+  OpSpec::Recipe recipe{
+      is_trusted ? trusted_library : "numpy", name_of(ufunc), "elementwise", "per_output", "", std::nullopt};
   if (is_trusted) recipe.flops_per_element = 1;
   recipe.no_rerun_reason = is_trusted ? NoRerunReason::kNo : NoRerunReason::kUnsafe;
   const auto describe_reduction = [&](const char* parameters) {

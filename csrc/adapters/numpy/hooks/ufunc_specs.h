@@ -14,6 +14,6 @@ enum class UfuncMethod : uint8_t { kCall, kReduce, kAccumulate, kReduceat, kOute
 inline constexpr std::array kUfuncMethodNames{"__call__", "reduce", "accumulate", "reduceat", "outer", "at"};
 
 // A trusted ufunc is known to be a pure function of its operands.
-const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, bool is_trusted);
+const OpSpec& spec_of_ufunc(const Ufunc& ufunc, UfuncMethod method, const char* trusted_library);
 
 }  // namespace opprof::numpy

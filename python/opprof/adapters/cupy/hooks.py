@@ -130,7 +130,7 @@ class CupyHooks:
             self._hook_function(function, name, kind)
 
     def _hook_function(self, function: Any, name: str, kind: CupyKind) -> None:
-        if not CodeHook.can_hook(function) or not function.__module__.startswith("cupy"):
+        if not CodeHook.can_hook(function, "cupy"):
             return
         if function not in self._code_hooks:
             op = cupy_op(name, fitted(kind, function))

@@ -1,11 +1,9 @@
 """Finds NumPy's ops and hands them to the native hooks."""
 
 import functools
-import gc
 import os
 import sys
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
 
 from opprof import _native
 from opprof.adapters.numpy import catalog
@@ -26,7 +24,8 @@ class NumpyHooks:
     def __init__(self) -> None:
         self._core: ModuleType | None = None  # while attached
         self._code_hooks: dict[object, CodeHook] = {}
-        self._dispatchers: dict[ModuleType, list[tuple[object, _native.OpSpec]]] = {}
+        self._dispatchers: dict[object, _native.OpSpec] = {}
+        self._searched: set[ModuleType] = set()
 
     @staticmethod
     def cares_about(name: str) -> bool:
@@ -38,7 +37,8 @@ class NumpyHooks:
         try:
             if numpy is not None:
                 self._attach_core(numpy)
-                modules = dict(sys.modules)
+                # Its submodules were imported before it, and nothing could be hooked then.
+                modules = modules if len(modules) > 1 else dict(sys.modules)
             if self._core is not None:
                 self._hook_modules(modules, self._core)
         except (RuntimeError, AttributeError, TypeError, ValueError) as error:
@@ -71,45 +71,45 @@ class NumpyHooks:
             _native.numpy_hook_c_function(getattr(core, name), _op(name, kind), False)
         for attribute, kind in catalog.METHODS.items():
             op = _op(catalog.METHOD_NAMES.get(attribute, attribute), kind)
-            _native.numpy_hook_c_function(vars(numpy.ndarray).get(attribute), op, True)
-        for name, kind in catalog.PYTHON_FUNCTIONS.items():
-            self._hook_python_function(getattr(numpy, name), _op(name, kind))
-        # Those that `frompyfunc` made may be in no module.
-        _native.numpy_hook_ufuncs(gc.get_objects(), False)
-
-    def _hook_python_function(self, function: Any, op: _native.OpSpec) -> None:
-        if not CodeHook.can_hook(function):
-            return
-        if function not in self._code_hooks:
-            self._code_hooks[function] = CodeHook(function, lambda copy: _native.numpy_observed(copy, op))
-        self._code_hooks[function].install()
+            _native.numpy_hook_c_function(vars(core.ndarray).get(attribute), op, True)
 
     def _hook_modules(self, modules: dict[str, ModuleType], core: ModuleType) -> None:
-        _native.numpy_hook_ufuncs(list(modules.values()), False)
-        _native.numpy_hook_ufuncs([modules[name] for name in _TRUSTED_UFUNC_MODULES if name in modules], True)
-        for name, module in modules.items():
+        _native.numpy_hook_ufuncs(modules)
+        for name in _TRUSTED_UFUNC_MODULES:
+            _native.numpy_trust_ufuncs(modules.get(name), name.partition(".")[0])
+        for name in [name for name in modules if type(name) is str and name.startswith("numpy")]:
             # By its type: asking a lazy module anything would import it.
-            if not (isinstance(name, str) and self.cares_about(name) and type(module) is ModuleType):
-                continue
-            if module not in self._dispatchers:
-                self._dispatchers[module] = _dispatchers_in(module, core._ArrayFunctionDispatcher)
-            for dispatcher, op in self._dispatchers[module]:
-                _native.numpy_hook_dispatcher(dispatcher, op)
-            if name == "numpy.random":
-                _hook_random(module)
+            if (
+                type(module := modules[name]) is ModuleType
+                and module not in self._searched
+                and self.cares_about(name)
+            ):
+                self._find_functions(module, core._ArrayFunctionDispatcher)
+                self._searched.add(module)
+        for dispatcher, op in list(self._dispatchers.items()):
+            _native.numpy_hook_dispatcher(dispatcher, op)
+        for hook in list(self._code_hooks.values()):
+            hook.install()
+        if type(modules.get("numpy.random")) is ModuleType:
+            _hook_random(modules["numpy.random"])
 
+    def _find_functions(self, module: ModuleType, dispatcher_type: type) -> None:
+        """A function that is mocked in one module is still found in the one that defines it."""
+        for attribute, function in list(vars(module).items()):
+            # The `_with_like` ones take the name of another function, and one more argument.
+            if type(function) is dispatcher_type and not attribute.endswith("_with_like"):
+                about = vars(function)
+                name = f"{about.get('__module__')}.{about.get('__name__', attribute)}".removeprefix("numpy.")
+                if name not in catalog.NOT_OPS:
+                    self._dispatchers[function] = _op(name, catalog.FUNCTIONS.get(name, catalog.UNKNOWN))
+            elif attribute in catalog.PYTHON_FUNCTIONS and CodeHook.can_hook(function, "numpy"):
+                self._add_code_hook(function)
 
-def _dispatchers_in(module: ModuleType, dispatcher_type: type) -> list[tuple[object, _native.OpSpec]]:
-    found: list[tuple[object, _native.OpSpec]] = []
-    for attribute, function in list(vars(module).items()):
-        # The `_with_like` ones take the name of another function, and one more argument.
-        if type(function) is not dispatcher_type or attribute.endswith("_with_like"):
-            continue
-        about = vars(function)
-        name = f"{about.get('__module__')}.{about.get('__name__', attribute)}".removeprefix("numpy.")
-        if name not in catalog.NOT_OPS:
-            found.append((function, _op(name, catalog.FUNCTIONS.get(name, catalog.UNKNOWN))))
-    return found
+    def _add_code_hook(self, function: FunctionType) -> None:
+        kind = catalog.PYTHON_FUNCTIONS.get(name := function.__name__)
+        if kind is not None and function.__module__ == "numpy" and function not in self._code_hooks:
+            op = _op(name, kind)
+            self._code_hooks[function] = CodeHook(function, lambda copy: _native.numpy_observed(copy, op))
 
 
 def _hook_random(random: ModuleType) -> None:
