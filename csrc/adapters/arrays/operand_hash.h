@@ -41,15 +41,15 @@ class OperandHash {
   bool is_complete() const { return is_complete_; }
 
  private:
-  // A multiplication is cheaper than `mix`. With 64 bits, two calls from one line do not collide in practice.
-  template <class Integer>
-  [[gnu::always_inline]] static uint64_t fold(uint64_t hash, Integer value) {
-    return (hash * 0x9E3779B97F4A7C15ULL) + static_cast<uint64_t>(value);
-  }
+  // Odd numbers with no relation to each other. A multiplication is cheaper than `mix`, and at 64 bits two
+  // calls from one line do not collide in practice.
+  static constexpr uint64_t kPerValue = 0x9E3779B97F4A7C15;
+  static constexpr uint64_t kPerAxis = 0xD6E8FEB86659FD93;
+  static constexpr uint64_t kPerLength = 0xA0761D6478BD642F;
 
   template <class Integer>
   [[gnu::always_inline]] void add(Integer value) {
-    hash_ = fold(hash_, value);
+    hash_ = (hash_ * kPerValue) + static_cast<uint64_t>(value);
   }
 
   [[gnu::always_inline]] void add_argument(PyObject* value, size_t position) {
@@ -62,21 +62,27 @@ class OperandHash {
 
   // For overlapping inputs it matters how far apart they lie. For a result it only matters that it is a view.
   [[gnu::always_inline]] void add_array(const Ndarray& array, bool with_distances) {
-    const int64_t bytes = item_bytes(*array.descr);
-    uint64_t hash = fold(hash_, array.descr->type_number + (((bytes << 8U) + array.rank) << 16U));
+    const auto bytes = static_cast<uint64_t>(item_bytes(*array.descr));
+    uint64_t layout = (bytes << 24U) + (static_cast<uint64_t>(array.rank) << 16U) + array.descr->type_number;
     const auto address = reinterpret_cast<uintptr_t>(array.data);
-    Extent extent{address, address + static_cast<uintptr_t>(bytes)};
-    for (int axis = 0; axis < array.rank; ++axis) {
-      hash = fold(fold(hash, array.dims[axis]), array.strides[axis]);
-      const auto reach =
-          static_cast<uintptr_t>(array.dims[axis] - 1) * static_cast<uintptr_t>(array.strides[axis]);
-      (array.strides[axis] < 0 ? extent.begin : extent.end) += reach;
+    Extent extent{address, address + bytes};
+    const auto add_axis = [&](int axis) {
+      const auto length = static_cast<uint64_t>(array.dims[axis]);
+      const auto stride = static_cast<uint64_t>(array.strides[axis]);
+      layout = ((layout * kPerAxis) + (length * kPerLength)) + stride;
+      (array.strides[axis] < 0 ? extent.begin : extent.end) += (length - 1) * stride;
+    };
+    if (array.rank == 1) {
+      add_axis(0);
+    } else {
+      for (int axis = 0; axis < array.rank; ++axis) add_axis(axis);
     }
+    add(layout);
     for (size_t at = 0; at < array_count_; ++at) {
       if (!extents_[at].meets(extent)) continue;
-      hash = fold(fold(hash, ~at), with_distances ? extent.begin - extents_[at].begin : 0);
+      add(~at);
+      if (with_distances) add(extent.begin - extents_[at].begin);
     }
-    hash_ = hash;
     if (array_count_ < extents_.size() && is_builtin(*array.descr)) {
       extents_[array_count_++] = extent;
     } else {

@@ -32,12 +32,16 @@ class QuickCall {
     std::optional<int64_t> offset_ns_;
   };
 
-  [[gnu::always_inline]] void start(ThreadState& thread) {
+  QuickCall() = default;
+
+  // Starts the timing.
+  [[gnu::always_inline]] explicit QuickCall(ThreadState& thread)
+      : before_(thread.ledger_), epoch_(thread.epoch_) {
     ++thread.open_calls_;
-    epoch_ = thread.epoch_;
-    before_ = thread.ledger_;
     started_ns_ = thread.session_.clock_.now_ns();
   }
+
+  [[gnu::always_inline]] void start(ThreadState& thread) { *this = QuickCall(thread); }
 
   // False if the session has stopped or started again since.
   [[gnu::always_inline]] bool stop(ThreadState& thread) {

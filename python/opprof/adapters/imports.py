@@ -84,8 +84,9 @@ class _WatchingLoader:
         with contextlib.suppress(AttributeError):
             module.__loader__ = self._loader
         # What a library does to set itself up is not the program's work.
-        with _native.ProfilerTime():
+        with _native.LibraryImport():
             self._loader.exec_module(module)
+        with _native.ProfilerTime():
             self._on_import(self._spec.name, module)
 
     # Python skips importlib's frames when it looks for the line that a module's warning is about.

@@ -13,7 +13,7 @@ struct OwnCall {
   OpCall op;
   bool is_settled = false;
 
-  [[gnu::always_inline]] void run() {
+  [[gnu::always_inline, gnu::flatten]] void run() {
     is_settled = true;
     op.result = op.invocation.call();
   }

@@ -19,14 +19,20 @@ constexpr int64_t kLongCallNs = 20'000;
 // Where a call is made.
 struct CallSite {
   ThreadState& thread;
-  python::RunningFrame frame;
   ScopeId scope;
-  LastCall& last_call;
+  OpId op;
+  // Not passed in: copying a struct that was just written field by field stalls the processor.
+  python::RunningFrame frame = python::innermost_frame();
+  LastCall& last_call = last_call_at(frame, op);
 
-  // `stack` is null for a signature by instruction.
-  [[gnu::always_inline]] CallSignature signature(const OperandHash& operands, const StackId* stack) const {
-    if (stack != nullptr) return {thread.table_id(), operands.value(), nullptr, *stack, scope};
-    return {thread.table_id(), operands.value(), frame.code, static_cast<uint32_t>(frame.offset), scope};
+  [[gnu::always_inline]] CallSignature by_instruction(const OperandHash& operands) const {
+    // Whose code it is may change, as with the flag `own`.
+    return {thread.table_id(), operands.value() + python::code_owners_version(), frame.code,
+            (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset)};
+  }
+
+  CallSignature by_stack(const OperandHash& operands, StackId stack) const {
+    return {thread.table_id(), operands.value(), nullptr, (uint64_t{scope} << 32U) | stack};
   }
 };
 
@@ -40,7 +46,8 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
               const Cost& cost) {
   const bool is_by_stack = caller.frame != site.frame.handle;
   OperandHash operands(op);
-  const CallSignature signature = site.signature(operands, is_by_stack ? &caller.stack : nullptr);
+  const CallSignature signature =
+      is_by_stack ? site.by_stack(operands, caller.stack) : site.by_instruction(operands);
   const uint64_t result = operands.with_result(op.result);
   if (!operands.is_complete()) return;
   site.last_call = is_by_stack ? LastCall::kRememberedByStack : LastCall::kRememberedByInstruction;
@@ -124,11 +131,11 @@ bool hands_work_on(const OpCall& call) {
 [[gnu::always_inline]] inline void repeat(OwnCall& own, const CallSite& site) {
   ThreadState& thread = site.thread;
   const QuickCall::Bookkeeping bookkeeping(thread);
-  const bool is_by_stack = site.last_call == LastCall::kRememberedByStack;
-  const StackId stack = is_by_stack ? python::find_caller(thread.session(), 1).stack : 0;
   OperandHash operands(own.op);
   const RememberedCall* const known =
-      remembered_calls.find(site.signature(operands, is_by_stack ? &stack : nullptr));
+      remembered_calls.find(site.last_call == LastCall::kRememberedByInstruction
+                                ? site.by_instruction(operands)
+                                : site.by_stack(operands, python::find_caller(thread.session(), 1).stack));
   if (known == nullptr) return;
   // Copied, because another call may take the slot during this one.
   const uint64_t result = known->result;
@@ -136,13 +143,10 @@ bool hands_work_on(const OpCall& call) {
   const Cost cost = known->cost;
 
   const python::GilWatch gil;
-  QuickCall quick;
-  {
-    const Ownership ownership(thread.owners(), site.frame.handle, own.op.spec.owns_work);
-    quick.start(thread);
-    own.run();
-    if (!quick.stop(thread)) return;
-  }
+  const Ownership ownership(thread.owners(), site.frame.handle, own.op.spec.owns_work);
+  QuickCall quick(thread);
+  own.run();
+  if (!quick.stop(thread)) return;
   const bool gil_was_taken = gil.was_taken();
   if (operands.with_result(own.op.result) == result && quick.elapsed_ns() < kLongCallNs && !gil_was_taken &&
       !quick.has_children(thread)) {
@@ -160,8 +164,7 @@ bool hands_work_on(const OpCall& call) {
   const ThreadState::InQuickHook in_hook(thread);
   const python::Region::Surroundings around = python::Region::surroundings(session);
   if (around.is_owned) return;
-  const python::RunningFrame frame = python::innermost_frame();
-  const CallSite site{thread, frame, around.scope, last_call_at(frame, own.op.spec.op)};
+  const CallSite site{thread, around.scope, own.op.spec.op};
   if (site.last_call >= LastCall::kRememberedByInstruction && may_remember_calls(thread)) repeat(own, site);
   if (!own.is_settled) measure(own, site);
 }

@@ -17,13 +17,14 @@ struct CallSignature {
   uint64_t table_id;  // the thread's
   uint64_t operands;  // an OperandHash
   const void* code;   // null if the call is told by its stack
-  uint32_t offset_or_stack;
-  ScopeId scope;
+  uint64_t position;  // the scope, and the instruction's offset or the stack
 
-  uint64_t hash() const { return mix(operands + scope, reinterpret_cast<uintptr_t>(code) + offset_or_stack); }
+  uint64_t hash() const {
+    return ((operands + reinterpret_cast<uintptr_t>(code) + position) * 0x9E3779B97F4A7C15ULL) >> 48U;
+  }
   bool operator==(const CallSignature& other) const {
     return operands == other.operands && table_id == other.table_id && code == other.code &&
-           offset_or_stack == other.offset_or_stack && scope == other.scope;
+           position == other.position;
   }
 };
 
