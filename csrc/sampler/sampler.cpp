@@ -102,7 +102,8 @@ void Sampler::sample(int64_t os_id, Thread& thread, bool is_oldest, int64_t now_
     const std::optional<Sample> last = std::exchange(thread.last, std::nullopt);
     if (activity.is_in_hook) {
       const Sample seen = look_at(os_id, thread);
-      return thread.time.add_overhead({Kind::kProfiler, seen.stack, seen.scope});
+      return thread.time.add_overhead(
+          {seen.kind == Kind::kImport ? seen.kind : Kind::kProfiler, seen.stack, seen.scope});
     }
     if (activity.busy_with) {
       std::optional<Sample> seen = thread.time.unfinished(activity.clocks);

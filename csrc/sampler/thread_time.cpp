@@ -1,6 +1,7 @@
 #include "sampler/thread_time.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace opprof::sampler {
 
@@ -77,8 +78,10 @@ void ThreadTime::settle(const Sample& latest, const ThreadClocks& now) {
 void ThreadTime::credit(const Sample& sample, int64_t ns) {
   const int64_t queued_ns = sample.kind != Kind::kWait ? std::min(ns, unassigned_queued_ns_) : 0;
   unassigned_queued_ns_ -= queued_ns;
-  for (const Credit& part : {Credit{{Kind::kDescheduled, sample.stack, sample.scope}, queued_ns},
-                             Credit{sample, ns - queued_ns}}) {
+  // An import keeps its wait for a CPU, so that a comparison of two runs can set all of it aside.
+  const Kind queued_kind = sample.kind == Kind::kImport ? Kind::kImport : Kind::kDescheduled;
+  for (const Credit& part :
+       {Credit{{queued_kind, sample.stack, sample.scope}, queued_ns}, Credit{sample, ns - queued_ns}}) {
     if (part.ns == 0) continue;
     totals_[part.sample].ns += part.ns;
     const auto same = std::find_if(recent_.begin(), recent_.end(),

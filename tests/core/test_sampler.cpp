@@ -168,10 +168,16 @@ TEST_CASE("time between long ops goes to the line that spent it, not to the ops'
 
 TEST_CASE("time in the run queue is descheduled, though the system reports it late") {
   SamplerRig rig;
+  Sampled expected{{"descheduled:1", 3 * kPeriodNs}, {"python:1", 7 * kPeriodNs}};
+  SUBCASE("in Python") {}
+  SUBCASE("but not in an import") {
+    rig.script.place.kind = Kind::kImport;
+    expected = {{"import:1", 10 * kPeriodNs}};
+  }
   rig.pass(4 * kPeriodNs);
   rig.script.queued_ns += 3 * kPeriodNs;
   rig.pass(6 * kPeriodNs);
-  CHECK(rig.sampled() == Sampled{{"descheduled:1", 3 * kPeriodNs}, {"python:1", 7 * kPeriodNs}});
+  CHECK(rig.sampled() == expected);
 }
 
 TEST_CASE("a stack that cannot be read loses no time") {

@@ -19,10 +19,16 @@ def _installed_folders() -> list[str]:
     if user_base := getattr(sys.modules.get("site"), "USER_BASE", None):
         folders.append(os.path.join(user_base, "bin"))
     prefixes = [_as_prefix(folder) for folder in folders if folder]
-    # So is the `python -c` command that starts a worker.
-    if any(argument.startswith("from multiprocessing.") for argument in sys.orig_argv):
+    # Libraries give this name to the code that they generate.
+    if not _is_users_command():
         prefixes.append("<string>")
     return prefixes
+
+
+def _is_users_command() -> bool:
+    """Whether the program was given with -c, and is not a worker that multiprocessing started that way."""
+    is_worker = any(argument.startswith("from multiprocessing.") for argument in sys.orig_argv)
+    return not is_worker and "-c" in (*sys.argv[:1], *sys.orig_argv)
 
 
 def _as_prefix(folder: str) -> str:
