@@ -62,12 +62,6 @@ def recorded_sheets(view: View, top: int | None, width: int | None = None) -> li
     return sheets
 
 
-def print_recorded(view: View, top: int | None, stream: TextIO) -> None:
-    screen = screen_of(stream)
-    for sheet in recorded_sheets(view, top, screen.width):
-        stream.write("\n" + sheet_to_terminal(sheet, screen))
-
-
 def print_sheets(sheets: Sequence[Sheet], file: TextIO | None) -> None:
     stream = stream_for(file)
     stream.write("\n".join(sheet_to_terminal(sheet, screen_of(stream)) for sheet in sheets))

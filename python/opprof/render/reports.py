@@ -25,7 +25,8 @@ def print_report(view: View, top: int | None, stream: TextIO, details: bool = Fa
         stream.write(sheet_to_terminal(_ranks_sheet(view, top), screen))
     else:
         stream.write((graphs if has_graphs(view.contents) else terminal).to_terminal(view, top, screen))
-    extra_reports.print_recorded(view, top, stream)
+    for sheet in extra_reports.recorded_sheets(view, top, screen.width):
+        stream.write("\n" + sheet_to_terminal(sheet, screen))
 
 
 def to_markdown(view: View) -> str:

@@ -75,24 +75,13 @@ def _parts(view: View) -> Iterator[tuple[str, View]]:
         yield name.capitalize() or ("Other ops" if len(phases) > 1 else ""), part
 
 
-def _apart_from_coverage(view: View) -> tuple[Sentences, Sentences]:
-    """The heading less the lines on coverage, and those lines. Coverage is the whole run's."""
-    others: Sentences = []
-    coverage: Sentences = []
-    into = others
-    for title, text in heading.heading(view):
-        if title:
-            into = coverage if title == "Coverage" else others
-        into.append((title, text))
-    return others, coverage
-
-
 def _coverage(view: View) -> Sentences:
-    return [] if view.summary.coverage is None else _apart_from_coverage(view)[1]
+    """It is the whole run's, so it comes once, after the phases."""
+    return [] if view.summary.coverage is None else heading.coverage(view.summary)
 
 
 def _heading(part: View, most_threads: int | None) -> Sentences:
-    return _apart_from_coverage(part)[0] + graph_sentences(part, most_threads)
+    return heading.heading(part, with_coverage=False) + graph_sentences(part, most_threads)
 
 
 def graph_sentences(part: View, most_threads: int | None = _THREADS_SHOWN) -> Sentences:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from opprof.analysis.compare.merge_notes import listed
 from opprof.analysis.roofline.evaluator import beating_limits
 from opprof.analysis.table.summary import Summary, ThreadCoverage
 from opprof.analysis.table.view import View
@@ -15,6 +14,7 @@ from opprof.model.processes import SELECTION
 from opprof.render.text.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8
+_NAMES_IN_NOTE = 12
 
 
 def no_ops(view: View) -> str:
@@ -22,7 +22,7 @@ def no_ops(view: View) -> str:
     return "No op was recorded." if has_more else "Nothing was recorded: no op ran while the profiler was on."
 
 
-def heading(view: View) -> list[tuple[str, str]]:
+def heading(view: View, *, with_coverage: bool = True) -> list[tuple[str, str]]:
     """(title, sentence) pairs. An empty title continues the one above."""
     summary = view.summary
     total = f"{units.duration(summary.total_ns)} in {units.counted(summary.calls, 'call')}"
@@ -31,7 +31,11 @@ def heading(view: View) -> list[tuple[str, str]]:
         if summary.program_ns is not None:
             total += f"; the program paid {units.duration(summary.program_ns)}"
     traffic = _traffic(summary, work_origin(view.contents))
-    lines = [("Time in ops", total), ("Memory traffic", traffic), *_coverage(summary)]
+    lines = [
+        ("Time in ops", total),
+        ("Memory traffic", traffic),
+        *(coverage(summary) if with_coverage else ()),
+    ]
     for index, (device, time_ns) in enumerate(summary.device_ns):
         lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
     if summary.compile_ns:
@@ -61,7 +65,7 @@ def _traffic(summary: Summary, origin: str) -> str:
     return f"{units.size(summary.traffic_bytes)} ({origin})"
 
 
-def _coverage(summary: Summary) -> list[tuple[str, str]]:
+def coverage(summary: Summary) -> list[tuple[str, str]]:
     if summary.coverage is None:
         return [("Coverage", "unknown")]
     whole = f"{units.percent(summary.coverage)}% of {units.duration(summary.wall_ns)} wall time"
@@ -107,8 +111,9 @@ def limit_notes(contents: Contents) -> list[str]:
         return notes
     if names:
         return [
-            f"Calls of {listed(names)} beat the machine's limits, and are not judged. Unless they did less "
-            f"than is modelled, the limits are too low, and so is every Headroom. {remedy}"
+            f"Calls of {units.listed(names, _NAMES_IN_NOTE)} beat the machine's limits, and are not judged. "
+            "Unless they did less than is modelled, the limits are too low, and so is every Headroom. "
+            + remedy
         ]
     if contents.limits is not None and contents.limits.busy:
         return [f"The machine was busy when its limits were measured, so Headroom may be too small. {remedy}"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from opprof.model import units
 from opprof.model.limits import READ_SHARES, DeviceLimits
 from opprof.model.sweep import Point, Series, Sweep
-from opprof.render.text.escaping import cut_middle, padded, width_of
+from opprof.render.text.escaping import cut_middle, width_of
+from opprof.render.text.grid import Table, table_lines
 from opprof.render.text.screen import Screen
 
 _GAP = "  "
@@ -88,17 +89,14 @@ def _rate_cells(points: Sequence[Point | None], sign: str) -> list[str]:
 def _times(points: Sequence[Point], screen: Screen) -> Iterator[str]:
     if not points:
         return
-    figures = [
-        _justified(["Mean", *(screen.text(units.duration(point.mean_ns)) for point in points)]),
-        _justified(["StdDev", *(screen.text(units.duration(point.stddev_ns)) for point in points)]),
-        _justified(["Runs", *(units.count(point.repetitions) for point in points)]),
-    ]
-    room = max(8, screen.width - sum(len(column[0]) + len(_GAP) for column in figures))
-    names = [screen.text(point.name.replace("/manual_time", "")) for point in points]
-    names = ["Name", *(cut_middle(name, room, screen.glyph("…")) for name in names)]
-    width = max(map(width_of, names))
+    columns = {
+        "Name": [point.name.replace("/manual_time", "") for point in points],
+        "Mean": [units.duration(point.mean_ns) for point in points],
+        "StdDev": [units.duration(point.stddev_ns) for point in points],
+        "Runs": [units.count(point.repetitions) for point in points],
+    }
     yield from _title("Times of the benchmarks that give no byte count", screen)
-    yield from _grid([[padded(name, width) for name in names], *figures], screen)
+    yield from table_lines(Table(columns=columns, texts=["Name"], required=columns), screen)[0]
 
 
 def _limits(device: DeviceLimits, screen: Screen) -> Iterator[str]:
