@@ -1,4 +1,5 @@
 #include "adapters/compiled/adapter.h"
+#include "adapters/compiled/callbacks.h"
 #include "adapters/compiled/costs/models.h"
 #include "adapters/compiled/jit.h"
 #include "adapters/compiled/operands.h"
@@ -16,6 +17,7 @@ void bind_compiled(py::module_& module) {
   py::enum_<Recipe::Kind>(module, "CompiledKind")
       .value("BY_OPERANDS", Recipe::Kind::kByOperands)
       .value("ALWAYS", Recipe::Kind::kAlways)
+      .value("UNLESS_OVERRIDDEN", Recipe::Kind::kUnlessOverridden)
       .value("JIT", Recipe::Kind::kJit)
       .value("RUN_MARKER", Recipe::Kind::kRunMarker)
       .value("IGNORED", Recipe::Kind::kIgnored);
@@ -36,14 +38,15 @@ void bind_compiled(py::module_& module) {
       "module"_a, "path"_a, "library"_a, "prefix"_a, "recipes"_a, "only_recipes"_a);
   module.def(
       "compiled_attach",
-      [](py::handle exec_dynamic, py::handle on_import) {
+      [](py::handle exec_dynamic, py::handle on_import, bool watch_callbacks) {
+        compiled::may_watch_callbacks = watch_callbacks;
         compiled::attach(exec_dynamic.ptr(), on_import.ptr());
       },
-      "exec_dynamic"_a, "on_import"_a);
+      "exec_dynamic"_a, "on_import"_a, "watch_callbacks"_a);
   module.def("compiled_detach", compiled::detach);
   module.def(
       "compiled_set_override_check", [](py::handle check) { compiled::set_override_check(check.ptr()); },
-      "is_overridden"_a);
+      "check"_a);
   module.def("compiled_begin_compiling", compiled::begin_compiling);
   module.def("compiled_end_compiling", compiled::end_compiling);
 }

@@ -12,12 +12,11 @@ std::string without_underscores(std::string_view name) {
 }
 
 // What `functools.wraps` has put in the object's dict. No Python code runs.
-python::Ref name_in_dict(PyObject* object) {
+python::Ref entry_in_dict(PyObject* object, PyObject* key) {
   const python::Ref dict(PyObject_GenericGetDict(object, nullptr));
-  static PyObject* const key = PyUnicode_InternFromString("__name__");
-  python::Ref name = python::Ref::share(dict ? PyDict_GetItemWithError(dict.get(), key) : nullptr);
+  python::Ref entry = python::Ref::share(dict ? PyDict_GetItemWithError(dict.get(), key) : nullptr);
   PyErr_Clear();
-  return name;
+  return entry;
 }
 
 std::string_view utf8_text(PyObject* text) {
@@ -27,6 +26,13 @@ std::string_view utf8_text(PyObject* text) {
 }
 
 }  // namespace
+
+bool Callable::is_helper_of_library(PyObject* self) const {
+  static PyObject* const module_key = PyUnicode_InternFromString("__module__");
+  const python::Ref module = entry_in_dict(self, module_key);
+  const std::string_view text = ascii_text(module.get());
+  return text.substr(0, text.find('.')) == extension->library;
+}
 
 OpId Callable::op_for(PyObject* self, const char* category) {
   const auto intern = [&](std::string text) {
@@ -44,11 +50,14 @@ OpId Callable::op_for(PyObject* self, const char* category) {
 
   // One slot serves many objects: each function that a JIT has wrapped, and each subclass, has its own name.
   static auto& ops = *new std::map<std::tuple<const void*, const void*, std::string>, OpId, std::less<>>;
-  const python::Ref wrapped = kind == Recipe::Kind::kJit ? name_in_dict(self) : python::Ref();
-  const std::string_view text = wrapped ? utf8_text(wrapped.get()) : class_name(Py_TYPE(self));
+  static PyObject* const name_key = PyUnicode_InternFromString("__name__");
+  const bool is_jit = kind == Recipe::Kind::kJit;
+  const python::Ref wrapped = is_jit ? entry_in_dict(self, name_key) : python::Ref();
+  std::string_view text = is_jit ? utf8_text(wrapped.get()) : class_name(Py_TYPE(self));
+  if (text.empty()) text = "jit";
   const auto key = std::tuple<const void*, const void*, std::string_view>(this, category, text);
   if (const auto found = ops.find(key); found != ops.end()) return found->second;
-  const OpId made = intern(wrapped ? extension->prefix + "." + std::string(text) : without_underscores(text));
+  const OpId made = intern(is_jit ? extension->prefix + "." + std::string(text) : without_underscores(text));
   return ops[{this, category, std::string(text)}] = made;
 }
 

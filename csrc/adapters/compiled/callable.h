@@ -13,10 +13,11 @@ namespace opprof::compiled {
 // What the Python package says about a callable, beyond what the general rules find.
 struct Recipe {
   enum class Kind : uint8_t {
-    kByOperands,  // a call is an op if an array goes in or comes out
-    kAlways,      // every call is an op
-    kJit,         // every call is an op, and may begin by compiling
-    kRunMarker,   // no op: a JIT calls it when it has compiled and begins to run
+    kByOperands,        // a call is an op if an array goes in or comes out
+    kAlways,            // every call is an op
+    kUnlessOverridden,  // every call is an op, unless it goes to a `__torch_function__`
+    kJit,               // every call is an op, and may begin by compiling
+    kRunMarker,         // no op: a JIT calls it when it has compiled and begins to run
     kIgnored,
   };
 
@@ -52,6 +53,9 @@ struct Callable {
 
   // The name that its rows have. `self` is the object that is called or constructed.
   OpId op_for(PyObject* self, const char* category = "compiled");
+
+  // Whether the jitted function `self` comes with the JIT itself.
+  bool is_helper_of_library(PyObject* self) const;
 
   Hook hook;
   Recipe::Kind kind;

@@ -101,12 +101,16 @@ class Search {
   void visit_function(PyObject* name, PyObject* function, PyTypeObject* owner) {
     if (Py_TYPE(function)->tp_call == nullptr || PyFunction_Check(function)) return;
     const std::optional<Hook> hook = hook_kind(function);
-    if (!hook || !visited_.insert(function).second) return;
-    add(*hook, function, name, owner);
+    if (!hook || visited_.count(function) != 0 || !add(*hook, function, name, owner)) return;
+    visited_.insert(function);
     if (*hook != Hook::kSharedCall) return;
     // A fused function holds its specialisations, and f2py's object for a Fortran module holds its routines.
     const bool is_fused = has_type_named(function, "fused");
-    const Ref inner = attribute_of(function, is_fused ? "__signatures__" : "__dict__");
+    Ref inner = attribute_of(function, is_fused ? "__signatures__" : "__dict__");
+    if (inner && Py_IS_TYPE(inner.get(), &PyDictProxy_Type)) {
+      inner = Ref(PyObject_CallMethod(inner.get(), "copy", nullptr));
+      PyErr_Clear();
+    }
     for_each_entry(inner.get(), [&](PyObject* inner_name, PyObject* value) {
       visit_function(is_fused ? name : inner_name, value, owner);
     });
@@ -145,7 +149,8 @@ class Search {
     return code_.holds(object) || module_names_.count(std::string(ascii_text(name.get()))) != 0;
   }
 
-  void add(Hook hook, PyObject* object, PyObject* name, PyTypeObject* owner) {
+  // False if it is not to be hooked.
+  bool add(Hook hook, PyObject* object, PyObject* name, PyTypeObject* owner) {
     const Recipe* recipe = nullptr;
     if (!extension_.recipes.empty()) {
       const std::string key =
@@ -153,12 +158,13 @@ class Search {
       if (const auto known = extension_.recipes.find(key); known != extension_.recipes.end())
         recipe = &known->second;
     }
-    if (recipe == nullptr && (extension_.hooks_only_recipes || !may_do_work(ascii_text(name)))) return;
+    if (recipe == nullptr && (extension_.hooks_only_recipes || !may_do_work(ascii_text(name)))) return false;
     const Recipe::Kind kind = recipe != nullptr ? recipe->kind : Recipe::Kind::kByOperands;
-    if (kind == Recipe::Kind::kIgnored) return;
+    if (kind == Recipe::Kind::kIgnored) return false;
     Py_XINCREF(owner);
     found_.push_back({hook, kind, Callable::kTrialCalls, false, false, 0, recipe, &extension_,
                       Py_NewRef(object), Py_NewRef(name), owner});
+    return true;
   }
 
   Extension& extension_;

@@ -1,8 +1,10 @@
 #include "adapters/compiled/observe.h"
 
 #include "adapters/compiled/arguments.h"
+#include "adapters/compiled/callbacks.h"
 #include "adapters/compiled/jit.h"
 #include "adapters/compiled/open_call.h"
+#include "adapters/compiled/operands.h"
 #include "adapters/cpython/region.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/observe.h"
@@ -14,6 +16,15 @@ namespace {
 // comes from compiled code, and is part of that op.
 thread_local Owners compiled_owners;
 
+void run_timed(OpenCall& call, bool is_undecided) {
+  std::optional<ThreadState::UndecidedCall> undecided;
+  if (is_undecided) undecided.emplace(call.thread);
+  call.start();
+  const CallbackWatch callbacks(call.thread, is_undecided);
+  call.run();
+  call.stop();
+}
+
 void measure_op(OpenCall& call, const void* frame) {
   const Ownership ownership(compiled_owners, frame, true);
   const bool records_memory = call.thread.session().options().record_memory.get();
@@ -23,23 +34,15 @@ void measure_op(OpenCall& call, const void* frame) {
     measure_jit_call(call);
     return;
   }
-  call.start();
-  call.run();
-  call.stop();
+  run_timed(call, false);
   call.record();
 }
 
 // No array goes in, so it is an op only if one comes out.
 void measure_trial(OpenCall& call) {
   Callable& callable = call.callable;
-  {
-    // The sampler must decide at once, so it goes by the last call.
-    std::optional<ThreadState::UndecidedCall> undecided;
-    if (!callable.last_returned_array) undecided.emplace(call.thread);
-    call.start();
-    call.run();
-    call.stop();
-  }
+  // The sampler cannot wait for the result, so it goes by the last call.
+  run_timed(call, !callable.last_returned_array);
   callable.last_returned_array = call.result != nullptr && (kinds_in(call.result) & kAnyArray) != 0;
   if (callable.last_returned_array) {
     callable.has_returned_array = true;
@@ -57,6 +60,16 @@ const arrays::OpSpec& spec_for(const Recipe& recipe, const python::Invocation& i
   return is_backward ? *recipe.backward_spec : *recipe.spec;
 }
 
+// LAPACK prints a complaint about an empty matrix, and would do so in each extra run.
+bool has_empty_array(const arrays::OpCall& call) {
+  bool found = false;
+  call.for_each_argument([&](arrays::Role /*role*/, PyObject* value) {
+    const auto array = arrays::as_array(value);
+    found = found || (array && array->elements() == 0);
+  });
+  return found;
+}
+
 [[gnu::noinline]] PyObject* observe_possible_op(Callable& callable, const python::Invocation& invocation,
                                                 unsigned kinds) {
   static Session& session = Session::instance();
@@ -64,9 +77,23 @@ const arrays::OpSpec& spec_for(const Recipe& recipe, const python::Invocation& i
   const Recipe* const recipe = callable.recipe;
   // The time would be mostly the callback's, which is Python. A JIT compiles the functions that it is given.
   if ((kinds & kCallback) != 0 && callable.kind != Recipe::Kind::kJit) return invocation.call();
-  if (recipe != nullptr && recipe->spec != nullptr && arrays::np.array_type != nullptr) {
-    return numpy::observe(spec_for(*recipe, invocation), invocation);
+  const arrays::OpSpec* const spec =
+      recipe != nullptr && recipe->spec != nullptr && arrays::np.array_type != nullptr
+          ? &spec_for(*recipe, invocation)
+          : nullptr;
+  // A kernel that can be rerun is measured as NumPy's own are.
+  if (spec != nullptr && spec->no_rerun_reason == NoRerunReason::kNo &&
+      !(session.options().wants_extra_runs() && has_empty_array({*spec, invocation}))) {
+    return numpy::observe(*spec, invocation);
   }
+  // Numba's typed lists and dicts make such a call for every access.
+  if (callable.kind == Recipe::Kind::kJit && (kinds & kAnyArray) == 0 && !recipe->runtime &&
+      callable.is_helper_of_library(invocation.self)) {
+    return invocation.call();
+  }
+  // PyTorch hands the call to the override, which makes it again.
+  if (callable.kind == Recipe::Kind::kUnlessOverridden && is_overridden(invocation.self))
+    return invocation.call();
 
   std::optional<OpenCall> call;
   try {
@@ -82,8 +109,9 @@ const arrays::OpSpec& spec_for(const Recipe& recipe, const python::Invocation& i
         around.is_owned || (compiled_owners.has_owner() && compiled_owners.owners_caller() == frame) ||
         (owners.has_owner() && python::only_library_code_runs_since(owners.owners_caller()));
     if (!is_part_of_an_op) {
-      call.emplace(callable, invocation, thread, around.scope);
-      const bool is_op = (kinds & kAnyArray) != 0 || callable.kind != Recipe::Kind::kByOperands;
+      call.emplace(callable, invocation, thread, around.scope).spec = spec;
+      const bool is_op =
+          (kinds & kAnyArray) != 0 || spec != nullptr || callable.kind != Recipe::Kind::kByOperands;
       is_op ? measure_op(*call, frame) : measure_trial(*call);
     }
   } catch (const std::exception&) {

@@ -1,5 +1,6 @@
 #include "adapters/compiled/open_call.h"
 
+#include "adapters/arrays/costs/models.h"
 #include "adapters/compiled/operands.h"
 #include "adapters/cpython/callers.h"
 
@@ -14,8 +15,15 @@ Record* OpenCall::record(const std::optional<Cost>& cost) {
   if (session.options().wants_extra_runs()) description.once = NoRerunReason::kUnsafe;
 
   const python::ErrorSetAside keeps_error(description.failed);
-  description.op = cost ? callable.op_for(invocation.self, "other") : callable.op_for(invocation.self);
   description.stack = python::find_caller(session, session.options().stack_depth.get()).stack;
+  if (spec != nullptr) {
+    description.op = spec->op;
+    arrays::Tally tally(description);
+    (description.failed ? arrays::models::opaque : spec->model)({*spec, invocation, result}, tally);
+    tally.finish();
+    return call_ ? call_->record(description) : nullptr;
+  }
+  description.op = cost ? callable.op_for(invocation.self, "other") : callable.op_for(invocation.self);
   Operands operands(interruption);
   operands.describe(invocation, result, description);
   if (cost) description.cost = *cost;

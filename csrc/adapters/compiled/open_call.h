@@ -30,12 +30,13 @@ class OpenCall {
     result = invocation.call();
   }
 
-  // `cost` is a model's, if there is one. Null if the session has stopped.
+  // `cost` is a JIT's own count, if there is one. Null if the session has stopped.
   Record* record(const std::optional<Cost>& cost = std::nullopt);
 
   Callable& callable;
   const python::Invocation& invocation;
   ThreadState& thread;
+  const arrays::OpSpec* spec = nullptr;  // if it has a cost model
   Interruption interruption;
   PyObject* result = nullptr;
   bool has_run = false;

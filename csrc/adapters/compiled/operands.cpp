@@ -52,13 +52,23 @@ std::optional<TensorDtype> dtype_of_tensor(PyObject* dtype, Interruption& interr
 
 }  // namespace
 
-void set_override_check(PyObject* is_overridden) { Py_XSETREF(override_check, Py_NewRef(is_overridden)); }
+void set_override_check(PyObject* check) { Py_XSETREF(override_check, Py_NewRef(check)); }
+
+bool is_overridden(PyObject* value) {
+  if (override_check == nullptr) return true;
+  const Ref answer(PyObject_CallOneArg(override_check, value != nullptr ? value : Py_None));
+  if (!answer) PyErr_Clear();
+  return answer.get() != Py_False;
+}
 
 void Operands::describe(const python::Invocation& invocation, PyObject* result, Description& description) {
   Side inputs;
+  if (invocation.self != nullptr) add(invocation.self, inputs, 0);
   for (size_t at = 0; at < invocation.count(); ++at) add(invocation.args[at], inputs, kDeepestContainer);
   invocation.for_each_keyword(
       [&](PyObject* /*name*/, PyObject* value) { add(value, inputs, kDeepestContainer); });
+  // A constructor that failed may have left its object unfit to be asked anything.
+  if (result == nullptr) inputs.tensors.clear();
   const int64_t bytes_in = finish(inputs);
   Side outputs;
   if (result != nullptr) add(result, outputs, kDeepestContainer);
@@ -120,11 +130,8 @@ bool Operands::add_tensor(PyObject* value, Side& side) {
   static PyObject* const shape_name = PyUnicode_InternFromString("shape");
   static PyObject* const dtype_name = PyUnicode_InternFromString("dtype");
   static PyObject* const override_name = PyUnicode_InternFromString("__torch_function__");
-  if (_PyType_Lookup(Py_TYPE(value), override_name) != nullptr &&
-      (override_check == nullptr ||
-       interruption_.check(PyObject_CallOneArg(override_check, value)).get() != Py_False)) {
-    return false;
-  }
+  // The user's override would see us read the shape.
+  if (_PyType_Lookup(Py_TYPE(value), override_name) != nullptr && is_overridden(value)) return false;
   const Ref shape = interruption_.check(PyObject_GetAttr(value, shape_name));
   if (!shape || !PyTuple_Check(shape.get()) || PyTuple_GET_SIZE(shape.get()) > kMaxRank) return false;
   const Ref dtype_object = interruption_.check(PyObject_GetAttr(value, dtype_name));

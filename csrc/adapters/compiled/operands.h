@@ -10,9 +10,11 @@
 
 namespace opprof::compiled {
 
-// `is_overridden(tensor)` says whether reading a PyTorch tensor's shape would run the user's
-// `__torch_function__`. Such a tensor is not read.
-void set_override_check(PyObject* is_overridden);
+// `check(tensor)` is PyTorch's test for whether a `__torch_function__`, a subclass's or a mode's, would run.
+void set_override_check(PyObject* check);
+
+// `value` may be null, for a function that takes no tensor.
+bool is_overridden(PyObject* value);
 
 class Operands {
  public:

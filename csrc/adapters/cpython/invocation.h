@@ -39,7 +39,8 @@ struct Invocation {
   PyObject* tuple = nullptr;  // that holds `args`
   PyObject* dict = nullptr;
 
-  size_t count() const { return static_cast<size_t>(PyVectorcall_NARGS(count_and_flag)); }
+  // CPython has one flag in the high bits, and nanobind adds its own.
+  size_t count() const { return static_cast<uint32_t>(count_and_flag); }
   size_t positional_count() const { return count() + (self_is_first ? 1 : 0); }
 
   PyObject* positional(size_t position) const {

@@ -122,11 +122,12 @@ bool hook_method(Patches& patches, PyObject* callable, const MethodHandler& hand
   const std::optional<Convention> convention =
       definition != nullptr ? convention_of(*definition) : std::nullopt;
   if (!convention) return false;
-  // Two names for one function share a hook, so that they still compare equal. But pybind11's functions all
-  // have one C function, and differ in `self`.
-  PyObject* const self = PyCFunction_Check(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
-  void* const hook = hook_for(reinterpret_cast<void*>(definition->ml_meth), *convention, handler,
-                              self != nullptr && !PyModule_Check(self) ? self : nullptr);
+  // Two names for one function share a hook, so that they still compare equal. Functions of different
+  // owners never do: pybind11's all have one C function, and differ in `self`.
+  const void* owner = nullptr;
+  if (PyCFunction_Check(callable)) owner = reinterpret_cast<PyCFunctionObject*>(callable)->m_self;
+  if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) owner = PyDescr_TYPE(callable);
+  void* const hook = hook_for(reinterpret_cast<void*>(definition->ml_meth), *convention, handler, owner);
   if (hook == nullptr) return false;
   keep_hashes(patches);
   patches.set(&definition->ml_meth, reinterpret_cast<PyCFunction>(hook));

@@ -35,10 +35,10 @@ _RECIPES: dict[str, Recipes] = {
     # The dispatcher never sees the time that these spend on Python's lists.
     "torch._C": {
         **{
-            f"_VariableFunctionsClass.{name}": Recipe(Kind.ALWAYS, f"torch.{name}")
+            f"_VariableFunctionsClass.{name}": Recipe(Kind.UNLESS_OVERRIDDEN, f"torch.{name}")
             for name in ("tensor", "as_tensor", "asarray")
         },
-        "TensorBase.tolist": Recipe(Kind.ALWAYS, "Tensor.tolist"),
+        "TensorBase.tolist": Recipe(Kind.UNLESS_OVERRIDDEN, "Tensor.tolist"),
     },
     # It only chooses a backend, and calls its Python.
     "scipy._lib._uarray._uarray": {"_Function.__call__": Recipe(Kind.IGNORED)},
@@ -49,6 +49,7 @@ class CompiledHooks:
     def __init__(self) -> None:
         # They are kept, as their callables are, so that each is searched only once.
         self._known_modules: set[ModuleType] = set()
+        self._module_ids: dict[str, int] = {}
         self._numba_events = NumbaEvents()
         self._jax_runtime = JaxRuntime()
 
@@ -58,9 +59,13 @@ class CompiledHooks:
         return name == NumbaEvents.MODULE
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
-        _native.compiled_attach(_imp.exec_dynamic, self._add_module)
-        for module in modules.values():
-            self._add_module(module)
+        uses_jit = hasattr(sys, "_jit") and sys._jit.is_enabled()
+        _native.compiled_attach(_imp.exec_dynamic, self._add_module, watch_callbacks=not uses_jit)
+        # Thousands of modules may be imported, and nearly all were there at the last start.
+        for name, module in modules.items():
+            if self._module_ids.get(name) != id(module):
+                self._module_ids[name] = id(module)
+                self._add_module(module)
         if events := modules.get(NumbaEvents.MODULE):
             self._numba_events.listen(events)
         return None
@@ -88,13 +93,13 @@ class CompiledHooks:
         recipes = self._recipes_for(name, module)
         only_recipes = package in _PACKAGES_BY_RECIPE
         if recipes or not only_recipes:
-            library = _LIBRARY_NAMES.get(package, package.strip("_") or package)
+            library = _LIBRARY_NAMES.get(package, package)
             prefix = _prefix(name, library)
             _native.compiled_add_extension(module, os.fsencode(path), library, prefix, recipes, only_recipes)
 
     def _recipes_for(self, name: str, module: ModuleType) -> Recipes:
-        if name == "torch._C":
-            _native.compiled_set_override_check(module._has_torch_function_unary)
+        if name == "torch._C" and (check := vars(module).get("_has_torch_function_unary")):
+            _native.compiled_set_override_check(check)
         if name in _RECIPES:
             return _RECIPES[name]
         if name.startswith("jaxlib."):
@@ -113,5 +118,5 @@ def _prefix(module_name: str, library: str) -> str:
         return _PREFIXES[parts[-1]]
     packages = list(takewhile(lambda part: not part.startswith("_"), parts[1:-1]))
     if not packages:
-        return library
+        return library.lstrip("_") or library
     return f"{library}.{packages[-1]}" if packages[-1] in _VAGUE_PREFIXES else packages[-1]

@@ -90,8 +90,7 @@ class JaxRuntime:
         signature = self._signature(function, args, kwargs)
         if signature not in costs and len(costs) < _MOST_SIGNATURES:
             costs[signature] = None  # if XLA cannot say, it is asked only once
-            with _native.ProfilerTime():
-                costs[signature] = self._ask_xla(function, args, kwargs)
+            costs[signature] = self._ask_xla(function, args, kwargs)
         return costs.get(signature)
 
     def _signature(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Hashable:

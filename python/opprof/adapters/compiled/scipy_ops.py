@@ -11,6 +11,11 @@ from opprof.adapters.op_kind import OpKind, native_op
 # extra run would then write to the program's array.
 _VERSIONS_TO_RERUN = range(11, 19)
 
+# In f2py's docstrings.
+_SIGNATURE = re.compile(r"[\w, ]+ = \w+\((.*)\)")
+_WORD = re.compile(r"\w+")
+_ARRAY_PARAMETER = re.compile(r"\n(\w+) : (?:input|in/output) rank-[1-9]")
+
 
 def _each(names: str, category: str, model: str, flops: float | None = None) -> dict[str, OpKind]:
     return dict.fromkeys(names.split(), OpKind(category, model, "", flops))
@@ -132,8 +137,12 @@ _KERNELS: dict[str, dict[str, tuple[str, OpKind]]] = {
             OpKind("linalg", "solve_stack", "a:in structure overwrite_a:veto *more:veto"),
         ),
     },
+    # It indexes through NumPy. Only a kernel that is not rerun leaves such ops their rows.
     "_decomp_lu_cython": {
-        "lu_dispatcher": ("scipy.linalg.lu", OpKind("linalg", "lapack_getrf", "a:inout u:inout pivots:inout"))
+        "lu_dispatcher": (
+            "scipy.linalg.lu",
+            OpKind("linalg", "lapack_getrf", "a:inout u:out", repeatable=False),
+        )
     },
     "_cythonized_array_utils": {
         "find_det_from_lu": ("scipy.linalg.det", OpKind("linalg", "lapack_getrf", "a:inout"))
@@ -175,10 +184,11 @@ def recipes_for(module_name: str, module: ModuleType) -> Recipes:
     else:
         kernels = _KERNELS.get(short_name, {})
     version = re.match(r"1\.(\d+)\.", getattr(sys.modules.get("scipy"), "__version__", ""))
-    repeatable = version is not None and int(version[1]) in _VERSIONS_TO_RERUN
+    is_known = version is not None and int(version[1]) in _VERSIONS_TO_RERUN
     recipes = {}
     for function, (names, kind) in kernels.items():
-        specs = [native_op("scipy", name, kind._replace(repeatable=repeatable)) for name in names.split()]
+        checked = kind if is_known else kind._replace(repeatable=False)
+        specs = [native_op("scipy", name, checked) for name in names.split()]
         recipes[function] = Recipe(name=names.split()[0], spec=specs[0], backward_spec=(*specs, None)[1])
     return recipes
 
@@ -187,15 +197,15 @@ def _fortran_kernels(module: ModuleType, *, is_blas: bool) -> dict[str, tuple[st
     kernels = {}
     for routine, kind in (_BLAS if is_blas else _LAPACK).items():
         for name in (letters + routine for letters in ("s", "d", "c", "z", "cs", "zd", "sc", "dz")):
-            doc = getattr(vars(module).get(name), "__doc__", None) or ""
-            signature = re.match(rf"[\w, ]+ = {name}\((.*)\)", doc)
+            doc = (vars(module)[name].__doc__ or "") if name in vars(module) else ""
+            signature = _SIGNATURE.match(doc)
             if signature is None:
                 continue
-            parameters = re.findall(r"\w+", signature[1])
+            parameters = _WORD.findall(signature[1])
             # LAPACK's wrappers change even some inputs for a while, such as the pivots.
             roles = {
                 array: "in" if is_blas and f"overwrite_{array}" not in parameters else "inout"
-                for array in re.findall(r"\n(\w+) : (?:input|in/output) rank-[1-9]", doc)
+                for array in _ARRAY_PARAMETER.findall(doc)
             } | _BLAS_ROLES.get(routine, {})
             text = " ".join(f"{parameter}:{roles.get(parameter, '')}" for parameter in parameters)
             kernels[name] = f"{'blas' if is_blas else 'lapack'}.{name}", kind._replace(parameters=text)
