@@ -1,6 +1,9 @@
-"""Check that NumPy's own tests end the same way with the profiler off, on, and on with reruns.
+"""Check that a library's own tests end the same way with the profiler off, on, and on with reruns.
 
-The interpreter under test needs numpy, pytest, hypothesis and opprof. Tests marked slow are left out.
+The parts `quick` and `full` are NumPy's. In the others, the arrays that each test compares must also have
+the same bits.
+
+The interpreter under test needs the library, pytest, hypothesis and opprof. Tests marked slow are left out.
 In the rerun mode every call gets warmup=2, rerun=8, with no cap unless --rerun-limit-s sets one.
 
 A difference fails the check unless known_differences.json lists it:
@@ -23,7 +26,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from suite_parts import FILES, function_of
+from suite_parts import PARTS, function_of
 from suite_runner import Installation, Run, run_mode
 
 KNOWN_DIFFERENCES = Path(__file__).with_name("known_differences.json")
@@ -59,10 +62,11 @@ def faults_of(run: Run, part: str, filtered: bool) -> Iterator[str]:
         if not passing:
             yield f"off: no test passed\n{last_lines(run.output, 60)}"
         elif not filtered:
-            yield from (f"off: no test passed in {name}" for name in FILES[part] if name not in passing)
+            yield from (f"off: no test passed in {name}" for name in PARTS[part].files if name not in passing)
     elif run.op_calls == 0:
         yield f"{run.mode}: the profiler recorded no ops"
-    elif run.mode == "rerun" and run.op_runs <= run.op_calls:
+    # No kernel of pandas's is rerun, though the NumPy ops around them are.
+    elif run.mode == "rerun" and part != "pandas" and run.op_runs <= run.op_calls:
         yield f"rerun: no extra runs ({run.op_runs:,} runs of {run.op_calls:,} calls)"
 
 
@@ -74,6 +78,8 @@ def differences(baseline: Run, run: Run) -> Iterator[tuple[str, str, str]]:
             before, after = (each.outcomes.get(test, "not collected") for each in (baseline, run))
             if before != after:
                 yield test, before, after
+            elif baseline.checksums.get(test) != run.checksums.get(test):
+                yield test, before, f"{after} with other bits"
 
 
 def summary_of(run: Run) -> str:
@@ -81,6 +87,8 @@ def summary_of(run: Run) -> str:
     summary = (
         f"{run.mode:<5} {run.wall_s:5.0f} s  {len(run.outcomes):,} tests: {', '.join(counts) or 'none ran'}"
     )
+    if run.compared_arrays:
+        summary += f"; {run.compared_arrays:,} arrays compared"
     if run.mode != "off":
         summary += f"; {run.op_calls:,} op calls, {run.op_runs:,} timed runs"
     if run.limited_tests:
@@ -90,7 +98,7 @@ def summary_of(run: Run) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--part", choices=list(FILES), default="quick")
+    parser.add_argument("--part", choices=list(PARTS), default="quick")
     parser.add_argument("--python", default=sys.executable, metavar="EXE", help="the interpreter to test")
     parser.add_argument("-k", dest="keyword", default="", help="run only the tests that match, as in pytest")
     parser.add_argument("--rerun-limit-s", type=float, help="turn reruns off once a test has run this long")
@@ -108,8 +116,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     reasons = load_reasons(KNOWN_DIFFERENCES)
-    installation = Installation.of(arguments.python)
-    print(f"NumPy {installation.numpy_version}, part {arguments.part}", flush=True)
+    installation = Installation.of(arguments.python, PARTS[arguments.part].package)
+    print(f"{installation.folder.name} {installation.version}, part {arguments.part}", flush=True)
 
     with tempfile.TemporaryDirectory(prefix="numpy-suite-") as scratch, ThreadPoolExecutor(2) as pool:
         run_in = partial(

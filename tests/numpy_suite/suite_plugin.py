@@ -1,4 +1,4 @@
-"""A pytest plugin that runs NumPy's tests repeatably, under the profiler or not, and logs each outcome.
+"""A pytest plugin that runs a library's tests repeatably, under the profiler or not, and logs each outcome.
 
 The log has one JSON object a line and is flushed as it goes, so it names the test that crashed.
 """
@@ -14,7 +14,8 @@ from collections import Counter
 import hypothesis
 import numpy as np
 import pytest
-from suite_parts import quick_sample
+from compared_values import ComparedValues
+from suite_parts import PARTS, quick_sample
 
 WARMUP = 2
 RERUN = 8
@@ -23,7 +24,7 @@ TEST_ID = pytest.StashKey[str]()
 
 def pytest_addoption(parser):
     parser.addoption("--suite-mode", choices=("off", "on", "rerun"), default="off")
-    parser.addoption("--suite-part", choices=("quick", "full"), default="full")
+    parser.addoption("--suite-part", choices=list(PARTS), default="full")
     parser.addoption("--suite-log", required=True)
     parser.addoption("--suite-rerun-limit-s", type=float)
 
@@ -49,17 +50,18 @@ def pytest_collection_modifyitems(config, items):
         test_id = re.sub(r"at 0x[0-9a-f]+", "at 0x", re.sub(r"^core/", "_core/", item.nodeid))
         seen[test_id] += 1
         item.stash[TEST_ID] = test_id if seen[test_id] == 1 else f"{test_id}#{seen[test_id]}"
-    if config.option.suite_part == "quick":
-        sample = quick_sample(item.stash[TEST_ID] for item in items)
+    if cases := PARTS[config.option.suite_part].cases_per_function:
+        sample = quick_sample((item.stash[TEST_ID] for item in items), cases)
         config.hook.pytest_deselected(items=[item for item in items if item.stash[TEST_ID] not in sample])
         items[:] = [item for item in items if item.stash[TEST_ID] in sample]
 
 
 def seed_global_generators(name):
-    """Many of NumPy's tests draw unseeded numbers; every mode must get the same ones."""
+    """Many tests draw unseeded numbers; every mode must get the same ones."""
     seed = zlib.crc32(name.encode())
     random.seed(seed)
     np.random.seed(seed)
+    np.random.bit_generator.randbits = random.Random(seed).getrandbits
 
 
 def outcome_of(report):
@@ -73,6 +75,9 @@ class OutcomeLog:
         self.options = config.option
         self.log = open(self.options.suite_log, "w", buffering=1)  # noqa: SIM115 (closed at unconfigure)
         self.reports = []
+        package = PARTS[self.options.suite_part].package
+        # NumPy's own tests compare arrays that they have not filled.
+        self.values = ComparedValues(package) if package != "numpy" else None
 
     def write(self, event, **fields):
         self.log.write(json.dumps({"event": event, **fields}) + "\n")
@@ -89,7 +94,9 @@ class OutcomeLog:
         profiler.start()
         yield
         profiler.stop()
-        ops = profiler.result().ops
+        # Those of SciPy and the others are evidence only if their own kernels were seen.
+        is_numpy = PARTS[self.options.suite_part].package == "numpy"
+        ops = [op for op in profiler.result().ops if is_numpy or op.library != "numpy"]
         self.write("ops", calls=sum(op.calls for op in ops), runs=sum(op.runs or 0 for op in ops))
 
     @pytest.fixture(autouse=True)
@@ -140,6 +147,7 @@ class OutcomeLog:
             test=test_id,
             outcome="+".join(dict.fromkeys(outcomes)) or "passed",
             detail="\n".join(report.longreprtext for report in self.reports if report.failed),
+            values=self.values.take() if self.values else (0, 0),
             duration_s=sum(report.duration for report in self.reports),
         )
 

@@ -1,4 +1,4 @@
-"""Run NumPy's tests in one mode, in a subprocess, and read back what happened."""
+"""Run a library's tests in one mode, in a subprocess, and read back what happened."""
 
 import json
 import os
@@ -7,28 +7,28 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from suite_parts import FILES
+from suite_parts import PARTS
 
 
 @dataclass(frozen=True)
 class Installation:
     python: str
-    numpy_version: str
-    numpy_dir: Path
+    version: str
+    folder: Path
 
     @classmethod
-    def of(cls, python: str) -> "Installation":
-        code = "import hypothesis, numpy, pytest; print(numpy.__version__); print(numpy.__path__[0])"
+    def of(cls, python: str, package: str) -> "Installation":
+        code = f"import hypothesis, pytest, {package} as p; print(p.__version__); print(p.__path__[0])"
         probe = subprocess.run([python, "-c", code], capture_output=True, text=True, env=environment())
         if probe.returncode != 0:
-            raise SystemExit(f"{probe.stderr}NumPy's tests need numpy, pytest and hypothesis in {python}.")
+            raise SystemExit(f"{probe.stderr}These tests need {package}, pytest and hypothesis in {python}.")
         version, directory = probe.stdout.splitlines()
         return cls(python, version, Path(directory))
 
     def test_file(self, name: str) -> Path:
-        if self.numpy_version.startswith("1."):
+        if self.folder.name == "numpy" and self.version.startswith("1."):
             name = name.replace("_core/", "core/")
-        return self.numpy_dir / name
+        return self.folder / name
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Run:
     output: str = ""
     collected: list[str] = field(default_factory=list)
     outcomes: dict[str, str] = field(default_factory=dict)
+    checksums: dict[str, int] = field(default_factory=dict)
+    compared_arrays: int = 0
     details: dict[str, str] = field(default_factory=dict)
     durations_s: dict[str, float] = field(default_factory=dict)
     unfinished_test: str | None = None
@@ -59,6 +61,8 @@ class Run:
                     self.unfinished_test = None
                     self.outcomes[entry["test"]] = entry["outcome"]
                     self.details[entry["test"]] = entry["detail"]
+                    self.checksums[entry["test"]], arrays = entry["values"]
+                    self.compared_arrays += arrays
                     self.durations_s[entry["test"]] = entry["duration_s"]
                 case "ops":
                     self.op_calls += entry["calls"]
@@ -85,6 +89,7 @@ def environment() -> dict[str, str]:
         "OMP_NUM_THREADS": "1",
         # Otherwise the large tests skip themselves by how much memory is free at that moment.
         "NPY_AVAILABLE_MEM": "2GB",
+        "SKLEARN_SKIP_NETWORK_TESTS": "1",
     }
 
 
@@ -109,14 +114,14 @@ def run_mode(
         *(installation.python, "-m", "pytest", "-q", "--tb=short", "--disable-warnings"),
         *("-c", str(config_path), "-p", "no:cacheprovider", "-p", "suite_plugin"),
         *("-m", "not slow", "-k", keyword),
-        f"--rootdir={installation.numpy_dir}",
-        f"--confcutdir={installation.numpy_dir}",
+        f"--rootdir={installation.folder}",
+        f"--confcutdir={installation.folder}",
         f"--basetemp={mode_dir / 'tmp'}",
         f"--suite-mode={mode}",
         f"--suite-part={part}",
         f"--suite-log={log_path}",
         *([] if rerun_limit_s is None else [f"--suite-rerun-limit-s={rerun_limit_s}"]),
-        *(str(installation.test_file(name)) for name in FILES[part]),
+        *(str(installation.test_file(name)) for name in PARTS[part].files),
     ]
     run = Run(mode)
     start_s = time.monotonic()
