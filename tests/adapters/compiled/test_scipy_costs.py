@@ -8,13 +8,13 @@ import pytest
 
 from opprof import profiler
 
-scipy = pytest.importorskip("scipy")
-import scipy.fft  # noqa: E402
-import scipy.linalg  # noqa: E402
-import scipy.ndimage  # noqa: E402
-import scipy.signal  # noqa: E402
-import scipy.sparse  # noqa: E402
-import scipy.spatial  # noqa: E402
+pytest.importorskip("scipy")
+import scipy.fft
+import scipy.linalg
+import scipy.ndimage
+import scipy.signal
+import scipy.sparse
+import scipy.spatial
 
 VERSION = tuple(map(int, scipy.__version__.split(".")[:2]))
 M, N, K = 12, 9, 5
