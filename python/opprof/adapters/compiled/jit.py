@@ -3,7 +3,6 @@
 import contextlib
 import sys
 import weakref
-from collections.abc import Hashable
 from types import ModuleType
 from typing import Any
 
@@ -48,8 +47,8 @@ class JaxRuntime:
 
     def __init__(self) -> None:
         self._jax: Any = None  # while listening
-        self._array_type: type | None = None
-        self._costs: weakref.WeakKeyDictionary[object, dict[Hashable, Cost | None]] = (
+        self._array_type: Any = None
+        self._costs: weakref.WeakKeyDictionary[object, dict[object, Cost | None]] = (
             weakref.WeakKeyDictionary()
         )
 
@@ -93,7 +92,7 @@ class JaxRuntime:
             costs[signature] = self._ask_xla(function, args, kwargs)
         return costs.get(signature)
 
-    def _signature(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Hashable:
+    def _signature(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         """All that decides which executable a call runs."""
         about = function._jit_info
         static = [args[at] for at in about.static_argnums if -len(args) <= at < len(args)]
