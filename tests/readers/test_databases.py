@@ -113,6 +113,12 @@ def test_a_gzipped_database(path, load):
     assert load(gzip.compress(made(path, NSYS).read_bytes())) == opprof.load(path)
 
 
+def test_a_gzip_of_empty_pages_is_refused_before_it_fills_the_disk(load):
+    header = b"SQLite format 3\0\x10".ljust(28, b"\0") + b"\xff" * 4
+    with pytest.raises(ProfileFileError, match="64 MiB of blanks"):
+        load(gzip.compress(header) + gzip.compress(bytes(1 << 20)) * 5000)
+
+
 KERNELS_AS = f"{ROCPD} DROP TABLE kernels; CREATE VIEW kernels AS"
 MANY = ", ".join(f"regions r{n}" for n in range(30))
 ERRORS = {

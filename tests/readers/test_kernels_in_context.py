@@ -57,6 +57,11 @@ def test_the_backward_pass_has_the_scope_of_the_thread_that_waits_for_it(load):
     assert by_scope == {"forward": (1, 1000), "backward": (1, 2000), "(no scope)": (1, 3000)}
 
 
+def test_a_steady_step_takes_a_kernel_whole_whichever_ops_launched_it(load):
+    short = load(product(dtype="float", kernels=["k"]))
+    assert totals(opprof.subtract(load(product(kernels=["k"] * 3)), short)) == {"k": (2, 8_000_000)}
+
+
 def test_ranges_need_not_nest(load):
     events = [event("user_annotation", "a", 0, 20), event("user_annotation", "b", 10, 20)]
     for n, at in enumerate((5, 15, 25), 1):

@@ -14,7 +14,7 @@ from opprof.errors import ProfileFileError
 
 MAX_STREAM_BYTES = 64 << 30
 HEAD_BYTES = 1 << 20
-MAX_BLANK_BYTES = 2 << 20
+MAX_BLANK_BYTES, MAX_EMPTY_PAGE_BYTES = 2 << 20, 64 << 20
 SQLITE_MAGIC = b"SQLite format 3\0"
 _BLANKS = b" \t\r\n\0,;"
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -65,9 +65,10 @@ class _Peeked(io.RawIOBase):
             )
         # Gigabytes of blanks fit in a small gzip file. A database may have empty pages.
         self._blank_bytes = 0 if data.lstrip(_BLANKS) else self._blank_bytes + len(data)
-        if self._blank_bytes > MAX_BLANK_BYTES and not self.head.startswith(SQLITE_MAGIC):
+        most_bytes = MAX_EMPTY_PAGE_BYTES if self.head.startswith(SQLITE_MAGIC) else MAX_BLANK_BYTES
+        if self._blank_bytes > most_bytes:
             raise ProfileFileError(
-                f"{self._name}: it has over {MAX_BLANK_BYTES >> 20} MiB of blanks in a row, the limit."
+                f"{self._name}: it has over {most_bytes >> 20} MiB of blanks in a row, the limit."
             )
         return data
 
