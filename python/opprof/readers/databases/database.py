@@ -18,7 +18,6 @@ _ROWS_AT_ONCE = 1 << 12
 _PRIVATE_COLUMNS = ("command", "environment")
 # With these, one step of a view could take gigabytes.
 _UNBOUNDED_FUNCTIONS = ("zeroblob", "randomblob", "printf", "format", "replace", "hex")
-_RECURSIVE = 33  # SQLITE_RECURSIVE, which Python 3.10 does not name.
 _ENDLESS = "a view in it is recursive, or computes far more than the file holds. Export it again."
 
 
@@ -66,7 +65,8 @@ def quoted(name: str) -> str:
 
 
 def _authorize(action: int, _first: str | None, second: str | None, *_: str | None) -> int:
-    if action == _RECURSIVE or (action == sqlite3.SQLITE_FUNCTION and second in _UNBOUNDED_FUNCTIONS):
+    is_unbounded = action == sqlite3.SQLITE_FUNCTION and second in _UNBOUNDED_FUNCTIONS
+    if is_unbounded or action == sqlite3.SQLITE_RECURSIVE:
         return sqlite3.SQLITE_DENY
     # Such a column reads as NULL, even through a view.
     is_private = action == sqlite3.SQLITE_READ and second in _PRIVATE_COLUMNS
