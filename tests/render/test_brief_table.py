@@ -62,6 +62,12 @@ def test_the_legend_explains_every_mark_in_three_lines():
     assert "Rate is modelled." in legend.replace("\n", " ")
 
 
+def test_the_legend_says_why_an_op_ran_once_if_it_has_room():
+    assert "o ran once: draws random numbers (add)." in printed(profile_of(record(once="random")))
+    many = printed(profile_of(*(record(f"op{n}", once=f"a reason of the kind number {n}") for n in range(9))))
+    assert many.rpartition("─\n")[2] == "o ran once. --details shows more.\n"
+
+
 def test_a_selection_says_so_in_every_format(tmp_path, capsys):
     records = {**ADD, "labels": {"phase": "forward"}}, {**MATMUL, "labels": {"phase": "backward"}}
     track = {"records": [0], "start_ns": [0], "duration_ns": [5]}

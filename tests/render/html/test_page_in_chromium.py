@@ -48,12 +48,15 @@ THREE_OPS = [
 
 @pytest.fixture(scope="module")
 def recorded():
+    def step(x, size):
+        hot = np.exp(x[:size]) @ x
+        hot.sum()
+
     x = np.ones((100, 100))
     with profiler.profile(record_shape=True, stack_depth=2, record_memory=True):
         for size in (10, 100, 100):
             with profiler.scope("step"):
-                hot = np.exp(x[:size]) @ x
-                hot.sum()
+                step(x, size)
     return profiler.result()
 
 
@@ -155,7 +158,7 @@ def test_a_row_opens_from_the_keyboard_to_shapes_stacks_and_spread(show, recorde
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     details = page.locator("tr.details")
-    for expected in ("m=100 n=100 k=100", f"{__file__}:", "in recorded\n← ", "Median"):
+    for expected in ("m=100 n=100 k=100", f"{__file__}:", "step\n← ", "Median"):
         assert expected in details.text_content()
     assert details.locator("rect").count() == 2
     page.keyboard.press("Enter")

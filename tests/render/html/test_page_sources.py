@@ -9,7 +9,8 @@ import pytest
 import opprof
 from opprof import profiler
 
-PROGRAM = "import numpy as np\nnp.ones(3)  # the line that ran\n"
+# The profile itself has the text of the lines that took time. The others can come only from the file.
+PROGRAM = "import numpy as np\n# the line above\nnp.ones(3)\n"
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def edited(change):
 
 
 def test_an_unchanged_file_is_shown(script):
-    assert "the line that ran" in profiler.result().to_html()
+    assert "the line above" in profiler.result().to_html()
 
 
 def test_a_file_that_changed_since_is_not(script):
@@ -37,14 +38,14 @@ def test_a_file_that_changed_since_is_not(script):
     # Before the profile began, but perhaps after the module was loaded.
     edited_s = profiler.result().meta["began_at_unix_ns"] / 1e9 - 0.001
     os.utime(script, (edited_s, edited_s))
-    assert "the line that ran" not in profiler.result().to_html()
+    assert "the line above" not in profiler.result().to_html()
 
 
 def test_another_hosts_file_is_not(script):
-    assert "the line that ran" not in edited(lambda document: document["meta"].update(host="other")).to_html()
+    assert "the line above" not in edited(lambda document: document["meta"].update(host="other")).to_html()
 
 
 def test_a_file_that_is_no_source_is_not(script):
     notes = script.rename(script.with_suffix(".txt"))
     script.symlink_to(notes)
-    assert "the line that ran" not in profiler.result().to_html()
+    assert "the line above" not in profiler.result().to_html()

@@ -147,7 +147,7 @@ def test_sampled_spans_have_a_lane_of_their_own():
     # The first reaches a little into the second.
     spans = {"entries": [0, 2], "start_ns": [0, 200 * MS], "duration_ns": [201 * MS, 10 * MS]}
     document["samples"]["spans"] = [{"thread": 1, **spans}]
-    slices = slices_of(read(document).to_chrome_trace())
+    slices = slices_of(read(document).to_chrome_trace(), with_sampled=True)
     imported, waited = (found for found in slices if found.category == "sampled")
     assert len({found.process for found in slices}) == 1
     assert imported.thread == "MainThread, outside ops (sampled)"

@@ -15,7 +15,8 @@ class Slice(NamedTuple):
     args: dict
 
 
-def slices_of(text):
+def slices_of(text, with_sampled=False):
+    """Whether a sample fell in a short run is chance, so sampled slices are left out unless asked for."""
     events = json.loads(text, parse_float=Decimal)["traceEvents"]
     names = {}
     for event in events:
@@ -41,4 +42,4 @@ def slices_of(text):
         slices.append(
             Slice(process, thread, path, event["cat"], start_ns, duration_ns, event.get("args", {}))
         )
-    return slices
+    return [found for found in slices if with_sampled or found.category != "sampled"]

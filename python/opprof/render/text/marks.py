@@ -112,17 +112,11 @@ def legend(
     if any(figure.lstrip(PARTIAL).startswith(AT_MOST) and figure.endswith("s") for figure in figures):
         used.add(AT_MOST)
     known = MEANINGS | ({"r": _GROUP_OF_RELAYS} if view.contents.group_by else {})
-    if view.is_brief:
-        return [
-            (sign, words.brief_meaning)
-            for sign, words in known.items()
-            if sign in used and words.brief_meaning
-        ]
-    return [
-        (sign, sentence)
-        for sign in filter(used.__contains__, known)
-        for sentence in (_once_sentences(rows) if sign == "o" else [known[sign].meaning])
-    ]
+    sentences = {
+        sign: [words.brief_meaning if view.is_brief else words.meaning] for sign, words in known.items()
+    }
+    sentences["o"] = _once_sentences(rows)
+    return [(sign, words) for sign in known if sign in used for words in sentences[sign] if words]
 
 
 def _once_sentences(rows: Sequence[MarkedOp]) -> list[str]:

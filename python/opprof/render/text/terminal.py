@@ -1,6 +1,7 @@
 """The printed report."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.columns import FIGURES
@@ -8,7 +9,7 @@ from opprof.analysis.table.view import View
 from opprof.render.findings import best_lines
 from opprof.render.text import heading
 from opprof.render.text.grid import table_lines
-from opprof.render.text.marks import legend, mark
+from opprof.render.text.marks import MEANINGS, legend, mark
 from opprof.render.text.node_table import is_by_node, node_table
 from opprof.render.text.op_table import meanings, op_table, shown_figures
 from opprof.render.text.opening import opening_lines
@@ -59,11 +60,18 @@ def _table_lines(view: View, top: int | None, screen: Screen) -> tuple[list[str]
 
 
 def _brief_legend(marks: Sequence[tuple[str, str]], sentences: Sequence[str], screen: Screen) -> list[str]:
-    """The marks and the first sentence qualify the figures, so they always stay. The rest may not fit."""
-    pieces = [f"{sign} {words}{';' if n < len(marks) else '.'}" for n, (sign, words) in enumerate(marks, 1)]
-    for kept in range(len(sentences), -1, -1):
-        words = [word for sentence in sentences[: max(1, kept)] for word in sentence.split(" ")]
-        lines = screen.hanging("", [*pieces, *words, "--details shows more."])
+    """The marks and the first sentence qualify the figures, so they always stay.
+
+    For want of room, the other sentences go first, and then the reasons why ops ran once.
+    """
+    no_reasons = list(
+        {sign: MEANINGS["o"].brief_meaning if sign == "o" else words for sign, words in marks}.items()
+    )
+    for entries, kept in product((marks, no_reasons), range(len(sentences) or 1, 0, -1)):
+        pieces = [
+            f"{sign} {words}{';' if n < len(entries) else '.'}" for n, (sign, words) in enumerate(entries, 1)
+        ]
+        lines = screen.hanging("", [*pieces, *" ".join(sentences[:kept]).split(), "--details shows more."])
         if len(lines) <= BRIEF_LEGEND_LINES:
             break
     return [screen.paint(line, "dim") for line in lines]
