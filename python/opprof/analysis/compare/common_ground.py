@@ -44,9 +44,15 @@ def _as_seen_by(
                 f"{name} side's count as time outside ops. Record both with this opprof to compare those."
             )
     if other_hooks is None and by in ("line", "function") and any(r.library_frame for r in records):
-        records = [r._replace(stack=(r.library_frame,)) if r.library_frame else r for r in records]
+        records = list(map(_on_innermost_line, records))
         notes.append(f"The {other_name} side names lines inside packages, so both are compared by those.")
     return replace(side, records=tuple(records)), notes
+
+
+def _on_innermost_line(record: Record) -> Record:
+    """An older opprof gave that line as the op's source, and named its file by the whole path."""
+    frame = record.library_frame or next(iter(record.stack), None)
+    return record if frame is None else record._replace(stack=(frame._replace(package_path=None),))
 
 
 def _sorted_like(older: Contents, newer: Contents, by: str) -> Contents:
