@@ -1,8 +1,8 @@
 """The `cache` section: the caches that were modelled. The counts are counters of the records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class CacheLevel:
     entries: int | None = None
     ways: int | None = None
     source: str | None = None  # "machine", "user" or "assumed"
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -23,4 +23,4 @@ class CacheModel:
     line_bytes: int | None = None
     page_bytes: int | None = None
     no_counters: str | None = None  # Why the hardware counted nothing.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)

@@ -1,11 +1,11 @@
 """Everything that a profile file holds, section by section."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from opprof.model.cache import CacheModel
 from opprof.model.file.checks import BadValue
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 from opprof.model.limits import Limits
 from opprof.model.memory import Memory
 from opprof.model.record import Frame, Record
@@ -22,7 +22,7 @@ class Session:
     clock_cost_ns: float | None = None
     lost: tuple[str, ...] = ()
     thread: int | None = None  # The one that started the profiler.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Thread:
     count: int = 1
     wall_ns: float | None = None
     extra_ns: float | None = None
-    labels: FrozenDict = EMPTY
+    labels: FrozenDict = field(default_factory=FrozenDict)
     import_ns: float | None = None  # The part of `extra_ns` that the program would have spent too.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class PeekRate:
     size_class: int
     bytes_per_second: float | None = None
     copy_bytes: float | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 def _distinct(threads: tuple[Thread, ...]) -> tuple[Thread, ...]:
@@ -62,8 +62,8 @@ def _distinct(threads: tuple[Thread, ...]) -> tuple[Thread, ...]:
 @dataclass(frozen=True)
 class Contents:
     records: tuple[Record, ...]
-    meta: FrozenDict = EMPTY
-    flags: FrozenDict = EMPTY
+    meta: FrozenDict = field(default_factory=FrozenDict)
+    flags: FrozenDict = field(default_factory=FrozenDict)
     session: Session = Session()
     notes: tuple[str, ...] = ()
     threads: Annotated[tuple[Thread, ...], _distinct] = ()
@@ -77,7 +77,7 @@ class Contents:
     group_by: str | None = None
     samples: CheckedSamples | None = None
     scopes: tuple[ScopeTime, ...] | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def has_peek(self) -> bool:

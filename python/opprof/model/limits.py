@@ -4,13 +4,13 @@ Every rate is the best of several repetitions, and every lookup errs on the fast
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any
 
 from opprof.model.file.checks import BadValue, unexpected
 from opprof.model.file.schema import decode, encode
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 
 MEMORY = "memory"
 # The part of each pattern's traffic that is read. `update` writes what it read back in place.
@@ -45,7 +45,7 @@ class Cache:
     total_bytes: Count | None = None
     line_bytes: Count | None = None
     ways: Count | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Curve:
     pattern: str
     points: Annotated[tuple[tuple[Count, Rate], ...], _ascending]
     threads: Count = 1
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def at(self, size_bytes: float) -> float:
         """For 3 MB, the best rate measured at 2 MB or more, as less data is never slower to move."""
@@ -71,7 +71,7 @@ class Peak:
     dtype: str
     flops_per_second: Rate
     threads: Count = 1
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class DeviceLimits:
     # What the first write to newly mapped memory costs, without and with a request for huge pages.
     fresh_ns_per_byte: float | None = None
     fresh_huge_ns_per_byte: float | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def level(self, size_bytes: float, threads: int | None = 1) -> str:
         """The smallest cache that holds this many distinct bytes, such as `"L2"`, or `MEMORY`."""
@@ -142,7 +142,7 @@ class Limits:
     sweep: str | None = None
     busy: bool = False
     measured_at: str | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def of(self, device: str | None) -> DeviceLimits | None:
         return next((limits for limits in self.devices if limits.device == device), None)

@@ -1,9 +1,9 @@
 """The `memory` section: what was allocated and when, and where an engine's tensors lie."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE, Frame
 
 
@@ -20,7 +20,7 @@ class Buffer:
     name: str
     tensors: tuple[Tensor, ...] = ()
     size_bytes: int | None = None  # As the engine stated it.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def size(self) -> int:
@@ -45,7 +45,7 @@ class Site:
     at_end_blocks: int
     op: str | None = None
     stack: tuple[Frame, ...] = ()
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def source(self) -> str | None:
@@ -62,7 +62,7 @@ class Usage:
     sites: tuple[Site, ...] = ()
     step_ns: float | None = None
     steps: tuple[tuple[int, int], ...] = ()
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def allocated_bytes(self) -> int:
@@ -77,7 +77,7 @@ class Memory:
     devices: tuple[Usage, ...] = ()
     buffers: tuple[Buffer, ...] = ()
     cut_short: bool | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def of(self, device: str = HOST_DEVICE) -> Usage | None:
         return next((usage for usage in self.devices if usage.device == device), None)

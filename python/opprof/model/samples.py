@@ -1,7 +1,7 @@
 """The sections `samples` and `scopes`: the time outside ops, and each scope's wall time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
 
 from opprof.model.file.checks import BadValue
@@ -27,7 +27,7 @@ class SampledThread:
     thread: int
     ops_ns: float | None = None  # Measured: the thread's own time in ops that had ended.
     is_part: bool = False  # A selection kept only some of its samples.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class SpanTrack:
     start_ns: tuple[int, ...]
     duration_ns: tuple[int, ...]
     offset_ns: int = 0  # From the timeline's start to this track's.
-    labels: FrozenDict = EMPTY
-    extra: FrozenDict = EMPTY
+    labels: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def spans(self) -> Iterator[tuple[int, int, int]]:
         """Each one's entry, start and duration."""
@@ -54,7 +54,7 @@ class Samples:
     rate: float | None = None
     spans: tuple[SpanTrack, ...] = ()
     dropped_spans: float = 0
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def thread_ids(self) -> list[int]:
@@ -83,4 +83,4 @@ class ScopeTime:
     calls: float
     wall_ns: float
     thread: int | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)

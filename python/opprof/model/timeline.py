@@ -1,11 +1,11 @@
 """The `timeline` section: one event for each call, in columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from opprof.model.file.checks import BadValue
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 from opprof.model.record import HOST_DEVICE
 
 
@@ -22,8 +22,8 @@ class Track:
     device: str = HOST_DEVICE
     stream: int | None = None
     offset_ns: int = 0  # From the timeline's start to this track's.
-    labels: FrozenDict = EMPTY
-    extra: FrozenDict = EMPTY
+    labels: FrozenDict = field(default_factory=FrozenDict)
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     def events(self) -> Iterator[tuple[int, int, int]]:
         """Each one's record, start and duration."""
@@ -41,7 +41,7 @@ class Timeline:
     tracks: tuple[Annotated[Track, _whole_events], ...] = ()
     dropped: float = 0
     began_at_unix_ns: int | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def event_count(self) -> int:
