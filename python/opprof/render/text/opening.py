@@ -1,7 +1,7 @@
 """What a report opens with: the program's wall time by kind, the user's costliest lines, and the scopes."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -203,7 +203,7 @@ def _kind_parts(budget: Mapping[str, float]) -> _Parts:
 
 
 def _line_parts(line: Line) -> _Parts:
-    parts: _Parts = Counter()
+    parts: _Parts = defaultdict(float)
     for kind, time_ns in line.budget.items():
         is_in_package = line.library_source and kind in ("python", "native")
         inside = f" in {package_of(line.library_source or '')}" if is_in_package else ""
