@@ -9,7 +9,7 @@ from opprof.adapters.op_kind import OpKind, native_op
 
 # The kernels are private. In another version an output may have moved into the place of an input, and an
 # extra run would then write to the program's array.
-_VERSIONS_TO_RERUN = range(11, 19)
+_VERSIONS_TO_RERUN = range(15, 19)
 
 # In f2py's docstrings.
 _SIGNATURE = re.compile(r"[\w, ]+ = \w+\((.*)\)")
