@@ -47,7 +47,7 @@ def operands():
     }
     names["lu"], names["pivots"] = scipy.linalg.lu_factor(square)
     names |= {kind: names["band"].asformat(kind) for kind in ("csr", "csc", "coo")}
-    names["bsr"] = scipy.sparse.bsr_matrix(scipy.sparse.kron(np.eye(3), np.ones((3, 3))), blocksize=(3, 3))
+    names["bsr"] = scipy.sparse.bsr_matrix(np.kron(np.eye(3), np.ones((3, 3))), blocksize=(3, 3))
     modules = {name: getattr(scipy, name) for name in ("fft", "linalg", "ndimage", "signal")}
     return (
         names
@@ -165,11 +165,15 @@ def run(statement, **flags):
     return bits(result), arrays, len(seen)
 
 
+def skip_without_model(name):
+    """scipy.linalg's own kernels come and go."""
+    if name in ("scipy.linalg.solve", "scipy.linalg.inv") and VERSION < (1, 17):
+        pytest.skip("before SciPy 1.17 this goes to LAPACK's wrappers")
+    if name in ("scipy.linalg.lu", "scipy.linalg.det") and VERSION > (1, 17):
+        pytest.skip("from SciPy 1.18 this has a kernel with no model")
+
+
 def only_row(name):
-    if name.startswith("scipy.linalg.") and VERSION != (1, 17):
-        name_is_missing = name not in {op.name for op in profiler.result().ops}
-        if name_is_missing:
-            pytest.skip(f"SciPy {scipy.__version__} has no kernel of its own for this")
     (op,) = (op for op in profiler.result().ops if op.name == name)
     return op
 
@@ -177,6 +181,7 @@ def only_row(name):
 @pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
 def test_cost_and_extra_runs(case):
     statement, name, flops, *elements = case
+    skip_without_model(name)
     assert run(statement, warmup=2, rerun=3) == run(statement)
     op = only_row(name)
     assert (op.library, op.calls, op.flops) == ("scipy", 1, flops if flops is None else round(flops))
@@ -197,6 +202,7 @@ def test_cost_and_extra_runs(case):
     ],
 )
 def test_what_is_not_safe_runs_once(statement, name):
+    skip_without_model(name)
     assert run(statement, warmup=2, rerun=3) == run(statement)
     op = only_row(name)
     assert (op.runs, len(op.once)) == (1, 1)
