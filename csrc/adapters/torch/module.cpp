@@ -59,7 +59,9 @@ std::unique_ptr<at::ObserverContext> on_range_begin(const at::RecordFunction& fu
 
 void on_range_end(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
   const auto* const ours = static_cast<RangeContext*>(context);
-  if (ours != nullptr && ours->range) ours->range->has_ended = true;
+  if (ours == nullptr || !ours->range) return;
+  opprof_close_span(ours->range->span);
+  ours->range->has_ended = true;
 }
 
 void attach(const Host* python) {

@@ -55,8 +55,13 @@ void Observer::begin(const void* token, const char* name) {
 }
 
 std::shared_ptr<Range> Observer::open_range(const char* name) {
-  auto range = std::make_shared<Range>(name, host_.running_layers().count);
+  const Layers layers = host_.running_layers();
+  auto range = std::make_shared<Range>(name, layers.count);
+  const Path* const outer = paths_.position(layers).path;
   paths_.open(range);
+  // With no room for another path, the range counts as the scope around it, which is timed already.
+  if (const Path* const path = paths_.position(layers).path; path != outer)
+    range->span = opprof_open_span(path->subscope);
   return range;
 }
 

@@ -28,6 +28,7 @@ struct Range {
   uint64_t hash;
   size_t layers_outside;
   bool is_optimizer;
+  opprof_span* span = nullptr;          // times the range, whether or not an op runs in it
   std::atomic<bool> has_ended = false;  // it may end on another thread, or out of order
 };
 
