@@ -1,8 +1,8 @@
 """Why a traced GPU was idle. These are parts of `GpuTime`; docs/gpu-waits.md describes each attribute."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 
 # A shorter gap between two queued kernels is the GPU's own delay in starting the second.
 BACK_TO_BACK_NS = 30_000
@@ -17,7 +17,7 @@ class Activity:
     op: str | None = None
     scope: str | None = None
     source: str | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def host_phrase(self) -> str:
@@ -36,7 +36,7 @@ class StreamTime:
     kernel_wait_ns: float
     other_wait_ns: float
     host_wait_ns: float | None = None  # Unknown if the file has no launch calls.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Gap:
     duration_ns: float
     next_name: str  # The kernel or copy that ended it.
     host: Activity | None = None  # What took most of it, if the GPU waited for the host.
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ class Transfers:
     exposed_ns: float  # While nothing else ran.
     pageable_ns: float
     worst: Activity | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)

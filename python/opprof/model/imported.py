@@ -1,12 +1,12 @@
 """What marks a profile that was read from another tool's file, and its optional section `gpu_time`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.file.checks import BadValue
 from opprof.model.file.schema import decode
-from opprof.model.frozen import EMPTY, FrozenDict
+from opprof.model.frozen import FrozenDict
 from opprof.model.gpu_waits import Activity, Gap, StreamTime, Transfers
 from opprof.model.record import Record
 
@@ -44,7 +44,7 @@ class GpuTime:
     streams: tuple[StreamTime, ...] = ()
     transfers: Transfers | None = None
     worst_communication: Activity | None = None
-    extra: FrozenDict = EMPTY
+    extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
     def name(self) -> str:
