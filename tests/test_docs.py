@@ -46,7 +46,7 @@ PRINTS = {
     "roofline.md": ["Headroom"],
 }
 # What `Op` has from being a tuple, and what its own properties are made with.
-NOT_FOR_USERS = {"count", "index", "judge", "split"}
+NOT_FOR_USERS = {"count", "index", "evaluate_roofline", "split"}
 
 ALLOCATIONS = """tensor_id,tensor_view_src_id,tensor_view_offs,tensor_name,buffer_id,buffer_name,offset,size
 0x10,(nil),0,norm-0,0x1,CPU,32,64

@@ -18,14 +18,26 @@ PYTHON_LAYERS = {
     "adapters": {"model", "process"},
     "machine": {"model", "render"},
 }
-BELOW_ADAPTERS = {"base", "platform", "device", "costs", "core", "cache_model", "memory", "sampler"}
+BELOW_ADAPTERS = {
+    "base",
+    "platform",
+    "device",
+    "costs",
+    "core",
+    "cache_model",
+    "memory",
+    "sampler",
+    "settings",
+}
 CPP_LAYERS = {
     "base": set(),
     "platform": {"base"},
     "costs": {"base"},
     "device": {"base", "platform"},
     "probes": {"base", "platform", "device"},
-    "core": {"base", "platform", "device", "costs", "cache_model", "memory"},
+    "core": {"base", "platform", "device", "costs"},
+    "settings": {"base", "platform", "core"},
+    "sampler": {"base", "platform", "core"},
     "cache_model": {"base", "platform", "costs", "core"},
     "memory": {"base", "platform", "core"},
     "api": BELOW_ADAPTERS,
@@ -36,7 +48,8 @@ CPP_LAYERS = {
     "adapters/cupy": BELOW_ADAPTERS | {"adapters/cpython", "adapters/arrays"},
     "adapters/compiled": BELOW_ADAPTERS | {"adapters/cpython", "adapters/arrays", "adapters/numpy"},
     "adapters/torch": set(),
-    "adapters/ggml": set(),
+    # It shares the rules for flags, and the saver that runs at a fatal signal.
+    "adapters/ggml": {"base", "platform", "settings"},
 }
 
 
