@@ -27,6 +27,7 @@ class Figures(NamedTuple):
     worst_error: float
     explained: float
     in_ops: float
+    compiling: float
     slowdown: Any
 
 
@@ -58,6 +59,7 @@ def figures_of(name: str, rounds: int) -> Figures | str:
         program.worst_error(stopwatch_ns, ns_by_line),
         sum(line.time_ns for line in profile.lines) / profile.wall_ns,
         profile.budget["ops"] / (profile.wall_ns - profile.budget["import"]),
+        sum(op.compile_ns or 0 for op in profile.ops) / profile.wall_ns,
         slowdown,
     )
 
@@ -77,11 +79,12 @@ def slowdown_row(measure: str, ratio: Estimate, most: float) -> Row:
 
 def rows_of(name: str, found: Figures) -> list[Row]:
     verdict = "met" if found.worst_error <= MOST_ERROR else "missed"
+    compiling = f" (compiling takes {found.compiling:.0%})" if found.compiling else ""
     return [
         slowdown_row(f"{name} ({found.wall_s:.1f} s): slowdown", Estimate(*found.slowdown), MOST_SLOWDOWN),
         Row(f"{name}: worst statement", f"{found.worst_error:.1%}", "", "", f"≤ {MOST_ERROR:.0%}", verdict),
         share_row(f"{name}: with a kind and a line", found.explained, LEAST_EXPLAINED),
-        share_row(f"{name}: in ops", found.in_ops, None if name in INTERPRETED else LEAST_IN_OPS),
+        share_row(f"{name}: in ops{compiling}", found.in_ops, None if name in INTERPRETED else LEAST_IN_OPS),
     ]
 
 
