@@ -96,7 +96,9 @@ def test_layers_are_scopes_forward_and_backward():
     assert scopes_of(profile, "aten::addmm") == linear
     assert scopes_of(profile, "aten::mm", "backward") == linear | {"SmallGpt"}
     assert scopes_of(profile, "aten::sqrt", "optimizer") == {"Optimizer.step#Adam.step"}
-    assert {op.name for op in profile.group_by("phase").ops} == {"forward", "backward", "optimizer"}
+    # Adam makes its step counts with torch.tensor, which is a compiled call and no ATen op.
+    phases = {record.labels.get("phase") for record in profile.records if record.name != "torch.tensor"}
+    assert phases == {"forward", "backward", "optimizer"}
     assert sum(op.total_ns for op in profile.group_by("scope").ops) == sum(op.self_ns for op in profile.ops)
 
 

@@ -114,7 +114,8 @@ def check_reruns_change_nothing(training):
     profile = profiled(observed.three_steps, warmup=2, rerun=8)
     for left, right in zip(expected, observed.state(), strict=True):
         assert torch.equal(bits_of(left), bits_of(right))
-    workers = sorted((op for op in profile.ops if op.bytes_out), key=lambda op: -op.self_ns)
+    writing = (op for op in profile.ops if op.bytes_out and op.name != "torch.tensor")
+    workers = sorted(writing, key=lambda op: -op.self_ns)
     assert [op.name for op in workers[:10] if op.runs != 9 * op.calls] == []
     return profile
 
