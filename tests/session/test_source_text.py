@@ -77,3 +77,35 @@ def test_a_notebooks_cell_has_its_text():
     """
     run_python("-c", textwrap.dedent(source), env={"IPYTHONDIR": os.getcwd()})
     assert text_of(load("run.json"), "add") == "y = x + x"
+
+
+@pytest.mark.parametrize(("own", "is_mine"), [("", True), ("scipy", False), ("all", False)])
+def test_own_moves_the_line_and_its_text_into_the_package(own, is_mine):
+    special = pytest.importorskip("scipy.special")
+    with profiler.profile(own=own):
+        special.softmax(x)
+    frame = op_named(profiler.result(), "exp").records[0].stack[0]
+    assert (frame.file == __file__, "p.exp(" in frame.text) == (is_mine, not is_mine)
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_joblibs_workers_have_the_users_lines(tmp_path, backend):
+    pytest.importorskip("joblib")
+    source = f"""
+        import time
+        from joblib import Parallel, delayed
+        def with_ops(x):
+            return x * x
+        def without(_):
+            time.sleep(0.2)
+        for work in (with_ops, without):
+            Parallel(2, backend={backend!r})(delayed(work)(x) for _ in range(4))
+    """
+    program = write_program(tmp_path, source)
+    done = opprof_run("-o", "out/", program)
+    profile = load("out")
+    assert (done.returncode, op_named(profile, "multiply").calls) == (0, 4)
+    found = {(frame.file, frame.text) for frame in profile.contents.frames}
+    assert {(str(program), "return x * x"), (str(program), "time.sleep(0.2)")} <= found
+    assert not any("dynamic-code" in file.read_text() for file in (tmp_path / "out").iterdir())
+    assert {load(file).meta["program"] for file in (tmp_path / "out").iterdir()} == {"program.py"}
