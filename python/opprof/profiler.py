@@ -1,14 +1,12 @@
 """The profiler's public face. docs/reference.md describes it."""
 
-import functools
-import importlib
 from _thread import get_ident
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar, cast
 
 from opprof.session.flags import Flags, checked
 from opprof.session.interpreter import keep_extension_from_subinterpreter
-from opprof.system.imports import with_own_modules
+from opprof.system.imports import own_module
 
 if TYPE_CHECKING:
     from opprof.profile import Profile
@@ -36,15 +34,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Kernel = TypeVar("_Kernel")
 
 
-@functools.cache
-@with_own_modules
-def _module(name: str) -> Any:
-    """Most are imported when first needed, to keep `import opprof` cheap."""
-    return importlib.import_module(f"opprof.{name}")
-
-
 keep_extension_from_subinterpreter()
-_control: "Control" = _module("session.control").control
+_control: "Control" = own_module("session.control").control
 flags: Flags = _control.settings.flags
 
 
@@ -73,7 +64,7 @@ class ProfileBlock:
         _control.exit(block)
 
     def __call__(self, function: _Function) -> _Function:
-        return cast(_Function, _module("session.blocks").decorated(function, self))
+        return cast(_Function, own_module("session.blocks").decorated(function, self))
 
 
 def profile(warmup: Any = None, rerun: Any = None, **other_flags: Any) -> ProfileBlock:
@@ -100,13 +91,13 @@ def stop() -> None:
 def pause() -> None:
     """Stops recording, in every thread, until `resume`. Paused time is no part of the wall time."""
     if _control.is_running:
-        _module("_native").pause()
+        own_module("_native").pause()
 
 
 def resume() -> None:
     """Goes on after `pause`."""
     if _control.is_running:
-        _module("_native").resume()
+        own_module("_native").resume()
 
 
 def result() -> "Profile":
@@ -120,13 +111,14 @@ def report(
     by: str | None = None,
     top: int | None = 20,
     hide_relay: bool | None = None,
+    details: bool = False,
     file: TextIO | None = None,
 ) -> list[list[str]]:
     """Prints the first `top` rows of the table, and returns them all, header first."""
     if hide_relay is None:
         hide_relay = bool(_control.settings.value("hide_relay"))
     return _control.use_result(
-        lambda it: it.report(sort_key, by=by, top=top, hide_relay=hide_relay, file=file)
+        lambda it: it.report(sort_key, by=by, top=top, hide_relay=hide_relay, details=details, file=file)
     )
 
 
@@ -146,7 +138,7 @@ def report_memory(
 
 def scope(name: str) -> "Scope":
     """Names a region, as a `with` block or a decorator. Scopes nest, and `by="scope"` sums them."""
-    return cast("Scope", _module("session.blocks").Scope(name))
+    return cast("Scope", own_module("session.blocks").Scope(name))
 
 
 def op(
@@ -162,7 +154,7 @@ def op(
     With bytes or operations stated, the ops inside it are part of its time. With neither, it is a relay.
     A decorated function that is `repeatable` is warmed up and rerun, with the same arguments.
     """
-    return cast("UserOp", _module("session.blocks").UserOp(name, bytes_in, bytes_out, flops, repeatable))
+    return cast("UserOp", own_module("session.blocks").UserOp(name, bytes_in, bytes_out, flops, repeatable))
 
 
 def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Kernel:
@@ -171,7 +163,7 @@ def repeatable(kernel: _Kernel, *, outputs: Iterable[int] | None = None) -> _Ker
     It is then warmed up and rerun, on copies of those. For a `RawKernel`, `outputs` gives their positions
     among its arguments, which also tells its traffic; without it, every array is copied.
     """
-    _module("adapters.cupy.kernels").declare_repeatable(kernel, outputs)
+    own_module("adapters.cupy.kernels").declare_repeatable(kernel, outputs)
     return kernel
 
 

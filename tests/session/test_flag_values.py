@@ -23,6 +23,7 @@ DEFAULTS = {
     "cache_geometry": None,
     "sample_rate": 200,
     "own": None,
+    "save_every": 0,
     **dict.fromkeys(("sync", "flush_cache", "record_cache", "record_memory", "record_timeline"), 0),
 }
 
@@ -109,6 +110,8 @@ BAD_VALUES = [
     ("record_shape", 2, "give 0 or 1"),
     ("record_peek", "maybe", "give 0 or 1"),
     ("hide_relay", -1, "give 0 or 1"),
+    ("save_every", -1, "give a number of seconds from 0 to 1,000,000"),
+    ("save_every", "nan", "give a number of seconds from 0 to 1,000,000"),
     ("sample_rate", 10_001, "the most is 10,000"),
     ("own", "scikit-learn", 'give packages by the names that you import, as in "sklearn,pandas", or "all"'),
 ]

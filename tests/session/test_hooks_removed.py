@@ -140,10 +140,10 @@ def test_an_unrecognised_numpy_is_refused_before_anything_is_patched(attribute, 
     # The layout is checked once in a process, so this needs a fresh one.
     source = f"""if True:
         from unittest import mock
-        from hook_pointers import np, pointers
+        from hook_pointers import core, np, pointers
         from opprof import profiler
         before = pointers()
-        with mock.patch.object(np, {attribute!r}, {value}):
+        with mock.patch.object({"np" if attribute == "__version__" else "core"}, {attribute!r}, {value}):
             profiler.start()
         during = pointers()
         assert [kind for kind in before if during[kind] != before[kind]] == ["hash", "finders"]

@@ -4,6 +4,7 @@ import contextlib
 import re
 import textwrap
 import threading
+import time
 from collections import Counter
 
 import numpy as np
@@ -15,6 +16,13 @@ from profiling import op_named, run_python
 PATIENCE_S = 120
 
 x = np.arange(8.0)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
 
 
 def counts(profile=None):

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from opprof import __version__
 from opprof.cli.commands import (
     allocs,
+    attach,
     bandwidth,
     config,
     diff,
@@ -28,7 +29,7 @@ from opprof.session.control import control
 from opprof.system.messages import warn
 
 # Each has `add_parser(subparsers)`, which sets `handler`: a function from the arguments to the exit code.
-COMMANDS = (run, report, findings, roofline, diff, merge, subtract, allocs, bandwidth, config, doctor)
+COMMANDS = (run, attach, report, findings, roofline, diff, merge, subtract, allocs, bandwidth, config, doctor)
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2

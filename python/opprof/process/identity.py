@@ -64,8 +64,6 @@ class Identity:
         if world_size > 1:
             self._learned = JobRank(rank, world_size)
 
-    learn_place = learn_rank
-
     def job_rank(self) -> JobRank:
         launched = self._learned if self._learned.has_peers else launcher_rank()
         if launched.has_peers:

@@ -71,6 +71,7 @@ class Control:
         _native.stop()
         sampling.follow_session()
         self.settings.blocks.clear()
+        self.settings.save_interval_s = 0
         adapters.detach()
         self._worker_hooks.detach()
         self.saving.guard()
@@ -107,18 +108,18 @@ class Control:
                 self.settings.end_block(block)
         self.saving.save(block.output)
 
-    def result(self) -> "Profile":
-        return self.use_result(lambda profile: profile)
+    def result(self, may_measure: bool = True) -> "Profile":
+        return self.use_result(lambda profile: profile, may_measure)
 
     @uninterrupted
-    def use_result(self, use: Callable[["Profile"], _Outcome]) -> _Outcome:
-        """The time that this takes is no part of the program's."""
+    def use_result(self, use: Callable[["Profile"], _Outcome], may_measure: bool = True) -> _Outcome:
+        """The time that this takes is no part of the program's. It may measure the machine's limits."""
         from opprof import _native
 
         with _native.ProfilerTime():
             from opprof.session.live import session_profile
 
-            return use(session_profile(tuple(self.settings.own_packages)))
+            return use(session_profile(tuple(self.settings.own_packages), may_measure))
 
     def enable_from_environment(self) -> None:
         """At import. A bad variable must not stop a program that only happens to import opprof."""
@@ -150,6 +151,7 @@ class Control:
             self.saving.follow_flag()
         if self.is_running:
             self.settings.apply()
+            self.saving.guard()
 
     def _prepare_process(self) -> "WorkerHooks":
         from opprof.process.workers import WorkerHooks

@@ -1,5 +1,6 @@
 """The one table of flags. Keywords, options, `profiler.flags` and variables all come from it."""
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -7,8 +8,10 @@ from typing import Any, NamedTuple
 from opprof.errors import UsageError
 from opprof.system.files import TRACE_EXTENSION
 
-Value = int | str | None
+Value = int | float | str | None
 Values = dict[str, Value]
+
+MOST_SECONDS = 1_000_000
 
 
 def _native_number(name: str, value: Any) -> int | str:
@@ -36,6 +39,13 @@ def _geometry(value: Any) -> str | None:
 
     _native.check_cache_geometry(ascii(value)[1:-1] if isinstance(value, str) else "?")
     return str(value)
+
+
+def seconds(value: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if 0 <= float(value) <= MOST_SECONDS:
+            return float(value)
+    raise ValueError(f"give a number of seconds from 0 to {MOST_SECONDS:,}")
 
 
 def _packages(value: Any) -> str | None:
@@ -107,6 +117,7 @@ FLAGS = {
         Flag("record_timeline", 0, "keep one event for each call"),
         Flag("sample_rate", 200, "samples a second of the time outside ops; 0 takes none", "N"),
         Flag("own", None, "installed packages whose lines count as yours, or 'all'", "PACKAGES", _packages),
+        Flag("save_every", 0, "also save the output this often while running", "SECONDS", seconds),
     )
 }
 
@@ -147,6 +158,7 @@ class Flags:
     record_timeline: int
     sample_rate: int
     own: str | None
+    save_every: float
 
     # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.
     __slots__ = ("__dict__", "_on_change")

@@ -15,30 +15,30 @@ from opprof.profile import Profile
 from opprof.session.source_text import SourceText
 
 
-def session_profile(own_packages: tuple[str, ...]) -> Profile:
+def session_profile(own_packages: tuple[str, ...], may_measure: bool) -> Profile:
     if _native.is_stopped():
-        return _final_profile(own_packages, _native.epoch(), os.getpid())
-    return _profile_so_far(own_packages)
+        return _final_profile(own_packages, may_measure, _native.epoch(), os.getpid())
+    return _profile_so_far(own_packages, may_measure)
 
 
 @functools.lru_cache(maxsize=1)
-def _final_profile(own_packages: tuple[str, ...], _epoch: int, _pid: int) -> Profile:
+def _final_profile(own_packages: tuple[str, ...], may_measure: bool, _epoch: int, _pid: int) -> Profile:
     """The last two tell sessions apart, also those of a forked child or of an engine's C API."""
-    return _profile_so_far(own_packages)
+    return _profile_so_far(own_packages, may_measure)
 
 
-def _profile_so_far(own_packages: tuple[str, ...]) -> Profile:
+def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile:
     names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
     contents = read_contents(_native.profile_json(names), "the profile", SourceText(own_packages).completed)
     if tags := identity.tags():
         contents = with_meta(contents, {**tags, "hooks": adapters.hooks()})
-    return with_limits(contents)
+    return with_limits(contents, may_measure)
 
 
-def with_limits(contents: Contents) -> Profile:
+def with_limits(contents: Contents, may_measure: bool = True) -> Profile:
     if contents.records:
         # A parent waits for its children, and a launcher kills what it has terminated within seconds.
-        may_measure = not (identity.is_child() or termination.is_terminated)
+        may_measure &= not (identity.is_child() or termination.is_terminated)
         limits = machine.limits((record.device for record in contents.records), may_measure=may_measure)
         contents = replace(contents, limits=limits)
     return Profile(contents)

@@ -3,21 +3,26 @@
 import contextlib
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from opprof.errors import OpprofError
 from opprof.process.exits import immediate_exit
 from opprof.process.identity import identity
 from opprof.process.output import Output, output_of
 from opprof.process.termination import termination, uninterrupted
+from opprof.session.periodic import Periodic
 from opprof.session.settings import Settings
+from opprof.system.imports import own_module
 from opprof.system.messages import warn
 
 if TYPE_CHECKING:
     from opprof.profile import Profile
 
-# Calls a function with the session's profile.
-UseResult = Callable[[Callable[["Profile"], object]], object]
+_UNFINISHED = "This profile was saved while the program ran, by save_every. It lacks whatever came later."
+
+
+class UseResult(Protocol):
+    def __call__(self, use: Callable[["Profile"], object], may_measure: bool = True) -> object: ...
 
 
 class Saving:
@@ -28,6 +33,8 @@ class Saving:
         self._settings = settings
         self._stop = stop
         self._use_result = use_result
+        self._periodic = Periodic(self._save_so_far)
+        self._last_failure = ""
 
     def follow_flag(self) -> None:
         pattern = self._settings.output_at_exit()
@@ -40,6 +47,7 @@ class Saving:
 
     def guard(self) -> None:
         """Watches for a sudden end while there is something to lose. Launchers and pools send SIGTERM."""
+        self._periodic.set_interval(self._settings.save_interval_s if self.unsaved() else 0)
         if self.unsaved() or self.reports_at_exit:
             immediate_exit.listen(self.finish)
         else:
@@ -87,8 +95,26 @@ class Saving:
             self._use_result(lambda profile: profile.save(path))
         self.guard()
 
+    @uninterrupted
+    def _save_so_far(self) -> None:
+        from dataclasses import replace
+
+        def save(profile: "Profile") -> None:
+            unfinished = type(profile)(replace(profile.contents, notes=(_UNFINISHED, *profile.notes)))
+            for path in filter(None, map(self._path, self.unsaved())):
+                unfinished.save(path)
+
+        try:
+            # The session may have ended while this waited for the lock. A sweep would disturb the program.
+            if self._settings.save_interval_s:
+                self._use_result(save, may_measure=False)
+        except OpprofError as error:
+            if str(error) != self._last_failure:
+                warn(f"{error} It will be tried again.")
+            self._last_failure = str(error)
+
     def _path(self, output: Output | None) -> str | None:
         # Most forks only go on to run another program.
-        if output is None or (self.is_forked and not self._use_result(lambda profile: profile.records)):
+        if output is None or (self.is_forked and not own_module("_native").has_records()):
             return None
         return output.path()

@@ -26,6 +26,7 @@ class Settings:
         self.options: Values = {}  # from the command line
         self.flags = Flags(on_flag_change)
         self.own_packages: set[str] = set()  # all that `own` has named in this session
+        self.save_interval_s = 0.0  # `save_every`, while the session runs
         self._wants_peek = False
 
     def value(self, name: str) -> Value:
@@ -67,6 +68,7 @@ class Settings:
         from opprof.session import own_code, sampling
 
         values = self.recording_flags()
+        self.save_interval_s = float(values.pop("save_every") or 0)
         for output in (self.value("output"), self.output_at_exit()):
             values |= implied_by_output(output)
         if values["rerun"] == "auto":

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -42,6 +42,13 @@ def with_own_modules(function: Callable[_Parameters, _Result]) -> Callable[_Para
             sys.path = path
 
     return wrapper
+
+
+@functools.cache
+@with_own_modules
+def own_module(name: str) -> Any:
+    """One of opprof's. Most are imported when first needed, to keep `import opprof` cheap."""
+    return importlib.import_module(f"opprof.{name}")
 
 
 def set_own_modules_aside() -> None:

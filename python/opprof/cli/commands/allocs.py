@@ -22,6 +22,13 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument(
         "--over-time", action="store_true", help="draw memory over time even if the profile has buffers"
     )
+    parser.add_argument("--by", metavar="KEY", help="group a profile's allocations by op or line")
+    parser.add_argument(
+        "--sort",
+        metavar="COLUMN",
+        default="AtPeak",
+        help="sort them by a column, largest first: Allocated, Blocks, AtEnd, ... (default: %(default)s)",
+    )
     view_options.add_top(parser, default="all")
     parser.set_defaults(handler=_allocs)
 
@@ -37,5 +44,5 @@ def _allocs(args: argparse.Namespace) -> int:
     # The plot comes first, so that it is there even if nobody reads the table to its end.
     if args.output is not None:
         allocations.plot(args.output, over_time=args.over_time)
-    allocations.report(top=top)
+    allocations.report(args.sort, by=args.by, top=top)
     return 0

@@ -66,6 +66,11 @@ def _run(args: argparse.Namespace) -> int:
     control.settings.options = flag_options.given_flags(args)
     executable = None if args.python_option else find_program(words[0])
     _check_options(args, is_native=executable is not None)
+    if control.settings.options.get("save_every"):
+        if executable is not None or args.repeat is not None:
+            raise UsageError("--save-every is for one run of a Python program; leave it out here.")
+        if not control.settings.output_at_exit():
+            raise UsageError("--save-every needs a file to save to; add -o run.json.")
     if executable is not None and args.repeat is None:
         from opprof.cli.launch import native
 

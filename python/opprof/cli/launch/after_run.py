@@ -33,7 +33,9 @@ class AfterRun:
             shown, sort_key = self.shaped(profile)
             top = view_options.top_rows(self._args.top)
             with contextlib.suppress(OSError):
-                shown.report(sort_key, top=top, hide_relay=self._args.hide_relay, file=file)
+                shown.report(
+                    sort_key, top=top, hide_relay=self._args.hide_relay, details=self._args.details, file=file
+                )
                 file.flush()
         return is_saved and not self._refusals
 

@@ -1,22 +1,23 @@
 """The flags as options, the same wherever a program is run."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
 from opprof.session.flags import FLAGS, Flag, Values, implied_by_output
 
 
-def add_flag_options(parser: argparse.ArgumentParser) -> None:
+def add_flag_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     group = parser.add_argument_group("flags")
     for flag in FLAGS.values():
         # That one is among the table's options.
-        if flag.name != "hide_relay":
+        if flag.name not in ("hide_relay", *without):
             _add_flag(group, flag)
 
 
 def given_flags(args: argparse.Namespace) -> Values:
     """Those that were given, and the recording that the output and the table need."""
-    values = {flag: getattr(args, flag.name) for flag in FLAGS.values()}
+    values = {flag: getattr(args, flag.name, None) for flag in FLAGS.values()}
     given = {
         flag.name: flag.check(value, _option(flag)) for flag, value in values.items() if value is not None
     }

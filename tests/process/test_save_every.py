@@ -1,0 +1,74 @@
+"""The flag `save_every`."""
+
+import signal
+import threading
+import time
+
+import pytest
+
+from opprof import load, profiler
+from session_helpers import counts, opprof_run, wait_until, write_program, x
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def is_unfinished(profile):
+    return any("save_every" in note for note in profile.notes)
+
+
+def test_the_file_follows_the_run_and_the_last_save_stands(tmp_path):
+    threads = threading.active_count()
+    with profiler.profile(output="run.json", save_every=0.02):
+        for calls in (1, 2):
+            x + x
+            wait_until((tmp_path / "run.json").exists)
+            wait_until(lambda calls=calls: counts(load("run.json")) == {"add": calls})
+        assert is_unfinished(load("run.json"))
+        x + x
+    wait_until(lambda: threading.active_count() == threads)
+    assert (counts(load("run.json")), is_unfinished(load("run.json"))) == ({"add": 3}, False)
+
+
+def test_a_failure_is_told_once_and_tried_again(tmp_path, capsys):
+    (tmp_path / "gone").mkdir()
+    errors = []
+    with profiler.profile(output="gone/run.json"):
+        (tmp_path / "gone").rmdir()
+        profiler.flags.save_every = 0.01
+        wait_until(lambda: errors.append(capsys.readouterr().err) or any(errors))
+        time.sleep(0.1)
+        (tmp_path / "gone").mkdir()
+        wait_until((tmp_path / "gone" / "run.json").exists)
+    assert "".join([*errors, capsys.readouterr().err]).count("tried again") == 1
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_killed_job_and_its_killed_worker_have_profiles(tmp_path, method):
+    source = f"""
+        import multiprocessing, time
+        def work(file):
+            x * x
+            while not (os.path.exists(file) and "multiply" in open(file).read()):
+                time.sleep(0.01)
+            os.kill(os.getpid(), 9)
+        if __name__ == "__main__":
+            worker = multiprocessing.get_context({method!r}).Process(target=work, args=["out/rank0.json"])
+            worker.start()
+            worker.join()
+            work("out/main.json")
+    """
+    done = opprof_run("--save-every", "0.05", "-o", "out/", write_program(tmp_path, source))
+    profile = load("out")
+    assert (done.returncode, counts(profile)["multiply"], is_unfinished(profile)) == (
+        -signal.SIGKILL,
+        2,
+        True,
+    )
+
+
+def test_the_option_needs_an_output(tmp_path):
+    done = opprof_run("--save-every", "5", write_program(tmp_path, "print('ran')"))
+    assert (done.returncode, done.stdout, "add -o" in done.stderr) == (2, "", True)
