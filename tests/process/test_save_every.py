@@ -7,7 +7,7 @@ import time
 import pytest
 
 from opprof import load, profiler
-from session_helpers import counts, opprof_run, wait_until, write_program, x
+from session_helpers import PATIENCE_S, counts, opprof_run, wait_until, write_program, x
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +51,8 @@ def test_a_killed_job_and_its_killed_worker_have_profiles(tmp_path, method):
         import multiprocessing, time
         def work(file):
             x * x
-            while not (os.path.exists(file) and "multiply" in open(file).read()):
+            import faulthandler; faulthandler.dump_traceback_later({PATIENCE_S}, exit=True)
+            while not (os.path.exists(file) and '"multi' + 'ply"' in open(file).read()):
                 time.sleep(0.01)
             os.kill(os.getpid(), 9)
         if __name__ == "__main__":

@@ -22,7 +22,7 @@ class ImmediateExit:
 
     def stop_listening(self, function: Callable[[], object]) -> None:
         self._functions.pop(function, None)
-        if not self._functions and os._exit is self:  # type: ignore[comparison-overlap]
+        if not self._functions and os._exit is self:
             os._exit = posix._exit
 
     def __call__(self, status: int) -> None:

@@ -71,8 +71,7 @@ class Identity:
         if self._as_worker is not None:
             return self._as_worker.job_rank
         # The worker of a parent that is not profiled has only the number that `multiprocessing` gave it.
-        process = sys.modules.get("multiprocessing.process")
-        if process is not None and (numbers := process.current_process()._identity):
+        if numbers := getattr(_from_multiprocessing("_current_process"), "_identity", ()):
             return JobRank(numbers[0] - 1)
         return launched
 
@@ -81,8 +80,7 @@ class Identity:
 
     def is_child(self) -> bool:
         """A worker of `multiprocessing`, or a fork of a profiled process."""
-        process = sys.modules.get("multiprocessing.process")
-        return self._parent_pid is not None or (process is not None and process.parent_process() is not None)
+        return self._parent_pid is not None or _from_multiprocessing("_parent_process") is not None
 
     def is_one_of_many(self) -> bool:
         own = self.job_rank()
@@ -129,6 +127,11 @@ class Identity:
         self._parent_pid = None if self._job is None else self._pid
         self._pid = os.getpid()
         self.workers = []
+
+
+def _from_multiprocessing(name: str) -> object:
+    """None if it is not imported, or another thread is still importing it."""
+    return getattr(sys.modules.get("multiprocessing.process"), name, None)
 
 
 def launcher_rank() -> JobRank:

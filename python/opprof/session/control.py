@@ -25,7 +25,7 @@ _Outcome = TypeVar("_Outcome")
 
 class Control:
     def __init__(self) -> None:
-        self.settings = Settings(self._flag_changed)
+        self.settings: Settings = Settings(self._flag_changed)
         self.saving = Saving(self.settings, self.stop, self.use_result)
         self.is_running = False
         self._has_hooks = False

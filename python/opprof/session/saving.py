@@ -47,7 +47,11 @@ class Saving:
 
     def guard(self) -> None:
         """Watches for a sudden end while there is something to lose. Launchers and pools send SIGTERM."""
-        self._periodic.set_interval(self._settings.save_interval_s if self.unsaved() else 0)
+        interval_s = self._settings.save_interval_s if self.unsaved() else 0
+        if interval_s:
+            # On the saving thread, this import could meet the program's own, or a fork.
+            own_module("session.live")
+        self._periodic.set_interval(interval_s)
         if self.unsaved() or self.reports_at_exit:
             immediate_exit.listen(self.finish)
         else:
@@ -108,7 +112,7 @@ class Saving:
             # The session may have ended while this waited for the lock. A sweep would disturb the program.
             if self._settings.save_interval_s:
                 self._use_result(save, may_measure=False)
-        except OpprofError as error:
+        except Exception as error:  # The thread must outlive whatever goes wrong in one save.
             if str(error) != self._last_failure:
                 warn(f"{error} It will be tried again.")
             self._last_failure = str(error)

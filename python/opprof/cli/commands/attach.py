@@ -41,4 +41,4 @@ def _attach(args: argparse.Namespace) -> int:
     # The job's own variables must not add to what was asked for here.
     sent = {name: flags[name] for name in FLAGS if name not in ("enable", "output", "save_every")}
     profile = profile_process(args.pid, sent, duration_s)
-    return 0 if AfterRun(args).report(profile, output and output.path(args.pid), sys.stdout) else 1
+    return 0 if AfterRun(args).report(profile, output.path(args.pid) if output else None, sys.stdout) else 1

@@ -48,7 +48,7 @@ def run(path: str, words: Sequence[str], options: Values, args: argparse.Namespa
     for index, (process, profile) in enumerate(profiles.items()):
         if len(profiles) > 1 and not args.quiet:
             warn(f"process {process}:")
-        file = output and (output.path_of_child if index else output.path)(process)
+        file = (output.path_of_child if index else output.path)(process) if output else None
         succeeded &= AfterRun(args).report(profile, file, None if args.quiet else sys.stderr)
     return _leave(status) or (0 if succeeded else 1)
 

@@ -67,7 +67,7 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
             after.save(profile, output.path(pid))
         output = None
     is_reported = after.report(
-        merge(runs.values()), output and output.path(), None if args.quiet else sys.stderr
+        merge(runs.values()), output.path() if output else None, None if args.quiet else sys.stderr
     )
     return status or int(not is_reported)
 
