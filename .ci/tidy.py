@@ -1,6 +1,6 @@
 """Runs clang-tidy on all C and C++: tidy.py [PART_OF_A_PATH ...] [-- CLANG_TIDY_OPTION ...]
 
-Each folder is one unit, so that the headers are parsed once. It needs the Python that has NumPy, PyTorch and
+Each folder is one unit, so that the headers are parsed once. It needs the Python that has NumPy, PyTorch, nanobind and
 pybind11, llama.cpp in OPPROF_LLAMA_CPP, the simulated GPU's wheels, and HIP's headers.
 """
 
@@ -22,7 +22,9 @@ ALONE = (
     "csrc/probes/kernels*",
     "tests/core/main.cpp",
     "tests/adapters/ggml/*",
+    "tests/adapters/compiled/extensions/*",
     "tests/simulated_gpu/*_check.cpp",
+    "csrc/platform/private_new.cpp",
     "examples/engine/*",
 )
 SIMULATOR = "tests/simulated_gpu/runtime/*"
@@ -59,12 +61,13 @@ def common_options() -> list[str]:
     foreign = [
         Path(sysconfig.get_paths()["include"]),
         package_folder("pybind11") / "include",
+        package_folder("nanobind") / "include",
         package_folder("torch") / "include",
         *package_folder("numpy").glob("*core/include"),
         *wheels.glob("cuda/nvidia/*/include"),
         Path(os.environ["OPPROF_LLAMA_CPP"]) / "include",
     ]
-    ours = [f"-I{ROOT}/csrc", f"-I{ROOT}/csrc/include", '-DOPPROF_VERSION="0"']
+    ours = [f"-I{ROOT}/csrc", f"-I{ROOT}/csrc/include", '-DOPPROF_VERSION="0"', "-DOPPROF_PRIVATE_RUNTIME"]
     return [*ours, *(f"-isystem{folder}" for folder in foreign)]
 
 

@@ -1,4 +1,3 @@
-import gc
 import os
 
 import pytest
@@ -19,11 +18,6 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
-
-
-def pytest_collection_finish():
-    # Each start looks through all objects for ufuncs, and the tests' imports make half a million.
-    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
