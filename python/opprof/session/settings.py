@@ -24,7 +24,7 @@ class Settings:
         self.blocks: list[Block] = []
         self.keywords: Values = {}  # of the call that started the session
         self.options: Values = {}  # from the command line
-        self.flags = Flags(on_flag_change)
+        self.flags: Flags = Flags(on_flag_change)
         self.own_packages: set[str] = set()  # all that `own` has named in this session
         self.save_interval_s = 0.0  # `save_every`, while the session runs
         self._wants_peek = False
