@@ -48,6 +48,8 @@ def count_faults(folder: Path, way: str, loop: str, size: int) -> int:
     # As in an installed package, modules are not compiled again at each import.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "cache")}
     environment |= dict.fromkeys(THREAD_VARIABLES, "1") | {"OPPROF_LIMITS": "off"}
+    # How many huge pages fit in an array depends on its address, which changes from run to run.
+    environment["NUMPY_MADVISE_HUGEPAGE"] = "0"
     child = subprocess.run(
         [sys.executable, *arguments, script], capture_output=True, text=True, env=environment
     )
