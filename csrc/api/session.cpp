@@ -35,8 +35,8 @@ class OutputFile {
   // Keeps child processes from saving to this file.
   void claim() {
     claims_ = settings::with_claim(settings::variable(settings::kClaimsVariable), path());
-    setenv(settings::kClaimsVariable, claims_.c_str(),
-           1);  // NOLINT(concurrency-mt-unsafe): only with an output
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): only when an output is set
+    setenv(settings::kClaimsVariable, claims_.c_str(), 1);
   }
 
   void save(Snapshot snapshot) const {

@@ -157,7 +157,7 @@ void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
 }
 
 void* exception_state() noexcept {
-  thread_local std::array<void*, 4> state{};
+  thread_local std::array<uintptr_t, 4> state{};
   return state.data();
 }
 

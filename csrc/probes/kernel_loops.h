@@ -17,7 +17,7 @@ namespace opprof::probes::loops {
 
 // Most of that type, for vectors of a fixed size. `Isa` derives from it, so each target has its own copy.
 template <class Isa, size_t kBytes>
-struct FixedVectors {
+struct FixedVectors {  // NOLINT(bugprone-crtp-constructor-accessibility): it is never constructed
   // NOLINTBEGIN(modernize-use-using): GCC drops a dependent size from an alias
   typedef double Doubles __attribute__((vector_size(kBytes), may_alias));
   typedef float Floats __attribute__((vector_size(kBytes), may_alias));

@@ -30,7 +30,7 @@ constexpr std::array<std::pair<const char*, const char*>, 5> kLaunchers{{
 
 std::optional<int> number_in(const std::string& text) {
   const bool is_number =
-      !text.empty() && text.size() <= kMostDigits && text.find_first_not_of(kDigits) == text.npos;
+      !text.empty() && text.size() <= kMostDigits && text.find_first_not_of(kDigits) == std::string::npos;
   return is_number ? std::optional(std::stoi(text)) : std::nullopt;
 }
 

@@ -1,15 +1,16 @@
 #include "adapters/ggml/method.h"
 
 #include <atomic>
+#include <cstdlib>
 
 #include "adapters/ggml/notes.h"
-#include "settings/output_path.h"
 
 namespace opprof::ggml {
 namespace {
 
 Method chosen_by_variable() {
-  const std::string name = settings::variable("OPPROF_GGML_METHOD");
+  const char* const text = std::getenv("OPPROF_GGML_METHOD");  // NOLINT(concurrency-mt-unsafe)
+  const std::string name = text == nullptr ? "" : text;
   if (name == "nodes") return Method::kNodes;
   if (name == "callback") return Method::kCallback;
   if (!name.empty() && name != "hooks") {

@@ -73,7 +73,8 @@ def test_a_mixture_reads_only_the_chosen_experts(graphs, tmp_path):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_reruns_leave_every_byte_as_it_was(graphs, tmp_path, threads):
     command = [graphs, "mixed", "backend", threads]
-    done, profile = run_profiled(tmp_path, command, "--warmup", 1, "--rerun", 3, "--by", "node", env=PASSIVE)
+    options = "--warmup", 1, "--rerun", 3, "--by", "node", "--details"
+    done, profile = run_profiled(tmp_path, command, *options, env=PASSIVE)
     assert done.stdout == run_plain(command, PASSIVE).stdout
     outcomes = {name: (record.runs, record.once) for name, record in nodes_of(profile).items()}
     assert outcomes.pop("SCALE") == (1, "overlap")
