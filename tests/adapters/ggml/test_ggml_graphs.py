@@ -73,14 +73,15 @@ def test_a_mixture_reads_only_the_chosen_experts(graphs, tmp_path):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_reruns_leave_every_byte_as_it_was(graphs, tmp_path, threads):
     command = [graphs, "mixed", "backend", threads]
-    options = "--warmup", 1, "--rerun", 3, "--by", "node", "--details"
-    done, profile = run_profiled(tmp_path, command, *options, env=PASSIVE)
+    done, profile = run_profiled(tmp_path, command, "--warmup", 1, "--rerun", 3, "--by", "node", env=PASSIVE)
     assert done.stdout == run_plain(command, PASSIVE).stdout
     outcomes = {name: (record.runs, record.once) for name, record in nodes_of(profile).items()}
     assert outcomes.pop("SCALE") == (1, "overlap")
     assert outcomes.pop("ACC") == (1, "unsafe")
     assert set(outcomes.values()) == {(4, None)}
-    assert "ran once: not known to be safe to repeat (ACC)" in done.stderr
+    assert "o ran once" in done.stderr
+    detailed = opprof_command("report", tmp_path / "run.json", "--by", "node", "--details")
+    assert "ran once: not known to be safe to repeat (ACC)" in detailed.stdout
 
 
 def test_a_devices_graph_is_timed_whole_unless_sync_is_on(graphs, tmp_path):
