@@ -12,7 +12,7 @@ namespace opprof::arrays {
 class OperandHash {
  public:
   // It may be read before the call.
-  [[gnu::always_inline]] explicit OperandHash(const OpCall& call)
+  explicit OperandHash(const OpCall& call)
       : spec_(call.spec), hash_(reinterpret_cast<uintptr_t>(&call.spec)) {
     const python::Invocation& invocation = call.invocation;
     const size_t first = invocation.self_is_first ? 1 : 0;
@@ -24,7 +24,7 @@ class OperandHash {
   uint64_t value() const { return hash_; }
 
   // The hash with the result, which may be null, added.
-  [[gnu::always_inline]] uint64_t with_result(PyObject* result) {
+  uint64_t with_result(PyObject* result) {
     if (result == nullptr) return 0;
     if (!Py_IS_TYPE(result, np.array_type)) {
       add_other_result(result);
@@ -41,6 +41,8 @@ class OperandHash {
   bool is_complete() const { return is_complete_; }
 
  private:
+  static constexpr size_t kMostArrays = 6;
+
   // Odd numbers with no relation to each other. A multiplication is cheaper than `mix`, and at 64 bits two
   // calls from one line do not collide in practice.
   static constexpr uint64_t kPerValue = 0x9E3779B97F4A7C15;
@@ -48,11 +50,11 @@ class OperandHash {
   static constexpr uint64_t kPerLength = 0xA0761D6478BD642F;
 
   template <class Integer>
-  [[gnu::always_inline]] void add(Integer value) {
+  void add(Integer value) {
     hash_ = (hash_ * kPerValue) + static_cast<uint64_t>(value);
   }
 
-  [[gnu::always_inline]] void add_argument(PyObject* value, size_t position) {
+  void add_argument(PyObject* value, size_t position) {
     if (Py_IS_TYPE(value, np.array_type)) {
       add_array(*reinterpret_cast<Ndarray*>(value), true);
     } else {
@@ -61,45 +63,50 @@ class OperandHash {
   }
 
   // For overlapping inputs it matters how far apart they lie. For a result it only matters that it is a view.
-  [[gnu::always_inline]] void add_array(const Ndarray& array, bool with_distances) {
+  void add_array(const Ndarray& array, bool with_distances) {
     const auto bytes = static_cast<uint64_t>(item_bytes(*array.descr));
     uint64_t layout = (bytes << 24U) + (static_cast<uint64_t>(array.rank) << 16U) + array.descr->type_number;
-    const auto address = reinterpret_cast<uintptr_t>(array.data);
-    Extent extent{address, address + bytes};
-    const auto add_axis = [&](int axis) {
+    auto begin = reinterpret_cast<uintptr_t>(array.data);
+    uintptr_t end = begin + bytes;
+    for (int axis = 0; axis < array.rank; ++axis) {
       const auto length = static_cast<uint64_t>(array.dims[axis]);
       const auto stride = static_cast<uint64_t>(array.strides[axis]);
-      layout = ((layout * kPerAxis) + (length * kPerLength)) + stride;
-      (array.strides[axis] < 0 ? extent.begin : extent.end) += (length - 1) * stride;
-    };
-    if (array.rank == 1) {
-      add_axis(0);
-    } else {
-      for (int axis = 0; axis < array.rank; ++axis) add_axis(axis);
+      layout = (layout * kPerAxis) + (length * kPerLength) + stride;
+      if (array.strides[axis] < 0) {
+        begin += (length - 1) * stride;
+      } else {
+        end += (length - 1) * stride;
+      }
     }
     add(layout);
     for (size_t at = 0; at < array_count_; ++at) {
-      if (!extents_[at].meets(extent)) continue;
-      add(~at);
-      if (with_distances) add(extent.begin - extents_[at].begin);
+      if (begin < ends_[at] && begins_[at] < end) add_overlap(at, with_distances ? begin - begins_[at] : 0);
     }
-    if (array_count_ < extents_.size() && is_builtin(*array.descr)) {
-      extents_[array_count_++] = extent;
+    if (array_count_ < kMostArrays && is_builtin(*array.descr)) {
+      begins_[array_count_] = begin;
+      ends_[array_count_++] = end;
     } else {
       is_complete_ = false;
     }
   }
 
-  void add_keywords(const python::Invocation& invocation);
+  [[gnu::noinline]] void add_overlap(size_t earlier_array, uintptr_t distance) {
+    add(~earlier_array);
+    add(distance);
+  }
+
+  [[gnu::noinline]] void add_keywords(const python::Invocation& invocation);
   // An integer's value matters to an option, such as an axis, and not to an operand or an index.
-  void add_other(PyObject* value, bool is_option, int depth);
-  void add_other_result(PyObject* result);
+  [[gnu::noinline]] void add_other(PyObject* value, bool is_option, int depth);
+  [[gnu::noinline]] void add_other_result(PyObject* result);
 
   const OpSpec& spec_;
   uint64_t hash_;
   size_t array_count_ = 0;
   bool is_complete_ = true;
-  std::array<Extent, 6> extents_;
+  // The arrays' extents. Copying them as structs would stall the processor.
+  std::array<uintptr_t, kMostArrays> begins_;
+  std::array<uintptr_t, kMostArrays> ends_;
 };
 
 }  // namespace opprof::arrays

@@ -36,17 +36,18 @@ class QuickCall {
 
   // Starts the timing.
   [[gnu::always_inline]] explicit QuickCall(ThreadState& thread)
-      : before_(thread.ledger_), epoch_(thread.epoch_) {
+      : before_(thread.ledger_), clock_(&thread.session_.clock_), epoch_(thread.epoch_) {
     ++thread.open_calls_;
-    started_ns_ = thread.session_.clock_.now_ns();
+    started_ns_ = clock_->now_ns();
   }
 
   [[gnu::always_inline]] void start(ThreadState& thread) { *this = QuickCall(thread); }
 
   // False if the session has stopped or started again since.
   [[gnu::always_inline]] bool stop(ThreadState& thread) {
-    Session& session = thread.session_;
-    span_ns_ = session.clock_.now_ns() - started_ns_ - session.clock_cost_ns_;
+    const int64_t ended_ns = clock_->now_ns();
+    const Session& session = thread.session_;
+    span_ns_ = ended_ns - started_ns_ - session.clock_cost_ns_;
     --thread.open_calls_;
     if (thread.paused_at_ns_ >= started_ns_) thread.absorb_pause();
     elapsed_ns_ = std::max<int64_t>(0, span_ns_ - (thread.ledger_.occupied_ns - before_.occupied_ns));
@@ -80,6 +81,7 @@ class QuickCall {
 
  private:
   Ledger before_;
+  Clock* clock_ = nullptr;
   int64_t started_ns_ = 0;
   int64_t span_ns_ = 0;
   int64_t elapsed_ns_ = 0;  // the span, less pauses and inner calls

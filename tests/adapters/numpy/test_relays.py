@@ -65,6 +65,27 @@ def test_an_op_with_no_model_and_no_children_has_its_operands_bytes():
     assert (op.name, op.relay, *cost(op)) == ("unravel_index", False, 24, 48, None)
 
 
+def test_greenlets_that_are_suspended_in_an_op_do_not_make_each_other_relays():
+    greenlet = pytest.importorskip("greenlet")
+    main = greenlet.getcurrent()
+
+    def numbers():
+        for number in range(3):
+            main.switch()
+            yield number
+
+    def work():
+        workers = [greenlet.greenlet(lambda: np.fromiter(numbers(), float)) for _ in range(4)]
+        # They end both in the order in which they began and against it.
+        for worker in workers * 3 + [workers[at] for at in (1, 0, 3, 2)]:
+            worker.switch()
+
+    profile = profiled(work)
+    (op,) = profile.ops
+    assert (op.name, op.calls, op.relay, op.bytes_out) == ("fromiter", 4, False, 4 * 24)
+    assert op.total_ns == op.self_ns <= profile.wall_ns
+
+
 def test_hide_relay():
     profile = profile_of("np.diff(v)")
     names = [{row[0].split()[0] for row in profile.rows(hide_relay=hide)[1:]} for hide in (False, True)]

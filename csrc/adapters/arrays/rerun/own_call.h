@@ -13,12 +13,12 @@ struct OwnCall {
   OpCall op;
   bool is_settled = false;
 
-  [[gnu::always_inline, gnu::flatten]] void run() {
+  void run() {
     is_settled = true;
     op.result = op.invocation.call();
   }
 
-  [[gnu::always_inline]] void run(Call& call) {
+  void run(Call& call) {
     call.start();
     run();
     call.stop();

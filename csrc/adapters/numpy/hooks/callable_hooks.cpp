@@ -7,6 +7,7 @@
 #include "adapters/numpy/hooks/ufunc_specs.h"
 #include "base/flat_map.h"
 #include "core/session.h"
+#include "opprof_slot_table.hpp"
 
 namespace opprof::numpy {
 namespace {
@@ -33,6 +34,14 @@ struct Hooked {
 auto& hooked = *new FlatMap<Address, Hooked>;
 bool is_watching_ufuncs = false;
 
+// What `hooked` says of the latest callables, in one load where that takes four.
+struct RecentCallable {
+  Address signature{};
+  vectorcallfunc original = nullptr;
+  const OpSpec* spec = nullptr;
+};
+SlotTable<RecentCallable, 64> recent;
+
 // One for each of the two types, for a caller that copied our hook and calls it after the stop.
 vectorcallfunc last_ufunc_original = nullptr;
 vectorcallfunc last_dispatcher_original = nullptr;
@@ -42,7 +51,8 @@ vectorcallfunc& vectorcall_of(PyObject* object) {
                                             Py_TYPE(object)->tp_vectorcall_offset);
 }
 
-PyObject* observe_method(const Hooked& entry, UfuncMethod method, const Invocation& invocation) {
+[[gnu::noinline]] PyObject* observe_method(const Hooked& entry, UfuncMethod method,
+                                           const Invocation& invocation) {
   const OpSpec*& spec = entry.specs[static_cast<size_t>(method)];
   if (spec == nullptr) {
     try {
@@ -55,16 +65,30 @@ PyObject* observe_method(const Hooked& entry, UfuncMethod method, const Invocati
   return observe(*spec, invocation);
 }
 
-PyObject* vectorcall_hook(PyObject* callable, PyObject* const* args, size_t count_and_flag, PyObject* names) {
+Invocation vectorcall(vectorcallfunc original, PyObject* callable, PyObject* const* args,
+                      size_t count_and_flag, PyObject* names) {
+  return {Convention::kVectorcall, false, reinterpret_cast<void*>(original), callable, args,
+          count_and_flag,          names};
+}
+
+[[gnu::noinline]] PyObject* look_up_and_observe(PyObject* callable, PyObject* const* args,
+                                                size_t count_and_flag, PyObject* names) {
   const Hooked* entry = hooked.find({callable});
   if (entry == nullptr) {
     const bool is_ufunc = Py_IS_TYPE(callable, np.ufunc_type);
     return (is_ufunc ? last_ufunc_original : last_dispatcher_original)(callable, args, count_and_flag, names);
   }
-  const Invocation invocation{
-      Convention::kVectorcall, false, reinterpret_cast<void*>(entry->original), callable, args,
-      count_and_flag,          names};
-  return observe_method(*entry, UfuncMethod::kCall, invocation);
+  if (entry->specs[0] != nullptr)
+    recent.slot_for(Address{callable}) = {{callable}, entry->original, entry->specs[0]};
+  return observe_method(*entry, UfuncMethod::kCall,
+                        vectorcall(entry->original, callable, args, count_and_flag, names));
+}
+
+[[gnu::flatten]] PyObject* vectorcall_hook(PyObject* callable, PyObject* const* args, size_t count_and_flag,
+                                           PyObject* names) {
+  const RecentCallable* const known = recent.find(Address{callable});
+  if (known == nullptr) return look_up_and_observe(callable, args, count_and_flag, names);
+  return observe(*known->spec, vectorcall(known->original, callable, args, count_and_flag, names));
 }
 
 const Hooked* hook(PyObject* object, vectorcallfunc& last_original) {
@@ -108,6 +132,7 @@ destructor original_dealloc = nullptr;
 
 void dealloc_hook(PyObject* ufunc) {
   hooked.erase({ufunc});
+  recent.slot_for(Address{ufunc}) = {};
   original_dealloc(ufunc);
 }
 
@@ -199,6 +224,7 @@ void hook_ufuncs_in(PyObject* module, const char* trusted_library) {
     if (reinterpret_cast<Ufunc*>(value)->object != nullptr) continue;
     entry->trusted_library = trusted_library;
     entry->specs = {};
+    recent.clear();
   }
 }
 
@@ -209,6 +235,7 @@ void hook_dispatcher(PyObject* object, const OpSpec& spec) {
 
 void unhook_callables() {
   if (std::exchange(is_watching_ufuncs, false)) allow_direct_calls(true);
+  recent.clear();
   const auto released = std::exchange(hooked, {});
   released.for_each([](const Address& address, const Hooked& entry) {
     vectorcallfunc& pointer = vectorcall_of(address.object);

@@ -25,18 +25,19 @@ struct CallSite {
   python::RunningFrame frame = python::innermost_frame();
   LastCall& last_call = last_call_at(frame, op);
 
-  [[gnu::always_inline]] CallSignature by_instruction(const OperandHash& operands) const {
+  CallSignature by_instruction(const OperandHash& operands) const {
     // Whose code it is may change, as with the flag `own`.
     return {thread.table_id(), operands.value() + python::code_owners_version(), frame.code,
             (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset)};
   }
 
-  CallSignature by_stack(const OperandHash& operands, StackId stack) const {
+  [[gnu::noinline]] CallSignature by_stack(const OperandHash& operands) const {
+    const StackId stack = python::find_caller(thread.session(), 1).stack;
     return {thread.table_id(), operands.value(), nullptr, (uint64_t{scope} << 32U) | stack};
   }
 };
 
-[[gnu::always_inline]] inline bool may_remember_calls(const ThreadState& thread) {
+bool may_remember_calls(const ThreadState& thread) {
   const Options& options = thread.session().options();
   return QuickCall::is_possible(thread, true) && !options.wants_extra_runs() &&
          !options.record_memory.get() && !options.record_shape.get() && options.stack_depth.get() == 1;
@@ -46,8 +47,7 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
               const Cost& cost) {
   const bool is_by_stack = caller.frame != site.frame.handle;
   OperandHash operands(op);
-  const CallSignature signature =
-      is_by_stack ? site.by_stack(operands, caller.stack) : site.by_instruction(operands);
+  const CallSignature signature = is_by_stack ? site.by_stack(operands) : site.by_instruction(operands);
   const uint64_t result = operands.with_result(op.result);
   if (!operands.is_complete()) return;
   site.last_call = is_by_stack ? LastCall::kRememberedByStack : LastCall::kRememberedByInstruction;
@@ -91,6 +91,9 @@ bool hands_work_on(const OpCall& call) {
   return optimize != nullptr && optimize != Py_False;
 }
 
+// It goes up whenever the thread changes its context variables for another set, as greenlets do.
+uint64_t coroutine_switches() { return PyThreadState_Get()->context_ver; }
+
 // The general path, for any call under any flags.
 [[gnu::noinline]] void measure(OwnCall& own, const CallSite& site) {
   // NumPy only hands such a call to the array's own library, as it does for `cupy_array + 1`.
@@ -107,6 +110,7 @@ bool hands_work_on(const OpCall& call) {
     const AllocatingOp allocating(own.op.spec.op, options.record_memory.get());
     if (!owns_work) call.await_children();
     if (site.last_call == LastCall::kLong) call.watch_page_faults();
+    const uint64_t switches = coroutine_switches();
     if (options.wants_extra_runs() && !description.is_relay) {
       HostScratch scratch(session.host());
       const std::optional<NoRerunReason> reason = own.run_with_extra_runs(call, own.op.spec, scratch);
@@ -115,6 +119,8 @@ bool hands_work_on(const OpCall& call) {
     } else {
       own.run(call);
     }
+    // While it was suspended, other greenlets' ops ended. They do not make it a relay.
+    if (owns_work && coroutine_switches() != switches) call.disown_children();
   }
   description.gil_was_taken = gil.was_taken();
   describe_and_record(own.op, site, call, description);
@@ -128,14 +134,13 @@ bool hands_work_on(const OpCall& call) {
 }
 
 // The quick path. Unless the call's signature is remembered, it leaves the call unmade.
-[[gnu::always_inline]] inline void repeat(OwnCall& own, const CallSite& site) {
+void repeat(OwnCall& own, const CallSite& site) {
   ThreadState& thread = site.thread;
   const QuickCall::Bookkeeping bookkeeping(thread);
   OperandHash operands(own.op);
-  const RememberedCall* const known =
-      remembered_calls.find(site.last_call == LastCall::kRememberedByInstruction
-                                ? site.by_instruction(operands)
-                                : site.by_stack(operands, python::find_caller(thread.session(), 1).stack));
+  const RememberedCall* const known = remembered_calls.find(
+      site.last_call == LastCall::kRememberedByInstruction ? site.by_instruction(operands)
+                                                           : site.by_stack(operands));
   if (known == nullptr) return;
   // Copied, because another call may take the slot during this one.
   const uint64_t result = known->result;
@@ -156,11 +161,26 @@ bool hands_work_on(const OpCall& call) {
   }
 }
 
+// As ThreadState::current, which takes two calls into other libraries. The GIL guards the cache.
+ThreadState& current_thread() {
+  static struct {
+    const PyThreadState* python;
+    uint64_t id;
+    ThreadState* ours;
+  } last;
+  const PyThreadState* const thread = PyThreadState_Get();
+  if (thread != last.python || thread->id != last.id) last = {thread, thread->id, &ThreadState::current()};
+  return *last.ours;
+}
+
+[[gnu::noinline]] bool is_owners_work(const Owners& owners) {
+  return python::only_library_code_runs_since(owners.owners_caller());
+}
+
 // A call that is part of another op, the library's or the user's own, is left unmade.
-[[gnu::always_inline]] inline void record_unless_owned(OwnCall& own, Session& session) {
-  ThreadState& thread = ThreadState::current();
-  const Owners& owners = thread.owners();
-  if (owners.has_owner() && python::only_library_code_runs_since(owners.owners_caller())) return;
+void record_unless_owned(OwnCall& own, Session& session) {
+  ThreadState& thread = current_thread();
+  if (thread.owners().has_owner() && is_owners_work(thread.owners())) return;
   const ThreadState::InQuickHook in_hook(thread);
   const python::Region::Surroundings around = python::Region::surroundings(session);
   if (around.is_owned) return;
@@ -171,7 +191,7 @@ bool hands_work_on(const OpCall& call) {
 
 }  // namespace
 
-PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
+[[gnu::flatten]] PyObject* observe(const OpSpec& spec, const python::Invocation& invocation) {
   // Making the spec made the session.
   Session& session = *Session::instance_if_made();
   OwnCall own{{spec, invocation}};
