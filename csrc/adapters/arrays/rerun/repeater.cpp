@@ -97,10 +97,14 @@ void ScratchRepeater::close() {
 }
 
 bool ScratchRepeater::give_up_on_error() {
+  // Each of f2py's modules, such as SciPy's BLAS, has its own exception class called `error`.
+  const auto* const type = reinterpret_cast<PyTypeObject*>(PyErr_Occurred());
+  const bool is_from_f2py = type != nullptr && std::string_view(type->tp_name) == "error";
   python::HeldError error = python::HeldError::take();
   reason_ = error.is_a(PyExc_MemoryError) ? NoRerunReason::kScratch : NoRerunReason::kRaised;
   // With plain arguments, the user's code can only have got in as a signal handler.
-  if (!may_come_from_library(error) || python::passes_through_user_code(error.traceback())) {
+  if (!(is_from_f2py || may_come_from_library(error)) ||
+      python::passes_through_user_code(error.traceback())) {
     interruption_ = std::move(error);
   }
   return false;
