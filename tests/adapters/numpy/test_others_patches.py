@@ -38,7 +38,9 @@ def test_a_wrapper_in_place_of_an_op_runs_once(monkeypatch):
     assert calls_by_name(profile) == {"full": 1}
 
 
-@pytest.mark.parametrize("wrap", [counting, lambda function, calls: mock.Mock(wraps=counting(function, calls))])
+@pytest.mark.parametrize(
+    "wrap", [counting, lambda function, calls: mock.Mock(wraps=counting(function, calls))]
+)
 def test_a_wrapper_that_an_op_calls_is_not_called_more_often(monkeypatch, wrap):
     values, calls = np.arange(5.0), []
     monkeypatch.setattr(np, "asanyarray", wrap(np.asanyarray, calls))

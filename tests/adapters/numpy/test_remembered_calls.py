@@ -106,7 +106,8 @@ def test_varied_calls_from_one_line(calls, flags):
 STATEMENTS = """
     a[i]; a[i, j]; a[i:j]; a[::j]; a[b]; a[None]; a[i] = 1; a[i:j] = 2.0; a[b] = 0; a[i, :j] = 3; a[i] = b
     a[i] = a[j]; a[:j] += 1; a[i:] - a[:-i]; a[[i, j]] = 1; a.sum(i); a.sum(axis=j, keepdims=True); a.any()
-    np.sum(a, where=b); np.add(a, 1, out=a, where=b); a.reshape(j, -1); a.ravel(); a.T.copy(); np.asarray(a, "f8")
+    np.sum(a, where=b); np.add(a, 1, out=a, where=b); a.reshape(j, -1); a.ravel(); a.T.copy()
+    np.asarray(a, "f8")
     np.array([a, b]); np.zeros((i, j)); np.eye(4, k=i); np.full((j, 4), b); np.dot(a, b); np.trace(a, i)
     np.concatenate([a, b]); np.where(b); a.take(b); np.add.at(a, slice(i), 1); np.add.reduceat(a, [i, j])
     np.einsum(a, [0, i], b, [0, j]); np.einsum("ij,jk" if i else "ij,ij", a, b); np.fft.irfft(a, i + 2)
