@@ -26,6 +26,7 @@ class NumpyHooks:
         self._code_hooks: dict[object, CodeHook] = {}
         self._dispatchers: dict[object, _native.OpSpec] = {}
         self._searched: set[ModuleType] = set()
+        self._without_ufuncs: set[str] = set()
 
     @staticmethod
     def cares_about(name: str) -> bool:
@@ -74,7 +75,7 @@ class NumpyHooks:
             _native.numpy_hook_c_function(vars(core.ndarray).get(attribute), op, True)
 
     def _hook_modules(self, modules: dict[str, ModuleType], core: ModuleType) -> None:
-        _native.numpy_hook_ufuncs(modules)
+        self._hook_ufuncs(modules, type(core.add))
         for name in _TRUSTED_UFUNC_MODULES:
             _native.numpy_trust_ufuncs(modules.get(name), name.partition(".")[0])
         for name in [name for name in modules if type(name) is str and name.startswith("numpy")]:
@@ -92,6 +93,15 @@ class NumpyHooks:
             hook.install()
         if type(modules.get("numpy.random")) is ModuleType:
             _hook_random(modules["numpy.random"])
+
+    def _hook_ufuncs(self, modules: dict[str, ModuleType], ufunc_type: type) -> None:
+        """Reading all modules' globals takes milliseconds, so a submodule with no ufunc is read once."""
+        wanted = {name: module for name, module in modules.items() if name not in self._without_ufuncs}
+        _native.numpy_hook_ufuncs(wanted)
+        for name, module in wanted.items():
+            is_submodule = type(module) is ModuleType and "." in str(name)
+            if is_submodule and ufunc_type not in map(type, list(vars(module).values())):
+                self._without_ufuncs.add(name)
 
     def _find_functions(self, module: ModuleType, dispatcher_type: type) -> None:
         """A function that is mocked in one module is still found in the one that defines it."""
