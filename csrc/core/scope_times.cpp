@@ -19,6 +19,7 @@ ScopeTimes::ScopeTimes(Session& session) : session_(session) {
 }
 
 ScopeTimes& ScopeTimes::instance() {
+  // NOLINTNEXTLINE(misc-static-initialization-cycle): the handlers run at a fork, not here.
   static ScopeTimes* const times = [] {
     auto* const made = new ScopeTimes(Session::instance());
     system::on_fork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },

@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(Rig, "records take nothing from malloc") {
     return heap.uordblks + heap.hblkhd;
   };
   const size_t before = bytes_in_use();
-  for (int number = 0; number < 2000; ++number) run(op(("op " + std::to_string(number)).c_str()), 1);
+  for (int number = 0; number < 2000; ++number) run(op("op " + std::to_string(number)), 1);
   const Snapshot snapshot = session.snapshot();
   CHECK(bytes_in_use() == before);
   CHECK(snapshot.records.size() == 2000);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "adapters/arrays/op_spec.h"
+#include "adapters/arrays/plain_ufunc.h"
 #include "adapters/arrays/values.h"
 
 namespace opprof::arrays {
@@ -13,13 +14,17 @@ class OperandHash {
  public:
   // It may be read before the call.
   explicit OperandHash(const OpCall& call)
-      : spec_(call.spec), hash_(reinterpret_cast<uintptr_t>(&call.spec)) {
+      : spec_(call.spec), hash_(hash_of_plain_ufunc(call.spec, call.invocation)) {
+    if (hash_ != 0) return;
+    hash_ = reinterpret_cast<uintptr_t>(&call.spec);
     const python::Invocation& invocation = call.invocation;
     const size_t first = invocation.self_is_first ? 1 : 0;
     if (first != 0) add_argument(invocation.self, 0);
     for (size_t at = 0; at < invocation.count(); ++at) add_argument(invocation.args[at], first + at);
     if (invocation.names != nullptr || invocation.dict != nullptr) add_keywords(invocation);
   }
+
+  OperandHash(const OpSpec& spec, uint64_t plain_ufunc_hash) : spec_(spec), hash_(plain_ufunc_hash) {}
 
   uint64_t value() const { return hash_; }
 

@@ -31,7 +31,7 @@ ValueKind learn_type(PyTypeObject* type, KnownType& slot);
 
 [[gnu::always_inline]] inline ValueKind kind_of(PyObject* value) {
   PyTypeObject* const type = Py_TYPE(value);
-  KnownType& slot = known_types[(type->tp_version_tag) % known_types.size()];
+  KnownType& slot = known_types[type->tp_version_tag % known_types.size()];
   return slot.type == type && slot.version == type->tp_version_tag ? slot.kind : learn_type(type, slot);
 }
 

@@ -31,7 +31,7 @@ class InnermostJitCall {
 };
 
 // Extra runs of the ops that a compiler calls are not the program's time.
-int64_t program_clock_ns(ThreadState& thread) {
+int64_t program_clock_ns(const ThreadState& thread) {
   return thread.session().clock().now_ns() - thread.extra_ns();
 }
 
@@ -94,7 +94,8 @@ void begin_compiling() {
 
 void end_compiling() {
   JitCall* const jit = innermost_jit_call;
-  if (jit != nullptr && jit->compile_depth > 0 && --jit->compile_depth == 0) finish_compiling(*jit);
+  if (jit == nullptr || jit->compile_depth == 0) return;
+  if (--jit->compile_depth == 0) finish_compiling(*jit);
 }
 
 void begin_running() {

@@ -11,7 +11,7 @@
 namespace opprof::compiled {
 
 // Makes the call and records it, unless the runtime says that it is only being traced.
-void measure_jit_call(OpenCall& call);
+void measure_jit_call(OpenCall& outer);
 
 // For the thread's innermost JIT call, if there is one. Its time up to the outermost `end_compiling`, or up
 // to `begin_running`, counts as compiling and not as the op's. They may nest.

@@ -87,8 +87,8 @@ bool has_empty_array(const arrays::OpCall& call) {
     return numpy::observe(*spec, invocation);
   }
   // Numba's typed lists and dicts make such a call for every access.
-  if (callable.kind == Recipe::Kind::kJit && (kinds & kAnyArray) == 0 && !recipe->runtime &&
-      callable.is_helper_of_library(invocation.self)) {
+  if (callable.kind == Recipe::Kind::kJit && (kinds & kAnyArray) == 0 &&
+      (recipe == nullptr || !recipe->runtime) && callable.is_helper_of_library(invocation.self)) {
     return invocation.call();
   }
   // PyTorch hands the call to the override, which makes it again.

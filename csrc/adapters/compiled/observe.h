@@ -6,6 +6,6 @@ namespace opprof::compiled {
 
 // The handler of every hook; `callable` is its Callable. It makes the call exactly once, and records it if
 // it is an op.
-PyObject* observe(const void* callable, const python::Invocation& invocation);
+PyObject* observe(const void* context, const python::Invocation& invocation);
 
 }  // namespace opprof::compiled

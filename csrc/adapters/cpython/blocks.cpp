@@ -27,6 +27,7 @@ Entry take_entered(std::vector<Entry>& entries) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): a class with external linkage holds one.
 class FunctionRepeater final : public Repeater {
  public:
   FunctionRepeater(OpId op, PyObject* function, PyObject* args, PyObject* kwargs)

@@ -33,7 +33,7 @@ std::optional<std::string> read_text(const PyObject* address) {
   constexpr Py_ssize_t kLongestName = 65'536;
   const auto* const short_form = reinterpret_cast<const PyASCIIObject*>(address);
   const auto* const long_form = reinterpret_cast<const PyUnicodeObject*>(address);
-  PyASCIIObject text;
+  PyASCIIObject text{};
   if (!system::read_memory(short_form, text) || text.length < 0 || text.length > kLongestName)
     return std::nullopt;
   const unsigned kind = text.state.kind;
@@ -60,7 +60,7 @@ std::optional<CodeName> read_name(const PyCodeObject& copy) {
 // The line table's format changes between versions, so CPython decodes it, from a copy.
 std::optional<int> read_line(const PyCodeObject* address, PyCodeObject& copy, int offset, uint32_t deaths) {
   constexpr Py_ssize_t kLongestTable = 1 << 26;
-  PyVarObject header;
+  PyVarObject header{};
   if (!system::read_memory(reinterpret_cast<const PyVarObject*>(copy.co_linetable), header) ||
       header.ob_size < 0 || header.ob_size > kLongestTable) {
     return std::nullopt;

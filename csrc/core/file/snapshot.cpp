@@ -11,7 +11,7 @@ void add_summary(Snapshot& snapshot, ThreadSummary summary) {
   if (summary.id == kEndedThreadsId) summary.name = "ended threads";
   const auto listed = std::find_if(snapshot.threads.begin(), snapshot.threads.end(),
                                    [&](const ThreadSummary& thread) { return thread.id == summary.id; });
-  (listed != snapshot.threads.end() ? *listed : snapshot.threads.emplace_back()) = summary;
+  (listed != snapshot.threads.end() ? *listed : snapshot.threads.emplace_back()) = std::move(summary);
 }
 
 }  // namespace

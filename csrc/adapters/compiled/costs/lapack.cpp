@@ -86,7 +86,7 @@ Structure detect_structure(const char* data, const arrays::Array& stack) {
   for (int64_t row = 1; row < order; ++row) {
     for (int64_t column = 0; column < row; ++column) {
       const auto below = element(row, column);
-      const auto above = element(column, row);
+      const auto above = element(column, row);  // NOLINT(readability-suspicious-call-argument)
       if (below != zero) lower_band = std::max(lower_band, row - column);
       if (above != zero) upper_band = std::max(upper_band, row - column);
       is_symmetric = is_symmetric && below == above;

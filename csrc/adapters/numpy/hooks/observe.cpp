@@ -16,6 +16,13 @@ namespace {
 
 constexpr int64_t kLongCallNs = 20'000;
 
+CallSignature by_instruction(const ThreadState& thread, ScopeId scope, const python::RunningFrame& frame,
+                             const OperandHash& operands) {
+  // Whose code it is may change, as with the flag `own`.
+  return {thread.table_id(), operands.value() + python::code_owners_version(), frame.code,
+          (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset)};
+}
+
 // Where a call is made.
 struct CallSite {
   ThreadState& thread;
@@ -25,10 +32,8 @@ struct CallSite {
   python::RunningFrame frame = python::innermost_frame();
   LastCall& last_call = last_call_at(frame, op);
 
-  CallSignature by_instruction(const OperandHash& operands) const {
-    // Whose code it is may change, as with the flag `own`.
-    return {thread.table_id(), operands.value() + python::code_owners_version(), frame.code,
-            (uint64_t{scope} << 32U) | static_cast<uint32_t>(frame.offset)};
+  CallSignature signature(const OperandHash& operands, bool is_by_stack) const {
+    return is_by_stack ? by_stack(operands) : by_instruction(thread, scope, frame, operands);
   }
 
   [[gnu::noinline]] CallSignature by_stack(const OperandHash& operands) const {
@@ -47,7 +52,7 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
               const Cost& cost) {
   const bool is_by_stack = caller.frame != site.frame.handle;
   OperandHash operands(op);
-  const CallSignature signature = is_by_stack ? site.by_stack(operands) : site.by_instruction(operands);
+  const CallSignature signature = site.signature(operands, is_by_stack);
   const uint64_t result = operands.with_result(op.result);
   if (!operands.is_complete()) return;
   site.last_call = is_by_stack ? LastCall::kRememberedByStack : LastCall::kRememberedByInstruction;
@@ -56,7 +61,8 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
 }
 
 // Works out the cost of a call that has ended, adds it to its record, and remembers it if it may recur.
-void describe_and_record(const OpCall& op, const CallSite& site, Call& call, Description& description) {
+[[gnu::noinline]] void describe_and_record(const OpCall& op, const CallSite& site, Call& call,
+                                           Description& description) {
   Session& session = site.thread.session();
   description.op = op.spec.op;
   description.scope = site.scope;
@@ -126,29 +132,23 @@ uint64_t coroutine_switches() { return PyThreadState_Get()->context_ver; }
   describe_and_record(own.op, site, call, description);
 }
 
-[[gnu::noinline]] void record_changed_call(const OpCall& op, const CallSite& site, const QuickCall& quick,
-                                           bool gil_was_taken) {
+[[gnu::noinline]] void record_changed_call(const OpCall& op, ThreadState& thread, ScopeId scope,
+                                           const QuickCall& quick, bool gil_was_taken) {
+  const CallSite site{thread, scope, op.spec.op};
   Description description;
   description.gil_was_taken = gil_was_taken;
-  quick.finish_as_call(site.thread, [&](Call& call) { describe_and_record(op, site, call, description); });
+  quick.finish_as_call(thread, [&](Call& call) { describe_and_record(op, site, call, description); });
 }
 
-// The quick path. Unless the call's signature is remembered, it leaves the call unmade.
-void repeat(OwnCall& own, const CallSite& site) {
-  ThreadState& thread = site.thread;
-  const QuickCall::Bookkeeping bookkeeping(thread);
-  OperandHash operands(own.op);
-  const RememberedCall* const known = remembered_calls.find(
-      site.last_call == LastCall::kRememberedByInstruction ? site.by_instruction(operands)
-                                                           : site.by_stack(operands));
-  if (known == nullptr) return;
+// The quick path, for a call whose signature is remembered.
+void repeat(OwnCall& own, ThreadState& thread, ScopeId scope, OperandHash& operands,
+            const RememberedCall& known) {
   // Copied, because another call may take the slot during this one.
-  const uint64_t result = known->result;
-  Record& record = *known->record;
-  const Cost cost = known->cost;
+  const uint64_t result = known.result;
+  Record& record = *known.record;
+  const Cost cost = known.cost;
 
   const python::GilWatch gil;
-  const Ownership ownership(thread.owners(), site.frame.handle, own.op.spec.owns_work);
   QuickCall quick(thread);
   own.run();
   if (!quick.stop(thread)) return;
@@ -157,8 +157,32 @@ void repeat(OwnCall& own, const CallSite& site) {
       !quick.has_children(thread)) {
     quick.record(thread, record, cost);
   } else {
-    record_changed_call(own.op, site, quick, gil_was_taken);
+    record_changed_call(own.op, thread, scope, quick, gil_was_taken);
   }
+}
+
+// A plain ufunc on a line of the user's, inside no other op, needs neither ownership nor bookkeeping.
+void repeat_if_plain(OwnCall& own, ThreadState& thread, ScopeId scope) {
+  const uint64_t hash = hash_of_plain_ufunc(own.op.spec, own.op.invocation);
+  if (hash == 0 || thread.open_calls() != 0 || !may_remember_calls(thread)) return;
+  OperandHash operands(own.op.spec, hash);
+  const CallSignature signature = by_instruction(thread, scope, python::innermost_frame(), operands);
+  if (const RememberedCall* const known = remembered_calls.find(signature))
+    repeat(own, thread, scope, operands, *known);
+}
+
+[[gnu::noinline, gnu::flatten]] void repeat_or_measure(OwnCall& own, ThreadState& thread, ScopeId scope) {
+  const CallSite site{thread, scope, own.op.spec.op};
+  if (site.last_call >= LastCall::kRememberedByInstruction && may_remember_calls(thread)) {
+    const QuickCall::Bookkeeping bookkeeping(thread);
+    OperandHash operands(own.op);
+    const bool is_by_stack = site.last_call == LastCall::kRememberedByStack;
+    if (const RememberedCall* const known = remembered_calls.find(site.signature(operands, is_by_stack))) {
+      const Ownership ownership(thread.owners(), site.frame.handle, own.op.spec.owns_work);
+      return repeat(own, thread, scope, operands, *known);
+    }
+  }
+  measure(own, site);
 }
 
 // As ThreadState::current, which takes two calls into other libraries. The GIL guards the cache.
@@ -184,9 +208,8 @@ void record_unless_owned(OwnCall& own, Session& session) {
   const ThreadState::InQuickHook in_hook(thread);
   const python::Region::Surroundings around = python::Region::surroundings(session);
   if (around.is_owned) return;
-  const CallSite site{thread, around.scope, own.op.spec.op};
-  if (site.last_call >= LastCall::kRememberedByInstruction && may_remember_calls(thread)) repeat(own, site);
-  if (!own.is_settled) measure(own, site);
+  repeat_if_plain(own, thread, around.scope);
+  if (!own.is_settled) repeat_or_measure(own, thread, around.scope);
 }
 
 }  // namespace
