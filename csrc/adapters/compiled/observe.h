@@ -4,7 +4,7 @@
 
 namespace opprof::compiled {
 
-// The handler of every hook; `callable` is its Callable. It makes the call exactly once, and records it if
+// The handler of every hook; `context` is its Callable. It makes the call exactly once, and records it if
 // it is an op.
 PyObject* observe(const void* context, const python::Invocation& invocation);
 

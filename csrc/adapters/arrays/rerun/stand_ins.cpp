@@ -53,8 +53,8 @@ int64_t scattered_bytes(const OpCall& call, const Array& target) {
 
 NoRerunReason StandIns::make(const OpCall& call, ScratchArrays& arrays) {
   NoRerunReason reason = NoRerunReason::kNo;
-  if (call.spec.is_assignment &&
-      Selection(*as_array(call.invocation.self), call.invocation.args[0]).is_basic()) {
+  const auto target = call.spec.is_assignment ? as_array(call.invocation.self) : std::nullopt;
+  if (target && Selection(*target, call.invocation.args[0]).is_basic()) {
     reason = add_assigned_region(call, arrays);
   } else {
     call.for_each_argument([&](Role role, PyObject* value) {
