@@ -1,7 +1,7 @@
 """Runs clang-tidy on all C and C++: tidy.py [PART_OF_A_PATH ...] [-- CLANG_TIDY_OPTION ...]
 
-Each folder is one unit, so that the headers are parsed once. It needs the Python that has NumPy, PyTorch, nanobind and
-pybind11, llama.cpp in OPPROF_LLAMA_CPP, the simulated GPU's wheels, and HIP's headers.
+Each folder is one unit, so that the headers are parsed once. It needs the Python that has NumPy, PyTorch,
+nanobind and pybind11, llama.cpp in OPPROF_LLAMA_CPP, the simulated GPU's wheels, and HIP's headers.
 """
 
 import os

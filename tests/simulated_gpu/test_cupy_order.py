@@ -90,7 +90,7 @@ def test_an_op_bound_by_its_launch_is_marked(gpu, a, capsys, kernel_ns, is_marke
         for _ in range(10):
             a + a
     profiler.report()
-    assert ("bound by its launch" in capsys.readouterr().out) == is_marked
+    assert ("launch-bound" in capsys.readouterr().out) == is_marked
     assert profiler.result().ops[0].host_ns > 0
 
 

@@ -67,7 +67,9 @@ def test_live_profiles_keep_their_threads_lines_and_coverage():
     threads = (*first.threads, *second.threads)
     assert calls_by(pooled, "run") == {("add", 1): 1, ("multiply", 1): 1, ("add", 2): 1}
     assert [thread.coverage for thread in pooled.threads] == [thread.coverage for thread in threads]
-    assert pooled.coverage == sum(t.program_ns for t in threads) / sum(t.wall_ns for t in threads)
+    assert pooled.coverage == sum(t.program_ns or 0 for t in threads) / sum(
+        t.covered_ns or 0 for t in threads
+    )
     assert {r.source for r in pooled.records} == {r.source for r in (*first.records, *second.records)}
     assert op_named(pooled.group_by("host"), first.meta["host"]).calls == 3
 

@@ -177,7 +177,8 @@ Plan getitem(const OpCall& call) {
   // One element is one access, whichever way it goes.
   if (result == nullptr) {
     PyObject* const index = call.invocation.args[0];
-    return Selection(operand_of(*array), index).is_basic() ? subscript(*array, index, nullptr, true) : std::nullopt;
+    return Selection(operand_of(*array), index).is_basic() ? subscript(*array, index, nullptr, true)
+                                                           : std::nullopt;
   }
   if (operand_of(*result).elements() == 0 ||
       extent_of(operand_of(*result)).meets(extent_of(operand_of(*array)))) {
