@@ -73,3 +73,24 @@ def test_a_killed_job_and_its_killed_worker_have_profiles(tmp_path, method):
 def test_the_option_needs_an_output(tmp_path):
     done = opprof_run("--save-every", "5", write_program(tmp_path, "print('ran')"))
     assert (done.returncode, done.stdout, "add -o" in done.stderr) == (2, "", True)
+
+
+def test_saving_leaves_the_programs_own_modules_and_path_alone(tmp_path):
+    (tmp_path / "queue.py").write_text("IS_OWN = True")
+    source = """
+    import time
+    added, saves = [], set()
+    while len(saves) < 4:
+        x + x
+        import queue
+        assert queue.IS_OWN
+        added.append(f"/absent/{len(added)}")
+        sys.path.append(added[-1])
+        time.sleep(0.001)
+        if os.path.exists(sys.argv[1]):
+            saves.add(os.stat(sys.argv[1]).st_mtime_ns)
+    assert set(added) <= set(sys.path)
+    """
+    output = tmp_path / "run.json"
+    done = opprof_run("--save-every", "0.1", "-o", output, write_program(tmp_path, source), output)
+    assert done.returncode == 0, done.stderr

@@ -13,6 +13,8 @@ class Interruption {
   python::Ref check(PyObject* result) {
     if (result != nullptr) return python::Ref(result);
     python::HeldError error = python::HeldError::take();
+    // This is how a class, even one written in Python, says that it has no `shape` or `dtype`.
+    if (error && (error.is_a(PyExc_AttributeError) || error.is_a(PyExc_NotImplementedError))) return {};
     if (error && (!error.is_a(PyExc_Exception) || python::passes_through_user_code(error.traceback()))) {
       error_ = std::move(error);
     }

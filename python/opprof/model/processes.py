@@ -81,9 +81,15 @@ class Absence:
 
 def process_metas(contents: Contents) -> list[Mapping[str, Any]]:
     """The `meta` of each process in a merged profile, or the profile's own."""
-    return _objects(contents.meta.get("processes")) or [
-        {**contents.meta, "wall_ns": contents.session.wall_ns, "thread": _main_thread(contents)}
-    ]
+    if metas := _objects(contents.meta.get("processes")):
+        return metas if all("thread" in meta for meta in metas) else _with_main_threads(metas, contents)
+    return [{**contents.meta, "wall_ns": contents.session.wall_ns, "thread": _main_thread(contents)}]
+
+
+def _with_main_threads(metas: list[Mapping[str, Any]], contents: Contents) -> list[Mapping[str, Any]]:
+    """An older merge does not name them. Each has the wall time of its process."""
+    ids: dict[float | None, int] = {t.wall_ns: t.id for t in reversed(contents.threads) if t.id and t.wall_ns}
+    return [FrozenDict({"thread": ids.get(Process.of(meta).wall_ns), **meta}) for meta in metas]
 
 
 def _main_thread(contents: Contents) -> int | None:

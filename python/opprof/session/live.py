@@ -35,6 +35,10 @@ def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile
     return with_limits(contents, may_measure)
 
 
+def with_first_note(profile: Profile, note: str) -> Profile:
+    return Profile(replace(profile.contents, notes=(note, *profile.notes)))
+
+
 def with_limits(contents: Contents, may_measure: bool = True) -> Profile:
     if contents.records:
         # A parent waits for its children, and a launcher kills what it has terminated within seconds.

@@ -26,8 +26,10 @@ def _installed_folders() -> list[str]:
 
 
 def _is_users_command() -> bool:
-    """Whether the program was given with -c, and is not a worker that multiprocessing started that way."""
-    is_worker = any(argument.startswith("from multiprocessing.") for argument in sys.orig_argv)
+    """Whether the program was given with -c, and is not a worker that was started that way."""
+    # Those of multiprocessing, and of execnet, which pytest-xdist uses.
+    commands = "from multiprocessing.", "import sys;exec(eval(sys.stdin.readline()))"
+    is_worker = any(argument.startswith(commands) for argument in sys.orig_argv)
     return not is_worker and "-c" in (*sys.argv[:1], *sys.orig_argv)
 
 

@@ -4,6 +4,8 @@ import os
 import threading
 from collections.abc import Callable
 
+from opprof.system.imports import leave_modules_alone
+
 
 class Periodic:
     def __init__(self, function: Callable[[], None]) -> None:
@@ -28,6 +30,7 @@ class Periodic:
     def _run(self, interval_s: float, cancelled: threading.Event) -> None:
         from opprof import _native
 
+        leave_modules_alone()
         with _native.ProfilerTime():
             while not cancelled.wait(interval_s):
                 self._function()

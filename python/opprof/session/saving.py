@@ -51,6 +51,12 @@ class Saving:
         if interval_s:
             # On the saving thread, this import could meet the program's own, or a fork.
             own_module("session.live")
+            if not all(output.pattern.lower().endswith((".json", "/")) for output in self.unsaved()):
+                import jinja2  # noqa: F401
+                import rich.cells  # noqa: F401
+
+                own_module("render.html.page")
+            own_module("render.exports.chrome_trace")
         self._periodic.set_interval(interval_s)
         if self.unsaved() or self.reports_at_exit:
             immediate_exit.listen(self.finish)
@@ -101,10 +107,8 @@ class Saving:
 
     @uninterrupted
     def _save_so_far(self) -> None:
-        from dataclasses import replace
-
         def save(profile: "Profile") -> None:
-            unfinished = type(profile)(replace(profile.contents, notes=(_UNFINISHED, *profile.notes)))
+            unfinished = own_module("session.live").with_first_note(profile, _UNFINISHED)
             for path in filter(None, map(self._path, self.unsaved())):
                 unfinished.save(path)
 

@@ -17,6 +17,7 @@ _DEPENDENCIES = frozenset({"jinja2", "markupsafe", "msgspec", "rich"})
 
 # The modules that opprof uses under names that the program has files for.
 _set_aside: dict[str, ModuleType] = {}
+_this_thread = _thread._local()
 
 
 def with_own_modules(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
@@ -24,7 +25,7 @@ def with_own_modules(function: Callable[_Parameters, _Result]) -> Callable[_Para
 
     @functools.wraps(function)
     def wrapper(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        folders = _shadowing_folders()
+        folders = {} if hasattr(_this_thread, "leaves_modules") else _shadowing_folders()
         if not folders:
             return function(*args, **kwargs)
         path, before = sys.path, _loaded_under(folders)
@@ -49,6 +50,11 @@ def with_own_modules(function: Callable[_Parameters, _Result]) -> Callable[_Para
 def own_module(name: str) -> Any:
     """One of opprof's. Most are imported when first needed, to keep `import opprof` cheap."""
     return importlib.import_module(f"opprof.{name}")
+
+
+def leave_modules_alone() -> None:
+    """For a thread that runs beside the program, which would see a swap. Import what it needs beforehand."""
+    _this_thread.leaves_modules = True
 
 
 def set_own_modules_aside() -> None:

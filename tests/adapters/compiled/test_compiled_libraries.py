@@ -132,3 +132,28 @@ def test_hooked_functions_still_pickle():
     with profiler.profile():
         assert pickle.dumps(functions) == expected
         assert pickle.loads(expected) == functions
+
+
+def test_a_tensor_with_no_shape_raises_nothing():
+    spatial = pytest.importorskip("scipy.spatial")
+
+    class Wrapped:
+        def __dlpack__(self, **keywords):
+            return POINTS.__dlpack__(**keywords)
+
+        def __array__(self, dtype=None, copy=None):
+            return POINTS
+
+        def __getattr__(self, name):
+            raise AttributeError(name)
+
+    with profiler.profile():
+        assert spatial.cKDTree(Wrapped()).n == len(POINTS)
+
+
+def test_a_call_that_f2py_refuses_is_counted_once_under_reruns():
+    blas = pytest.importorskip("scipy.linalg.blas")
+    with profiler.profile(rerun=2), pytest.raises(Exception, match="failed for"):
+        blas.daxpy(np.ones(3), np.ones(3), n=9)
+    (record,) = (record for record in profiler.result().records if record.name == "blas.daxpy")
+    assert (record.calls, record.counters["failed_calls"]) == (1, 1)

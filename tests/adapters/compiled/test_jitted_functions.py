@@ -147,3 +147,43 @@ def test_jax_donation_gradients_and_errors_are_as_without_the_profiler(jax):
         with jax.disable_jit():
             step(last)
     assert sum(op.calls for op in profiler.result().ops if op.name == "jax.<lambda>" and op.flops == 8) == 2
+
+
+def test_running_before_an_object_mode_block_is_not_compiling(numba):
+    @numba.njit
+    def late(values, turns):
+        total = 0.0
+        for turn in range(turns):
+            total = 0.999 * total + values[turn & 7]
+        with numba.objmode(one="float64"):
+            one = float(len(values) > 0)
+        return total + one
+
+    late.compile((numba.float64[::1], numba.int64))
+    op = op_named(profiled(lambda: late(VALUES, 1000)), "numba.late")
+    assert (op.calls, op.compile_ns) == (1, None)
+
+
+def test_a_jax_call_that_misses_the_trace_cache_has_no_cost_and_no_error(jax):
+    class Box:
+        def __init__(self, value):
+            self.value = value
+
+    jax.tree_util.register_pytree_node(
+        Box, lambda box: ((box.value,), object()), lambda _, parts: Box(*parts)
+    )
+
+    @jax.jit
+    def unboxed(box):
+        return box.value + 1
+
+    filtering = jax.config.jax_traceback_filtering
+    # As in a notebook, where the error would seem to come from the user's code.
+    jax.config.update("jax_traceback_filtering", "off")
+    try:
+        with profiler.profile():
+            result = unboxed(Box(VALUES))
+    finally:
+        jax.config.update("jax_traceback_filtering", filtering)
+    assert np.array_equal(result, VALUES + 1)
+    assert op_named(profiler.result(), "jax.unboxed").flops is None

@@ -1,10 +1,12 @@
 """A comparison leads with the wall time, gates on it, and sets imports aside."""
 
+import json
+
 import pytest
-from made_runs import printed, words
+from made_runs import made, printed, row, words
 
 from made_budgets import MS, sampled
-from opprof import diff, merge
+from opprof import Profile, diff, merge
 
 
 def runs(op_ms=60, **options):
@@ -66,3 +68,21 @@ def test_it_names_the_programs_and_a_selection(tmp_path):
     found = diff(tmp_path / "a.json", sampled().where(scope="step"))
     assert (found.old_name, found.new_name) == (f"{tmp_path}/a.json (solve.py)", "solve.py, only scope step")
     assert found.wall is None
+
+
+def test_imports_hide_no_slower_op_where_one_side_is_unsampled():
+    old, new = runs(import_ms=5000, samples=None), runs(op_ms=120)
+    assert diff(old, new).wall.verdict == "faster"
+    assert "gesv" in " ".join(failed(old, new))
+
+
+def test_an_older_merge_has_the_wall_time_of_its_runs():
+    def run(pid):
+        thread = {"id": 1, "wall_ns": (500 + pid) * MS, "extra_ns": 400 * MS}
+        session = {"wall_ns": (500 + pid) * MS}
+        return made(row("add", thread=1), meta={"pid": pid}, session=session, threads=[thread])
+
+    document = json.loads(merge(run(1), run(2)).to_json())
+    for process in document["meta"]["processes"]:
+        del process["thread"]
+    assert Profile.from_json(json.dumps(document)).wall_ns == (101 + 102) * MS

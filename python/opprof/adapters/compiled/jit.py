@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import traceback
 import weakref
 from types import ModuleType
 from typing import Any
@@ -28,8 +29,8 @@ class NumbaEvents:
         if self._registered is not None or not hasattr(events, "Listener"):
             return
         methods = {
-            "on_start": lambda _self, _event: _native.compiled_begin_compiling(),
-            "on_end": lambda _self, _event: _native.compiled_end_compiling(),
+            "on_start": lambda _self, _event: _is_in_object_mode() or _native.compiled_begin_compiling(),
+            "on_end": lambda _self, _event: _is_in_object_mode() or _native.compiled_end_compiling(),
         }
         listener = type("CompileListener", (events.Listener,), methods)()
         events.register(self._EVENT, listener)
@@ -40,6 +41,12 @@ class NumbaEvents:
             (events, listener), self._registered = self._registered, None
             with contextlib.suppress(ValueError):
                 events.unregister(self._EVENT, listener)
+
+
+def _is_in_object_mode() -> bool:
+    """An `objmode` block is compiled when it is reached. The call's time until then was running."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code.co_name == "_call_objmode_dispatcher" for frame, _ in frames)
 
 
 class JaxRuntime:
@@ -108,8 +115,14 @@ class JaxRuntime:
 
     def _ask_xla(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Cost | None:
         # Every step comes from JAX's caches. Tracing again would run the user's function again.
-        with self._jax.no_tracing(True):
-            traced = function.trace(*args, **kwargs)
+        try:
+            with self._jax.no_tracing(True):
+                traced = function.trace(*args, **kwargs)
+        except RuntimeError as error:
+            # A signal handler's error is the program's.
+            if "no_tracing" not in str(error):
+                raise
+            return None
         compiled = traced.lower().compile()
         text = compiled.as_text()
         if any(instruction in text for instruction in _UNCOUNTED_INSTRUCTIONS):

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from opprof.analysis.compare.verdicts import SAME_WITHIN
+from opprof.model.budget import IMPORT
 from opprof.model.changes import Change, Changes, Gate, Regression
 
 # The time of a row with a smaller share fails no gate.
@@ -15,7 +16,7 @@ def regressions(changes: Changes, limit: float, gates: Collection[Gate]) -> tupl
     """What has grown by more than `limit`. Rows that one side lacks count in the totals only."""
     found = []
     # Work may move into an op from elsewhere. That is no slowdown if the program as a whole has gained.
-    has_gained = changes.wall is not None and changes.wall.verdict == "faster"
+    has_gained = _has_gained(changes)
     least_ns = LEAST_GATED_SHARE * _whole_ns(changes)
     rows = [row for row in changes.rows if row.verdict not in ("added", "removed")]
     for row in filter(None, (changes.wall, changes.total, *rows)):
@@ -30,6 +31,12 @@ def regressions(changes: Changes, limit: float, gates: Collection[Gate]) -> tupl
             if is_sure[gate] and (change := grown[gate]) is not None and change > limit + 1e-12:
                 found.append(Regression(row, gate, change))
     return tuple(found)
+
+
+def _has_gained(changes: Changes) -> bool:
+    """Where the imports are unknown, a gain in wall time may be theirs."""
+    knows_imports = any(kind.name == IMPORT for kind in changes.budget)
+    return knows_imports and changes.wall is not None and changes.wall.verdict == "faster"
 
 
 def is_clear(changes: Changes, limit: float | None) -> bool:

@@ -14,6 +14,7 @@ from opprof.analysis.traits import package_of
 from opprof.model import units
 from opprof.model.budget import OPS, SAMPLED_KINDS, UNSAMPLED, Line, Scope
 from opprof.model.processes import processes_of
+from opprof.model.record import HOST_DEVICE
 from opprof.render.names import shown_name
 from opprof.render.text.escaping import cut_end, cut_middle, for_markdown, width_of
 from opprof.render.text.grid import Table, table_lines
@@ -62,7 +63,7 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
     ]
     parts[0] += screen.dim([caveat] if caveat else [])
     if lines:
-        parts.append(table_lines(_fitted(lines_table(view, lines), screen), screen, has_rules=False)[0])
+        parts.append(table_lines(_fitted(view, lines, screen), screen, has_rules=False)[0])
     if scopes:
         parts.append(table_lines(scopes_table(view, scopes), screen, has_rules=False)[0])
     return [text for part in parts if part for text in (*part, "")]
@@ -165,10 +166,14 @@ def _telling(view: View, scopes: Sequence[Scope], most: int) -> list[Scope]:
     return [s for s in scopes if s.path in kept and _share(view, times_ns[s.path]) >= _LEAST_SHARE]
 
 
-def _fitted(table: Table, screen: Screen) -> Table:
-    """Files lose their folders. The code gets the room that is left, or else goes under its row."""
+def _fitted(view: View, lines: Sequence[Line], screen: Screen) -> Table:
+    """The user's files lose their folders. The code gets the room that is left, or goes under its row."""
+    table = lines_table(view, lines)
     ellipsis, columns = screen.glyph("…"), dict(table.columns)
-    columns[LINES_TITLE] = telling_ends(columns[LINES_TITLE], ellipsis)
+    columns[LINES_TITLE] = [
+        cut_middle(line.frame.package_source, _LONGEST_NAME, ellipsis) if line.frame.package_path else end
+        for line, end in zip(lines, telling_ends(columns[LINES_TITLE], ellipsis), strict=True)
+    ]
     code = list(map(screen.text, columns.get("Code", ())))
     widths = [max(map(width_of, (title, *cells))) for title, cells in columns.items() if title != "Code"]
     room = screen.width - sum(widths) - 2 * len(widths) - 1
@@ -211,7 +216,9 @@ def _line_parts(line: Line) -> _Parts:
             parts[KIND_WORDS.get(kind, kind) + inside, True] = time_ns
     for op in line.ops:
         name, compile_ns = cut_middle(shown_name(op), _LONGEST_NAME, ".."), op.compile_ns or 0
-        parts[name, False] += sum(map(thread_time_ns, op.records)) - compile_ns
+        # A host op is compiled outside its time.
+        inside_ns = 0 if op.device == HOST_DEVICE else compile_ns
+        parts[name, False] += sum(map(thread_time_ns, op.records)) - inside_ns
         parts[f"compiling {name}", False] += compile_ns
     return parts
 
