@@ -28,15 +28,22 @@ need_conda_packages() {
   micromamba create -y -q -p "$folder" -c conda-forge "$@" >/dev/null
 }
 
-# run_parts PART... -- CHOSEN...: runs the chosen functions, or all of them.
+# run_parts PART... -- CHOSEN...: runs the chosen functions, or all of them. One that fails stops no other.
 run_parts() {
-  local parts=() part
+  local parts=() failed=() part
   while [ "$1" != -- ]; do parts+=("$1") && shift; done
   shift
   [ $# -gt 0 ] || set -- "${parts[@]}"
   for part in "$@"; do
     [[ " ${parts[*]} " == *" $part "* ]] || { echo "There is no part '$part'; choose from ${parts[*]}." >&2; exit 2; }
   done
-  for part in "$@"; do "$part"; done
+  for part in "$@"; do
+    # Not as the condition of `if` or `||`, inside which bash ignores `set -e`.
+    set +e
+    (set -e; "$part")
+    [ $? = 0 ] || failed+=("$part")
+    set -e
+  done
+  [ ${#failed[@]} = 0 ] || { step "Failed: ${failed[*]}"; exit 1; }
   step "Passed"
 }
