@@ -77,7 +77,7 @@ class FrameCopies {
     const char* at =
         chunk_ + offsetof(_PyStackChunk, data) + (header.previous == nullptr ? sizeof(void*) : 0);
     const PrivateFrame* found = nullptr;
-    PrivateFrame frame;
+    PrivateFrame frame{};
     while (at < top_) {
       const auto* const address = reinterpret_cast<const PrivateFrame*>(at);
       const auto code = holds(address) && copy(address, frame) ? code_running_in(frame, codes) : std::nullopt;
@@ -161,7 +161,7 @@ RemoteInterpreter::RemoteInterpreter() : interpreter_(PyInterpreterState_Get()) 
 std::vector<RemoteThread> RemoteInterpreter::list_threads() const {
   std::vector<RemoteThread> threads;
   if (is_finalizing()) return threads;
-  PyThreadState copy;
+  PyThreadState copy{};
   for (const PyThreadState* address = PyInterpreterState_ThreadHead(interpreter_);
        address != nullptr && threads.size() < kMostLinks; address = copy.next) {
     if (!system::read_memory(address, copy) || copy.interp != interpreter_) break;
@@ -186,7 +186,7 @@ bool RemoteInterpreter::read_stack(const RemoteThread& thread, RemoteCodes& code
       address = copies.next_sound_frame(codes);
       if (address == nullptr) return true;
     }
-    PrivateFrame frame;
+    PrivateFrame frame{};
     const bool is_read = copies.copy(address, frame);
     if (is_read && links == 0) stack.instruction = instruction_in(address, frame);
     if (is_read && is_marker(frame)) {
@@ -213,7 +213,7 @@ bool RemoteInterpreter::read_stack(const RemoteThread& thread, RemoteCodes& code
 uint64_t RemoteInterpreter::read_instruction(const RemoteThread& thread) {
   PyThreadState fields;
   PrivateFrame* address = nullptr;
-  PrivateFrame frame;
+  PrivateFrame frame{};
   const bool is_read = read_thread(thread, fields) &&
                        system::read_memory(innermost_frame_slot(thread.address, fields), address) &&
                        address != nullptr &&

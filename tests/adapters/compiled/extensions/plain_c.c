@@ -2,6 +2,9 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+// CPython fixes the signatures, and finds PyInit by its name.
+// NOLINTBEGIN(misc-unused-parameters, misc-use-internal-linkage)
+
 static PyObject* total_of(PyObject* array) {
   Py_buffer view;
   if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS) != 0) return NULL;
@@ -102,3 +105,4 @@ PyMODINIT_FUNC PyInit_plain_c(void) {
   PyModule_AddType(module, &model_type);
   return module;
 }
+// NOLINTEND(misc-unused-parameters, misc-use-internal-linkage)

@@ -5,12 +5,16 @@
 
 namespace nb = nanobind;
 
+namespace {
+
 struct Model {};
 using Vector = nb::ndarray<double, nb::c_contig>;
 
 double total(const Vector& values) {
   return std::accumulate(values.data(), values.data() + values.size(), 0.0);
 }
+
+}  // namespace
 
 NB_MODULE(with_nanobind, module) {
   module.def("total", total, nb::arg("values"));

@@ -4,11 +4,15 @@
 
 namespace py = pybind11;
 
+namespace {
+
 struct Model {};
 
 double total(const py::array_t<double>& values) {
   return std::accumulate(values.data(), values.data() + values.size(), 0.0);
 }
+
+}  // namespace
 
 PYBIND11_MODULE(with_pybind11, module) {
   module.def("total", total, py::arg("values"));
