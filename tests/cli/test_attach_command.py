@@ -21,8 +21,8 @@ import numpy as np
 ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER: any process may attach
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 x, original = np.zeros(8), np.ones.__code__
-is_clean = lambda: np.ones.__code__ is original and len(os.listdir("/proc/self/task")) == threads
-threads = len(os.listdir("/proc/self/task"))
+is_clean = lambda: np.ones.__code__ is original and set(os.listdir("/proc/self/task")) <= threads
+threads = set(os.listdir("/proc/self/task"))  # OpenBLAS ends its own at a fork
 print("ready")
 while True:
     x + x

@@ -247,6 +247,7 @@ class Session(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("runs", [15, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.unsanitized
 def test_any_order(runs):
     run_state_machine_as_test(Session, settings=settings(max_examples=runs, stateful_step_count=25))
 

@@ -21,10 +21,14 @@ def uninterrupted(function: Callable[_Parameters, _Result]) -> Callable[_Paramet
 
     call = with_own_modules(function)
 
-    # Not a context manager: Ctrl-C in its `__exit__` would leave the lock held.
+    # No `with` here: Ctrl-C in a Python `__exit__`, or from 3.14 just after `__enter__`, would keep the lock.
     @functools.wraps(function)
     def wrapper(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        with termination.lock:
+        lock = termination.lock
+        was_held = lock._is_owned()  # type: ignore[attr-defined]
+        try:
+            if not was_held:
+                lock.acquire()
             termination.depth += 1
             try:
                 return call(*args, **kwargs)
@@ -32,6 +36,12 @@ def uninterrupted(function: Callable[_Parameters, _Result]) -> Callable[_Paramet
                 termination.depth -= 1
                 if termination.depth == 0:
                     termination.catch_up()
+        finally:
+            if not was_held:
+                try:  # noqa: SIM105
+                    lock.release()
+                except RuntimeError:
+                    pass  # The wait for it was interrupted.
 
     return wrapper
 

@@ -172,6 +172,7 @@ def test_calls_in_threads_are_counted_exactly(plain):
     assert compiled_calls(profiler.result()) == {"plain_c.total": 2000}
 
 
+@pytest.mark.unsanitized
 def test_a_greenlet_that_waits_inside_a_call_hides_no_other(plain):
     greenlet = pytest.importorskip("greenlet")
     main = greenlet.getcurrent()

@@ -14,6 +14,7 @@ x = np.arange(8.0)
 
 
 @pytest.mark.parametrize("start", ["", "profiler.start()", "profiler.start(warmup=1, rerun=2)"])
+@pytest.mark.unsanitized
 def test_greenlets_switch_inside_a_decorated_op(start):
     pytest.importorskip("greenlet")
     source = f"""
@@ -35,6 +36,7 @@ def test_greenlets_switch_inside_a_decorated_op(start):
     assert output_of(source) == f"[0, 1, 2, 3] {[4] if start else []}\n"
 
 
+@pytest.mark.unsanitized
 def test_another_greenlets_warning_is_heard_during_an_extra_run():
     greenlet = pytest.importorskip("greenlet")
     main = greenlet.getcurrent()

@@ -65,6 +65,7 @@ def test_an_op_with_no_model_and_no_children_has_its_operands_bytes():
     assert (op.name, op.relay, *cost(op)) == ("unravel_index", False, 24, 48, None)
 
 
+@pytest.mark.unsanitized
 def test_greenlets_that_are_suspended_in_an_op_do_not_make_each_other_relays():
     greenlet = pytest.importorskip("greenlet")
     main = greenlet.getcurrent()
