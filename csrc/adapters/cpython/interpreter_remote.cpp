@@ -173,7 +173,7 @@ std::vector<RemoteThread> RemoteInterpreter::list_threads() const {
 
 bool RemoteInterpreter::read_stack(const RemoteThread& thread, RemoteCodes& codes,
                                    const WantsCaller& wants_caller, RemoteStack& stack) {
-  PyThreadState fields;
+  PyThreadState fields{};
   FrameCopies copies(chunk_);
   const PrivateFrame* address = nullptr;
   if (!read_thread(thread, fields) || !copies.read(thread, fields, address)) return false;
@@ -211,7 +211,7 @@ bool RemoteInterpreter::read_stack(const RemoteThread& thread, RemoteCodes& code
 }
 
 uint64_t RemoteInterpreter::read_instruction(const RemoteThread& thread) {
-  PyThreadState fields;
+  PyThreadState fields{};
   PrivateFrame* address = nullptr;
   PrivateFrame frame{};
   const bool is_read = read_thread(thread, fields) &&

@@ -17,6 +17,7 @@ int axes_taken(PyObject* item) {
 }  // namespace
 
 Selection::Selection(const Operand& array, PyObject* index)
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): an assigned object is always an array
     : address_(array.address), item_bytes_(array.item_bytes), rank_(array.rank) {
   if (index == nullptr || array.rank > kMaxRank) return;
   std::copy_n(array.dims, array.rank, dims_.begin());
