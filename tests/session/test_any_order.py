@@ -98,8 +98,10 @@ def interrupted(function, at_step):
     """Raises KeyboardInterrupt at the nth point where Python looks for signals. True if it came to that."""
     steps = iter(range(at_step, -1, -1))
 
-    def count_down(_frame, event, _argument):
-        if event in ("call", "c_return") and next(steps) == 0:
+    def count_down(_frame, event, argument):
+        # From 3.14 a lock's `__enter__` has this event. An error there would leave `threading`'s held.
+        is_entering = event == "c_return" and argument.__name__ == "__enter__"
+        if event in ("call", "c_return") and not is_entering and next(steps) == 0:
             raise KeyboardInterrupt
 
     with contextlib.suppress(KeyboardInterrupt):

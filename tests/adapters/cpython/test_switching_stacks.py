@@ -1,6 +1,7 @@
 """User ops and scopes in greenlets, tasks and deep recursion."""
 
 import asyncio
+import sys
 import time
 import warnings
 
@@ -59,6 +60,8 @@ def test_another_greenlets_warning_is_heard_during_an_extra_run():
 @pytest.mark.parametrize("start", ["", "profiler.start()"])
 @pytest.mark.parametrize("block", ["op('down')", "op('down', flops=1)", "scope('down')"])
 def test_a_decorated_function_recurses_as_deep_as_under_any_decorator(start, block):
+    # On 3.10 each Python call takes C stack, and 10,000 levels overflow it under any decorator.
+    depth = 10_000 if sys.version_info >= (3, 11) else 5000
     source = f"""
         import functools, sys
         from opprof import profiler
@@ -70,9 +73,9 @@ def test_a_decorated_function_recurses_as_deep_as_under_any_decorator(start, blo
             @decorate
             def down(depth):
                 return depth and 1 + down(depth - 1)
-            print(down(10_000))
+            print(down({depth}))
     """
-    assert output_of(source) == "10000\n10000\n"
+    assert output_of(source) == f"{depth}\n{depth}\n"
 
 
 async def hold(name, seconds=0.05, **cost):
