@@ -4,6 +4,7 @@ import contextlib
 import sys
 import traceback
 import weakref
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -29,8 +30,8 @@ class NumbaEvents:
         if self._registered is not None or not hasattr(events, "Listener"):
             return
         methods = {
-            "on_start": lambda _self, _event: _is_in_object_mode() or _native.compiled_begin_compiling(),
-            "on_end": lambda _self, _event: _is_in_object_mode() or _native.compiled_end_compiling(),
+            "on_start": lambda _self, _event: _unless_in_object_mode(_native.compiled_begin_compiling),
+            "on_end": lambda _self, _event: _unless_in_object_mode(_native.compiled_end_compiling),
         }
         listener = type("CompileListener", (events.Listener,), methods)()
         events.register(self._EVENT, listener)
@@ -43,10 +44,11 @@ class NumbaEvents:
                 events.unregister(self._EVENT, listener)
 
 
-def _is_in_object_mode() -> bool:
+def _unless_in_object_mode(note: Callable[[], None]) -> None:
     """An `objmode` block is compiled when it is reached. The call's time until then was running."""
     frames = traceback.walk_stack(sys._getframe())
-    return any(frame.f_code.co_name == "_call_objmode_dispatcher" for frame, _ in frames)
+    if not any(frame.f_code.co_name == "_call_objmode_dispatcher" for frame, _ in frames):
+        note()
 
 
 class JaxRuntime:
