@@ -205,7 +205,7 @@ def test_each_call_counts_once_and_from_cold_whatever_the_reruns_and_threads():
 @pytest.mark.skipif(shutil.which("valgrind") is None, reason="valgrind is not installed")
 def test_the_counts_are_within_a_tenth_of_cachegrinds(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    import cachegrind
+    from cache_model import cachegrind
 
     ratios = cachegrind.miss_ratios()
     assert ratios == dict.fromkeys(ratios, pytest.approx((1, 1), abs=cachegrind.TOLERANCE))

@@ -90,8 +90,9 @@ class FrameCopies {
 
  private:
   bool holds(const PrivateFrame* address) const {
-    const auto* const at = reinterpret_cast<const char*>(address);
-    return at >= chunk_ && at + sizeof(PrivateFrame) <= chunk_ + bytes_.size();
+    // A torn link may be any number, so nothing is added to it: the sum could wrap round.
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(chunk_);
+    return bytes_.size() >= sizeof(PrivateFrame) && offset <= bytes_.size() - sizeof(PrivateFrame);
   }
 
   std::vector<char>& bytes_;

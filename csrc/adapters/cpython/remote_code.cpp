@@ -62,13 +62,15 @@ std::optional<int> read_line(const PyCodeObject* address, PyCodeObject& copy, in
   constexpr Py_ssize_t kLongestTable = 1 << 26;
   PyVarObject header{};
   if (!system::read_memory(reinterpret_cast<const PyVarObject*>(copy.co_linetable), header) ||
-      header.ob_size < 0 || header.ob_size > kLongestTable) {
+      header.ob_base.ob_type != &PyBytes_Type || header.ob_size < 0 || header.ob_size > kLongestTable) {
     return std::nullopt;
   }
   const size_t bytes = offsetof(PyBytesObject, ob_sval) + static_cast<size_t>(header.ob_size);
   std::vector<uint64_t> table((bytes / sizeof(uint64_t)) + 2);
   if (!system::read_memory({{copy.co_linetable, table.data(), bytes}})) return std::nullopt;
   if (count_code_deaths(address) != deaths) return std::nullopt;
+  // The memory may have been reused between the two reads, and the decoder trusts the size in the copy.
+  std::memcpy(table.data(), &header, sizeof(header));
   copy.co_linetable = reinterpret_cast<PyObject*>(table.data());
   // Under a tracer these point to further tables, which were not copied.
 #if PY_VERSION_HEX >= 0x030C0000
