@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 #include "base/single_writer.h"
 
 namespace opprof {
+
+enum class GpuTimer : uint8_t { kAuto, kActivity, kEvents };
 
 // The flags that the core obeys. They may change while it records.
 struct Options {
@@ -23,6 +26,8 @@ struct Options {
   SingleWriter<bool> record_cache;
   SingleWriter<bool> record_memory;
   SingleWriter<bool> record_timeline;
+  SingleWriter<bool> try_fixes;
+  SingleWriter<GpuTimer> gpu_timer;
 
   bool wants_extra_runs() const { return warmup.get() != 0 || rerun.get() != 0; }
 };
@@ -44,7 +49,7 @@ inline constexpr std::array<NumberOption, 4> kNumberOptions{{
     {"stack_depth", &Options::stack_depth, 256},
     {"sample_rate", &Options::sample_rate, 10'000},
 }};
-inline constexpr std::array<SwitchOption, 8> kSwitchOptions{{
+inline constexpr std::array<SwitchOption, 9> kSwitchOptions{{
     {"record_shape", &Options::record_shape},
     {"record_peek", &Options::record_peek},
     {"hide_relay", &Options::hide_relay},
@@ -53,7 +58,10 @@ inline constexpr std::array<SwitchOption, 8> kSwitchOptions{{
     {"record_cache", &Options::record_cache},
     {"record_memory", &Options::record_memory},
     {"record_timeline", &Options::record_timeline},
+    {"try_fixes", &Options::try_fixes},
 }};
+// In the order of `GpuTimer`.
+inline constexpr std::array<const char*, 3> kGpuTimerNames{"auto", "activity", "events"};
 
 // False if there is no such option.
 inline bool set_option(Options& options, std::string_view name, int value) {
@@ -67,7 +75,9 @@ inline bool set_option(Options& options, std::string_view name, int value) {
     (options.*option.member).set(value != 0);
     return true;
   }
-  return false;
+  if (name != "gpu_timer") return false;
+  options.gpu_timer.set(static_cast<GpuTimer>(value));
+  return true;
 }
 
 }  // namespace opprof

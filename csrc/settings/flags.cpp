@@ -29,6 +29,12 @@ int parse_number(const NumberOption& option, std::string word) {
   throw std::invalid_argument("the most is " + most);
 }
 
+int parse_gpu_timer(const std::string& word) {
+  const auto* const found = std::find(kGpuTimerNames.begin(), kGpuTimerNames.end(), word);
+  if (found == kGpuTimerNames.end()) throw std::invalid_argument(R"(give "auto", "activity" or "events")");
+  return static_cast<int>(found - kGpuTimerNames.begin());
+}
+
 }  // namespace
 
 std::string lower_case(std::string text) {
@@ -47,6 +53,7 @@ std::optional<int> parse_flag(const std::string& name, const std::string& text) 
   for (const SwitchOption& option : kSwitchOptions) {
     if (name == option.name) return parse_switch(word);
   }
+  if (name == "gpu_timer") return parse_gpu_timer(word);
   return name == "enable" ? std::optional(parse_switch(word)) : std::nullopt;
 }
 

@@ -52,7 +52,8 @@ TEST_CASE_FIXTURE(Rig, "an empty profile has every section") {
       text_from("pid", snapshot) ==
       R"("pid":)" + std::to_string(getpid()) +
           R"(},"flags":{"warmup":0,"rerun":0,"stack_depth":1,"sample_rate":0,"record_shape":0,"record_peek":0,)"
-          R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
+          R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0,)"
+          R"("try_fixes":0,"gpu_timer":"auto"})"
           R"(,"session":{"wall_ns":0,"clock_cost_ns":0,"lost":[]},"notes":[],)"
           R"("threads":[],"frames":[],"peek":[],"records":[]})");
 }
@@ -82,7 +83,8 @@ TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
   CHECK(
       text_from("flags", snapshot) ==
       R"("flags":{"warmup":1,"rerun":"auto","stack_depth":1,"sample_rate":0,"record_shape":1,"record_peek":0,)"
-      R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0})"
+      R"("hide_relay":0,"sync":0,"flush_cache":0,"record_cache":0,"record_memory":0,"record_timeline":0,)"
+      R"("try_fixes":0,"gpu_timer":"auto"})"
       R"(,"session":{"wall_ns":83,"clock_cost_ns":0,"lost":["shape","stack","scope"]},)"
       R"("notes":["A note.","Memory ran out, so some calls are missing."],)"
       R"("threads":[{"id":1,"name":null,"os_id":77,"count":1,"wall_ns":83,"extra_ns":30}],)"

@@ -24,6 +24,8 @@ DEFAULTS = {
     "sample_rate": 200,
     "own": None,
     "save_every": 0,
+    "try_fixes": 0,
+    "gpu_timer": "auto",
     **dict.fromkeys(("sync", "flush_cache", "record_cache", "record_memory", "record_timeline"), 0),
 }
 

@@ -84,6 +84,7 @@ void write_flags(JsonWriter& json, const Options& options) {
   }
   for (const auto& [name, member] : kSwitchOptions)
     json.key(name).value(static_cast<int>((options.*member).get()));
+  json.key("gpu_timer").value(kGpuTimerNames.at(static_cast<size_t>(options.gpu_timer.get())));
 }
 
 void write_session(JsonWriter& json, const Snapshot& snapshot) {

@@ -24,6 +24,11 @@ def _native_number(name: str, value: Any) -> int | str:
     return "auto" if number == _native.AUTO_RERUN else number
 
 
+def _gpu_timer(value: Any) -> str:
+    _native_number("gpu_timer", value)
+    return str(value).strip().lower()
+
+
 def _file(value: Any) -> str | None:
     if value is None:
         return None
@@ -117,6 +122,8 @@ FLAGS = {
         Flag("record_timeline", 0, "keep one event for each call"),
         Flag("sample_rate", 200, "samples a second of the time outside ops; 0 takes none", "N"),
         Flag("own", None, "installed packages whose lines count as yours, or 'all'", "PACKAGES", _packages),
+        Flag("try_fixes", 0, "time each finding's fix on copies of the real operands"),
+        Flag("gpu_timer", "auto", "time GPU work by 'activity' records or by 'events'", "TIMER", _gpu_timer),
         Flag("save_every", 0, "also save the output this often while running", "SECONDS", seconds),
     )
 }
@@ -158,6 +165,8 @@ class Flags:
     record_timeline: int
     sample_rate: int
     own: str | None
+    try_fixes: int
+    gpu_timer: str
     save_every: float
 
     # Values that were set live in __dict__, so that `unittest.mock.patch.object` can undo them.

@@ -71,8 +71,6 @@ class Settings:
         self.save_interval_s = float(values.pop("save_every") or 0)
         for output in (self.value("output"), self.output_at_exit()):
             values |= implied_by_output(output)
-        if values["rerun"] == "auto":
-            values["rerun"] = _native.AUTO_RERUN
         # The probe runs when the result is taken, which may be after the block that asked for it.
         values["record_peek"] = self._wants_peek = self._wants_peek or bool(values["record_peek"])
         _native.set_cache_geometry(str(values.pop("cache_geometry") or ""))
@@ -80,5 +78,5 @@ class Settings:
         own_code.configure(own)
         self.own_packages.update(filter(None, own.split(",")))
         for name, value in values.items():
-            _native.set_option(name, int(value or 0))
+            _native.set_option(name, _native.parse_flag(name, str(value)) or 0)
         sampling.follow_session()
