@@ -1,4 +1,6 @@
-/* An op's loops, for the cache model. Under OPPROF_WANTS_CACHE, point `loops` of a host op's opprof_work at
+/* What an op tells of its use of the caches.
+
+   Its loops are for the cache model. Under OPPROF_WANTS_CACHE, point `loops` of a host op's opprof_work at
    one of these. An op without is shown as not modelled. docs/cache.md describes the model. */
 #ifndef OPPROF_CACHE_H
 #define OPPROF_CACHE_H
@@ -31,6 +33,21 @@ typedef struct opprof_loops {
   const opprof_operand* operands;
   size_t operand_count;
 } opprof_loops;
+
+enum { OPPROF_LEAST_TOUCHED_BYTES = 4096 };
+
+typedef struct opprof_far_bytes {
+  int64_t past_l2;
+  int64_t past_l3;
+} opprof_far_bytes;
+
+/* Call it for each block of OPPROF_LEAST_TOUCHED_BYTES or more that a host op reads or writes whole. It gives
+   the bytes that this thread's other ops have pushed out of each cache since. Add those of the reads to the
+   counters past_l2_bytes and past_l3_bytes, and the op is held against the level that they came from. */
+#ifdef __cplusplus
+extern "C"
+#endif
+    __attribute__((visibility("default"))) opprof_far_bytes opprof_touch(const void* address, int64_t bytes);
 /* NOLINTEND(modernize-*, performance-enum-size) */
 
 #endif

@@ -26,7 +26,9 @@ void Sampler::begin() {
   samples_.ticked_at_ns = session_.clock().now_ns() - session_.began_at_ns();
   for (const int64_t os_id : interpreter_.list_threads()) {
     const ThreadClocks now = activity_of(os_id).clocks;
-    Thread& thread = samples_.threads.try_emplace(os_id, Thread{ThreadTime(now)}).first->second;
+    const auto [known, is_new] = samples_.threads.try_emplace(os_id, Thread{ThreadTime(now)});
+    Thread& thread = known->second;
+    if (is_new) thread.use_before = cpu_use_of(os_id);
     thread.time.skip_to(now);
     thread.last.reset();
   }
@@ -45,6 +47,12 @@ void Sampler::finish(int64_t os_id, Thread& thread) {
   if (thread.activity.has_state && !now.has_state) return;
   thread.activity = now;
   thread.time.finish(now.clocks, now.busy_with);
+  const CpuUse use = cpu_use_of(os_id);
+  thread.use = {use.ran_ns - thread.use_before.ran_ns, use.queued_ns - thread.use_before.queued_ns};
+}
+
+Sampler::CpuUse Sampler::cpu_use_of(int64_t os_id) {
+  return {scheduler_.cpu_ns_of(os_id).value_or(0), scheduler_.queued_ns_of(os_id)};
 }
 
 Sampler::Activity Sampler::activity_of(int64_t os_id) {

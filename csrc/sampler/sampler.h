@@ -37,6 +37,11 @@ class Sampler {
     bool has_state = false;
   };
 
+  struct CpuUse {
+    int64_t ran_ns = 0;
+    int64_t queued_ns = 0;  // ready to run, with no CPU
+  };
+
   struct Thread {
     ThreadTime time;
     Activity activity{};
@@ -45,6 +50,8 @@ class Sampler {
     Place place{};
     std::optional<Sample> last{};  // if the last tick found it outside ops
     size_t last_span = SIZE_MAX;
+    CpuUse use_before{};  // sampling began
+    CpuUse use{};
   };
 
   // A run of equal samples, for the timeline.
@@ -69,6 +76,7 @@ class Sampler {
 
   void follow_epoch();
   Activity activity_of(int64_t os_id);
+  CpuUse cpu_use_of(int64_t os_id);
   void sample(int64_t os_id, Thread& thread, bool is_oldest, int64_t now_ns);
   Sample look_at(int64_t os_id, Thread& thread);
   Kind kind_outside_ops(int64_t os_id, const Thread& thread, bool has_run);

@@ -10,7 +10,11 @@ std::string Sampler::write(Snapshot& snapshot) {
 
   // By the system's id of the thread. 0 is all that have ended, as in the records.
   std::map<int64_t, Totals> totals;
-  std::map<int64_t, int64_t> ops_ns;
+  struct Measured {
+    int64_t ops_ns;
+    CpuUse use;
+  };
+  std::map<int64_t, Measured> measured;
   if (!samples_.of_ended_threads.empty()) totals[0] = samples_.of_ended_threads;
   for (const auto& [os_id, running] : samples_.threads) {
     // A copy, because sampling goes on, and an op that is open now will be recorded later.
@@ -19,7 +23,7 @@ std::string Sampler::write(Snapshot& snapshot) {
     const bool has_ended =
         thread.activity.has_state ? !activity_of(os_id).has_state : !scheduler_.cpu_ns_of(os_id);
     add_totals(thread.time.totals(), totals[has_ended ? 0 : os_id]);
-    if (!has_ended) ops_ns[os_id] = thread.activity.ops_ns;
+    if (!has_ended) measured[os_id] = {thread.activity.ops_ns, thread.use};
   }
 
   std::map<int64_t, int> ids;
@@ -39,10 +43,14 @@ std::string Sampler::write(Snapshot& snapshot) {
   json.object([&] {
     json.key("rate").value(samples_.rate);
     json.key("threads").array([&] {
-      for (const auto& thread : ops_ns) {
+      for (const auto& thread : measured) {
         json.object([&] {
           json.key("thread").value(ids[thread.first]);
-          json.key("ops_ns").value(thread.second);
+          json.key("ops_ns").value(thread.second.ops_ns);
+          if (const CpuUse use = thread.second.use; use.ran_ns > 0 && use.queued_ns > 0) {
+            json.key("ran_ns").value(use.ran_ns);
+            json.key("queued_ns").value(use.queued_ns);
+          }
         });
       }
     });

@@ -108,19 +108,62 @@ def test_fill_is_held_against_the_limit_for_each_size():
     assert [point.limit_ns for point in points] == pytest.approx([256_000 / 200, 256_000_000 / 20])
 
 
-def test_costly_maths_has_only_an_upper_bound_and_says_so():
+def test_an_op_with_no_model_of_its_work_has_no_headroom():
     profile = judged({**BIG_ADD, "name": "exp"})
     assert (profile.ops[0].roofline.bound, profile.ops[0].roofline.is_loose) == ("arithmetic", True)
-    text = printed(profile, "Headroom")
-    assert "<180 ms" in text
-    assert "< at most" in text
-    assert "at most" not in printed(judged(BIG_ADD), "Headroom")
-    assert "at-most:Headroom" in profile.to_csv("Headroom")
+    assert column(profile.rows("Headroom"), "Headroom") == [""]
+    assert "compute" not in printed(profile, "Headroom")
 
 
-def test_headroom_is_of_what_the_program_paid():
+def test_a_line_has_the_headroom_of_its_modelled_ops_alone():
+    profile = judged(BIG_ADD, {**BIG_ADD, "name": "exp"})
+    assert profile.group_by("line").ops[0].headroom_ns == pytest.approx(180e6)
+    assert "~180 ms" in printed(profile, by="line")
+
+
+def test_tiny_calls_do_not_decide_for_large_ones_that_were_not_judged():
+    beats_limit = calls_of("matmul", 4_000_000, 16_000_000, 8_000_000, 2 * 10**9, 8, "gemm")
+    tiny = calls_of("matmul", 900, 64, 32, 16, 2, "gemm", min_ns=900)
+    assert judged(beats_limit, tiny).ops[0].roofline is None
+
+
+def test_under_reruns_headroom_is_within_the_time_shown():
     warm = {**BIG_ADD, "warm_calls": 10, "total_ns": 130e6, "self_ns": 130e6}
-    assert roofline_of(warm).headroom_ns == pytest.approx(180e6)
+    assert roofline_of(warm).headroom_ns == pytest.approx(10e6)
+
+
+@pytest.mark.parametrize(("threads", "share"), [(1, 1), (2, 0.5), (4, 0.25), (16, 0.25)])
+def test_a_product_is_held_against_the_threads_that_it_had(threads, share):
+    made = {**MATMUL, "counters": {"pool_threads": 3 * threads, "pool_calls": 3}}
+    assert roofline_of(made).share == pytest.approx(share)
+
+
+@pytest.mark.parametrize(
+    ("call_ns", "counters", "level", "limit_ns"),
+    [
+        (20_000, {}, "L2", 262_656 / 200),
+        (20_000, {"past_l2_bytes": 2_621_440}, "L3", 262_144 / 100),
+        (20_000, {"past_l2_bytes": 2_621_440, "past_l3_bytes": 2_621_440}, "memory", 262_144 / 20),
+        # It was faster than memory, so its data was nearer.
+        (5_000, {"past_l2_bytes": 2_621_440, "past_l3_bytes": 2_621_440}, "L3", 262_144 / 100),
+    ],
+)
+def test_an_op_is_held_against_the_level_that_its_data_came_from(call_ns, counters, level, limit_ns):
+    counters = {**counters, "pool_threads": 10, "pool_calls": 10, "new_bytes": 5120}
+    made = calls_of("matmul", call_ns, 262_144, 512, 131_072, category="gemm", counters=counters)
+    (point,) = roofline_of({**made, "dtypes": ["float32"]}).points
+    assert (point.level, point.limit_ns / 10) == (level, pytest.approx(limit_ns))
+
+
+def test_time_without_a_cpu_is_no_headroom_and_gets_a_note():
+    samples = {
+        "threads": [{"thread": 1, "ops_ns": 300e6, "ran_ns": 10**9, "queued_ns": 10**9}],
+        "entries": [],
+    }
+    profile = judged({**BIG_ADD, "thread": 1}, samples=samples, threads=[{"id": 1}])
+    assert profile.ops[0].headroom_ns == pytest.approx(30e6)
+    assert "lacked a CPU for about 50% of its ops' time" in printed(profile, width=200)
+    assert "lacked a CPU" not in printed(judged(BIG_ADD), width=200)
 
 
 def test_a_slow_first_call_is_no_headroom():

@@ -39,7 +39,9 @@ def package_of(library_source: str) -> str:
 
 
 def threads_of(record: Record) -> int | None:
-    """How many threads the op can use; None for all."""
+    """How many threads the op had; None if it was not recorded, and the op can use all."""
+    if counted := record.counters.get("pool_calls"):
+        return max(1, round(record.counters.get("pool_threads", 0) / counted))
     threaded = _THREADED_CATEGORIES.get(record.library)
     return None if threaded is None or record.category in threaded else 1
 

@@ -47,6 +47,10 @@ class Cache:
     ways: Count | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 
+    def bytes_for(self, threads: int | None) -> int:
+        total_bytes = self.total_bytes or self.size_bytes
+        return total_bytes if threads is None else min(total_bytes, threads * self.size_bytes)
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -93,13 +97,13 @@ class DeviceLimits:
     def level(self, size_bytes: float, threads: int | None = 1) -> str:
         """The smallest cache that holds this many distinct bytes, such as `"L2"`, or `MEMORY`."""
         for cache in sorted(self.caches, key=lambda cache: cache.size_bytes):
-            if size_bytes <= (cache.size_bytes if threads == 1 else cache.total_bytes or cache.size_bytes):
+            if size_bytes <= cache.bytes_for(threads):
                 return cache.name
         return MEMORY
 
     def bytes_per_second(self, pattern: str, size_bytes: float, threads: int | None = 1) -> float | None:
-        curves = (c for c in self.bandwidth if c.pattern == pattern and (threads != 1 or c.threads == 1))
-        return max((curve.at(size_bytes) for curve in curves), default=None)
+        rates = [(c.threads, c.at(size_bytes)) for c in self.bandwidth if c.pattern == pattern]
+        return _best_rate(rates, threads)
 
     def memory_ns(
         self, bytes_in: float, bytes_out: float, threads: int | None = 1, *, in_place: bool = True
@@ -129,8 +133,17 @@ class DeviceLimits:
 
     def flops_per_second(self, dtype: str, threads: int | None = 1) -> float | None:
         """For `"float32"` or `"float64"`. A fused multiply-add counts as two."""
-        peaks = (p for p in self.arithmetic if p.dtype == dtype and (threads != 1 or p.threads == 1))
-        return max((peak.flops_per_second for peak in peaks), default=None)
+        rates = [(p.threads, p.flops_per_second) for p in self.arithmetic if p.dtype == dtype]
+        return _best_rate(rates, threads)
+
+
+def _best_rate(rates_by_threads: list[tuple[int, float]], threads: int | None) -> float | None:
+    """No more than the best of any team, and no more than each thread reaches alone."""
+    best = max((rate for _, rate in rates_by_threads), default=None)
+    alone = max((rate for team, rate in rates_by_threads if team == 1), default=None)
+    if threads == 1:
+        return alone
+    return best if best is None or alone is None or threads is None else min(best, threads * alone)
 
 
 @dataclass(frozen=True)

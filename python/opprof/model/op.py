@@ -116,7 +116,9 @@ class Op(NamedTuple):
         totals: dict[str, float] = {}
         for record in self.records:
             for name, value in record.counters.items():
-                totals[name] = totals.get(name, 0) + value
+                # These only list the operands, for the findings.
+                if not name.startswith("operands "):
+                    totals[name] = totals.get(name, 0) + value
         return FrozenDict(totals)
 
     @property
@@ -141,9 +143,14 @@ class Op(NamedTuple):
         return None if self.evaluate_roofline is None else self.evaluate_roofline(self.records)
 
     @property
+    def judged_roofline(self) -> Roofline | None:
+        """None also for an op with no model of its work, whose limit no code would reach."""
+        return None if (roofline := self.roofline) is None or roofline.is_loose else roofline
+
+    @property
     def headroom_ns(self) -> float | None:
         """The time that the program would save if the op ran at the machine's limit."""
-        return None if (roofline := self.roofline) is None else roofline.headroom_ns
+        return None if (roofline := self.judged_roofline) is None else roofline.headroom_ns
 
     @property
     def op_names(self) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from opprof.model.record import Record
 
 MEMORY, ARITHMETIC, OVERHEAD = "memory", "arithmetic", "overhead"
+# A verdict on less of a row's time than this would be taken for one on the row.
+LEAST_JUDGED_SHARE = 0.25
 
 
 class RooflinePoint(NamedTuple):
@@ -37,6 +39,12 @@ class Roofline:
     is_partial: bool
 
     @property
+    def is_loose(self) -> bool:
+        """Too little of the time has a model of its work, so the figures below are only bounds."""
+        tight_ns = sum(point.time_ns for point in self.points if not point.is_loose)
+        return tight_ns < LEAST_JUDGED_SHARE * sum(point.time_ns for point in self.points)
+
+    @property
     def bound(self) -> str:
         return self._main_point.bound
 
@@ -50,20 +58,21 @@ class Roofline:
 
     @property
     def share(self) -> float:
-        return sum(point.limit_ns for point in self.points) / sum(point.time_ns for point in self.points)
+        points = self._judged
+        return sum(point.limit_ns for point in points) / sum(point.time_ns for point in points)
 
     @property
     def headroom_ns(self) -> float:
-        return sum(point.headroom_ns for point in self.points)
+        return sum(point.headroom_ns for point in self._judged)
 
     @property
-    def is_loose(self) -> bool:
-        return sum(point.headroom_ns for point in self.points if point.is_loose) > 0.1 * self.headroom_ns
+    def _judged(self) -> tuple[RooflinePoint, ...]:
+        return self.points if self.is_loose else tuple(point for point in self.points if not point.is_loose)
 
     @property
     def _main_point(self) -> RooflinePoint:
         """A point of the limit under which most time was spent."""
         times_ns: dict[str, float] = {}
-        for point in self.points:
+        for point in self._judged:
             times_ns[point.limit_name] = times_ns.get(point.limit_name, 0) + point.time_ns
-        return max(self.points, key=lambda point: times_ns[point.limit_name])
+        return max(self._judged, key=lambda point: times_ns[point.limit_name])

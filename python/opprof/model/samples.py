@@ -27,7 +27,13 @@ class SampledThread:
     thread: int
     ops_ns: float | None = None  # Measured: the thread's own time in ops that had ended.
     is_part: bool = False  # A selection kept only some of its samples.
+    ran_ns: float | None = None  # On a CPU.
+    queued_ns: float | None = None  # Ready to run, with no CPU.
     extra: FrozenDict = field(default_factory=FrozenDict)
+
+    @property
+    def share_without_cpu(self) -> float:
+        return self.queued_ns / (self.queued_ns + self.ran_ns) if self.queued_ns and self.ran_ns else 0
 
 
 @dataclass(frozen=True)

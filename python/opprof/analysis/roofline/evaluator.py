@@ -1,7 +1,7 @@
 """Holds each record against the limits that its profile carries. docs/roofline.md gives the method."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from opprof.analysis.table.caveats import steady_ns
@@ -16,14 +16,20 @@ from opprof.analysis.traits import (
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits, Limits
 from opprof.model.record import HOST_DEVICE, Record
-from opprof.model.roofline import ARITHMETIC, MEMORY, OVERHEAD, Roofline, RooflinePoint
+from opprof.model.roofline import ARITHMETIC, LEAST_JUDGED_SHARE, MEMORY, OVERHEAD, Roofline, RooflinePoint
 
 # A call of this size takes as long to start as to do its work.
 TINY_BYTES = 4096
 TINY_FLOPS = 8192
+# So few elements take no time, whatever is done to each.
+_FEW_BYTES = 256
 # About the least that any call from Python takes, and the most that one spends on getting started.
 LEAST_CALL_NS = 250
 LONGEST_OVERHEAD_NS = 50_000
+# About the least time for which the scheduler gives a CPU to one thread.
+_SPELL_NS = 1_000_000
+# A working set of this many times a cache's size gets next to no help from it.
+_FAR_SIZES = 4
 # Past this share, either the limit or the op's model is wrong, and the record is not judged.
 MOST_SHARE = 1.1
 # Only costly records can show that a limit is too low: a very short call may have skipped its work.
@@ -41,17 +47,21 @@ class RooflineEvaluator:
     """An op calls this only when its roofline is read, as most rows of a large profile are never shown."""
 
     limits: Limits
+    shares_without_cpu: Mapping[int | None, float] = field(default_factory=dict, compare=False)  # By thread.
     _known_ns: dict[object, float | None] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, records: Sequence[Record]) -> Roofline | None:
         points = tuple(point for point in map(self.point, records) if point and point.share <= MOST_SHARE)
-        if not points:
+        working = [record for record in records if record.calls > 0 and not record.relay]
+        placed_ns = sum(point.record.share_ns for point in points)
+        if not points or placed_ns < LEAST_JUDGED_SHARE * sum(record.share_ns for record in working):
             return None
-        return Roofline(points, is_partial=len(points) < sum(r.calls > 0 and not r.relay for r in records))
+        tight = sum(not point.is_loose for point in points)
+        return Roofline(points, is_partial=(tight or len(points)) < len(working))
 
     def point(self, record: Record) -> RooflinePoint | None:
         limits = self.limits.of(record.device)
-        time_ns = steady_ns(record)
+        time_ns = self._time_ns(record)
         if limits is None or not time_ns or is_unmodelled(record):
             return None
         if (record.bytes_in, record.bytes_out, record.flops) == (None,) * 3:
@@ -60,18 +70,36 @@ class RooflineEvaluator:
             return _transfer_point(record, limits, time_ns)
         threads = threads_of(record)
         memory_ns, arithmetic_ns = self._work_ns(record, limits, threads)
+        level = limits.level(working_set_bytes(record), threads)
+        for far_level, far_ns in _far_reads_ns(record, limits, threads):
+            # An op that beat that level had its data nearer, by a way that no op was seen to bring it.
+            if memory_ns < far_ns <= MOST_SHARE * time_ns:
+                level, memory_ns = far_level, far_ns
         work_ns = max(memory_ns, arithmetic_ns)
+        is_loose = not is_fully_modelled(record)
         if is_bound_by_overhead(record, time_ns, work_ns):
             quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
-            return RooflinePoint(record, OVERHEAD, None, time_ns, max(work_ns, quickest_ns), False)
+            may_be_work = record.device == HOST_DEVICE and traffic_bytes(record) > _FEW_BYTES * record.calls
+            limit_ns = max(work_ns, quickest_ns)
+            return RooflinePoint(record, OVERHEAD, None, time_ns, limit_ns, is_loose and may_be_work)
         if not work_ns:
             return None
-        is_loose = not is_fully_modelled(record)
         is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg", "random", "sort")
         if arithmetic_ns > memory_ns or (is_costly_maths and 2 * memory_ns < time_ns):
             return RooflinePoint(record, ARITHMETIC, None, time_ns, work_ns, is_loose)
-        level = limits.level(working_set_bytes(record), threads)
         return RooflinePoint(record, MEMORY, level, time_ns, work_ns, is_loose)
+
+    def _time_ns(self, record: Record) -> float | None:
+        """No more than the table shows, and only the part in which the op had a CPU."""
+        if not (time_ns := steady_ns(record)):
+            return None
+        time_ns = min(time_ns, record.share_ns)
+        if record.device != HOST_DEVICE:
+            return time_ns
+        with_cpu_ns = time_ns * (1 - self.shares_without_cpu.get(record.thread, 0))
+        # The time was lost in a few spells, which the quickest of many calls has escaped.
+        quickest_ns = (record.min_ns or 0) * record.calls if (record.min_ns or 0) < _SPELL_NS else 0
+        return min(time_ns, max(with_cpu_ns, quickest_ns))
 
     def _work_ns(self, record: Record, limits: DeviceLimits, threads: int | None) -> tuple[float, float]:
         """The least time for the calls' traffic, and for their arithmetic; 0 where it is not known."""
@@ -84,6 +112,13 @@ class RooflineEvaluator:
         peak = None if dtype is None else limits.flops_per_second(dtype, threads)
         arithmetic_ns = done_flops(record) / peak * 1e9 if peak else 0
         return (self._known_ns[key] or 0) * record.calls, arithmetic_ns
+
+
+def evaluator_of(contents: Contents) -> RooflineEvaluator | None:
+    if contents.limits is None:
+        return None
+    threads = contents.samples.threads if contents.samples else ()
+    return RooflineEvaluator(contents.limits, {it.thread: it.share_without_cpu for it in threads})
 
 
 def beating_limits(contents: Contents) -> list[RooflinePoint]:
@@ -147,6 +182,20 @@ def _memory_ns(
         parts = limits.memory_ns(bytes_in, 0, threads), limits.memory_ns(bytes_out, bytes_out, threads)
         return max(filter(None, parts), default=None)
     return limits.memory_ns(bytes_in, bytes_out, threads, in_place=in_place)
+
+
+def _far_reads_ns(record: Record, limits: DeviceLimits, threads: int | None) -> Iterator[tuple[str, float]]:
+    """For each cache that had lost some of the reads: the level behind it, and their least time there."""
+    if record.warm_calls:
+        return
+    for cache in limits.caches:
+        far_bytes = record.counters.get(f"past_{cache.name.lower()}_bytes")
+        # Only the calling thread's cache is followed, and the others' may have held the data.
+        if not far_bytes or cache.bytes_for(threads) > cache.size_bytes:
+            continue
+        size_bytes = _FAR_SIZES * cache.size_bytes
+        if rate := limits.bytes_per_second("read", size_bytes, threads):
+            yield limits.level(cache.size_bytes + 1, threads), far_bytes / rate * 1e9
 
 
 def _may_be_in_place(record: Record) -> bool:

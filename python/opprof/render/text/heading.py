@@ -14,6 +14,7 @@ from opprof.model.processes import SELECTION
 from opprof.render.text.imported import gpu_lines, source_lines
 
 THREADS_SHOWN = 8
+_LEAST_LOST_SHARE, _LEAST_LOST_NS = 0.1, 50e6
 _NAMES_IN_NOTE = 12
 
 
@@ -105,6 +106,22 @@ def _their_share(view: View, ops: Sequence[Op]) -> str:
 
 def limit_notes(contents: Contents) -> list[str]:
     """Why Headroom and findings may be off."""
+    return [*_lack_of_cpu_notes(contents), *_doubted_limits_notes(contents)]
+
+
+def _lack_of_cpu_notes(contents: Contents) -> list[str]:
+    threads = contents.samples.threads if contents.samples else ()
+    ops_ns = sum(thread.ops_ns or 0 for thread in threads)
+    lost_ns = sum((thread.ops_ns or 0) * thread.share_without_cpu for thread in threads)
+    if lost_ns <= max(_LEAST_LOST_NS, _LEAST_LOST_SHARE * ops_ns):
+        return []
+    return [
+        f"The process lacked a CPU for about {100 * lost_ns / ops_ns:.0f}% of its ops' time. "
+        "Their times include that, and Headroom does not."
+    ]
+
+
+def _doubted_limits_notes(contents: Contents) -> list[str]:
     remedy = "Run 'opprof bandwidth' when the machine is idle, and record again."
     names = list(dict.fromkeys(point.record.name for point in beating_limits(contents)))
     if notes := peak_notes(contents, names):
