@@ -1,0 +1,1 @@
+"""Programs that were written after the rules, and on which the rules were not tuned."""
