@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "adapters/arrays/numpy_abi.h"
+#include "adapters/cpython/ref.h"
+#include "adapters/cpython/stack_walk.h"
 
 namespace opprof::compiled {
 namespace {
@@ -12,6 +14,20 @@ PyObject* class_attribute(PyTypeObject* type, const char* name) {
   const python::Ref key(PyUnicode_InternFromString(name));
   if (!key) PyErr_Clear();
   return key ? _PyType_Lookup(type, key.get()) : nullptr;
+}
+
+// Whether reading this attribute of an instance may run code of the user's.
+bool runs_users_code(PyTypeObject* type, const char* name) {
+  python::Ref getter = python::Ref::share(class_attribute(type, name));
+  if (getter && Py_IS_TYPE(getter.get(), &PyProperty_Type))
+    getter = python::Ref(PyObject_GetAttrString(getter.get(), "fget"));
+  if (!getter) return false;
+  if (!PyFunction_Check(getter.get())) {
+    PyObject* const get = class_attribute(Py_TYPE(getter.get()), "__get__");
+    return get != nullptr && PyFunction_Check(get);
+  }
+  const auto* const code = reinterpret_cast<PyCodeObject*>(PyFunction_GET_CODE(getter.get()));
+  return python::owner_of(python::name_of(code)).origin == python::CodeOwner::kUser;
 }
 
 ValueKind classify(PyTypeObject* type) {
@@ -27,7 +43,11 @@ ValueKind classify(PyTypeObject* type) {
     return kCallback;
   }
   if (type->tp_as_buffer != nullptr && (is_named("memoryview") || is_named("array.array"))) return kBuffer;
-  return class_attribute(type, "__dlpack__") != nullptr ? kTensor : kPlainValue;
+  if (class_attribute(type, "__dlpack__") == nullptr) return kPlainValue;
+  for (const char* name : {"shape", "dtype", "__getattr__", "__getattribute__"}) {
+    if (runs_users_code(type, name)) return kUsersTensor;
+  }
+  return kTensor;
 }
 
 }  // namespace

@@ -11,9 +11,10 @@ namespace opprof::compiled {
 enum ValueKind : uint8_t {
   kPlainValue = 0,
   kNdarray = 1,
-  kBuffer = 2,  // a memoryview, Python's or Cython's, or an `array.array`
-  kTensor = 4,  // another library's array, which has `__dlpack__`
-  kAnyArray = kNdarray | kBuffer | kTensor,
+  kBuffer = 2,        // a memoryview, Python's or Cython's, or an `array.array`
+  kTensor = 4,        // another library's array, which has `__dlpack__`
+  kUsersTensor = 32,  // one whose `shape` or `dtype` would run the user's code
+  kAnyArray = kNdarray | kBuffer | kTensor | kUsersTensor,
   kCallback = 8,  // calling it runs Python code
   kContainer = 16,
 };

@@ -95,6 +95,8 @@ void Operands::add(PyObject* value, Side& side, int depth_left) {
     side.footprint.add(array);
   } else if (kind == kBuffer) {
     add_buffer(value, side);
+  } else if (kind == kUsersTensor) {
+    side.is_known = false;
   } else if (kind == kTensor) {
     const auto recent =
         side.tensors.end() - std::min<ptrdiff_t>(8, static_cast<ptrdiff_t>(side.tensors.size()));

@@ -1,5 +1,6 @@
 """Real libraries give rows with known names and exact counts."""
 
+import functools
 import pickle
 
 import numpy as np
@@ -149,6 +150,23 @@ def test_a_tensor_with_no_shape_raises_nothing():
 
     with profiler.profile():
         assert spatial.cKDTree(Wrapped()).n == len(POINTS)
+
+
+@pytest.mark.parametrize("descriptor", [property, functools.cached_property, None])
+def test_the_users_own_shape_and_dtype_are_never_asked(descriptor):
+    spatial = pytest.importorskip("scipy.spatial")
+    asked = []
+
+    def ask(self, name="shape"):
+        if not name.startswith("__"):
+            asked.append(name)
+        return getattr(POINTS, name)
+
+    members = {"shape": descriptor(ask)} if descriptor else {"__getattr__": ask}
+    members |= {"__dlpack__": POINTS.__dlpack__, "__array__": lambda self, dtype=None, copy=None: POINTS}
+    profile = profiled(lambda: spatial.cKDTree(type("Wrapped", (), members)()))
+    assert asked == []
+    assert any("cKDTree" in op.name for op in profile.ops)
 
 
 def test_a_call_that_f2py_refuses_is_counted_once_under_reruns():
