@@ -111,6 +111,7 @@ CASES = [
     ("lapack.dsyevd(positive)", "lapack.dsyevd", None, N * N, N * N + N),
     ("linalg.lu(square)", "scipy.linalg.lu", 2 * N**3 / 3),
     ("linalg.det(square)", "scipy.linalg.det", 2 * N**3 / 3),
+    ("linalg.cholesky(np.array([positive] * 2))", "scipy.linalg.cholesky", 2 * N**3 / 3),
     ("linalg.solve(square, thin)", "scipy.linalg.solve", 2 * N**3 / 3 + 2 * N * N * K, N * N + N * K, N * K),
     ("linalg.solve(positive, x)", "scipy.linalg.solve", N**3 / 3 + 2 * N * N),
     ("linalg.solve(positive, x, assume_a='gen')", "scipy.linalg.solve", 2 * N**3 / 3 + 2 * N * N),
@@ -169,8 +170,8 @@ def skip_without_model(name):
     """scipy.linalg's own kernels come and go."""
     if name in ("scipy.linalg.solve", "scipy.linalg.inv") and VERSION < (1, 17):
         pytest.skip("before SciPy 1.17 this goes to LAPACK's wrappers")
-    if name in ("scipy.linalg.lu", "scipy.linalg.det") and VERSION > (1, 17):
-        pytest.skip("from SciPy 1.18 this has a kernel with no model")
+    if name == "scipy.linalg.cholesky" and VERSION < (1, 18):
+        pytest.skip("before SciPy 1.18 this goes to LAPACK's wrappers")
 
 
 def only_row(name):
@@ -185,7 +186,8 @@ def test_cost_and_extra_runs(case):
     assert run(statement, warmup=2, rerun=3) == run(statement)
     op = only_row(name)
     assert (op.library, op.calls, op.flops) == ("scipy", 1, flops if flops is None else round(flops))
-    assert (op.runs, op.once) == ((1, ("unsafe",)) if name == "scipy.linalg.lu" else (4, ()))
+    runs_once = name == "scipy.linalg.lu" and VERSION < (1, 18)
+    assert (op.runs, op.once) == ((1, ("unsafe",)) if runs_once else (4, ()))
     if elements:
         assert [op.bytes_in / 8, op.bytes_out / 8] == elements
 

@@ -8,7 +8,7 @@
 namespace opprof::compiled {
 namespace {
 
-// The first argument is an m × n matrix.
+// The first argument is an m × n matrix, or a stack of them.
 struct Problem {
   double m;
   double n;
@@ -16,11 +16,16 @@ struct Problem {
   double reflectors;
 };
 
-// A routine that reports trouble in `info` has stopped at an unknown point.
+// A routine that reports trouble, in `info` or in a list of errors, has stopped at an unknown point.
 bool has_stopped_early(PyObject* result) {
   const arrays::Items items = arrays::Items::of_tuple_or_one(result);
-  return PyTuple_Check(result) && items.size() > 0 && arrays::integer_of(items.end()[-1]).value_or(0) != 0;
+  if (!PyTuple_Check(result) || items.size() == 0) return false;
+  PyObject* const status = items.end()[-1];
+  return PyList_Check(status) ? PyList_GET_SIZE(status) > 0 : arrays::integer_of(status).value_or(0) != 0;
 }
+
+// It runs until it converges.
+double iterative(const Problem& /*p*/) { return Cost::kUnknown; }
 
 template <double (*kCount)(const Problem&), bool kReadsTriangle = false>
 void routine(const OpCall& call, Tally& tally) {
@@ -40,14 +45,13 @@ void routine(const OpCall& call, Tally& tally) {
   });
   call.result == Py_None ? tally.write_outputs(call) : write_result_arrays(call, tally);
   const Dims b(call.argument("b"));
-  if (a.rank() != 2 || has_stopped_early(call.result)) return;
-  const Problem problem{static_cast<double>(a[0]), static_cast<double>(a[1]),
+  if (a.rank() < 2 || has_stopped_early(call.result)) return;
+  double matrices = 1;
+  for (int axis = 0; axis < a.rank() - 2; ++axis) matrices *= static_cast<double>(a[axis]);
+  const Problem problem{static_cast<double>(a[-2]), static_cast<double>(a[-1]),
                         static_cast<double>(b.rank() == 2 ? b[1] : 1), elements_of(call.argument("tau"))};
-  tally.set_flops(std::round(kCount(problem)));
+  if (const double each = kCount(problem); each >= 0) tally.set_flops(std::round(matrices * each));
 }
-
-// It runs until it converges.
-double iterative(const Problem& /*p*/) { return Cost::kUnknown; }
 
 double getrf(const Problem& p) {
   const double k = std::min(p.m, p.n);

@@ -136,6 +136,15 @@ _KERNELS: dict[str, dict[str, tuple[str, OpKind]]] = {
             "scipy.linalg.inv",
             OpKind("linalg", "solve_stack", "a:in structure overwrite_a:veto *more:veto"),
         ),
+        "_det": ("scipy.linalg.det", OpKind("linalg", "lapack_getrf", "a:in overwrite_a:veto *more:veto")),
+        "_lu": (
+            "scipy.linalg.lu",
+            OpKind("linalg", "lapack_getrf", "a:in permute_l overwrite_a:veto *more:veto"),
+        ),
+        "_cholesky": (
+            "scipy.linalg.cholesky",
+            OpKind("linalg", "lapack_potrf", "a:in lower overwrite_a:veto clean *more:veto"),
+        ),
     },
     # It indexes through NumPy. Only a kernel that is not rerun leaves such ops their rows.
     "_decomp_lu_cython": {
