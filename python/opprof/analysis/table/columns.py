@@ -13,7 +13,7 @@ from opprof.model.op import Op
 from opprof.model.roofline import Roofline
 
 # Signs that go before a figure.
-PARTIAL, AT_MOST = "~", "<"
+PARTIAL = "~"
 
 # A terminal keeps columns in order of priority: ALWAYS at any width, and those before SPARE by cutting text.
 ALWAYS, SPARE = 0, 10
@@ -70,8 +70,8 @@ def _rate_text(rate: tuple[str, float]) -> str:
 
 
 def _headroom_signs(op: Op) -> str:
-    roofline = op.roofline
-    return "" if roofline is None else PARTIAL * roofline.is_partial + AT_MOST * roofline.is_loose
+    roofline = op.judged_roofline
+    return "" if roofline is None else PARTIAL * roofline.is_partial
 
 
 def _limit_text(roofline: Roofline) -> str:
@@ -134,7 +134,7 @@ NAME, FILE_NAME, *FIGURES = COLUMNS = (
         signs=_headroom_signs,
     ),
     Column(
-        *("Limit", "roofline", _limit_text, 12),
+        *("Limit", "judged_roofline", _limit_text, 12),
         meaning="what bounds the op, and the share of it that the op reaches",
         brief_meaning="the bound and the share of it reached",
         in_rows="never",

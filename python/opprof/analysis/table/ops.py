@@ -5,7 +5,7 @@ from itertools import compress
 from typing import Any, TypeVar
 
 from opprof.analysis.categories.assignment import categorised
-from opprof.analysis.roofline.evaluator import RooflineEvaluator
+from opprof.analysis.roofline.evaluator import RooflineEvaluator, evaluator_of
 from opprof.analysis.table.grouping import group_namer
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
@@ -44,7 +44,7 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
         rows.setdefault(key, []).append(record)
     peek: PeekRates = {(rate.device, rate.size_class): rate.bytes_per_second for rate in contents.peek}
     is_group = name_of is not None
-    evaluator = None if contents.limits is None else RooflineEvaluator(contents.limits)
+    evaluator = evaluator_of(contents)
     ops = [
         _sum(name, tuple(records), is_group, peek, evaluator)
         if is_group or len(records) > 1 or is_unmodelled(records[0])

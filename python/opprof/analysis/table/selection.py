@@ -73,7 +73,8 @@ def _whole_threads(contents: Contents, ids: set[int | None]) -> Contents:
 def _part_of_threads(contents: Contents, is_kept: Callable[[Sample], bool]) -> Contents:
     """The threads' and scopes' wall times are not those of the part."""
     if samples := contents.samples:
-        parts = tuple(SampledThread(id, is_part=True) for id in samples.thread_ids)
+        whole = {id: SampledThread(id) for id in samples.thread_ids} | {t.thread: t for t in samples.threads}
+        parts = tuple(replace(thread, ops_ns=None, is_part=True) for thread in whole.values())
         samples = replace(_kept_samples(samples, is_kept), threads=parts)
     threads = tuple(
         replace(thread, wall_ns=None, extra_ns=None, import_ns=None) for thread in contents.threads

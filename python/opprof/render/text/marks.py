@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from opprof.analysis.table.caveats import SlowFirst, is_launch_bound, may_wait_for_gil, slow_first
-from opprof.analysis.table.columns import AT_MOST, PARTIAL
+from opprof.analysis.table.columns import PARTIAL
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.op import Op
@@ -41,9 +41,6 @@ MEANINGS = {
     "x": Mark("raised", "raised", "some calls raised an exception"),
     OTHER_LINES: Mark("", "other lines too", "the costliest of several lines; group by line to see each"),
     PARTIAL: Mark("partial", "partial", "partial: the figure of only those calls for which it is known"),
-    AT_MOST: Mark(
-        "at-most", "at most", "at most: such an op does more than is modelled, so it cannot reach the limit"
-    ),
     units.UNKNOWN: Mark("", "", "unknown"),
 }
 _GROUP_OF_RELAYS = Mark("relay", "relays only", "relays only: the time leaves out the ops that they call")
@@ -109,8 +106,6 @@ def legend(
         used.add(OTHER_LINES)
     if any(figure.startswith(PARTIAL) for figure in figures):
         used.add(PARTIAL)
-    if any(figure.lstrip(PARTIAL).startswith(AT_MOST) and figure.endswith("s") for figure in figures):
-        used.add(AT_MOST)
     known = MEANINGS | ({"r": _GROUP_OF_RELAYS} if view.contents.group_by else {})
     sentences = {
         sign: [words.brief_meaning if view.is_brief else words.meaning] for sign, words in known.items()
