@@ -13,6 +13,12 @@ State& state() {
   return *instance;
 }
 
+void TimedMutex::unlock() {
+  if (state().on_return != nullptr) state().on_return();
+  held_ += std::chrono::steady_clock::now() - asked_at_;
+  mutex_.unlock();
+}
+
 Thread& this_thread() {
   thread_local Thread thread;
   if (thread.number == 0) thread.number = ++state().thread_count;

@@ -110,11 +110,15 @@ Status launch_graph(Handle graph, Handle handle) {
   auto found = state().graphs.find(graph);
   TRY(logged("graph_launch", [&](Call& call) -> Status {
     if (found == state().graphs.end()) return kInvalidValue;
-    state().now_ns += state().settings.launch_ns;
-    return use_stream(handle, call, stream);
+    TRY(use_stream(handle, call, stream));
+    call.captured = stream->capture != nullptr;
+    begin_submission(call);
+    return kSuccess;
   }));
   for (const Work& work : found->second) {
     Call call = begin_call(work.call.kind);
+    call.graph = graph;
+    call.correlation = state().last_correlation;
     call.name = work.call.name;
     call.bytes = work.call.bytes;
     call.pointers = work.call.pointers;

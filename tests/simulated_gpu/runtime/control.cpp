@@ -48,9 +48,15 @@ EXPORT const char* simulator_log() {
   return text.c_str();
 }
 
+EXPORT Nanoseconds simulator_now() {
+  LOCK;
+  return state().now_ns;
+}
+
 EXPORT Nanoseconds simulator_advance(Nanoseconds by_ns) {
   LOCK;
-  return state().now_ns += by_ns;
+  wait_until(state().now_ns + by_ns);
+  return state().now_ns;
 }
 
 EXPORT Nanoseconds simulator_own_real_ns() {
@@ -70,6 +76,16 @@ EXPORT void simulator_set_kernel_ns(Nanoseconds duration_ns, const char* name_pa
 EXPORT void simulator_set_launch_ns(Nanoseconds duration_ns) {
   LOCK;
   state().settings.launch_ns = duration_ns;
+}
+
+EXPORT void simulator_set_start_delay_ns(Nanoseconds delay_ns) {
+  LOCK;
+  state().settings.start_delay_ns = delay_ns;
+}
+
+EXPORT bool simulator_has_context(int device) {
+  LOCK;
+  return device >= 0 && device < kDeviceCount && state().has_context[device];
 }
 
 EXPORT void simulator_set_bandwidth(double bytes_per_second) {

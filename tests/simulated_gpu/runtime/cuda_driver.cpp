@@ -85,8 +85,12 @@ EXPORT Status cuDeviceTotalMem_v2(std::size_t* bytes, int device) {
 }
 
 EXPORT Status cuDevicePrimaryCtxRetain(Handle* context, int device) {
-  DRIVER(TRY(injected_fault("context"));
-         return is_device(device) ? give(context, context_of(device)) : kInvalidDevice);
+  DRIVER(TRY(injected_fault("context")); if (!is_device(device)) return kInvalidDevice;
+         state().has_context[device] = true; return give(context, context_of(device)));
+}
+EXPORT Status cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* is_active) {
+  DRIVER(if (!is_device(device)) return kInvalidDevice; TRY(give(flags, 0));
+         return give(is_active, state().has_context[device]));
 }
 EXPORT Status cuDevicePrimaryCtxRelease_v2(int device) {
   DRIVER(return is_device(device) ? kSuccess : kInvalidDevice);
@@ -118,6 +122,9 @@ EXPORT Status cuStreamCreate(Handle* stream, unsigned flags) { DRIVER(return cre
 EXPORT Status cuStreamDestroy_v2(Handle stream) { DRIVER(return destroy_stream(stream)); }
 EXPORT Status cuStreamSynchronize(Handle stream) { DRIVER(return synchronize_stream(stream)); }
 EXPORT Status cuStreamQuery(Handle stream) { DRIVER(return query_stream(stream)); }
+EXPORT Status cuLaunchHostFunc(Handle stream, void (*callback)(void*), void* data) {
+  DRIVER(return launch_host_function(stream, [=] { callback(data); }));
+}
 EXPORT Status cuStreamGetCtx(Handle stream, Handle* context) {
   DRIVER(return stream_context(stream, context));
 }

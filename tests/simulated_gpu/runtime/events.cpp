@@ -4,11 +4,14 @@
 namespace sim {
 namespace {
 
+constexpr Nanoseconds kHeld = INT64_MAX;
 constexpr unsigned kDisableTiming = 2;
 #ifdef SIMULATE_HIP
 constexpr unsigned kKnownEventFlags = 0xE0000007;  // HIP adds three for the scope of the fence
+constexpr bool kReadsTheStream = true;
 #else
 constexpr unsigned kKnownEventFlags = 7;
+constexpr bool kReadsTheStream = false;
 #endif
 
 Status use_event(Handle handle, Call& call, Event*& event) {
@@ -26,6 +29,19 @@ Status use_event_from_host(Handle handle, Call& call, Event*& event) {
   return event->captured ? kInvalidValue : kSuccess;
 }
 
+// To query an event or wait for it, HIP reads its stream, even one that has been destroyed.
+Status check_stream_of(const Event& event) {
+  const bool is_gone = event.stream > kPerThreadStream && !state().streams.contains(event.stream);
+  return kReadsTheStream && is_gone ? kIllegalAddress : kSuccess;
+}
+
+// Null unless the event was recorded behind a host function.
+Stream* holder_of(const Event& event) {
+  if (event.reached_at_ns != kHeld) return nullptr;
+  return event.stream <= kLegacyStream ? &state().legacy_streams[event.device]
+                                       : &state().streams.at(event.stream);
+}
+
 }  // namespace
 
 Status create_event(Handle* handle, unsigned flags) {
@@ -33,6 +49,7 @@ Status create_event(Handle* handle, unsigned flags) {
     if (call.device == kNoContext) return kInvalidContext;
     if (!handle || flags & ~kKnownEventFlags) return kInvalidValue;
     call.event = *handle = new_handle();
+    call.bytes = flags;
     state().events[*handle] = {.device = call.device, .timed = !(flags & kDisableTiming)};
     return kSuccess;
   });
@@ -56,8 +73,11 @@ Status record_event(Handle handle, Handle stream_handle) {
     if (event->device != stream->device) return kInvalidHandle;
     event->capture = stream->capture;
     call.captured = event->captured = stream->capture != nullptr;
+    event->stream =
+        stream_handle == kPerThreadStream ? this_thread().default_streams[stream->device] : stream_handle;
+    event->waits_before = state().waits;
+    event->reached_at_ns = call.captured ? -1 : kHeld;
     if (!call.captured) enqueue(*stream, call, 0);
-    event->reached_at_ns = call.end_ns;
     return kSuccess;
   });
 }
@@ -67,7 +87,12 @@ Status query_event(Handle handle) {
     Event* event;
     TRY(use_event_from_host(handle, call, event));
     TRY(check_unsafe_call());
-    return event->reached_at_ns > state().now_ns ? kNotReady : kSuccess;
+    TRY(check_stream_of(*event));
+    if (Stream* holder = holder_of(*event); holder != nullptr && is_held(*holder)) return kNotReady;
+    // No device answers in no time. Where launches are free, an op is thus queued before its first event is
+    // reached.
+    const bool is_too_soon = event->reached_at_ns == state().now_ns && event->waits_before == state().waits;
+    return event->reached_at_ns > state().now_ns || is_too_soon ? kNotReady : kSuccess;
   });
 }
 
@@ -76,6 +101,8 @@ Status synchronize_event(Handle handle) {
     Event* event;
     TRY(use_event_from_host(handle, call, event));
     TRY(check_unsafe_call());
+    TRY(check_stream_of(*event));
+    if (Stream* holder = holder_of(*event)) await_host_function(*holder);
     wait_until(event->reached_at_ns);
     return kSuccess;
   });
@@ -108,6 +135,7 @@ Status wait_for_event(Handle stream_handle, Handle event_handle) {
       if (stream_handle <= kLegacyStream) return refuse(*capture, kCaptureImplicit);
       stream->capture = std::move(capture);  // this is how a second stream joins a capture
     }
+    if (Stream* holder = holder_of(*event)) await_host_function(*holder);
     call.captured = stream->capture != nullptr;
     if (!call.captured) stream->idle_at_ns = std::max(stream->idle_at_ns, event->reached_at_ns);
     return kSuccess;

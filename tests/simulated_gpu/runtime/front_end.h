@@ -28,6 +28,7 @@ Status runtime_call(const char* api, Body body, bool binds_context = true) {
   state().initialized = true;
   if (binds_context && thread.device == kNoContext) thread.device = 0;
   const Status status = body();
+  if (binds_context) state().has_context[thread.device] = true;
   if (status != kSuccess && status != kNotReady) thread.last_error = status;
   return status;
 }

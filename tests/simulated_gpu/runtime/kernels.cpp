@@ -51,7 +51,6 @@ Status submit(Call& call, Handle handle) {
     TRY(stream_status);
     if (this_thread().device == kNoContext) return kInvalidContext;
     if (stream->device != this_thread().device) return kInvalidHandle;
-    state().now_ns += state().settings.launch_ns;
     return enqueue(*stream, call, kernel_duration_ns(call.name));
   };
   return end_call(call, run());

@@ -112,15 +112,12 @@ EXPORT Status API(StreamQuery)(Handle stream) { RUNTIME(return query_stream(stre
 EXPORT Status API(StreamWaitEvent)(Handle stream, Handle event, unsigned) {
   RUNTIME(return wait_for_event(stream, event));
 }
-// All data has moved by the time that a call returns, so a callback can run at once.
-EXPORT Status API(LaunchHostFunc)(Handle, void (*callback)(void*), void* data) {
-  callback(data);
-  return kSuccess;
+EXPORT Status API(LaunchHostFunc)(Handle stream, void (*callback)(void*), void* data) {
+  RUNTIME(return launch_host_function(stream, [=] { callback(data); }));
 }
 EXPORT Status API(StreamAddCallback)(Handle stream, void (*callback)(Handle, Status, void*), void* data,
                                      unsigned) {
-  callback(stream, kSuccess, data);
-  return kSuccess;
+  RUNTIME(return launch_host_function(stream, [=] { callback(stream, kSuccess, data); }));
 }
 
 EXPORT Status API(EventCreate)(Handle* event) { RUNTIME(return create_event(event, 0)); }

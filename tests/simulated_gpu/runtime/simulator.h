@@ -2,10 +2,12 @@
 // Every function here expects `state().mutex` to be held; the front ends take it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -77,6 +79,10 @@ struct Call {
   Nanoseconds called_ns = 0, returned_ns = 0, start_ns = -1, end_ns = -1;
   bool captured = false;
   std::vector<Pointer> pointers;
+  std::uint32_t correlation = 0;  // of the call that queued the work; a graph's nodes share one
+  Handle graph = 0;               // that the work is a node of
+  std::uint64_t serial = 0;       // finds the log's entry for work that was held
+  Nanoseconds queued_ns = 0;
 };
 
 struct Work {
@@ -99,6 +105,8 @@ struct Stream {
   bool blocking = true;
   Nanoseconds idle_at_ns = 0;
   std::shared_ptr<Capture> capture;
+  std::future<void> host_function;  // it runs on a real thread
+  std::vector<Work> held;           // behind it, with no times yet
 };
 
 struct Event {
@@ -107,6 +115,8 @@ struct Event {
   Nanoseconds reached_at_ns = -1;
   bool captured = false;
   std::weak_ptr<Capture> capture;
+  Handle stream = 0;
+  std::uint64_t waits_before = 0;  // State::waits when it was recorded
 };
 
 enum class Space { kDevice, kManaged, kPinned };
@@ -133,6 +143,7 @@ struct Settings {
   Nanoseconds kernel_ns = 100'000;
   std::vector<std::pair<std::string, Nanoseconds>> kernel_ns_by_name;
   Nanoseconds launch_ns = 0;
+  Nanoseconds start_delay_ns = 0;
   double bytes_per_second = 1e11;
   std::size_t memory_bytes = std::size_t{16} << 30;
   bool logging = true;
@@ -148,10 +159,7 @@ class TimedMutex {
     mutex_.lock();
     asked_at_ = asked_at;
   }
-  void unlock() {
-    held_ += std::chrono::steady_clock::now() - asked_at_;
-    mutex_.unlock();
-  }
+  void unlock();
   Nanoseconds held_ns() const { return held_.count(); }
 
  private:
@@ -175,6 +183,15 @@ struct State {
   std::map<Address, Allocation> allocations;
   std::size_t used_bytes[kDeviceCount] = {};
   std::vector<Call> log;
+  bool has_context[kDeviceCount] = {};
+  std::uint64_t waits = 0;
+  std::uint64_t last_serial = 0;
+  std::uint32_t last_correlation = 0;
+
+  // For a tracing library: a call queues work; that work's times are fixed; an entry point returns.
+  void (*on_submit)(const Call&) = nullptr;
+  void (*on_work)(const Call&) = nullptr;
+  void (*on_return)() = nullptr;
 };
 
 struct Thread {
@@ -210,7 +227,6 @@ Status logged(const char* kind, Body body) {
 Status find_stream(Handle handle, Stream*& stream);
 Status use_stream(Handle handle, Call& call, Stream*& stream);
 Nanoseconds next_start_ns(const Stream& stream);
-Status enqueue(Stream& stream, Call& call, Nanoseconds duration_ns, std::function<void()> effect = {});
 void wait_until(Nanoseconds time_ns);
 void wait_for_device(int device);
 Status create_stream(Handle* handle, unsigned flags);
@@ -218,6 +234,14 @@ Status destroy_stream(Handle handle);
 Status synchronize_stream(Handle handle);
 Status query_stream(Handle handle);
 Status synchronize_device();
+
+// queue.cpp
+void begin_submission(Call& call);
+Status enqueue(Stream& stream, Call& call, Nanoseconds duration_ns, std::function<void()> effect = {});
+bool is_held(Stream& stream);
+void await_host_function(Stream& stream);
+void await_host_functions(int device);
+Status launch_host_function(Handle handle, std::function<void()> function);
 
 // events.cpp
 Status create_event(Handle* handle, unsigned flags);

@@ -57,21 +57,13 @@ Nanoseconds next_start_ns(const Stream& stream) {
   return start_ns;
 }
 
-Status enqueue(Stream& stream, Call& call, Nanoseconds duration_ns, std::function<void()> effect) {
-  if (stream.capture) {
-    stream.capture->graph.push_back({call, duration_ns, std::move(effect)});
-    call.captured = true;
-    return kSuccess;
-  }
-  call.start_ns = next_start_ns(stream);
-  call.end_ns = stream.idle_at_ns = call.start_ns + duration_ns;
-  if (effect) effect();
-  return kSuccess;
+void wait_until(Nanoseconds time_ns) {
+  ++state().waits;
+  state().now_ns = std::max(state().now_ns, time_ns);
 }
 
-void wait_until(Nanoseconds time_ns) { state().now_ns = std::max(state().now_ns, time_ns); }
-
 void wait_for_device(int device) {
+  await_host_functions(device);
   wait_until(state().legacy_streams[device].idle_at_ns);
   for (const auto& [handle, stream] : state().streams) {
     if (stream.device == device) wait_until(stream.idle_at_ns);
@@ -96,6 +88,7 @@ Status destroy_stream(Handle handle) {
     const auto found = state().streams.find(handle);
     if (found == state().streams.end()) return kInvalidHandle;
     call.device = found->second.device;
+    await_host_function(found->second);
     Nanoseconds& idle_at_ns = state().destroyed_streams_idle_at_ns[call.device];
     idle_at_ns = std::max(idle_at_ns, found->second.idle_at_ns);
     state().streams.erase(found);
@@ -107,6 +100,7 @@ Status synchronize_stream(Handle handle) {
   return logged("stream_sync", [&](Call& call) -> Status {
     Stream* stream;
     TRY(use_stream_from_host(handle, call, stream));
+    await_host_function(*stream);
     wait_until(finish_ns(*stream));
     return kSuccess;
   });
@@ -116,7 +110,7 @@ Status query_stream(Handle handle) {
   return logged("stream_query", [&](Call& call) -> Status {
     Stream* stream;
     TRY(use_stream_from_host(handle, call, stream));
-    return finish_ns(*stream) > state().now_ns ? kNotReady : kSuccess;
+    return is_held(*stream) || finish_ns(*stream) > state().now_ns ? kNotReady : kSuccess;
   });
 }
 

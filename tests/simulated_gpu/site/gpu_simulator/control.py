@@ -13,8 +13,13 @@ _LOGGED_KINDS = (
     *("memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_h2h", "malloc", "free", "host_malloc", "host_free"),
     *("event_create", "event_destroy", "event_record", "event_query", "event_sync", "event_elapsed"),
     *("stream_create", "stream_destroy", "stream_sync", "stream_query", "stream_wait", "device_sync"),
-    *("capture_begin", "capture_end"),
+    *("capture_begin", "capture_end", "host_function"),
 )
+# The medians over the 60 kernels of BERT-small on an H100, in the sample kineto/h100_launch_bound.json.gz: the
+# host's time in the launch call, and the time from its return to the kernel's start.
+H100_LAUNCH_NS = 4_900
+H100_START_DELAY_NS = 1_700
+
 _UNLOGGED_KINDS = ("init", "context", "device_query", "capture_query", "memory_info")
 
 
@@ -28,7 +33,7 @@ class Call:
     device: int | None
     stream: int | None  # 0 is the legacy stream, 2 the per-thread one
     event: int | None
-    bytes: int
+    bytes: int  # for event_create, its flags
     called_ns: int  # on the host
     returned_ns: int
     start_ns: int | None  # on the device; None if nothing ran there
@@ -59,7 +64,8 @@ class SimulatedGpu:
             raise RuntimeError("no simulated GPU here: start Python with tests/simulated_gpu/launch.py")
         self._library = library = ctypes.CDLL(os.environ[places.LIBRARY_VARIABLE])
         library.simulator_log.restype = c_char_p
-        library.simulator_advance.restype = c_int64
+        library.simulator_now.restype = c_int64
+        library.simulator_has_context.restype = c_bool
         library.simulator_own_real_ns.restype = c_int64
         library.simulator_used_bytes.restype = c_size_t
 
@@ -88,7 +94,7 @@ class SimulatedGpu:
 
     @property
     def now_ns(self) -> int:
-        return self._library.simulator_advance(c_int64(0))
+        return self._library.simulator_now()
 
     @property
     def own_real_ns(self) -> int:
@@ -107,8 +113,19 @@ class SimulatedGpu:
         self._library.simulator_set_kernel_ns(c_int64(duration_ns), name.encode() if name else None)
 
     def set_launch_ns(self, duration_ns: int) -> None:
-        """The host time of a launch (0). The kernel starts after it."""
+        """The host time of queuing a kernel, copy, memset or graph (0). It passes on the real clock too."""
         self._library.simulator_set_launch_ns(c_int64(duration_ns))
+
+    def set_start_delay_ns(self, delay_ns: int) -> None:
+        """The least time from the end of a launch to the start of its work (0)."""
+        self._library.simulator_set_start_delay_ns(c_int64(delay_ns))
+
+    def behave_like_h100(self) -> None:
+        self.set_launch_ns(H100_LAUNCH_NS)
+        self.set_start_delay_ns(H100_START_DELAY_NS)
+
+    def has_context(self, device: int) -> bool:
+        return self._library.simulator_has_context(device)
 
     def set_bandwidth(self, bytes_per_second: float) -> None:
         """For copies and memsets (1e11)."""
