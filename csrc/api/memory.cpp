@@ -1,6 +1,7 @@
 // Reporting memory through the C API.
 #include "api/api_thread.h"
 #include "memory/log.h"
+#include "opprof_models.h"
 
 using namespace opprof;
 using namespace opprof::api;
@@ -16,10 +17,40 @@ void opprof_allocated(const void* address, int64_t bytes, opprof_device device, 
   });
 }
 
-void opprof_freed(const void* address, opprof_device device) {
+void opprof_freed(const void* address, opprof_device device) { opprof_block_freed(address, device, 0, 0); }
+
+static_assert(OPPROF_MEMORY_PARAMETER == static_cast<int>(MemoryKind::kParameter));
+
+void opprof_block_allocated(const opprof_block* block) {
+  guarded([&] {
+    MemoryLog& log = MemoryLog::instance();
+    if (!log.is_wanted()) return;
+    const opprof_place place = block->place.epoch == opprof_epoch() ? block->place : opprof_here();
+    const ScopeId scope =
+        block->subscope != 0 ? ApiThread::current().scope_of(block->subscope, place.scope) : place.scope;
+    log.allocated({block->address, block->bytes, block->op, place.stack, static_cast<DeviceId>(block->device),
+                   0, scope, static_cast<MemoryKind>(block->kind)});
+  });
+}
+
+void opprof_block_used(const opprof_block* block, int counts_if_unseen) {
+  guarded([&] {
+    const bool has_layer = block->subscope != 0 && block->place.epoch == opprof_epoch();
+    MemoryLog::instance().used(
+        block->address, static_cast<DeviceId>(block->device), static_cast<MemoryKind>(block->kind),
+        has_layer ? ApiThread::current().scope_of(block->subscope, block->place.scope) : 0,
+        counts_if_unseen != 0 ? block->bytes : 0);
+  });
+}
+
+void opprof_block_freed(const void* address, opprof_device device, int in_backward, int in_optimizer) {
   Session* const session = Session::instance_if_made();
   if (session == nullptr || session->is_stopped() || device > UINT8_MAX) return;
-  guarded([&] { MemoryLog::instance().freed(address, static_cast<DeviceId>(device)); });
+  const FreedBy outside_backward = in_optimizer != 0 ? FreedBy::kOptimizer : FreedBy::kAny;
+  guarded([&] {
+    MemoryLog::instance().freed(address, static_cast<DeviceId>(device),
+                                in_backward != 0 ? FreedBy::kBackwardPass : outside_backward);
+  });
 }
 
 void opprof_place_tensor(const opprof_tensor* tensor) {

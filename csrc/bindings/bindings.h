@@ -19,6 +19,7 @@ void bind_devices(pybind11::module_& module);
 void bind_probes(pybind11::module_& module);
 void bind_aten(pybind11::module_& module);
 void bind_torch(pybind11::module_& module);
+void bind_models(pybind11::module_& module);
 
 // Takes a new reference, or throws the exception that is set.
 inline pybind11::object steal_or_throw(PyObject* object) {

@@ -24,4 +24,5 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   opprof::bind_probes(module);
   opprof::bind_aten(module);
   opprof::bind_torch(module);
+  opprof::bind_models(module);
 }

@@ -17,7 +17,11 @@ struct Allocation {
   StackId stack = 0;
   DeviceId device = kHostDevice;
   int64_t moved_bytes = 0;  // for a reallocation, what `freed` gave for the old block
+  ScopeId scope = 0;
+  MemoryKind kind = MemoryKind::kUnknown;
 };
+
+enum class FreedBy : uint8_t { kAny, kBackwardPass, kOptimizer };
 
 // Any thread may call any member. It starts afresh with the session.
 class MemoryLog {
@@ -36,7 +40,11 @@ class MemoryLog {
 
   // Call it before the memory is given back: another thread may get the address at once.
   // Gives the block's size, or 0 if its allocation did not count.
-  int64_t freed(const void* address, DeviceId device = kHostDevice) noexcept;
+  int64_t freed(const void* address, DeviceId device = kHostDevice, FreedBy by = FreedBy::kAny) noexcept;
+
+  // See MemoryUsage::note_use.
+  void used(const void* address, DeviceId device, MemoryKind kind, ScopeId layer,
+            int64_t earlier_bytes) noexcept;
 
   void place(const PlacedTensor& tensor) noexcept;
 

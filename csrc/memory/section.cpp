@@ -1,9 +1,16 @@
 // The section "memory" of the profile file.
+#include <array>
+
 #include "base/json_writer.h"
 #include "memory/log.h"
 
 namespace opprof {
 namespace {
+
+// By MemoryKind.
+constexpr std::array kKindNames{
+    "",          "other",     "activations", "temporaries", "saved activations", "optimiser state",
+    "gradients", "parameters"};
 
 void write_blocks(JsonWriter& json, const std::string& name, const MemoryUsage::Blocks& blocks) {
   json.key(name + "_bytes").value(blocks.bytes);
@@ -54,6 +61,10 @@ std::string MemoryLog::section() {
   const auto write_site = [&](const MemoryUsage::Site& site) {
     if (site.key.op != 0) json.key("op").value(session_.op_name(site.key.op).name);
     session_.saved_stack(site.key.stack, epoch).write(json);
+    if (site.key.scope != 0) json.key("scope").value(session_.scope_path(site.key.scope, epoch));
+    if (site.key.kind != MemoryKind::kUnknown)
+      json.key("kind").value(kKindNames.at(static_cast<size_t>(site.key.kind)));
+    if (site.earlier_bytes != 0) json.key("earlier_bytes").value(site.earlier_bytes);
     write_blocks(json, "allocated", site.allocated);
     write_blocks(json, "at_peak", site.at_peak);
     write_blocks(json, "at_end", site.live);

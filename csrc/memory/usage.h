@@ -31,17 +31,35 @@ class MemoryCourse {
   unsigned step_bits_ = 10;
 };
 
+// What a tensor's memory is for. Of two uses, the later one in this list wins.
+enum class MemoryKind : uint8_t {
+  kUnknown,
+  kOther,
+  kActivation,
+  kTemporary,
+  kSaved,
+  kOptimizerState,
+  kGradient,
+  kParameter
+};
+
 class MemoryUsage {
  public:
-  // Past this many, new sites lose their stack.
+  // Past this many, new sites lose their stack and scope.
   static constexpr size_t kSitesWithStacks = 65'536;
 
   struct SiteKey {
     OpId op;
     StackId stack;
+    ScopeId scope = 0;
+    MemoryKind kind = MemoryKind::kUnknown;
 
-    uint64_t hash() const { return mix(op, uint64_t{stack} << 32U); }
-    bool operator==(const SiteKey& other) const { return op == other.op && stack == other.stack; }
+    uint64_t hash() const {
+      return mix(op | (uint64_t{stack} << 32U), scope | (uint64_t{static_cast<uint8_t>(kind)} << 32U));
+    }
+    bool operator==(const SiteKey& other) const {
+      return op == other.op && stack == other.stack && scope == other.scope && kind == other.kind;
+    }
   };
 
   struct Blocks {
@@ -54,6 +72,7 @@ class MemoryUsage {
     Blocks allocated;
     Blocks live;
     Blocks at_peak;
+    int64_t earlier_bytes = 0;  // alive at the peak too, but no part of it: their allocation was not seen
   };
 
   struct Summary {
@@ -69,6 +88,12 @@ class MemoryUsage {
   // Gives the size of the block, or 0 if it was never added.
   int64_t remove(uintptr_t address, int64_t at_ns);
 
+  // What a block is for comes out after its allocation, and then holds for its whole life. A parameter
+  // moves to `layer`, if that is its first. An unseen block with `earlier_bytes` is kept apart from the peak.
+  void note_use(uintptr_t address, MemoryKind kind, ScopeId layer, int64_t earlier_bytes);
+  MemoryKind kind_of(uintptr_t address) const;
+  void set_kind(uintptr_t address, MemoryKind kind);
+
   Summary summary() const;
 
  private:
@@ -82,15 +107,21 @@ class MemoryUsage {
   struct Block {
     int64_t bytes;
     size_t site;
+    uint64_t peaks_before;  // it was alive at the peak if there has been one since
+    bool is_earlier;
+    bool has_layer;
   };
 
   // Copying every site at each new peak would be quadratic. Instead a site saves what it held at the peak
   // when it first changes after it.
   struct LazySite : Site {
     uint64_t saved_peak = 0;
+    int64_t live_earlier_bytes = 0;
   };
 
   size_t site_of(SiteKey key);
+  LazySite& settled(size_t site);
+  void move(uintptr_t address, Block block, SiteKey key);
   void change(size_t site, int64_t count, int64_t bytes, int64_t at_ns);
 
   FlatMap<Address, Block> blocks_;

@@ -40,6 +40,7 @@ class Allocations:
             memory_rows(self.memory.devices, sort_key, by),
             memory_column(sort_key),
             checked_top(top),
+            by,
         )
         print_sheets([*sheets, replace(last, notes=[*last.notes, *self.notes])], file)
 

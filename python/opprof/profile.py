@@ -10,6 +10,7 @@ from opprof.analysis.budget.scopes import scopes_of
 from opprof.analysis.categories.assignment import category_of_name, with_rules
 from opprof.analysis.categories.rules import read_rules
 from opprof.analysis.findings import findings_of
+from opprof.analysis.model_figures import generation_of, steps_of, total_flops
 from opprof.analysis.ranks.balance import ranks_of, with_rank_labels
 from opprof.analysis.ranks.folders import read_folder
 from opprof.analysis.table.grouping import grouped
@@ -26,6 +27,7 @@ from opprof.model.finding import Finding
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.memory import Memory
+from opprof.model.model_run import Generation, Step
 from opprof.model.op import Op
 from opprof.model.ranks import Ranks
 from opprof.model.record import Record
@@ -88,6 +90,21 @@ class Profile:
         return self._summary.traffic_bytes
 
     @property
+    def flops(self) -> float | None:
+        """The operations of all ops, as far as they are known."""
+        return total_flops(self.contents)
+
+    @property
+    def generation(self) -> Generation | None:
+        """A PyTorch model's tokens and times in prefill and in decoding. docs/models.md is the reference."""
+        return generation_of(self.contents)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Each training step's time, and its wait for data."""
+        return steps_of(self.contents)
+
+    @property
     def coverage(self) -> float | None:
         """The part of the threads' wall time that was spent in recorded ops, from 0 to 1."""
         return self._summary.coverage
@@ -134,7 +151,7 @@ class Profile:
         stream.write(category_reasons(self.contents, checked_top(top), screen_of(stream)))
 
     def group_by(self, key: str) -> "Profile":
-        """A profile whose ops are groups: by op, line, shape, scope, category, thread, device or a label."""
+        """A profile whose ops are groups: by op, line, shape, scope, block, module and so on, or a label."""
         return Profile(grouped(with_rank_labels(self.contents, key), key))
 
     def ranks(self) -> Ranks:

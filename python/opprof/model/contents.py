@@ -8,6 +8,7 @@ from opprof.model.file.checks import BadValue
 from opprof.model.frozen import FrozenDict
 from opprof.model.limits import Limits
 from opprof.model.memory import Memory
+from opprof.model.model_run import ModelRun
 from opprof.model.record import Frame, Record
 from opprof.model.samples import CheckedSamples, ScopeTime
 from opprof.model.timeline import Timeline
@@ -77,6 +78,7 @@ class Contents:
     group_by: str | None = None
     samples: CheckedSamples | None = None
     scopes: tuple[ScopeTime, ...] | None = None
+    models: tuple[ModelRun, ...] | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property

@@ -35,7 +35,11 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Site:
-    """What one op allocated from one stack. `op` is `None` outside any op."""
+    """What one op allocated from one stack. `op` is `None` outside any op.
+
+    Only PyTorch's tensors have a `scope` and a `kind`. `earlier_bytes` were alive at the peak but are no part
+    of it, since they were allocated before the start or mapped from a file.
+    """
 
     allocated_bytes: int
     allocated_blocks: int
@@ -46,6 +50,9 @@ class Site:
     op: str | None = None
     stack: tuple[Frame, ...] = ()
     extra: FrozenDict = field(default_factory=FrozenDict)
+    scope: tuple[str, ...] = ()
+    kind: str | None = None
+    earlier_bytes: int = 0
 
     @property
     def source(self) -> str | None:

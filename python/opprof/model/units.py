@@ -33,6 +33,10 @@ def byte_rate(bytes_per_second: float | None) -> str:
     return _scaled(bytes_per_second, _PREFIXES, "B/s")
 
 
+def operations(flops: float | None) -> str:
+    return _scaled(flops, _PREFIXES, "op")
+
+
 def op_rate(flops_per_second: float | None) -> str:
     return _scaled(flops_per_second, _PREFIXES, "op/s")
 

@@ -6,7 +6,16 @@ from dataclasses import replace
 from typing import TextIO
 
 from opprof.analysis.cache import CHECK_TIMES, FIGURE_TITLES, has_cache_report, make_cache_view
-from opprof.analysis.memory.rows import COLUMNS, GROUP_KEYS, memory_column, memory_rows, recorded_memory
+from opprof.analysis.memory.rows import (
+    COLUMNS,
+    GROUP_KEYS,
+    TENSOR_KEYS,
+    has_tensors,
+    memory_column,
+    memory_rows,
+    recorded_memory,
+)
+from opprof.analysis.memory.unfollowed import unfollowed_notes
 from opprof.analysis.table.columns import SORT_COLUMNS
 from opprof.analysis.table.view import View, checked_top
 from opprof.model.contents import Contents
@@ -14,6 +23,7 @@ from opprof.model.op import Op
 from opprof.render.text.cache_table import cache_rows, cache_sheet
 from opprof.render.text.gpu_waits import gpu_wait_sheets
 from opprof.render.text.memory_table import memory_lists, memory_sheets
+from opprof.render.text.model_figures import step_sheets
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.render.text.sheet import Sheet, sheet_to_terminal
 
@@ -31,9 +41,10 @@ def report_memory(
     contents: Contents, sort_key: str, by: str | None, top: int | None, file: TextIO | None
 ) -> list[list[str]]:
     memory = recorded_memory(contents)
-    rows = memory_rows(memory.devices, sort_key, by)
-    print_sheets(memory_sheets(memory, rows, memory_column(sort_key), checked_top(top)), file)
-    return memory_lists(rows)
+    rows = memory_rows(memory.devices, sort_key, by, contents.records)
+    notes = unfollowed_notes(contents)
+    print_sheets(memory_sheets(memory, rows, memory_column(sort_key), checked_top(top), by, notes), file)
+    return memory_lists(rows, by)
 
 
 def plot_memory(contents: Contents, path: str | os.PathLike[str]) -> None:
@@ -50,15 +61,25 @@ def recorded_sheets(view: View, top: int | None, width: int | None = None) -> li
     if has_cache_report(contents) and contents.records:
         cache_key = key if key in ("Name", "FileName", *FIGURE_TITLES) else CHECK_TIMES
         sheets.append(cache_sheet(make_cache_view(contents, view.ops, cache_key), top, width))
-    if contents.memory is not None:
-        by = contents.group_by if contents.group_by in GROUP_KEYS else None
-        memory_key = key if key in COLUMNS else "AtPeak"
-        first, *rest = memory_sheets(
-            contents.memory, memory_rows(contents.memory.devices, memory_key, by), memory_key, top
-        )
-        if contents.group_by != by and contents.memory.devices:
-            first = replace(first, legend=[*first.legend, "This table can be grouped only by op or by line."])
-        sheets += [first, *rest]
+    if not view.is_brief:
+        sheets += step_sheets(contents, top)
+    return sheets + _memory_sheets(view, top)
+
+
+def _memory_sheets(view: View, top: int | None) -> list[Sheet]:
+    contents, notes = view.contents, unfollowed_notes(view.contents)
+    if contents.memory is None and not notes:
+        return []
+    memory = recorded_memory(contents)
+    keys = [key for key in GROUP_KEYS if key != "kind" and (has_tensors(memory) or key not in TENSOR_KEYS)]
+    by = contents.group_by if contents.group_by in keys else None
+    column = view.sort_key if view.sort_key in COLUMNS else "AtPeak"
+    rows = memory_rows(memory.devices, column, by, contents.records)
+    sheets = memory_sheets(memory, rows, column, top, by, notes)
+    if contents.group_by != by and memory.devices:
+        limit = f"This table can be grouped only by {', by '.join(keys[:-1])} or by {keys[-1]}."
+        at = int(has_tensors(memory))
+        sheets[at] = replace(sheets[at], legend=[*sheets[at].legend, limit])
     return sheets
 
 

@@ -12,6 +12,7 @@ from opprof.model.processes import with_meta
 from opprof.process.identity import identity
 from opprof.process.termination import termination
 from opprof.profile import Profile
+from opprof.session.model_facts import with_model_facts
 from opprof.session.source_text import SourceText
 
 
@@ -30,6 +31,7 @@ def _final_profile(own_packages: tuple[str, ...], may_measure: bool, _epoch: int
 def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile:
     names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
     contents = read_contents(_native.profile_json(names), "the profile", SourceText(own_packages).completed)
+    contents = with_model_facts(contents)
     if tags := identity.tags():
         contents = with_meta(contents, {**tags, "hooks": adapters.hooks()})
     return with_limits(contents, may_measure)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from opprof.analysis.table.blocks import block_folder
 from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
@@ -12,7 +13,10 @@ from opprof.model.record import Record, shape_text
 from opprof.model.samples import Sample
 from opprof.system.messages import printable
 
-GROUP_KEYS = ("op", "line", "shape", "scope", "category", "library", "function", "thread", "device")
+GROUP_KEYS = (
+    *("op", "line", "shape", "scope", "block", "module"),
+    *("category", "library", "function", "thread", "device"),
+)
 
 
 def grouped(contents: Contents, key: str) -> Contents:
@@ -41,6 +45,7 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
     """Gives each record the name of its group."""
     names = thread_names(contents.threads)
     function_of = _function_namer(contents) if key == "function" else None
+    folded = block_folder(contents.records if key == "block" else ())
     thread_labels = {thread.id: thread.labels for thread in contents.threads}
 
     def label(record: Record) -> str | None:
@@ -57,7 +62,8 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         "shape": lambda r: None if r.shape is None else shape_text(r.shape, r.shape_kind),
         "scope": lambda r: "/".join(r.scope),
         "category": lambda r: r.category,
-        # A label named like one of these two wins, as programs could use one before the key existed.
+        # A label named like one of these wins, as programs could use one before the key existed.
+        "block": lambda r: label(r) or "/".join(folded(r.scope)),
         "library": lambda r: label(r) or r.library,
         "function": lambda r: label(r) or (function_of(r) if function_of else None),
         "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),

@@ -1,6 +1,6 @@
 """Sums records into ops."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -42,9 +42,8 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
         else:
             key = name_of(record), None
         rows.setdefault(key, []).append(record)
-    peek: PeekRates = {(rate.device, rate.size_class): rate.bytes_per_second for rate in contents.peek}
     is_group = name_of is not None
-    evaluator = evaluator_of(contents)
+    peek, evaluator = _yardsticks(contents)
     ops = [
         _sum(name, tuple(records), is_group, peek, evaluator)
         if is_group or len(records) > 1 or is_unmodelled(records[0])
@@ -52,6 +51,17 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
         for (name, _), records in rows.items()
     ]
     return tuple(sorted(ops, key=lambda op: -op.total_ns))
+
+
+def group_summer(contents: Contents) -> Callable[[str, Sequence[Record]], Op]:
+    """Sums any of the profile's records into a group of the given name."""
+    peek, evaluator = _yardsticks(contents)
+    return lambda name, records: _sum(name, tuple(records), True, peek, evaluator)
+
+
+def _yardsticks(contents: Contents) -> tuple[PeekRates, RooflineEvaluator | None]:
+    peek: PeekRates = {(rate.device, rate.size_class): rate.bytes_per_second for rate in contents.peek}
+    return peek, evaluator_of(contents)
 
 
 def _sum(

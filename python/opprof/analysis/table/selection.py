@@ -30,6 +30,8 @@ def selected(contents: Contents, key: str, value: object) -> Contents:
         name_of(record) == of_threads.get(record.thread) for record in contents.records
     ):
         part = _whole_threads(contents, {id for id, name in of_threads.items() if name == wanted})
+        # A model's figures are its process's, whichever threads ran it.
+        part = replace(part, models=None) if key == "thread" else part
     elif key in KEYS_OF_SAMPLES:
         part = _part_of_threads(contents, lambda sample: name_of(as_record(sample)) == wanted)
     else:
@@ -67,6 +69,7 @@ def _whole_threads(contents: Contents, ids: set[int | None]) -> Contents:
         threads=tuple(thread for thread in contents.threads if thread.id in ids),
         samples=samples,
         scopes=contents.scopes and tuple(time for time in contents.scopes if time.thread in ids),
+        models=tuple(run for run in contents.models or () if run.thread in ids) or None,
     )
 
 
@@ -79,7 +82,7 @@ def _part_of_threads(contents: Contents, is_kept: Callable[[Sample], bool]) -> C
     threads = tuple(
         replace(thread, wall_ns=None, extra_ns=None, import_ns=None) for thread in contents.threads
     )
-    return replace(contents, threads=threads, samples=samples, scopes=None)
+    return replace(contents, threads=threads, samples=samples, scopes=None, models=None)
 
 
 def _kept_samples(samples: Samples, is_kept: Callable[[Sample], bool]) -> Samples:

@@ -11,7 +11,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
         "allocs",
         help="list and draw buffers and allocations",
         description="List each buffer with its size, and draw its tensors by offset. "
-        "For a NumPy profile, list what each line allocated, and draw memory over time.",
+        "For a NumPy or PyTorch profile, list what each line allocated, and draw memory over time.",
     )
     parser.add_argument(
         "file",
@@ -22,7 +22,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument(
         "--over-time", action="store_true", help="draw memory over time even if the profile has buffers"
     )
-    parser.add_argument("--by", metavar="KEY", help="group a profile's allocations by op or line")
+    parser.add_argument(
+        "--by", metavar="KEY", help="group a profile's allocations by op, line, kind, scope or block"
+    )
     parser.add_argument(
         "--sort",
         metavar="COLUMN",

@@ -16,7 +16,7 @@ def add_by(parser: "argparse._ActionsContainer", default: str | None = None) -> 
         "--by",
         metavar="KEY",
         default=default,
-        help="group by op, line, shape, scope, category, library, function, thread, device, "
+        help="group by op, line, shape, scope, block, module, category, library, function, thread, device, "
         "or a label such as phase, layer or rank" + ("" if default is None else " (default: %(default)s)"),
     )
 

@@ -1,8 +1,9 @@
 """The memory report and the list of buffers, as lists of strings and as sheets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from opprof.analysis.memory.rows import COLUMNS, MemoryRow
+from opprof.analysis.memory.rows import COLUMNS, TENSOR_KEYS, MemoryRow, has_tensors, memory_rows
 from opprof.model import units
 from opprof.model.memory import Buffer, Memory, Usage
 from opprof.model.record import HOST_DEVICE
@@ -10,21 +11,39 @@ from opprof.render.text.marks import OTHER_LINES
 from opprof.render.text.sheet import Sheet
 
 NOTHING_ALLOCATED = "no allocation is recorded: there was none, or this profile is merged from several"
+EARLIER = "Earlier"
 CUT_SHORT = "There were more allocations or tensors than opprof could keep, so some are missing."
 
 
-def memory_lists(rows: Sequence[MemoryRow]) -> list[list[str]]:
-    return [list(COLUMNS), *(list(map(str, row[: len(COLUMNS)])) for row in rows)]
+def memory_lists(rows: Sequence[MemoryRow], by: str | None = None) -> list[list[str]]:
+    has_earlier = str(by).lower() in TENSOR_KEYS
+    body = ([*map(str, row[: len(COLUMNS)]), *[str(row.earlier_bytes)] * has_earlier] for row in rows)
+    return [[*COLUMNS, *[EARLIER] * has_earlier], *body]
 
 
 def memory_sheets(
-    memory: Memory, rows: Sequence[MemoryRow], sort_column: str, top: int | None
+    memory: Memory,
+    rows: Sequence[MemoryRow],
+    sort_column: str,
+    top: int | None,
+    by: str | None = None,
+    notes: Sequence[str] = (),
 ) -> list[Sheet]:
-    notes = [CUT_SHORT] if memory.cut_short else []
-    if not memory.buffers:
-        return [_usage_sheet(memory, rows, sort_column, top, notes)]
-    usage = [_usage_sheet(memory, rows, sort_column, top, [])] if memory.devices else []
-    return [*usage, buffers_sheet(memory.buffers, top, notes)]
+    """Where there are tensors, their kinds come first."""
+    key = str(by).lower()
+    sheets = (
+        [_usage_sheet(memory, rows, sort_column, top, key)] if memory.devices or not memory.buffers else []
+    )
+    if has_tensors(memory) and key != "kind":
+        kinds = memory_rows(memory.devices, sort_column, "kind")
+        heading = [("Memory", f"by {'op and line' if by is None else key}")]
+        first = _usage_sheet(memory, kinds, sort_column, None, "kind")
+        # What both legends say is said once, under the second.
+        first = replace(first, legend=[words for words in first.legend if words not in sheets[0].legend])
+        sheets = [first, replace(sheets[0], heading=heading)]
+    if memory.buffers:
+        sheets.append(buffers_sheet(memory.buffers, top, []))
+    return [*sheets[:-1], replace(sheets[-1], notes=[*[CUT_SHORT] * bool(memory.cut_short), *notes])]
 
 
 def peak_phrase(usage: Usage) -> str:
@@ -34,19 +53,21 @@ def peak_phrase(usage: Usage) -> str:
 
 
 def _usage_sheet(
-    memory: Memory, rows: Sequence[MemoryRow], sort_column: str, top: int | None, notes: Sequence[str]
+    memory: Memory, rows: Sequence[MemoryRow], sort_column: str, top: int | None, key: str
 ) -> Sheet:
     shown = rows[:top]
     peaks = {usage.device: usage.peak_bytes for usage in memory.devices}
     columns = {
         "Name": [row.name for row in shown],
         "FileName": [(row.source or units.UNKNOWN) + OTHER_LINES * row.has_other_lines for row in shown],
+        "Mostly": [row.main_kind for row in shown],
         "Device": [row.device for row in shown],
         "AtPeak": [units.size(row.at_peak_bytes) for row in shown],
         "%": [
             units.percent(row.at_peak_bytes / peaks[row.device] if peaks[row.device] else None)
             for row in shown
         ],
+        EARLIER: [units.size(row.earlier_bytes) if row.earlier_bytes else "" for row in shown],
         "BlocksAtPeak": [units.count(row.at_peak_blocks) for row in shown],
         "Allocated": [units.size(row.allocated_bytes) for row in shown],
         "Blocks": [units.count(row.allocated_blocks) for row in shown],
@@ -54,24 +75,32 @@ def _usage_sheet(
     }
     if peaks.keys() <= {HOST_DEVICE}:
         del columns["Device"]
+    if key == "kind" or not has_tensors(memory):
+        del columns["Mostly"]
+    if key in TENSOR_KEYS:
+        del columns["FileName"]
+    if key not in TENSOR_KEYS or not any(columns[EARLIER]):
+        del columns[EARLIER]
     sentences = [
         f"{peak_phrase(usage)}; {units.size(usage.allocated_bytes)} allocated in all"
         for usage in memory.devices
     ]
     legend = ["What was allocated before the start, or by a rerun, is not counted."] if rows else []
-    if any(row.has_other_lines for row in shown):
+    if EARLIER in columns:
+        legend = [f"{EARLIER} is no part of the peak: it came before the start, or is mapped from a file."]
+    if "FileName" in columns and any(row.has_other_lines for row in shown):
         legend.insert(0, f"{OTHER_LINES}  of several lines, the one that allocated most.")
     return Sheet(
         heading=[
             ("" if index else "Memory", words) for index, words in enumerate(sentences or [NOTHING_ALLOCATED])
         ],
         columns=columns,
-        texts=("Name", "FileName", "Device"),
-        required=("Name", "Device", "AtPeak", sort_column),
+        texts=[title for title in ("Name", "FileName", "Mostly", "Device") if title in columns],
+        required=("Name", "Device", "AtPeak", EARLIER, sort_column),
+        has_paths=key in ("scope", "block"),
         sort_column=sort_column,
-        optional=(("AtEnd",), ("BlocksAtPeak",)),
+        optional=(*[("Blocks",)] * ("Mostly" in columns), ("AtEnd",), ("BlocksAtPeak",)),
         legend=[*_hidden(len(rows) - len(shown), "row"), *legend],
-        notes=notes,
     )
 
 

@@ -5,6 +5,7 @@ from itertools import product
 
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.columns import FIGURES
+from opprof.analysis.table.tree import is_tree, scope_tree
 from opprof.analysis.table.view import View
 from opprof.render.findings import best_lines
 from opprof.render.text import heading
@@ -15,6 +16,7 @@ from opprof.render.text.op_table import meanings, op_table, shown_figures
 from opprof.render.text.opening import opening_lines
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines, note_lines, wider_terminal
+from opprof.render.text.tree_table import as_tree, tree_omissions
 
 # From this width on, the detailed table spells out dtypes and layout in a column of their own.
 WIDE = 150
@@ -37,8 +39,11 @@ def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tupl
 
 def _table_lines(view: View, top: int | None, screen: Screen) -> tuple[list[str], list[str]]:
     """With its legend. Also gives the titles of the columns that had room."""
-    rows = [mark(view, op) for op in view.ops[:top]]
-    omissions = [line for words in heading.omissions(view, len(rows)) for line in screen.paragraph("", words)]
+    tree = scope_tree(view, top) if is_tree(view) else None
+    rows = [mark(view, op) for op in ([branch.op for branch in tree.branches] if tree else view.ops[:top])]
+    left_out = heading.omissions(view, len(view.ops) if tree else len(rows))
+    left_out += tree_omissions(view, tree) if tree else []
+    omissions = [line for words in left_out for line in screen.paragraph("", words)]
     if not rows:
         return omissions, []
     if is_by_node(view):
@@ -47,6 +52,8 @@ def _table_lines(view: View, top: int | None, screen: Screen) -> tuple[list[str]
         table = op_table(
             view, rows, has_type_column=screen.width >= WIDE and not view.is_brief, arrow=screen.glyph("←")
         )
+    if tree:
+        table = as_tree(view, table, tree.branches)
     lines, shown = table_lines(table, screen)
     figures = shown_figures(table, shown)
     marks = legend(view, rows, figures, "FileName" in shown)

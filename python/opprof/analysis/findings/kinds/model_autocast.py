@@ -1,0 +1,91 @@
+"""Products in half precision on a CPU that has to emulate it, under autocast or with such weights."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
+from opprof.analysis.findings.replays import replay, specimens_of
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site, costliest_first
+from opprof.analysis.traits import TORCH, threads_of
+from opprof.model import units
+from opprof.model.finding import Finding
+from opprof.model.record import HOST_DEVICE
+
+# The part of the float32 peak that PyTorch's kernels reach.
+_REACHED = {"gemm": 0.5, "convolution": 0.4, "attention": 0.2}
+_LEAST_RATIO = 1.5
+# For each op, the arguments whose first axis is its rows or its batch.
+_BATCHED = {
+    "aten::mm": (0,),
+    "aten::addmm": (1,),
+    "aten::bmm": (0, 1),
+    "aten::baddbmm": (0, 1, 2),
+    "aten::convolution": (0,),
+}
+# With fewer rows a product is bound by memory, where half precision is at no loss.
+_LEAST_ROWS = 32
+
+_CHANGE = """
+def change(op, arguments):
+    return op, [x.float() if torch.is_tensor(x) else x for x in arguments]
+"""
+
+
+def find(search: Search) -> Iterator[Finding]:
+    for dtype in sorted({dtype for run in search.contents.models or () for dtype in run.emulated_dtypes}):
+        halves = [
+            site
+            for site in search.sites
+            if site.library == TORCH
+            and site.record.device == HOST_DEVICE
+            and dtype in (site.record.dtypes or ())
+        ]
+        # The quick ones count too: the change would slow them.
+        products = costliest_first([s for s in halves if s.record.category in _REACHED and s.record.flops])
+        times_ns = list(map(_float32_ns, products))
+        time_ns, after_ns = sum(site.time_ns for site in products), sum(filter(None, times_ns))
+        if None in times_ns or time_ns <= _LEAST_RATIO * after_ns:
+            continue
+        places = {(site.source, site.record.scope) for site in products}
+        casts = [s for s in halves if s.name == "aten::_to_copy" and (s.source, s.record.scope) in places]
+        # A cast that a layer's own code makes is of its activations, and has less to move than the product.
+        is_autocast = sum(s.traffic_bytes for s in casts) > 0.2 * sum(s.traffic_bytes for s in products)
+        casts = casts if is_autocast else []
+        claim = search.claim([*products, *casts], time_ns - after_ns + sum(s.time_ns for s in casts))
+        if claim is None:
+            continue
+        rate = units.op_rate(sum(site.record.flops or 0 for site in products) * 1e9 / time_ns)
+        evidence = (
+            f"Products in {dtype} take {units.duration(time_ns)}, at {rate}: this CPU has to emulate it."
+        )
+        if is_autocast:
+            advice, code = "Turn autocast off on this machine.", 'with torch.autocast("cpu", enabled=False):'
+        else:
+            advice, code = "Run the model in float32, which doubles its memory.", "model = model.float()"
+        finding = claim.finding("autocast", evidence, advice, for_caller=advice)
+        specimens = [s for s in specimens_of(search.contents, *_BATCHED) if s.arguments[0].dtype == dtype]
+        replayed = {specimen.op for specimen in specimens}
+        yield replace(
+            finding,
+            code=code,
+            experiment=replay(
+                specimens,
+                _CHANGE,
+                sum(site.time_ns for site in products if site.name in replayed),
+                batched=lambda specimen: _BATCHED[specimen.op],
+                least_batch=1 if replayed == {"aten::convolution"} else _LEAST_ROWS,
+                changes="precision",
+            ),
+        )
+
+
+def _float32_ns(site: Site) -> float | None:
+    record = site.record
+    peak = site.limits and site.limits.flops_per_second("float32", threads_of(record))
+    # A model's weights come from memory, however small each one is.
+    cost = ns_per_byte(site.limits, 1 << 30)
+    if not peak or not cost:
+        return None
+    arithmetic_ns = (record.flops or 0) * 1e9 / (_REACHED[record.category or ""] * peak)
+    return max(arithmetic_ns, 2 * site.traffic_bytes * cost) + record.calls * CALL_NS[TORCH]

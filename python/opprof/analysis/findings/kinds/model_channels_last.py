@@ -1,0 +1,79 @@
+"""A convolutional network on the CPU whose images have their channels first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opprof.analysis.findings.replays import replay, specimens_of
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import costliest_first
+from opprof.model import units
+from opprof.model.finding import Finding
+from opprof.model.model_run import Argument, Specimen
+from opprof.model.record import HOST_DEVICE
+
+_CONVOLUTION, _NORM, _POOL = "aten::convolution", "aten::native_batch_norm", "aten::max_pool2d_with_indices"
+# The part of each op's time that is saved. A convolution no longer reorders its image and its result, and
+# pooling gets a vectorised kernel.
+_SAVED = {
+    _CONVOLUTION: 0.15,
+    "aten::convolution_backward": 0.05,
+    _POOL: 0.8,
+    "aten::max_pool2d_with_indices_backward": 0.0,
+    _NORM: 0.0,
+    "aten::native_batch_norm_backward": 0.0,
+}
+# With fewer channels, a vector has nothing to fill it.
+_LEAST_CHANNELS = 16
+# Below this part of those ops' time, the gain on one processor may be a loss on another.
+_SURE_SAVING = 0.2
+
+_CHANGE = """
+def change(op, arguments):
+    is_image = lambda x: torch.is_tensor(x) and x.dim() == 4
+    return op, [x.to(memory_format=torch.channels_last) if is_image(x) else x for x in arguments]
+"""
+
+
+def find(search: Search) -> Iterator[Finding]:
+    specimens = specimens_of(search.contents, _CONVOLUTION, _NORM, _POOL)
+    convolutions = [specimen for specimen in specimens if specimen.op == _CONVOLUTION]
+    if not convolutions or not all(map(_has_channels_first, convolutions)):
+        return
+    if sum((specimen.arguments[0].shape or ())[1] >= _LEAST_CHANNELS for specimen in convolutions) < 2:
+        return
+    sites = [site for site in search.sites if site.name in _SAVED and site.record.device == HOST_DEVICE]
+    time_ns = sum(site.time_ns for site in sites)
+    saving_ns = sum(_SAVED[site.name] * site.time_ns for site in sites)
+    # Only the forward ops are claimed: the gain is a small part of the rest.
+    forward = costliest_first([site for site in sites if site.name == _CONVOLUTION])
+    if not forward or not (claim := search.claim(forward, max(saving_ns, _SURE_SAVING * time_ns))):
+        return
+    advice = "Put the channels last, which spares reordering them for each op. The last bits may differ."
+    evidence = (
+        f"Convolutions, norms and pooling take {units.duration(time_ns)} on images with channels first."
+    )
+    yield replace(
+        claim.finding("channels_last", evidence, advice, for_caller=advice),
+        saving_ns=round(saving_ns),
+        code="model = model.to(memory_format=torch.channels_last)",
+        needs_trial=saving_ns < _SURE_SAVING * time_ns,
+        experiment=replay(
+            specimens,
+            _CHANGE,
+            time_ns,
+            batched=lambda _: (0,),
+            has_backward=any(site.name.endswith("backward") for site in sites),
+        ),
+    )
+
+
+def _has_channels_first(convolution: Specimen) -> bool:
+    """PyTorch puts them last if either the image or the weight has them so."""
+    image = convolution.arguments[0]
+    is_plain = image.is_on_host and image.dtype == "float32" and len(image.shape or ()) == 4
+    return bool(is_plain) and not any(map(_has_channels_last, convolution.arguments[:2]))
+
+
+def _has_channels_last(tensor: Argument) -> bool:
+    shape, strides = tensor.shape or (), tensor.strides or ()
+    return len(shape) == len(strides) == 4 and strides[1] == 1 and shape[1] > 1 and shape[2] * shape[3] > 1

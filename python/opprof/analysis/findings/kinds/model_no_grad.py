@@ -1,0 +1,62 @@
+"""A model in eval mode that records a graph for a backward pass that never comes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from opprof.analysis.findings.search import LEAST_SAVING_NS, Search
+from opprof.model import units
+from opprof.model.contents import Contents
+from opprof.model.finding import Finding
+from opprof.model.model_run import Graph
+
+# What it takes to make a node, save its tensors and free it again, with cold caches.
+_NODE_NS = 3_000
+_LEAST_UNUSED = 0.8
+_NODE_NAME = re.compile(r"\w+Backward\d*|torch::autograd::CopySlices")
+
+
+def find(search: Search) -> Iterator[Finding]:
+    contents = search.contents
+    graphs = [graph for run in contents.models or () for graph in run.graphs]
+    for model in dict.fromkeys(graph.model for graph in graphs if not graph.is_training):
+        own = [graph for graph in graphs if graph.model == model]
+        unused = sum(graph.nodes for graph in own) - _nodes_run(contents, model)
+        by_line: Counter[Graph] = Counter()
+        for graph in own:
+            if not graph.is_training:
+                by_line[Graph(model, False, 0, graph.stack, graph.library_frame)] += graph.nodes
+        nodes = by_line.total()
+        if unused < _LEAST_UNUSED * nodes or nodes * _NODE_NS < LEAST_SAVING_NS:
+            continue
+        caller = by_line.most_common(1)[0][0]
+        evidence = (
+            f"{model} is in eval mode, but records about {nodes:,} nodes "
+            "for a backward pass that never comes."
+        )
+        if saved_bytes := _saved_bytes(contents, model):
+            evidence += f" Its saved activations hold {units.size(saved_bytes)} at the peak."
+        yield Finding(
+            "no_grad",
+            model,
+            caller.stack[0].source if caller.stack else None,
+            nodes * _NODE_NS,
+            evidence,
+            "If no gradient is wanted, call it in inference mode, which also frees each activation sooner.",
+            caller.library_frame and caller.library_frame.package_source,
+            code="with torch.inference_mode():",
+        )
+
+
+def _nodes_run(contents: Contents, model: str) -> float:
+    return sum(r.calls for r in contents.records if model in r.scope and _NODE_NAME.fullmatch(r.name))
+
+
+def _saved_bytes(contents: Contents, model: str) -> int:
+    """0 if the model also trained, since its saved activations may then be needed."""
+    if contents.memory is None or _nodes_run(contents, model):
+        return 0
+    sites = (site for usage in contents.memory.devices for site in usage.sites)
+    return sum(
+        site.at_peak_bytes for site in sites if site.kind == "saved activations" and model in site.scope
+    )
