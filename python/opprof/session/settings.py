@@ -79,4 +79,5 @@ class Settings:
         self.own_packages.update(filter(None, own.split(",")))
         for name, value in values.items():
             _native.set_option(name, _native.parse_flag(name, str(value)) or 0)
+        _native.models_follow_flags()
         sampling.follow_session()

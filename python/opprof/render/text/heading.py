@@ -12,6 +12,7 @@ from opprof.model.imported import work_origin
 from opprof.model.op import Op
 from opprof.model.processes import SELECTION
 from opprof.render.text.imported import gpu_lines, source_lines
+from opprof.render.text.model_figures import model_lines
 
 THREADS_SHOWN = 8
 _LEAST_LOST_SHARE, _LEAST_LOST_NS = 0.1, 50e6
@@ -35,6 +36,7 @@ def heading(view: View, *, with_coverage: bool = True) -> list[tuple[str, str]]:
     lines = [
         ("Time in ops", total),
         ("Memory traffic", traffic),
+        *model_lines(view),
         *(coverage(summary) if with_coverage else ()),
     ]
     for index, (device, time_ns) in enumerate(summary.device_ns):
