@@ -1,17 +1,17 @@
 """A `Finding`: a change that should save time."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from opprof.model import units
 from opprof.model.rewrite import Experiment, Rewrite
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """`text`, with its indentation, takes the place of `count` lines from `line` on. A count of 0 inserts."""
 
     line: int
-    count: int
+    count: int  # type: ignore[assignment]  # It hides `tuple.count`.
     text: str
 
 
@@ -42,14 +42,18 @@ class Finding:
 
     def pasted_into(self, source_text: str) -> str:
         """The text of the file of `source`, with `edits` made."""
-        lines = source_text.split("\n")
-        for edit in sorted(self.edits, key=lambda edit: (edit.line, edit.count), reverse=True):
+        lines = source_text.replace("\r\n", "\n").split("\n")
+        for edit in reversed(sorted(self.edits, key=lambda edit: edit[:2])):  # noqa: C413
             lines[edit.line - 1 : edit.line - 1 + edit.count] = edit.text.split("\n")
         return "\n".join(lines)
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """All but the code, on one line."""
         saving = units.duration(self.saving_ns)
         saving = f"{saving} to save, measured" if self.measured else f"about {saving} to save"
         inside = f" (in {self.library_source})" if self.library_source else ""
-        code = f"\n{self.code}" if self.code else ""
-        return f"{self.source or self.op}{inside}: {self.kind}, {saving}. {self.message}{code}"
+        return f"{self.source or self.op}{inside}: {self.kind}, {saving}. {self.message}"
+
+    def __str__(self) -> str:
+        return f"{self.summary}\n{self.code}" if self.code else self.summary

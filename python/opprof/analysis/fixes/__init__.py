@@ -1,0 +1,1 @@
+"""Fixes as changes to the user's source."""

@@ -1,0 +1,126 @@
+"""Questions about the user's source: where its statements are, and which variables they read and write."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+
+LOOPS = (ast.For, ast.While)
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def blocks_of(node: ast.AST) -> Iterator[list[ast.stmt]]:
+    for name in ("body", "orelse", "finalbody"):
+        if isinstance(block := getattr(node, name, None), list) and block:
+            yield block
+    for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+        yield clause.body
+
+
+def is_compound(statement: ast.stmt) -> bool:
+    return any(blocks_of(statement))
+
+
+def header_of(statement: ast.stmt) -> list[ast.AST]:
+    """The parts that are not statements of their own. For a simple statement, that is all."""
+    return [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr | ast.withitem)]
+
+
+def statements_around(tree: ast.AST, line: int) -> list[ast.stmt]:
+    """Those that hold the line, the outermost first."""
+    for block in blocks_of(tree):
+        for statement in block:
+            if statement.lineno <= line <= last_line(statement):
+                return [statement, *statements_around(statement, line)]
+    return []
+
+
+def block_holding(parent: ast.AST, statement: ast.stmt) -> list[ast.stmt]:
+    return next(block for block in blocks_of(parent) if statement in block)
+
+
+def statements_within(tree: ast.AST, first: int, last: int) -> list[ast.stmt]:
+    """The outermost of those that lie wholly on these lines."""
+    found = []
+    for block in blocks_of(tree):
+        for statement in block:
+            if first <= statement.lineno and last_line(statement) <= last:
+                found.append(statement)
+            elif statement.lineno <= last and first <= last_line(statement):
+                found += statements_within(statement, first, last)
+    return found
+
+
+def loops_around(outer: Sequence[ast.stmt], line: int) -> list[ast.For | ast.While]:
+    """Those of `outer` that repeat the line, the innermost first. They end at its function."""
+    loops = []
+    for statement in reversed(outer):
+        if isinstance(statement, SCOPES):
+            break
+        if isinstance(statement, LOOPS) and statement.body[0].lineno <= line <= last_line(statement.body[-1]):
+            loops.append(statement)
+    return loops
+
+
+def path_of(node: ast.AST) -> str | None:
+    """`a.b.c` for a variable and its attributes."""
+    if isinstance(node, ast.Attribute):
+        owner = path_of(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def paths_in(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """Each at its full length, in the order of the source."""
+    for node in nodes:
+        if path := path_of(node):
+            yield path
+        else:
+            yield from paths_in(ast.iter_child_nodes(node))
+
+
+def paths_only_assigned(statement: ast.stmt) -> set[str]:
+    if not isinstance(statement, ast.Assign):
+        return set()
+    return {path_of(target) or "" for target in statement.targets} - set(paths_in([statement.value]))
+
+
+def overlap(path: str, other: str) -> bool:
+    """Whether one is the other, or an attribute of it."""
+    return f"{path}.".startswith(f"{other}.") or f"{other}.".startswith(f"{path}.")
+
+
+def names_assigned(nodes: Iterable[ast.AST]) -> set[str]:
+    """Without the variables of comprehensions."""
+    names = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif not isinstance(node, ast.comprehension):
+            names |= names_assigned(ast.iter_child_nodes(node))
+    return names
+
+
+def paths_written(tree: ast.AST) -> set[str]:
+    """What the code can be seen to rebind or to change in place."""
+    targets: list[ast.AST] = []
+    for node in ast.walk(tree):
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            targets.append(node)
+        elif isinstance(node, ast.keyword) and node.arg == "out":
+            targets.append(node.value)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            # A call whose result is dropped is made for its effect, as `a.sort()` and `np.copyto(a, b)` are.
+            function = node.value.func
+            if isinstance(function, ast.Attribute):
+                targets.append(function.value)
+            if path_of(function) != "print":
+                targets += node.value.args[:1]
+    paths = set()
+    for target in targets:
+        while path_of(target) is None and isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        paths.add(path_of(target) or "")
+    return paths - {""}
