@@ -8,6 +8,7 @@ import pkgutil
 
 from opprof.analysis.findings import kinds
 from opprof.analysis.findings.search import Search
+from opprof.analysis.tried import with_trials
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
 
@@ -16,8 +17,14 @@ _FIRST = ("transfer", "object", "blas", "power", "strided", "overhead", "upcast"
 
 
 def findings_of(contents: Contents) -> list[Finding]:
-    """The largest saving first."""
+    """The largest saving first, with what the trials measured."""
+    return with_trials(estimates_of(contents), contents)
+
+
+def estimates_of(contents: Contents) -> list[Finding]:
+    """All that the rules find, with those too unsure to show without a trial."""
     search = Search(contents)
-    names = dict.fromkeys([*_FIRST, *(module.name for module in pkgutil.iter_modules(kinds.__path__))])
+    found = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
+    names = dict.fromkeys([*(name for name in found if name.startswith("model_")), *_FIRST, *found])
     rules = [importlib.import_module(f"{kinds.__name__}.{name}").find for name in names]
-    return sorted((finding for find in rules for finding in find(search)), key=lambda f: -f.saving_ns)
+    return [finding for find in rules for finding in find(search)]
