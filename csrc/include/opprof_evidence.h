@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 
 namespace opprof::evidence {
 
@@ -18,6 +19,9 @@ constexpr int64_t kLeastCallBytes = 4 << 10;
 
 // Smaller results stay in the caches and in the allocator's free lists.
 constexpr int64_t kLeastResultBytes = 128 << 10;
+
+// Below this, a look at the values would be felt.
+constexpr int64_t kLeastSampledBytes = 32 << 10;
 
 struct Array {
   uintptr_t address;
@@ -70,6 +74,35 @@ void note_walk(const View* arrays, size_t count, const Add& add) {
     }
     common_axis = axis - array.rank;
   }
+}
+
+// For an array of floats in the host's memory. Goes by a sample, of which an eighth must be subnormal.
+template <class View>
+bool has_subnormals(const View& array) {
+  constexpr int kSamples = 16;
+  if (array.address == 0 || (array.item_bytes != 4 && array.item_bytes != 8)) return false;
+  if (std::find(array.dims, array.dims + array.rank, 0) != array.dims + array.rank) return false;
+  int found = 0;
+  for (int64_t sample = 0; sample < kSamples; ++sample) {
+    uintptr_t address = array.address;
+    for (int64_t axis = 0; axis < array.rank; ++axis) {
+      // Each axis takes its steps in another order, so that the samples do not lie on the diagonal.
+      const int64_t step = ((sample * ((6 * axis) + 1)) + axis) % kSamples;
+      address += static_cast<uintptr_t>(array.dims[axis] * step / kSamples * array.strides[axis]);
+    }
+    const void* const item = reinterpret_cast<const void*>(address);  // NOLINT(*-no-int-to-ptr)
+    // By its bits: a comparison of floats could set the program's exception flags.
+    if (array.item_bytes == 4) {
+      uint32_t bits = 0;
+      std::memcpy(&bits, item, sizeof(bits));
+      found += (bits << 1U) != 0 && (bits << 1U) >> 24U == 0 ? 1 : 0;
+    } else {
+      uint64_t bits = 0;
+      std::memcpy(&bits, item, sizeof(bits));
+      found += (bits << 1U) != 0 && (bits << 1U) >> 53U == 0 ? 1 : 0;
+    }
+  }
+  return found >= kSamples / 8;
 }
 
 // For a power whose exponent is one number.

@@ -133,6 +133,16 @@ void recognize(PyObject* numpy_module, PyObject* core_module) {
   np = found;
 }
 
+DtypeId dtype_of_swapped_number(const Descr& descr) {
+  static std::array<DtypeId, kBuiltinTypeCount> known{};
+  DtypeId& id = known[static_cast<size_t>(descr.type_number)];
+  if (id == 0) {
+    id = Session::instance().intern_dtype(std::string{descr.byte_order, descr.kind} +
+                                          std::to_string(item_bytes(descr)));
+  }
+  return id;
+}
+
 DtypeId dtype_of_other_package(const Descr& descr) {
   static auto& known = *new std::map<std::string, DtypeId, std::less<>>;
   // Old-style dtypes all have classes of one name, and new-style ones may share a scalar type.

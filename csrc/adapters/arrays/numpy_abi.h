@@ -112,9 +112,17 @@ inline bool is_builtin(const Descr& descr) {
 // A dtype from another package may have a numeric kind, and run any code.
 inline bool is_plain_number(const Descr& descr) { return is_builtin(descr) && is_numeric_kind(descr.kind); }
 
+inline bool is_swapped(const Descr& descr) {
+  return descr.byte_order == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
+}
+
 DtypeId dtype_of_other_package(const Descr& descr);
 
+// Named as NumPy prints it: `>f4`.
+DtypeId dtype_of_swapped_number(const Descr& descr);
+
 inline DtypeId dtype_of(const Descr& descr) {
+  if (is_swapped(descr) && is_plain_number(descr)) return dtype_of_swapped_number(descr);
   return is_builtin(descr) ? np.scalars[static_cast<size_t>(descr.type_number)].dtype
                            : dtype_of_other_package(descr);
 }

@@ -70,7 +70,8 @@ class OperandHash {
   // For overlapping inputs it matters how far apart they lie. For a result it only matters that it is a view.
   void add_array(const Ndarray& array, bool with_distances) {
     const auto bytes = static_cast<uint64_t>(item_bytes(*array.descr));
-    uint64_t layout = (bytes << 24U) + (static_cast<uint64_t>(array.rank) << 16U) + array.descr->type_number;
+    uint64_t layout = (bytes << 24U) + (static_cast<uint64_t>(array.rank) << 16U) +
+                      (static_cast<uint64_t>(array.descr->byte_order) << 8U) + array.descr->type_number;
     auto begin = reinterpret_cast<uintptr_t>(array.data);
     uintptr_t end = begin + bytes;
     for (int axis = 0; axis < array.rank; ++axis) {

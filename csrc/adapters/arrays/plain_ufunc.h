@@ -20,7 +20,7 @@ struct PlainOperand {
     const auto& array = *reinterpret_cast<const Ndarray*>(value);
     const auto type_number = static_cast<unsigned>(array.descr->type_number);
     if ((array.flags & Ndarray::kRowMajor) == 0 || type_number >= kObjectTypeNumber) return;
-    hash = type_number + 1;
+    hash = type_number + (static_cast<uint64_t>(array.descr->byte_order) << 8U) + 1;
     auto bytes = static_cast<uint64_t>(np.scalars[type_number].item_bytes);
     for (int axis = 0; axis < array.rank; ++axis) {
       hash = (hash * 0xD6E8FEB86659FD93) + static_cast<uint64_t>(array.dims[axis]);

@@ -46,6 +46,14 @@ int number_bytes(PyObject* value);
 // A Python or NumPy integer that is not a bool. `value` may be null.
 std::optional<int64_t> integer_of(PyObject* value);
 
+// The value of a Python number, or of a NumPy integer or float64. `value` may be null.
+inline std::optional<double> number_of(PyObject* value) {
+  if (value != nullptr && PyFloat_Check(value)) return PyFloat_AS_DOUBLE(value);
+  if (value == Py_True || value == Py_False) return value == Py_True ? 1 : 0;
+  const std::optional<int64_t> whole = integer_of(value);
+  return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
+}
+
 // Item `at` of a list of integers, or of a vector of 32- or 64-bit ones. It must be there.
 std::optional<int64_t> integer_in(PyObject* integers, int64_t at);
 

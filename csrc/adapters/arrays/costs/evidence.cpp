@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/arrays/costs/operand_text.h"
 #include "adapters/arrays/values.h"
 #include "adapters/cpython/interpreter.h"
 #include "core/session.h"
@@ -74,12 +75,6 @@ void follow_results(const Arrays& arrays, evidence::Place place, const AddToReco
   }
 }
 
-std::optional<double> exponent_of(PyObject* value) {
-  if (value != nullptr && PyFloat_Check(value)) return PyFloat_AS_DOUBLE(value);
-  const std::optional<int64_t> whole = integer_of(value);
-  return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
-}
-
 // Judged by its first, middle and last elements. Strings, fractions and huge integers fit no numeric dtype.
 bool holds_boxed_numbers(const Array& array) {
   if (array.elements() == 0) return false;
@@ -141,17 +136,51 @@ void note_product(const OpCall& call, const Arrays& arrays, double flops, const 
   }
 }
 
+void note_subnormals(const OpCall& call, const AddToRecord& add) {
+  bool found = false;
+  const auto look_at = [&](PyObject* value) {
+    const auto array = as_array(value);
+    found = found || (array && !array->is_on_device && array->descr->kind == 'f' &&
+                      !is_swapped(*array->descr) && evidence::has_subnormals(*array));
+  };
+  call.for_each_argument([&](Role role, PyObject* value) {
+    if (role == Role::kIn) look_at(value);
+  });
+  look_at(call.result);
+  if (found) add("subnormal_calls", 1);
+}
+
+// Each session numbers its stacks anew.
+uint64_t line_of(const Description& description) {
+  return (static_cast<uint64_t>(Session::instance().began_at_ns()) << 20U) + description.stack;
+}
+
 }  // namespace
+
+void add_operands(const OpCall& call, const Description& description, Record& record) {
+  // The GIL guards it.
+  static auto& counters = *new evidence::OperandCounters;
+  const int64_t bytes = description.cost.known_bytes_in() + description.cost.known_bytes_out();
+  const CounterId counter = counters.counter_of(
+      evidence::site_of(line_of(description), description.op, bytes),
+      [&](auto& writer) { OperandDescriber(call, writer).describe(); },
+      [](const std::string& name) { return Session::instance().intern_counter(name); });
+  if (counter != 0) record.add_counter(counter, 1);
+}
+
+bool searches_large_table(const OpCall& call) {
+  const Dims table(call.argument(call.spec.role_at(0) == Role::kSource ? 0 : 1));
+  return table.is_known() && table.elements() * table.leaf_bytes() >= evidence::kLeastCallBytes;
+}
 
 bool add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record) {
   const AddToRecord add{record};
   const Arrays arrays(call);
-  // Each session numbers its stacks anew.
-  const uint64_t line = (static_cast<uint64_t>(Session::instance().began_at_ns()) << 20U) + description.stack;
-  follow_results(arrays, {line, python::innermost_frame().offset}, add);
+  add_operands(call, description, record);
+  follow_results(arrays, {line_of(description), python::innermost_frame().offset}, add);
   switch (call.spec.family) {
     case Family::kPower:
-      if (const auto exponent = exponent_of(call.argument(1))) evidence::note_exponent(*exponent, add);
+      if (const auto exponent = number_of(call.argument(1))) evidence::note_exponent(*exponent, add);
       [[fallthrough]];
     case Family::kElementwise: evidence::note_walk(arrays.data(), arrays.with_result(), add); break;
     case Family::kReduction:
@@ -164,9 +193,10 @@ bool add_evidence_of_large_call(const OpCall& call, const Description& descripti
     case Family::kProduct: note_product(call, arrays, description.cost.flops, add); break;
     default: break;
   }
+  const int64_t bytes = description.cost.known_bytes_in() + description.cost.known_bytes_out();
+  if (bytes >= evidence::kLeastSampledBytes && description.cost.flops > 0) note_subnormals(call, add);
   const bool has_objects = call.spec.family != Family::kOther && note_objects(call, add);
-  const bool is_followed =
-      description.cost.known_bytes_in() + description.cost.known_bytes_out() >= evidence::kLeastResultBytes;
+  const bool is_followed = bytes >= evidence::kLeastResultBytes;
   return add.has_added || has_objects || is_followed || call.spec.family == Family::kPower;
 }
 

@@ -1,6 +1,7 @@
 // Adds to a call's record the counters that findings rest on. It needs the GIL.
 #pragma once
 
+#include "adapters/arrays/costs/models.h"
 #include "adapters/arrays/op_spec.h"
 #include "core/call/description.h"
 #include "core/records/record_table.h"
@@ -9,12 +10,19 @@
 namespace opprof::arrays {
 
 bool add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record);
+void add_operands(const OpCall& call, const Description& description, Record& record);
+bool searches_large_table(const OpCall& call);
 
 // For a call that succeeded. False if no call with its OperandHash has any evidence.
 inline bool add_evidence(const OpCall& call, const Description& description, Record& record) {
   const Cost& cost = description.cost;
-  return cost.known_bytes_in() + cost.known_bytes_out() >= evidence::kLeastCallBytes &&
-         add_evidence_of_large_call(call, description, record);
+  if (cost.known_bytes_in() + cost.known_bytes_out() >= evidence::kLeastCallBytes) {
+    return add_evidence_of_large_call(call, description, record);
+  }
+  // A search or a gather reads few bytes, unless it first has to convert its table.
+  if ((call.spec.model == models::lookup || call.spec.model == models::gather) && searches_large_table(call))
+    add_operands(call, description, record);
+  return false;
 }
 
 }  // namespace opprof::arrays

@@ -37,7 +37,7 @@ template <bool kToReal>
 void transform(const OpCall& call, Tally& tally) {
   tally_operands(call, tally);
   PyObject* const signal = kToReal ? call.result : call.argument("x");
-  const auto array = signal != nullptr ? arrays::as_array(signal) : std::nullopt;
+  const auto array = arrays::as_array(signal != nullptr ? signal : Py_None);
   PyObject* axes = call.argument("axes");
   // Only a list, a tuple or a range can be read again without running the user's code.
   const python::Ref listed(axes != nullptr && PyRange_Check(axes) ? PySequence_List(axes) : nullptr);
