@@ -4,10 +4,12 @@
 #include <utility>
 #include <vector>
 
+#include "adapters/arrays/costs/blas_threads.h"
 #include "adapters/arrays/costs/operand_text.h"
 #include "adapters/arrays/values.h"
 #include "adapters/cpython/interpreter.h"
 #include "core/session.h"
+#include "opprof_sources.h"
 
 namespace opprof::arrays {
 namespace {
@@ -38,6 +40,7 @@ class Arrays {
     call.for_each_argument([&](Role role, PyObject* value) {
       for (PyObject* item : Items::of_tuple_or_one(value)) was_given_result_ |= item == call.result;
       const auto array = role == Role::kIn || role == Role::kInOut ? as_array(value) : std::nullopt;
+      is_on_device_ |= array && array->is_on_device;
       if (array && inputs_ + 1 < operands_.size()) operands_[inputs_++] = *array;
     });
     if (result_) operands_[inputs_] = *result_;
@@ -47,6 +50,7 @@ class Arrays {
   size_t inputs() const { return inputs_; }
   size_t with_result() const { return inputs_ + (result_ ? 1 : 0); }
   const Operand* result() const { return result_ ? &operands_[inputs_] : nullptr; }
+  bool is_on_device() const { return is_on_device_ || (result_ && result_->is_on_device); }
   bool was_given_result() const { return was_given_result_; }
 
  private:
@@ -54,6 +58,7 @@ class Arrays {
   size_t inputs_ = 0;
   std::optional<Array> result_;
   bool was_given_result_ = false;
+  bool is_on_device_ = false;
 };
 
 void follow_results(const Arrays& arrays, evidence::Place place, const AddToRecord& add) {
@@ -178,6 +183,11 @@ bool add_evidence_of_large_call(const OpCall& call, const Description& descripti
   const Arrays arrays(call);
   add_operands(call, description, record);
   follow_results(arrays, {line_of(description), python::innermost_frame().offset}, add);
+  note_blas_threads(call.spec.op, record);
+  if (!arrays.is_on_device()) {
+    for (size_t at = 0; at < arrays.with_result(); ++at)
+      evidence::note_source(arrays.data()[at], at < arrays.inputs(), add);
+  }
   switch (call.spec.family) {
     case Family::kPower:
       if (const auto exponent = number_of(call.argument(1))) evidence::note_exponent(*exponent, add);
