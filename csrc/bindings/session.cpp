@@ -1,6 +1,7 @@
 #include "core/session.h"
 
 #include "adapters/cpython/callers.h"
+#include "adapters/cpython/costly_lines.h"
 #include "adapters/cpython/embedder.h"
 #include "bindings/bindings.h"
 #include "core/file/profile_file.h"
@@ -52,6 +53,12 @@ void bind_session(py::module_& module) {
       "set_launcher_file",
       [](const py::str& path) { python::set_launcher_file(python::to_utf8(path.ptr())); }, "path"_a);
   module.def("forget_call_sites", python::forget_call_sites);
+  module.def(
+      "watch_costly_lines",
+      [](const py::object& keep, unsigned long main_thread) {
+        python::watch_costly_lines(keep.ptr(), main_thread);
+      },
+      "keep"_a, "main_thread"_a);
 }
 
 }  // namespace opprof

@@ -5,6 +5,7 @@
 #include "adapters/compiled/jit.h"
 #include "adapters/compiled/open_call.h"
 #include "adapters/compiled/operands.h"
+#include "adapters/cpython/costly_lines.h"
 #include "adapters/cpython/region.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
 #include "adapters/numpy/hooks/observe.h"
@@ -117,9 +118,12 @@ bool has_empty_array(const arrays::OpCall& call) {
   } catch (const std::exception&) {
     session.note_lost_call();
   }
-  if (call && (call->has_run || call->interruption)) return call->interruption.raise_or_return(call->result);
+  const bool is_settled = call && (call->has_run || call->interruption);
+  PyObject* const result = is_settled ? call->interruption.raise_or_return(call->result) : nullptr;
   call.reset();
-  return invocation.call();
+  if (!is_settled) return invocation.call();
+  python::note_op_end(session);
+  return result;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ from opprof.model.model_run import ModelRun
 from opprof.model.record import Frame, Record
 from opprof.model.samples import CheckedSamples, ScopeTime
 from opprof.model.timeline import Timeline
+from opprof.model.trial import Trial
 
 FORMAT = "opprof"
 VERSION = 1
@@ -79,6 +80,7 @@ class Contents:
     samples: CheckedSamples | None = None
     scopes: tuple[ScopeTime, ...] | None = None
     models: tuple[ModelRun, ...] | None = None
+    trials: tuple[Trial, ...] | None = None
     extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property

@@ -1,7 +1,9 @@
 """Starts and stops the process's one session."""
 
 import atexit
+import contextlib
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -14,6 +16,7 @@ from opprof.session.flags import Values
 from opprof.session.interpreter import can_profile
 from opprof.session.saving import Saving
 from opprof.session.settings import Block, Settings
+from opprof.system.imports import own_module
 from opprof.system.messages import warn
 
 if TYPE_CHECKING:
@@ -51,6 +54,7 @@ class Control:
             self._worker_hooks.attach()
             self.saving.guard()
             identity.begin_session()
+            self._prepare_trials(is_starting=True)
             _native.start()
             sampling.follow_session()
             for note in notes:
@@ -95,6 +99,7 @@ class Control:
             self._ends_with_its_blocks = True
         self.settings.blocks.append(block)
         self.settings.apply()
+        self._prepare_trials()
         self.saving.guard()
         return block
 
@@ -151,7 +156,17 @@ class Control:
             self.saving.follow_flag()
         if self.is_running:
             self.settings.apply()
+            self._prepare_trials()
             self.saving.guard()
+
+    def _prepare_trials(self, is_starting: bool = False) -> None:
+        if is_starting and (keeping := sys.modules.get("opprof.trials.keeping")):
+            keeping.keeper.forget()
+        if self.settings.value("try_fixes"):
+            from opprof import _native
+
+            with _native.ProfilerTime() if not is_starting else contextlib.nullcontext():
+                own_module("trials.keeping").keeper.watch()
 
     def _prepare_process(self) -> "WorkerHooks":
         from opprof.process.workers import WorkerHooks

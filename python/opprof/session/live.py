@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 from dataclasses import replace
 
@@ -34,7 +35,20 @@ def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile
     contents = with_model_facts(contents)
     if tags := identity.tags():
         contents = with_meta(contents, {**tags, "hooks": adapters.hooks()})
-    return with_limits(contents, may_measure)
+    profile = with_limits(contents, may_measure)
+    if (keeping := sys.modules.get("opprof.trials.keeping")) and keeping.keeper.is_watching:
+        from opprof.trials.running import with_fixes_tried
+
+        # Trials would disturb a program that is still being measured.
+        return Profile(
+            with_fixes_tried(profile.contents, _native.is_stopped() and _may_spend_time(may_measure))
+        )
+    return profile
+
+
+def _may_spend_time(may_measure: bool) -> bool:
+    """A parent waits for its children, and a launcher kills what it has terminated within seconds."""
+    return may_measure and not (identity.is_child() or termination.is_terminated)
 
 
 def with_first_note(profile: Profile, note: str) -> Profile:
@@ -43,8 +57,7 @@ def with_first_note(profile: Profile, note: str) -> Profile:
 
 def with_limits(contents: Contents, may_measure: bool = True) -> Profile:
     if contents.records:
-        # A parent waits for its children, and a launcher kills what it has terminated within seconds.
-        may_measure &= not (identity.is_child() or termination.is_terminated)
-        limits = machine.limits((record.device for record in contents.records), may_measure=may_measure)
+        devices = (record.device for record in contents.records)
+        limits = machine.limits(devices, may_measure=_may_spend_time(may_measure))
         contents = replace(contents, limits=limits)
     return Profile(contents)

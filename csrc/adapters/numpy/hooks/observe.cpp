@@ -5,6 +5,7 @@
 #include "adapters/arrays/operand_hash.h"
 #include "adapters/arrays/rerun/own_call.h"
 #include "adapters/cpython/callers.h"
+#include "adapters/cpython/costly_lines.h"
 #include "adapters/cpython/region.h"
 #include "adapters/numpy/cache/plans.h"
 #include "adapters/numpy/hooks/memory_hooks.h"
@@ -210,6 +211,7 @@ void record_unless_owned(OwnCall& own, Session& session) {
   if (around.is_owned) return;
   repeat_if_plain(own, thread, around.scope);
   if (!own.is_settled) repeat_or_measure(own, thread, around.scope);
+  if (own.is_settled) python::note_op_end(session);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ class Range:
 
     least: int = 0
     most: int = MAX_NUMBER
+    tiny: float = TINY  # Anything smaller is read as 0.
 
 
 class BadValue(Exception):

@@ -14,7 +14,7 @@ from itertools import repeat
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from opprof.model.file.checks import MAX_DEPTH, MAX_NUMBER, TINY, BadValue, Range, unexpected
+from opprof.model.file.checks import MAX_DEPTH, MAX_NUMBER, BadValue, Range, unexpected
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.record import Frame
 
@@ -79,7 +79,7 @@ def _number(kind: type, bounds: Range, value: Any, _: Frames) -> Any:
         return value
     if type(value) is float and bounds.least <= value <= bounds.most:
         if kind is float:
-            return value if value >= TINY else 0.0
+            return value if value >= bounds.tiny else 0.0
         # Tools that hold every number as a double write 3 as 3.0.
         if value.is_integer():
             return int(value)

@@ -2,6 +2,7 @@
 
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
+from opprof.render.findings import findings_markdown
 from opprof.render.text import heading
 from opprof.render.text.escaping import for_markdown
 from opprof.render.text.marks import legend, mark
@@ -33,6 +34,5 @@ def to_markdown(view: View, head: Heading = ()) -> str:
         ]
         sentences += [*meanings(view, figures), *table.legend]
     blocks.append(for_markdown(" ".join(sentences)))
-    if findings := findings_of(view.contents):
-        blocks += ["**Findings**", "\n".join(f"1. {for_markdown(str(finding))}" for finding in findings)]
+    blocks += findings_markdown(findings_of(view.contents))
     return markdown_document(blocks + markdown_notes(heading.notes(view)))

@@ -1,0 +1,219 @@
+"""One candidate's trial: checks its results against the original's, then times both."""
+
+import ast
+import contextlib
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from opprof.trials.capture import Values
+from opprof.trials.job import Candidate, Failed, Job, Measured, Settings, Times, Unit
+from opprof.trials.worker import comparing
+from opprof.trials.worker.copies import Copy, Owner
+from opprof.trials.worker.sides import CannotRun, ScriptSide, Side
+from opprof.trials.worker.timing import Run, elapsed_ns, interleaved, set_allocator
+
+# How often the lines of a loop run before the results of a fix that ends after it are compared.
+CHECKED_TRIPS = 3
+MOST_TRIPS = 100_000
+# A first run includes a library's setup, so it decides only against a far slower fix.
+HOPELESS_RATIO, HOPELESS_NS = 5, 100_000_000
+
+
+class Checked(NamedTuple):
+    results: dict[str, Any]  # The variables that it assigned.
+    inputs: dict[str, Any]  # The kept values, afterwards.
+    changes_inputs: bool
+    run_ns: float
+    once_ns: float
+
+
+class Trials:
+    """A job's candidates share the original's first run."""
+
+    def __init__(self, job: Job, memory: bytes) -> None:
+        self._job, self._memory = job, memory
+        self._originals: dict[tuple[str, int], Checked] = {}
+        self._imports_ns: dict[str, float] = {}
+
+    def run(self, candidate: Candidate, until: float) -> Measured | Failed:
+        reasons = []
+        with _settings_of(self._job.settings):
+            for index, unit in enumerate(candidate.units):
+                try:
+                    return self._measure(candidate, index, unit, until)
+                except CannotRun as reason:
+                    reasons.append(str(reason))
+                except comparing.Differs as how:
+                    return Failed(f"the fix {how}", is_refuted=True)
+                except MemoryError:
+                    return Failed("it needed more memory than a trial may take")
+                except Exception as error:  # Whatever the code under trial raises.
+                    return Failed(f"the fix raised {_described(error)}")
+        return Failed(reasons[-1])
+
+    def _measure(self, candidate: Candidate, index: int, unit: Unit, until: float) -> Measured | Failed:
+        kept = self._job.values
+        if candidate.setup is None:
+            original = Side(kept, unit.original)
+            rewrite = Side(kept, unit.rewrite, candidate.imports, candidate.once, candidate.after)
+        else:
+            original = ScriptSide(candidate.setup, unit.original)
+            rewrite = ScriptSide(candidate.setup, unit.rewrite, candidate.once)
+        import_ns = sum(map(self._import_ns, candidate.imports.splitlines()))
+        set_allocator(hands_pages_back=self._job.fresh_pages)
+        trips = CHECKED_TRIPS if candidate.after else 1
+        if (key := (unit.original, trips)) not in self._originals:
+            try:
+                self._originals = {key: self._check(original, trips)}
+            except (CannotRun, MemoryError):
+                raise
+            except Exception as error:
+                raise CannotRun(f"on the kept values, the line raised {_described(error)}") from None
+        before, after = self._originals[key], self._check(rewrite, trips)
+        max_error = _max_error(before, after, candidate)
+        if after.run_ns > HOPELESS_RATIO * before.run_ns + HOPELESS_NS:
+            return Failed("the fix was slower", is_refuted=True)
+
+        first_ns = before.run_ns, after.run_ns
+        has_gradient = candidate.setup is None and any(map(_needs_gradient, comparing.leaves(before.results)))
+        changes_inputs = before.changes_inputs or after.changes_inputs or bool(candidate.after)
+        once_ns = after.once_ns
+        del after
+        copy = Copy(kept, self._memory)
+        sides = [_readier(side, copy, changes_inputs) for side in (original, rewrite)]
+        fresh = None
+        if self._job.fresh_pages:
+            fresh = interleaved(sides[0], sides[1], first_ns, (time.monotonic() + until) / 2)
+            set_allocator(hands_pages_back=False)
+        # If no further run fits, the first ones are all there is.
+        warm = interleaved(sides[0], sides[1], first_ns, until) or Times(*first_ns, 0, 1, rounds=0)
+        if has_gradient:
+            both = interleaved(_with_backward(sides[0]), _with_backward(sides[1]), first_ns, until)
+            if both is not None and both.rewrite_ns > both.original_ns:
+                return Failed("the fix slowed the backward pass by more than it saved", is_refuted=True)
+
+        trips_per_once = _trips(candidate, kept, copy) if candidate.iterables else None
+        if (candidate.once or candidate.after) and time.monotonic() + 2 * once_ns / 1e9 < until:
+            once_ns = self._once_ns(
+                rewrite, copy, (trips_per_once or self._job.calls) * bool(candidate.after)
+            )
+        return Measured(index, max_error, warm, fresh, import_ns, once_ns, trips_per_once)
+
+    def _check(self, side: Side, trips: int) -> Checked:
+        copy = Copy(self._job.values, self._memory)
+        variables, inputs = side.variables(copy)
+        once_ns = elapsed_ns(lambda: exec(side.once, variables))
+        run_ns = elapsed_ns(lambda: exec(side.body, variables), trips)
+        once_ns += elapsed_ns(lambda: exec(side.after, variables))
+        results = {name: variables[name] for name in side.assigned if name in variables}
+        # An attribute that was assigned is a result too.
+        results |= {name: value for name, value in variables.items() if isinstance(value, Owner)}
+        for path, value in inputs.items():
+            if path not in results and variables.get(path) is value:
+                results[path] = value
+        return Checked(results, inputs, copy.is_changed() or _has_grown(inputs, copy), run_ns, once_ns)
+
+    def _once_ns(self, side: Side, copy: Copy, trips: float) -> float:
+        """A second time, without the libraries' own setup. What comes after a loop needs all of its trips."""
+        copy.restore()
+        set_allocator(hands_pages_back=True)
+        variables, _ = side.variables(copy)
+        once_ns = elapsed_ns(lambda: exec(side.once, variables))
+        for _trip in range(int(min(trips, MOST_TRIPS))):
+            exec(side.body, variables)
+        return once_ns + elapsed_ns(lambda: exec(side.after, variables)) * max(1, trips / MOST_TRIPS)
+
+    def _import_ns(self, statement: str) -> float:
+        if statement not in self._imports_ns:
+            self._imports_ns[statement] = elapsed_ns(lambda: exec(statement, {}))
+        return self._imports_ns[statement]
+
+
+def _max_error(before: Checked, after: Checked, candidate: Candidate) -> float | None:
+    names = [name for name in before.results if name in after.results]
+    if candidate.changes == "meaning" or not names:
+        return None
+    # Other variables may refer to the inputs, so a fix must leave those as the original does.
+    one, other = ([[side.results[name] for name in names], side.inputs] for side in (before, after))
+    return comparing.max_error(one, other, candidate.changes)
+
+
+def _has_grown(inputs: dict[str, Any], copy: Copy) -> bool:
+    lengths = {path: len(value) for path, value in inputs.items() if isinstance(value, list | dict | set)}
+    return bool(lengths) and any(
+        len(it) != lengths[path] for path, it in copy.values().items() if path in lengths
+    )
+
+
+def _readier(side: Side, copy: Copy, changes_inputs: bool) -> Callable[[], Run]:
+    ready: list[Run] = []
+
+    def readied() -> Run:
+        if changes_inputs or not ready:
+            copy.restore()
+            variables, _ = side.variables(copy)
+            exec(side.once, variables)
+            ready[:] = [side.runner(variables)]
+        return ready[0]
+
+    return readied
+
+
+def _needs_gradient(value: Any) -> bool:
+    return comparing.is_tensor(value) and value.grad_fn is not None
+
+
+def _with_backward(readied: Callable[[], Run]) -> Callable[[], Run]:
+    def both(run: Run) -> None:
+        if results := list(filter(_needs_gradient, comparing.leaves(run()))):
+            # The graph of what was done once is needed again.
+            sum(result.sum().abs() for result in results).backward(retain_graph=True)
+
+    def readied_with_backward() -> Run:
+        run = readied()
+        return lambda: both(run)
+
+    return readied_with_backward
+
+
+def _trips(candidate: Candidate, kept: Values, copy: Copy) -> float | None:
+    lengths = []
+    for text in candidate.iterables:
+        node = ast.parse(text, mode="eval").body
+        while isinstance(node, ast.Call) and ast.unparse(node.func) in (
+            "enumerate",
+            "zip",
+            "reversed",
+            "tqdm",
+        ):
+            node = node.args[0]
+        with contextlib.suppress(Exception):  # Then it is unknown.
+            counter = Side(kept, f"length = len({ast.unparse(node)})")
+            variables, _ = counter.variables(copy)
+            exec(counter.body, variables)
+            lengths.append(max(1, variables["length"]))
+    return math.prod(lengths) if lengths else None
+
+
+def _described(error: Exception) -> str:
+    text = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__} ({text[:100]})" if text else type(error).__name__
+
+
+@contextlib.contextmanager
+def _settings_of(settings: Settings) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if settings.pool_threads:
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(settings.pool_threads))
+        if settings.torch_threads and (torch := sys.modules.get("torch")):
+            torch.set_num_threads(settings.torch_threads)
+            torch.set_default_dtype(getattr(torch, settings.default_dtype or "float32"))
+            stack.enter_context(torch.set_grad_enabled(settings.has_grad))
+            if settings.autocast_dtype:
+                stack.enter_context(torch.autocast("cpu", getattr(torch, settings.autocast_dtype)))
+        yield
