@@ -54,17 +54,15 @@ def slow_first(op: Op, profile_ns: float, warmed_up: bool) -> SlowFirst | None:
     worst = None
     by_likeness: dict[Hashable, list[Record]] = {}
     for record in sorted(op.records, key=lambda record: record.first_at_ns or 0):
-        by_likeness.setdefault(_likeness(record), []).append(record)
+        by_likeness.setdefault(likeness(record), []).append(record)
     for alike in by_likeness.values():
         for record in alike:
-            if record.first_ns is None or _contended(record) or (op.is_group and record.relay):
+            if not (first_ns := judged_first_ns(record)) or (op.is_group and record.relay):
                 continue
-            # Compilation is pointed out on its own.
-            first_ns = max(0, record.first_ns - record.counters.get("compile_ns", 0))
-            rest_ns = _rest_ns(record, first_ns, warmed_up)
+            rest_ns = mean_rest_ns(record, first_ns, warmed_up)
             if rest_ns is None and record is alike[0]:
                 rest_ns = _mean_call_ns(alike[1:])
-            if rest_ns is None or not first_ns or first_ns < SLOW_FIRST_RATIO * rest_ns:
+            if rest_ns is None or first_ns < SLOW_FIRST_RATIO * rest_ns:
                 continue
             found = SlowFirst(record, first_ns, rest_ns)
             if worst is None or found.excess_ns > worst.excess_ns:
@@ -76,15 +74,28 @@ def _matters(excess_ns: float, op_ns: float, profile_ns: float) -> bool:
     return excess_ns > 0.01 * profile_ns or excess_ns > max(1e6, 0.1 * op_ns)
 
 
-def _likeness(record: Record) -> Hashable:
+def likeness(record: Record) -> Hashable:
+    """Records that agree in this should take equally long."""
     return record.name, record.dtypes, record.layout, record.device, record.size_class, record.shape
+
+
+def judged_first_ns(record: Record) -> float | None:
+    """Without compilation, which is pointed out on its own. None if it may hold a wait for the GIL."""
+    if record.first_ns is None or _contended(record):
+        return None
+    return max(0, record.first_ns - record.counters.get("compile_ns", 0))
+
+
+def comparable_ns(record: Record) -> float | None:
+    """The time of its calls, if an earlier record's first execution can be held against them."""
+    return None if record.first_at_ns is None or _contended(record) else _first_executions_ns(record)
 
 
 def _contended(record: Record) -> bool:
     return bool(record.counters.get("gil_calls") or record.counters.get("gil_ns"))
 
 
-def _rest_ns(record: Record, first_ns: float, warmed_up: bool) -> float | None:
+def mean_rest_ns(record: Record, first_ns: float, warmed_up: bool) -> float | None:
     """The mean of the record's executions after its first, or None if it had none."""
     if record.calls >= 2 and (calls_ns := _first_executions_ns(record)) is not None:
         rest_ns = (calls_ns - first_ns) / (record.calls - 1)
@@ -113,8 +124,7 @@ def _mean_call_ns(records: list[Record]) -> float | None:
     calls: float = 0
     total_ns: float = 0
     for record in records:
-        calls_ns = _first_executions_ns(record)
-        if calls_ns is not None and record.first_at_ns is not None and not _contended(record):
+        if (calls_ns := comparable_ns(record)) is not None:
             calls += record.calls
             total_ns += calls_ns
     return total_ns / calls if calls >= 2 else None

@@ -6,6 +6,7 @@ from opprof.analysis.graphs import NODE_KEYS, label
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.op import Op
+from opprof.model.record import Record
 from opprof.render.text.grid import Table
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import MarkedOp
@@ -15,7 +16,7 @@ _OPERANDS = ("Inputs", "Dims", "Types")
 _KEPT_FIRST = ("#", "%", "Count", "Rate", "InOut", "Wait")
 _OPTIONAL = (("AvgTime",), ("Bytes", "Operations"), ("Compute",), ("Dims", "Types"), ("Work",), ("Inputs",))
 
-_EXPLANATIONS = (
+EXPLANATIONS = (
     "Dims have the fastest axis first, as in ggml.",
     "Work and Wait are summed over threads and calls.",
     "Bytes and Operations are modelled, for one call.",
@@ -31,12 +32,12 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
     columns = {
         "#": [label(op.records[0], "index") or units.UNKNOWN for op in ops],
         "Node": [op.name for op in ops],
-        "Op": list(map(_op_name, ops)),
+        "Op": [op_name_of(op.records[0]) for op in ops],
         **figure_columns(view, rows),
         "Work": [units.duration(op.counters.get("work_ns")) for op in ops],
         "Wait": [units.duration(op.counters.get("wait_ns")) for op in ops],
         "Bytes": [units.size(_per_call(op, op.bytes_in, op.bytes_out)) for op in ops],
-        "Operations": [_operations(_per_call(op, op.flops)) for op in ops],
+        "Operations": [operations(_per_call(op, op.flops)) for op in ops],
         **{title: [label(op.records[0], title.lower()) for op in ops] for title in _OPERANDS},
     }
     required = {"Node", "Op", "TotalTime", MARKS, "Peek", view.sort_column}
@@ -52,12 +53,11 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
         kept_first=_KEPT_FIRST,
         sort_column=view.sort_column,
         never_lost=dict.fromkeys(never_lost, ""),
-        legend=_EXPLANATIONS,
+        legend=EXPLANATIONS,
     )
 
 
-def _op_name(op: Op) -> str:
-    record = op.records[0]
+def op_name_of(record: Record) -> str:
     backend = label(record, "backend")
     return record.name if backend in ("", "CPU") else f"{record.name} ({backend})"
 
@@ -67,7 +67,7 @@ def _per_call(op: Op, *amounts: float | None) -> float | None:
     return sum(known) / op.calls if op.calls and len(known) == len(amounts) and not op.partial else None
 
 
-def _operations(flops: float | None) -> str:
+def operations(flops: float | None) -> str:
     return (
         f"{flops:.0f} op" if flops is not None and flops < 999.5 else units.op_rate(flops).removesuffix("/s")
     )
