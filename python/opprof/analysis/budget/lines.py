@@ -23,6 +23,7 @@ def lines_of(contents: Contents) -> tuple[Line, ...]:
     main = {thread.id for thread in threads if thread.is_main}
     whole: set[int | None] = set(section.thread_ids)
     whole -= {thread.id for thread in threads if thread.budget and thread.budget.get(UNSAMPLED)}
+    whole -= {thread.thread for thread in section.threads if thread.is_part and not section.entries}
 
     lines: dict[str, tuple[list[Record], list[Sample]]] = defaultdict(lambda: ([], []))
     for record in contents.records:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.table.grouping import group_namer, grouped
 from opprof.analysis.timelines import selected_timeline
 from opprof.errors import UsageError
@@ -21,6 +22,7 @@ KEYS_OF_SAMPLES = ("line", "function", "scope")
 def selected(contents: Contents, key: str, value: object) -> Contents:
     """`key` and `value` are as `group_by` takes the one and shows the other."""
     key, wanted = grouped(contents, key).group_by or key, str(value)
+    contents = categorised(contents) if key == "category" else contents
     name_of = group_namer(contents, key)
     kept = [index for index, record in enumerate(contents.records) if name_of(record) == wanted]
     of_threads: dict[int | None, str] = {
@@ -35,7 +37,8 @@ def selected(contents: Contents, key: str, value: object) -> Contents:
     elif key in KEYS_OF_SAMPLES:
         part = _part_of_threads(contents, lambda sample: name_of(as_record(sample)) == wanted)
     else:
-        part = _part_of_threads(replace(contents, samples=None), bool)
+        # No sample belongs to such a group, but its ops lacked a CPU as often as their threads did.
+        part = _part_of_threads(contents, lambda _: False)
     if not kept and not (part.samples and part.samples.entries):
         names = list(dict.fromkeys(map(name_of, contents.records)))
         listed = ", ".join(names[:_VALUES_LISTED]) + (", ..." if names[_VALUES_LISTED:] else "")
