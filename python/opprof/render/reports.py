@@ -2,13 +2,11 @@
 
 import io
 from dataclasses import replace
-from functools import partial
 from typing import TextIO
 
 from opprof.analysis.graphs import has_graphs
 from opprof.analysis.ranks.balance import ranks_of
 from opprof.analysis.table.view import View
-from opprof.model.processes import processes_of
 from opprof.render import extra_reports
 from opprof.render.text import graphs, markdown, terminal
 from opprof.render.text.heading import selection_lines
@@ -37,13 +35,9 @@ def to_markdown(view: View) -> str:
 
 
 def to_html(view: View) -> str:
-    from opprof.render.html.page import profile_page
-    from opprof.render.sources import source_lines
+    from opprof.render.html.profile_page import profile_page
 
-    sheets = extra_reports.recorded_sheets(view, None)
-    has_ranks = len({process.rank for process in processes_of(view.contents)} - {None}) > 1
-    ranks = _ranks_sheet(view, None) if has_ranks else None
-    return profile_page(view, ranks, sheets, partial(source_lines, view.contents))
+    return profile_page(view)
 
 
 def display_bundle(view: View, top: int | None) -> dict[str, str]:

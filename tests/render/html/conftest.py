@@ -1,38 +1,88 @@
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 
+# Neither browser may look up a host. Playwright turns off their updates and telemetry.
+BROWSERS = {
+    "chromium": (
+        ("chromium", "chromium-browser", "google-chrome"),
+        {
+            "args": [
+                "--disable-background-networking",
+                "--disable-quic",
+                "--host-resolver-rules=MAP * ~NOTFOUND",
+            ]
+        },
+    ),
+    # This channel drives an ordinary Firefox, by WebDriver BiDi.
+    "firefox": (
+        ("firefox-esr", "firefox"),
+        {
+            "channel": "moz-firefox",
+            "firefox_user_prefs": {
+                "network.dns.disabled": True,
+                "network.trr.mode": 5,
+                "network.captive-portal-service.enabled": False,
+                "dom.push.connection.enabled": False,
+                # Dark. A test cannot switch Firefox's colours, as it does Chromium's.
+                "layout.css.prefers-color-scheme.content-override": 0,
+            },
+        },
+    ),
+}
 
-@pytest.fixture(scope="module")
-def browser():
+
+@pytest.fixture(scope="session", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def browser(request):
     playwright = pytest.importorskip("playwright.sync_api")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        pytest.skip("Chromium is not on the PATH")
+    programs, options = BROWSERS[request.param]
+    program = next(filter(None, map(shutil.which, programs)), None)
+    if program is None:
+        pytest.skip(f"{request.param} is not on the PATH")
     with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(executable_path=chromium)
+        launched = getattr(driver, request.param).launch(executable_path=program, **options)
         yield launched
         launched.close()
 
 
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One for all tests, as opening a tab takes longer than most of them."""
+    from playwright.sync_api import Error
+
+    try:
+        page = browser.new_page()
+    except Error as error:
+        if "unknown command" not in error.message:
+            raise
+        pytest.skip("this Playwright needs a newer Firefox; '.ci/full firefox' takes an older Playwright")
+    page.set_default_timeout(20_000)
+    return page
+
+
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page. At the test's end, it must have logged nothing and asked for nothing but itself."""
-    context = browser.new_context(viewport={"width": 1400, "height": 900})
-    complaints = []
+def show(tab, tmp_path):
+    """Opens a page in a state. At the test's end, it must have logged nothing and asked only for itself."""
+    complaints, opened = [], []
+    listeners = {
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(error),
+        "dialog": lambda dialog: complaints.append(dialog),
+        "request": lambda asked: asked.url.startswith((*opened, "data:")) or complaints.append(asked.url),
+    }
 
-    def open_page(html, **media):
-        path = tmp_path / f"page{len(context.pages)}.html"
+    def open_page(html, state=None, width=1400):
+        path = tmp_path / f"page{len(opened)}.html"
         path.write_text(html if isinstance(html, str) else html.to_html(), encoding="utf-8")
-        page = context.new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("dialog", complaints.append)
-        page.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
-        page.emulate_media(**media)
-        page.goto(path.as_uri())
-        return page
+        opened.append(path.as_uri())
+        tab.set_viewport_size({"width": width, "height": 900})
+        tab.goto(path.as_uri() + (f"#{urlencode(state)}" if state else ""))
+        return tab
 
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
-    context.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert complaints == []

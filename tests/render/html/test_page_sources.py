@@ -49,3 +49,13 @@ def test_a_file_that_is_no_source_is_not(script):
     notes = script.rename(script.with_suffix(".txt"))
     script.symlink_to(notes)
     assert "the line above" not in profiler.result().to_html()
+
+
+def test_a_touched_file_is_named_in_a_note_and_keeps_its_timed_lines(script, show):
+    profile = profiler.result()
+    script.touch()
+    page = show(profile)
+    assert (
+        "program.py: the file has changed since the run began" in page.locator("#source .note").inner_text()
+    )
+    assert "np.ones(3)" in page.locator("#source").text_content()

@@ -66,7 +66,7 @@ def memory_rows(
     key = None if by is None else str(by).lower()
     if key is not None and key not in GROUP_KEYS:
         raise UsageError(f"cannot group the memory report by {by!r}; give one of {', '.join(GROUP_KEYS)}.")
-    name_of = _site_namer(key, records)
+    name_of = site_namer(key, records)
     groups: dict[tuple[str, str | None, str], list[Site]] = {}
     for usage in devices:
         for site in usage.sites:
@@ -87,7 +87,7 @@ def has_tensors(memory: Memory) -> bool:
     return any(site.kind for usage in memory.devices for site in usage.sites)
 
 
-def _site_namer(key: str | None, records: Sequence[Record]) -> Callable[[Site], str]:
+def site_namer(key: str | None, records: Sequence[Record]) -> Callable[[Site], str]:
     if key == "kind":
         return lambda site: site.kind or "arrays"
     if key == "module":

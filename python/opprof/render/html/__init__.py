@@ -1,1 +1,1 @@
-"""One self-contained page. Its figures are worded here, as the terminal's are. Scripts only arrange them."""
+"""One self-contained page. It holds the records, and the formulas by which its scripts sum them."""

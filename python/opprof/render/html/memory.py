@@ -1,57 +1,130 @@
-"""Memory over time, and the maps of an engine's buffers, for the page to draw."""
+"""Memory over time, and the memory tables as formulas over allocation sites. See analysis/memory/rows.py."""
 
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from opprof.analysis.memory.lanes import kind_name, kinds_of, lanes_of
+from opprof.analysis.memory.rows import TENSOR_KEYS, has_tensors, site_namer
 from opprof.model import units
 from opprof.model.contents import Contents
-from opprof.model.memory import Buffer
+from opprof.model.memory import Memory, Site, Usage
+from opprof.render.html import formulas as f
+from opprof.render.html.dataset import Dataset, Dimension
+from opprof.render.html.dimensions import NO_LINE, TREE_KEYS
+from opprof.render.html.file_labels import FileLabels
+from opprof.render.html.formulas import Column
+from opprof.render.html.sections import Section, grouping
+from opprof.render.text.marks import OTHER_LINES
+from opprof.render.text.memory_table import EARLIER, peak_phrase
+from opprof.render.text.sheet import Sheet
 from opprof.system.messages import printable
 
-MOST_LANES = 48
-MOST_BUFFERS = 100
-KINDS_COLOURED = 9
+_OPS_NAMED = 12
+_SIGNS = ((OTHER_LINES, "of several lines, the one that allocated most"),)
+_LEGEND = ("What was allocated before the start, or by a rerun, is no part of the peak.",)
 
 
-def memory_courses(contents: Contents) -> list[dict[str, Any]]:
+class _Entry(NamedTuple):
+    usage: Usage
+    site: Site
+
+
+def _total(attribute: str) -> f.Formula:
+    return f.total(attrgetter(f"site.{attribute}"))
+
+
+def _is_new(entry: _Entry) -> bool:
+    """What came before the start has no op and no line."""
+    return bool(entry.site.allocated_blocks or not entry.site.earlier_bytes)
+
+
+_ALLOCATED, _AT_PEAK, _EARLIER = map(_total, ("allocated_bytes", "at_peak_bytes", "earlier_bytes"))
+_HELD = f.plus(_AT_PEAK, _EARLIER)
+_OF_PEAK = f.over(_AT_PEAK, f.first(attrgetter("usage.peak_bytes")))
+_AT_PEAK_COLUMNS = (f.figure("AtPeak", _AT_PEAK, units.size), f.figure("%", _OF_PEAK, units.percent))
+_EARLIER_COLUMN = f.figure(
+    EARLIER,
+    f.when(_EARLIER, _EARLIER),
+    units.size,
+    meaning="what was alive at the peak but came before the start, or is mapped from a file",
+)
+_OTHER_COLUMNS = (
+    f.figure("BlocksAtPeak", _total("at_peak_blocks"), units.count),
+    f.figure("Allocated", _ALLOCATED, units.size),
+    f.figure("Blocks", _total("allocated_blocks"), units.count),
+    f.figure("AtEnd", _total("at_end_bytes"), units.size),
+)
+
+
+def site_dataset(number: int, contents: Contents, memory: Memory, files: FileLabels) -> Dataset:
+    def named(key: str) -> Callable[[_Entry], str]:
+        name_of = site_namer(key, contents.records)
+        return lambda entry: name_of(entry.site)
+
+    def line(entry: _Entry) -> str:
+        return files.line(entry.site.stack[0]) if entry.site.stack else NO_LINE
+
+    def of_new(name_of: Callable[[_Entry], str]) -> f.Field:
+        return lambda entry: name_of(entry) if _is_new(entry) else None
+
+    dimensions = [Dimension("op", of_new(named("op"))), Dimension("line", of_new(line))]
+    dimensions += [Dimension(key, named(key), key in TREE_KEYS) for key in TENSOR_KEYS if has_tensors(memory)]
+    dimensions.append(Dimension("device", attrgetter("usage.device")))
+    return Dataset(
+        number, [_Entry(usage, site) for usage in memory.devices for site in usage.sites], dimensions
+    )
+
+
+def memory_sections(sites: Dataset, sheets: Sequence[Sheet]) -> Iterator[Section]:
+    """`sheets` are the terminal's, for their words. Where there are tensors, their kinds come first."""
+    names = {key: dimension.name_of for key, dimension in sites.dimensions.items()}
+    ops = f.words("Name", f.listing(names["op"], f.most(attrgetter("site.allocated_bytes")), _OPS_NAMED))
+    source = f.among(attrgetter("site.stack"), f.costliest(names["line"], _ALLOCATED))
+    place = f.words("FileName", source, signs=f.sign(OTHER_LINES, f.varies(names["line"])))
+    mostly = [f.words("Mostly", f.when(_HELD, f.costliest(names["kind"], _HELD)))] if "kind" in names else []
+    devices = (
+        {"device": f.words("Device", f.first(names["device"]))} if len(sites.names("device")) > 1 else {}
+    )
+
+    def by(keys: Sequence[str], *texts: Column) -> dict[str, Any]:
+        earlier = [_EARLIER_COLUMN] if keys[0] in TENSOR_KEYS else []
+        return grouping(
+            sites,
+            " and ".join(keys),
+            [*texts, *devices.values(), *_AT_PEAK_COLUMNS, *earlier, *_OTHER_COLUMNS],
+            keys=[*keys, *devices],
+            share=_OF_PEAK,
+            order=[_HELD, _ALLOCATED],
+            legend=_LEGEND,
+        )
+
+    def by_tensors(key: str) -> dict[str, Any]:
+        return by([key], f.words("Name", f.first(names[key])), *(mostly if key != "kind" else ()))
+
+    groupings = [by(["op", "line"], ops, place, *mostly), by(["op"], ops, place, *mostly)]
+    groupings.append(by(["line"], place, ops, *mostly))
+    groupings += [by_tensors(key) for key in TENSOR_KEYS if key in names and key != "kind"]
+    table = {"sort": sheets[0].sort_column, "signs": _SIGNS, "rowsAtFirst": 12}
+    heading, notes = sheets[0].heading, [note for sheet in sheets for note in sheet.notes]
+    if mostly:
+        yield Section(
+            "kinds", "Memory by kind", "table", {**table, "groupings": [by_tensors("kind")]}, heading
+        )
+    yield Section(
+        "memory", "Memory", "table", {**table, "groupings": groupings}, () if mostly else heading, notes
+    )
+
+
+def memory_courses(devices: Sequence[Usage]) -> list[dict[str, Any]]:
     return [
         {
-            "title": printable(f"{usage.device}: a peak of {units.size(usage.peak_bytes)}"),
+            "device": printable(usage.device),
+            "peak": printable(peak_phrase(usage)),
+            "peakBytes": usage.peak_bytes,
+            "peakAtNs": usage.peak_at_ns,
             "stepNs": usage.step_ns,
             "most": [most_bytes for most_bytes, _ in usage.steps],
         }
-        for usage in (contents.memory.devices if contents.memory else ())
+        for usage in devices
         if usage.steps and usage.step_ns and usage.peak_bytes
     ]
-
-
-def buffer_maps(contents: Contents) -> list[dict[str, Any]]:
-    buffers = [buffer for buffer in (contents.memory.buffers if contents.memory else ()) if buffer.size]
-    return list(map(_map, sorted(buffers, key=lambda buffer: -buffer.size)[:MOST_BUFFERS]))
-
-
-def _map(buffer: Buffer) -> dict[str, Any]:
-    lanes, left_out = lanes_of(buffer.tensors, MOST_LANES)
-    kinds = [kind.name for kind in kinds_of(buffer.tensors)[:KINDS_COLOURED]]
-    colours = {name: index for index, name in enumerate(kinds)}
-    title = f"{buffer.name}: {units.size(buffer.size)}, {units.counted(len(buffer.tensors), 'tensor')}"
-    if left_out:
-        hidden = sum(1 + bar.twins for bar in left_out)
-        title += f" (the {hidden:,} that need over {MOST_LANES} lanes are not drawn)"
-    return {
-        "title": printable(title),
-        "size": buffer.size,
-        "kinds": list(map(printable, kinds)),
-        "lanes": [
-            [
-                [
-                    tensor.offset,
-                    tensor.size,
-                    printable(tensor.name) + (f" and {twins:,} more" if twins else ""),
-                    colours.get(kind_name(tensor), KINDS_COLOURED),
-                ]
-                for tensor, twins in sorted(lane, key=lambda bar: bar.tensor.offset)
-            ]
-            for lane in lanes
-        ],
-    }

@@ -1,4 +1,4 @@
-"""The page's data. A large part is compressed, and the page unpacks it only when it is first shown."""
+"""The page's data as the text of a script element. A large page's is compressed."""
 
 import base64
 import gzip
@@ -10,13 +10,9 @@ _MOST_PLAIN_BYTES = 250_000
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
-def packed(part: Any) -> Any:
-    text = _encode(part)
-    if len(text) <= _MOST_PLAIN_BYTES:
-        return part
-    return {"packed": base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()}
-
-
 def script_text(data: Any) -> str:
+    text = _encode(data)
+    if len(text) > _MOST_PLAIN_BYTES:
+        return _encode({"packed": base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()})
     # With no "<", nothing in it can end the script element.
-    return _encode(data).replace("<", "\\u003c")
+    return text.replace("<", "\\u003c")

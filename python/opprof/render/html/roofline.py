@@ -1,53 +1,85 @@
-"""The roofline's points and limits, for the page to draw."""
+"""The roofline: each device's limits, the formulas that place a dot, and the ranking by headroom."""
 
-from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from opprof.analysis.roofline.evaluator import done_flops, working_set_bytes
 from opprof.analysis.traits import traffic_bytes
 from opprof.model import units
-from opprof.model.contents import Contents
-from opprof.model.op import Op
+from opprof.model.limits import DeviceLimits
 from opprof.model.roofline import RooflinePoint
-from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates, plotted_ops
-from opprof.render.text.details import name_and_kind
+from opprof.render.html import formulas as f
+from opprof.render.html.dimensions import ROW
+from opprof.render.html.limits import ON_ROOFLINE, PLOTTED
+from opprof.render.html.op_figures import TOTAL_NS
+from opprof.render.html.op_tables import OpTables
+from opprof.render.html.sections import Section
+from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates
 from opprof.system.messages import printable
 
-
-def rooflines(contents: Contents, ops: Sequence[Op]) -> list[dict[str, Any]]:
-    costliest = sorted(ops, key=lambda op: -op.share_ns)
-    return [
-        {
-            "title": printable(f"{limits.device}: {limits.name}" if limits.name else limits.device),
-            "ops": [_series(op, points) for op, points in plotted],
-            "curves": list(bandwidth_curves(limits).items()),
-            "caches": [[printable(cache.name), cache.size_bytes] for cache in limits.caches],
-            "levels": [[printable(name), rate] for name, rate in level_rates(limits).items()],
-            "peaks": [[name, rate] for name, rate in peak_rates(limits).items()],
-        }
-        for limits in (contents.limits.devices if contents.limits else ())
-        if (plotted := plotted_ops(costliest, limits.device))
-    ]
+_RANKED_BY = ("Headroom", "Limit", "TotalTime")
+_JUDGED = (
+    "the part of TotalTime that is held against the limit: it leaves out the excess of a slow first "
+    "execution, time without a CPU, and calls with no model of their work"
+)
 
 
-def _series(op: Op, points: Sequence[RooflinePoint]) -> dict[str, Any]:
-    name = printable(name_and_kind(op))
-    return {"name": name, "points": [_point(name, point) for point in points]}
+def roofline_section(tables: OpTables, signs: list[tuple[str, str]]) -> Section | None:
+    contents, limits, dataset = tables.contents, tables.limits, tables.dataset
+    if contents.limits is None or ON_ROOFLINE not in dataset.dimensions:
+        return None
+    moved_bytes = f.total(limits.field(lambda point: traffic_bytes(point.record)))
+    flops = f.total(limits.field(lambda point: done_flops(point.record)))
+    time_ns, placed_ns = f.worded(units.duration, TOTAL_NS), f.worded(units.duration, limits.placed_ns)
+    rate = f.over(f.times(moved_bytes, 1e9), limits.placed_ns)
+    verdict = f.plus(
+        *(f.worded(units.percent, limits.share), "% of its limit, which is ", limits.name, "\n"),
+        *(f.worded(units.duration, limits.headroom_ns), " of headroom"),
+    )
+    tip = f.plus(
+        f.when(
+            f.differ(time_ns, placed_ns), f.plus(time_ns, " in the table; judged by ", placed_ns), time_ns
+        ),
+        *(", at ", f.worded(units.byte_rate, rate), "\n"),
+        f.known_or(verdict, "It does more than is modelled, so it has no limit."),
+    )
+    dot = {
+        "ns": limits.placed_ns,
+        "headroom": limits.headroom_ns,
+        "device": f.first(attrgetter("device")),
+        "bytes": f.most(limits.field(lambda point: working_set_bytes(point.record))),
+        "byteRate": rate,
+        "intensity": f.over(flops, moved_bytes),
+        "opRate": f.over(f.times(flops, 1e9), limits.placed_ns),
+        "tip": tip,
+    }
+    by_title = {column.title: column for column in tables.figures[False].columns()}
+    name, *texts = tables.text_columns(ROW)[:3]
+    judged = f.figure("Judged", limits.time_ns, units.duration, meaning=_JUDGED)
+    columns = [name, *texts, *(by_title[title] for title in _RANKED_BY), judged]
+    ranking = tables.grouping(ROW, columns, is_row=limits.time_ns)
+    data = {
+        "devices": list(map(_roofs, contents.limits.devices)),
+        "standing": {"key": ON_ROOFLINE, "plotted": PLOTTED},
+        "size": dataset.formula(limits.field(_size_and_limit)),
+        "dot": {name: dataset.formula(formula) for name, formula in dot.items()},
+        "ranking": {"groupings": [ranking], "sort": "Headroom", "signs": signs, "rowsAtFirst": 8},
+    }
+    return Section("roofline", "Roofline", "roofline", data)
 
 
-def _point(name: str, point: RooflinePoint) -> dict[str, Any]:
-    moved_bytes, flops = traffic_bytes(point.record), done_flops(point.record)
-    rate = moved_bytes / point.time_ns * 1e9
-    tip = [
-        name,
-        printable(point.record.source or ""),
-        f"{units.duration(point.time_ns)}, at {units.byte_rate(rate)}",
-        f"{units.percent(point.share)}% of its limit, which is {point.limit_name}",
-    ]
+def _size_and_limit(point: RooflinePoint) -> str:
+    """An op's calls on one line share a dot if they agree in this."""
+    size_class = round(working_set_bytes(point.record)).bit_length()
+    return f"{size_class} {point.limit_name} {point.is_loose} {point.record.device}"
+
+
+def _roofs(limits: DeviceLimits) -> dict[str, Any]:
     return {
-        "ns": point.time_ns,
-        "isLoose": point.is_loose,
-        "bandwidth": [working_set_bytes(point.record), rate],
-        "arithmetic": [flops / moved_bytes, flops / point.time_ns * 1e9] if flops else None,
-        "tip": "\n".join(filter(None, tip)),
+        "device": printable(limits.device),
+        "title": printable(f"{limits.device}: {limits.name}" if limits.name else limits.device),
+        "curves": list(bandwidth_curves(limits).items()),
+        "caches": [[printable(cache.name), cache.size_bytes] for cache in limits.caches],
+        "levels": [[printable(name), rate] for name, rate in level_rates(limits).items()],
+        "peaks": [[printable(name), rate] for name, rate in peak_rates(limits).items()],
     }

@@ -1,73 +1,81 @@
-"""The program's lines, each with its time, and the time and bandwidth of its ops."""
+"""The program's lines, each with its time. The page adds the figures of the ops that pass its filter."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from opprof.analysis.budget.lines import lines_of
-from opprof.analysis.table.columns import SORT_COLUMNS
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.budget import Line
-from opprof.render.names import shown_op_names
+from opprof.model.sources import read_source
+from opprof.render.html import formulas as f
+from opprof.render.html.op_tables import OpTables
+from opprof.render.html.sections import Section
 from opprof.render.text.opening import line_time
+from opprof.system.messages import printable
 
 MOST_FILES = 20
 MOST_LINES = 100  # With time, in each file.
 CONTEXT_LINES = 3
 _LONGEST_LINE = 300
-
-# A file's lines as they were when it ran, or none if those cannot be had.
-ReadLines = Callable[[str], Sequence[str]]
+_FILES_NAMED = 8
 
 
-class ListedLine(NamedTuple):
-    number: int
-    text: str
-    follows_gap: bool
-    time: str = ""
-    percent: str = ""
-    in_ops: str = ""
-    rate: str = ""
-    ops: str = ""
-    share: float = 0
-
-
-class Listing(NamedTuple):
-    file: str
-    percent: str
-    lines: list[ListedLine]
-
-
-def listings_of(view: View, by_line: View | None, read_lines: ReadLines) -> list[Listing]:
+def source_section(view: View, lines: Sequence[Line], tables: OpTables) -> Section | None:
     """Shares are of the wall time, or of the lines' own where that is unknown."""
-    groups = {op.name: op for op in by_line.ops} if by_line else {}
     files: dict[str, dict[int, Line]] = {}
-    for line in lines_of(view.contents):
+    for line in lines:
         if line.frame.line:
             files.setdefault(line.frame.file, {})[line.frame.line] = line
-    times_ns = {file: sum(line.time_ns for line in lines.values()) for file, lines in files.items()}
+    if not files:
+        return None
+    times_ns = {file: sum(line.time_ns for line in timed.values()) for file, timed in files.items()}
     whole_ns = view.summary.run_ns or sum(times_ns.values()) or 1
+    labels = tables.names.files
 
     listings = []
+    unread: dict[str, list[str]] = {}
     for file in sorted(files, key=lambda file: -times_ns[file])[:MOST_FILES]:
-        texts, timed = read_lines(file), files[file]
+        timed = dict(list(files[file].items())[:MOST_LINES])
+        texts, why_not = read_source(view.contents, file)
         if max(timed) > len(texts):
-            continue
-        listed: list[ListedLine] = []
-        for number in _around(list(timed)[:MOST_LINES], len(texts)):
-            text = texts[number - 1].rstrip().expandtabs(4)[:_LONGEST_LINE]
-            row = ListedLine(number, text, bool(listed) and listed[-1].number < number - 1)
-            if number in timed:
-                share = timed[number].time_ns / whole_ns
-                row = row._replace(time=line_time(timed[number]), percent=units.percent(share), share=share)
-            if (group := groups.get(f"{file}:{number}")) is not None:
-                (rate,) = SORT_COLUMNS["InOut"].cells([group], 0)
-                row = row._replace(
-                    in_ops=units.duration(group.total_ns), rate=rate, ops=", ".join(shown_op_names(group))
-                )
-            listed.append(row)
-        listings.append(Listing(file, units.percent(times_ns[file] / whole_ns), listed))
-    return listings
+            unread.setdefault(why_not or "the file is shorter than the one that ran", []).append(
+                labels.file(file)
+            )
+            shown = {number: line.text for number, line in sorted(timed.items()) if line.text}
+        else:
+            shown = {number: texts[number - 1] for number in _around(list(timed), len(texts))}
+        if shown:
+            listing = {"path": printable(file), "label": printable(labels.file(file))}
+            listing["percent"] = units.percent(times_ns[file] / whole_ns)
+            listings.append(listing | {"lines": _lines(shown, files[file], whole_ns)})
+
+    notes = [
+        f"{units.listed(names, _FILES_NAMED)}: {why_not}. Only lines whose text is in the profile are shown."
+        for why_not, names in unread.items()
+    ]
+    if len(files) > MOST_FILES:
+        notes.append(f"{units.counted(len(files) - MOST_FILES, 'more file')} with less time left out.")
+    figures = {column.title: column for column in tables.figures[True].columns()}
+    columns = [
+        figures["TotalTime"]._replace(title="InOps"),
+        figures["InOut"],
+        f.words("Ops", tables.op_names()),
+    ]
+    data = {"listings": listings, "columns": tables.dataset.columns(columns), "context": CONTEXT_LINES}
+    return Section("source", "Source", "source", data, notes=notes)
+
+
+def _lines(texts: Mapping[int, str], timed: Mapping[int, Line], whole_ns: float) -> list[dict[str, Any]]:
+    rows = []
+    for number, text in texts.items():
+        row: dict[str, Any] = {
+            "number": number,
+            "text": printable(text.rstrip().expandtabs(4)[:_LONGEST_LINE]),
+        }
+        if (line := timed.get(number)) is not None:
+            row |= {"time": line_time(line), "share": line.time_ns / whole_ns}
+        rows.append(row)
+    return rows
 
 
 def _around(numbers: Sequence[int], last: int) -> list[int]:

@@ -37,7 +37,7 @@ def node_table(view: View, rows: Sequence[MarkedOp]) -> Table:
         "Work": [units.duration(op.counters.get("work_ns")) for op in ops],
         "Wait": [units.duration(op.counters.get("wait_ns")) for op in ops],
         "Bytes": [units.size(_per_call(op, op.bytes_in, op.bytes_out)) for op in ops],
-        "Operations": [operations(_per_call(op, op.flops)) for op in ops],
+        "Operations": [few_operations(_per_call(op, op.flops)) for op in ops],
         **{title: [label(op.records[0], title.lower()) for op in ops] for title in _OPERANDS},
     }
     required = {"Node", "Op", "TotalTime", MARKS, "Peek", view.sort_column}
@@ -67,7 +67,7 @@ def _per_call(op: Op, *amounts: float | None) -> float | None:
     return sum(known) / op.calls if op.calls and len(known) == len(amounts) and not op.partial else None
 
 
-def operations(flops: float | None) -> str:
+def few_operations(flops: float | None) -> str:
     return (
         f"{flops:.0f} op" if flops is not None and flops < 999.5 else units.op_rate(flops).removesuffix("/s")
     )

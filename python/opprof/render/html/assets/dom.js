@@ -1,12 +1,16 @@
 // Text only ever enters the page as text nodes and attribute values.
-const widgets = {};
+
+// Each takes its section's data and the width in pixels, and gives what to show in the present state.
+const views = {};
+
+const contentOf = (children) => [children].flat(Infinity).filter((child) => child || child === 0);
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
-    else if (value !== undefined && value !== false) node.setAttribute(name, value);
+    else if (value !== undefined && value !== null && value !== false) node.setAttribute(name, value);
   }
-  node.append(...children.flat(2).filter((child) => child || child === 0));
+  for (const child of contentOf(children)) node.append(child);
   return node;
 }
 
@@ -14,8 +18,42 @@ const html = (tag, attributes = {}, ...children) => filled(document.createElemen
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const classes = (...names) => names.filter(Boolean).join(" ") || null;
+const legendLine = (...children) => html("p", { class: "legend" }, children);
+
+// `key` finds a control again after it is drawn anew.
+const button = (key, label, click, attributes = {}) => html("button", { "data-key": key, click, ...attributes }, label);
+
+// `options` are [value, label] pairs.
+function choice(label, options, chosen, choose, id = "") {
+  const option = ([value, text]) => html("option", { selected: value === chosen }, text);
+  const change = (event) => choose(options[event.target.selectedIndex][0]);
+  return html(
+    "label",
+    {},
+    `${label} `,
+    html("select", { "data-key": id + label, "aria-label": label, change }, options.map(option)),
+  );
+}
+
+function checkbox(label, isChecked, toggle) {
+  const change = (event) => toggle(event.target.checked);
+  return html(
+    "label",
+    {},
+    html("input", { type: "checkbox", "data-key": label, checked: isChecked, change }),
+    ` ${label}`,
+  );
+}
+
+function colourKeys(names) {
+  const key = (name, index) => html("span", {}, html("i", { style: `background: var(--c${index})` }), name);
+  return html("div", { class: "keys" }, names.map(key));
+}
+
+const tip = document.getElementById("tip");
+
 function showTip(text, x, y) {
-  const tip = document.getElementById("tip");
   tip.hidden = false;
   tip.textContent = text;
   tip.style.left = "0";
@@ -24,42 +62,15 @@ function showTip(text, x, y) {
 }
 
 function hideTip() {
-  document.getElementById("tip").hidden = true;
+  tip.hidden = true;
 }
 
 // Listeners that show a text under the pointer, and beside the keyboard's focus.
 function tipped(text) {
-  const beside = (event) => {
-    const box = event.target.getBoundingClientRect();
+  const focus = ({ target }) => {
+    const box = target.getBoundingClientRect();
     showTip(text, box.left, box.bottom - 14);
   };
   const pointermove = (event) => showTip(text, event.clientX, event.clientY);
-  return { pointermove, pointerleave: hideTip, focus: beside, blur: hideTip, "aria-label": text };
-}
-
-function colourKeys(names) {
-  const key = (name, index) => html("span", {}, html("i", { style: `background: var(--c${index})` }), name);
-  return html("div", { class: "keys" }, names.map(key));
-}
-
-// For axes and positions. The profile's own figures come as text.
-function scaled(value, unit, prefixes = ["", "k", "M", "G", "T", "P"]) {
-  let step = 0;
-  for (; value >= 999.5 && step < prefixes.length - 1; step++) value /= 1000;
-  return `${Number(value.toPrecision(3))} ${prefixes[step]}${unit}`;
-}
-
-const duration = (ns) => scaled(ns, "s", ["n", "µ", "m", ""]);
-const size = (bytes) => scaled(bytes, "B");
-
-// At once for a part that is not packed, so that a small page is whole as soon as it has loaded.
-function whenUnpacked(part, use) {
-  if (!part.packed) return use(part);
-  if (!part.unpacking) {
-    const binary = atob(part.packed);
-    const bytes = new Uint8Array(binary.length);
-    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-    part.unpacking = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  }
-  part.unpacking.then(use);
+  return { pointermove, pointerleave: hideTip, focus, blur: hideTip, "aria-label": text };
 }

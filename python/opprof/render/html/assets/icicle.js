@@ -1,40 +1,106 @@
-// Scopes from the top down, each as wide as its time.
-widgets.icicle = (root, tree) => {
-  const ROW_PX = 25;
-  const NARROWEST = 0.002;
-  const area = html("div", { class: "icicle" });
+// Scopes from the top down, each as wide as its time. The leaves are ops, and the time outside ops.
+const BOX_PX = 25;
+const NARROWEST_PX = 3;
+const DEEPEST = 64;
 
-  // `path` runs from the root to the scope that fills the width.
-  function draw(path) {
-    const boxes = [];
-    let rows = 0;
-    const add = (trail, left, width, kind) => {
-      const node = trail.at(-1);
-      const zoom = () => {
-        draw(node.isOp ? trail.slice(0, -1) : trail).focus();
-        hideTip();
+// Time outside ops belongs to no op, so it counts only if the filter is of scopes alone.
+function timedTree(key, outside) {
+  const [ops] = page.datasets;
+  const passes = filterTest(key);
+  const outsideNs = new Map(
+    page.filter.every((term) => term.key === key) ? outside.filter(([path]) => passes(path)) : [],
+  );
+  const groups = new Map([...[...outsideNs.keys()].map((path) => [path, []]), ...ops.groups(ops.filtered, key)]);
+  const tree = treeOf(groups);
+  const time = (node) => {
+    node.outsideNs = outsideNs.get(node.path) ?? 0;
+    node.ns = node.children.reduce((sum, child) => sum + time(child), node.outsideNs + page.timeOf(node.own));
+    return node.ns;
+  };
+  time(tree.root);
+  return tree;
+}
+
+views.icicle = ({ outside }, width) => {
+  const folds = "block" in outside;
+  const [ops] = page.datasets;
+  const isFolded = folds && state.get("layers") !== "apart";
+  const key = isFolded ? "block" : "scope";
+  const { root, nodes } = timedTree(key, outside[key]);
+  if (!root.ns) return legendLine("No scope passes the filter.");
+  const boxes = [];
+  let rows = 0;
+
+  const add = ({ name, ns, depth, records = [], kind, choose }, left, span) => {
+    const time = `${units.duration(ns)}, ${units.percent(ns / root.ns)}%`;
+    const style = `top: ${(depth + 1) * BOX_PX}px; left: ${left * 100}%; width: ${span * 100}%`;
+    const label = span * width > 7 * (name.length + time.length + 3) ? `${name}: ${time}` : span * width > 28 && name;
+    const attributes = { class: classes(kind, ops.holdsSelected(records) && "selected"), style };
+    boxes.push(html("button", { ...attributes, ...choose, ...tipped(`${name}\n${time}`) }, label));
+    rows = Math.max(rows, depth + 2);
+  };
+  const scopeBox = (node, kind) => {
+    const choose = selecting("scope", node === root ? [] : [[key, node.path]], { zoom: node.path || null });
+    return { ...node, name: node.step || "everything", kind, choose };
+  };
+  const leavesOf = (node) => {
+    const depth = node.depth + 1;
+    const leaves = [...ops.groups(node.own, "op")].map(([name, records]) => {
+      return {
+        name,
+        records,
+        depth,
+        ns: page.timeOf(records),
+        kind: "op",
+        choose: selecting("op", [
+          [key, node.path],
+          ["op", name],
+        ]),
       };
-      const style = `top: ${(trail.length - 1) * ROW_PX}px; left: ${left * 100}%; width: ${width * 100}%`;
-      const label = width > 0.2 ? `${node.name}: ${node.time}` : width > 0.02 && node.name;
-      boxes.push(html("button", { class: kind, style, click: zoom, ...tipped(`${node.name}\n${node.time}`) }, label));
-      rows = Math.max(rows, trail.length);
+    });
+    const rest = {
+      name: "(outside ops)",
+      ns: node.outsideNs,
+      depth,
+      kind: "outside",
+      choose: selecting("outside", [[key, node.path]]),
     };
-    const descend = (trail, left, width) => {
-      const node = trail.at(-1);
-      add(trail, left, width, node.isOp && "op");
-      for (const child of node.children) {
-        const part = (width * child.ns) / node.ns;
-        if (part >= NARROWEST) descend([...trail, child], left, part);
-        left += part;
+    return [...leaves, rest].sort((a, b) => b.ns - a.ns);
+  };
+  const descend = (node, left, span) => {
+    add(scopeBox(node), left, span);
+    const small = [];
+    for (const child of node.depth < DEEPEST ? [...node.children, ...leavesOf(node)] : []) {
+      const part = (span * child.ns) / node.ns;
+      if (part * width < NARROWEST_PX) {
+        if (child.ns) small.push(child);
+        continue;
       }
-    };
-    for (let depth = 1; depth < path.length; depth++) add(path.slice(0, depth), 0, 1, "above");
-    descend(path, 0, 1);
-    area.style.height = `${rows * ROW_PX}px`;
-    area.replaceChildren(...boxes);
-    return boxes[path.length - 1];
-  }
+      (child.children ? descend : add)(child, left, part);
+      left += part;
+    }
+    const ns = small.reduce((sum, child) => sum + child.ns, 0);
+    const others = { name: `${units.count(small.length)} small ones`, ns, depth: node.depth + 1, kind: "outside" };
+    if ((span * ns * width) / node.ns >= NARROWEST_PX)
+      add({ ...others, choose: selecting("small", [[key, node.path]]) }, left, (span * ns) / node.ns);
+  };
 
-  draw([tree]);
-  root.append(area, html("p", { class: "legend" }, "Scopes are blue and ops orange. Choose a scope to zoom in, and one above it to go back."));
+  const widest = nodes.get(state.get("zoom"))?.ns ? nodes.get(state.get("zoom")) : root;
+  if (widest !== root)
+    [
+      root,
+      ...pathsTo(widest.path)
+        .slice(0, -1)
+        .map((path) => nodes.get(path)),
+    ].forEach((node) => add(scopeBox(node, "above"), 0, 1));
+  descend(widest, 0, 1);
+  const fold = (isOn) => state.change({ layers: isOn ? null : "apart", zoom: null });
+  return [
+    folds && html("div", { class: "controls" }, checkbox("Fold numbered layers", isFolded, fold)),
+    withArrows(html("div", { class: "icicle", style: `height: ${rows * BOX_PX}px` }, boxes)),
+    legendLine(
+      "Scopes are blue and ops orange. Choose a scope to zoom in, and one above it to go back. Shares are of the top box.",
+    ),
+    ignoredTerms(ops),
+  ];
 };

@@ -1,0 +1,45 @@
+// Where the time went: the largest groups of the groupings that say most.
+const CARDS = 3;
+const BARS = 7;
+
+// `showAll` leads to the rest. A bar adds its own group to `pairs`.
+function drawCard(key, groups, showAll, pairs = []) {
+  const [ops] = page.datasets;
+  const parts = [...groups]
+    .map(([name, records]) => ({ name, records, ns: page.timeOf(records) }))
+    .sort((a, b) => b.ns - a.ns);
+  const shown = parts.length > BARS + 1 ? parts.slice(0, BARS) : parts;
+  const bar = (name, ns, attributes) => {
+    const share = ns / page.totalNs || 0;
+    const texts = [name, units.duration(ns), `${units.percent(share)}%`].map((text) => html("span", {}, text));
+    return html("button", { style: `--share: ${share}`, title: name, ...attributes }, texts);
+  };
+  const bars = shown.map(({ name, records, ns }) => {
+    const kind = classes("bar", !pairs.length && ops.holdsSelected(records) && "selected");
+    return bar(name, ns, { class: kind, ...selecting("card", [...pairs, [key, name]]) });
+  });
+  const rest = parts.slice(shown.length);
+  const restNs = rest.reduce((sum, { ns }) => sum + ns, 0);
+  const others =
+    rest.length > 0 &&
+    bar(`${units.count(rest.length)} others`, restNs, { class: "bar others", ...item(`others ${key}`, showAll) });
+  return withArrows(html("div", { class: "card" }, html("h3", {}, `By ${key}`), bars, others));
+}
+
+views.cards = ({ keys }) => {
+  const [ops] = page.datasets;
+  const cards = [];
+  for (const key of keys) {
+    const groups = ops.groups(ops.filtered, key);
+    const showAll = () => {
+      state.change({ by: key, "rows.ops": ROWS_AT_A_TIME });
+      goTo("ops");
+    };
+    if (groups.size > (cards.length ? 1 : 0)) cards.push(drawCard(key, groups, showAll));
+    if (cards.length === CARDS) break;
+  }
+  return [
+    cards.length ? html("div", { class: "cards" }, cards) : legendLine("No op passes the filter."),
+    ignoredTerms(ops),
+  ];
+};

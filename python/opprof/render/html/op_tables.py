@@ -1,0 +1,138 @@
+"""The tables that the page makes of op records, with the terminal's columns under each grouping."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from opprof.analysis.table.view import View
+from opprof.model import units
+from opprof.model.contents import Contents
+from opprof.model.record import Record
+from opprof.render.html import formulas as f
+from opprof.render.html.dataset import Dataset
+from opprof.render.html.dimensions import FULL_NAME, NODE, ROW, OpNames
+from opprof.render.html.file_labels import FileLabels
+from opprof.render.html.formulas import Column
+from opprof.render.html.limits import LimitFigures
+from opprof.render.html.node_columns import node_columns
+from opprof.render.html.op_facts import SPREAD, facts_of
+from opprof.render.html.op_figures import SHARE_NS, OpFigures, is_working
+from opprof.render.html.op_marks import marks_of, slow_first_of
+from opprof.render.html.sections import grouping
+from opprof.render.text.details import kind_phrase
+from opprof.render.text.grid import LIBRARY_LINE
+from opprof.render.text.marks import MEANINGS, OTHER_LINES, MarkedOp, legend
+from opprof.render.text.node_table import EXPLANATIONS
+from opprof.system.messages import printable
+
+_OPS_NAMED = 12
+_NODE_KEYS = ("node", "index")
+_IS_ROW = f.some(is_working)
+_OF_FILTERED = f.figure(
+    "%Filtered",
+    f.over(SHARE_NS, f.over_filtered(SHARE_NS)),
+    units.percent,
+    meaning="the share of what passes the filter, where % is the share of all ops",
+    adds=f.above(f.over_all(SHARE_NS), f.over_filtered(SHARE_NS)),
+)
+
+
+class OpTables:
+    """`contents` is categorised."""
+
+    def __init__(self, number: int, contents: Contents, files: FileLabels) -> None:
+        self.contents = contents
+        self.names = names = OpNames(contents, files)
+        self.limits = LimitFigures(contents)
+        self.dataset = Dataset(number, contents.records, [*names.dimensions(), *self.limits.dimensions()])
+        self.figures = {kind: OpFigures(contents, self.limits, kind) for kind in (False, True)}
+        self._slow_first = {kind: slow_first_of(figures) for kind, figures in self.figures.items()}
+        self._figure_columns = {kind: self._with_marks(kind) for kind in self.figures}
+        self.source = lambda record: names.line(record) if record.stack else None
+        self.keys = [ROW, *filter(self._is_grouping, self.dataset.dimensions)]
+
+    def groupings(self) -> Iterator[dict[str, Any]]:
+        for key in self.keys:
+            figures, by = self.figures[key != ROW], self.dimension_of(key)
+            columns = self._figure_columns[key != ROW]
+            if by == NODE:
+                columns = node_columns(columns)
+            else:
+                name, *texts = self.text_columns(key)
+                # The figures come early, as they matter most in a narrow window.
+                late = [column for column in texts if column.title in ("Ops", LIBRARY_LINE)]
+                columns = [name, *(c for c in texts if c not in late), *columns[:4], *late, *columns[4:]]
+            yield self.grouping(
+                key, columns, is_relay=figures.is_relay, legend=EXPLANATIONS if by == NODE else ()
+            )
+
+    def grouping(self, key: str, columns: list[Column], **more: Any) -> dict[str, Any]:
+        more = {"is_row": _IS_ROW, "share": self.figures[True].values["share_ns"], **more}
+        return grouping(self.dataset, key, columns, keys=[self.dimension_of(key)], **more)
+
+    def dimension_of(self, key: str) -> str:
+        """Names alone repeat within a graph."""
+        return NODE if key in _NODE_KEYS and NODE in self.dataset.dimensions else key
+
+    def text_columns(self, key: str) -> list[Column]:
+        time_ns = self.figures[key != ROW].time_ns
+        name_of = self.dataset.dimensions["op" if key == ROW else self.dimension_of(key)].name_of
+        columns = [f.words("Name", f.first(name_of))]
+        if key == ROW:
+            columns.append(f.words("Type", f.first(self._kind)))
+        elif key != "op":
+            columns.append(f.words("Ops", self.op_names()))
+        if key != "line":
+            columns.append(self.file_column(time_ns))
+        if key in (ROW, "op", "line", "function"):
+            inside = f.costliest(_library_source, time_ns)
+            columns.append(f.words(LIBRARY_LINE, f.known_or(f.in_best(self.source, time_ns, inside), inside)))
+        return columns
+
+    def op_names(self) -> f.Formula:
+        return f.listing(self.names.op, SHARE_NS, _OPS_NAMED)
+
+    def file_column(self, time_ns: f.Formula) -> Column:
+        source = f.among(is_working, f.costliest(self.source, time_ns))
+        return f.words("FileName", source, signs=f.sign(OTHER_LINES, f.varies(self.source)))
+
+    def inspector(self) -> dict[str, Any]:
+        """What describes a selection: one row of the plain table, or a group."""
+        full_name = f.unless(f.varies(self.names.op), f.first(self._full_name))
+        facts = {
+            kind: self.dataset.columns(
+                [f.words("Full name", full_name), *facts_of(figures, self._slow_first[kind])]
+            )
+            for kind, figures in self.figures.items()
+        }
+        return {"opFacts": facts[False], "groupFacts": facts[True], "spread": self.dataset.formula(SPREAD)}
+
+    def signs(self, view: View) -> list[tuple[str, str]]:
+        """The legend. The page shows the entries for the signs that are on screen."""
+        ran_once = [MarkedOp(op, "o", None) for op in self.names.ops if op.once]
+        entries = [(sign, mark.meaning) for sign, mark in MEANINGS.items() if sign != "o"]
+        entries += legend(view, ran_once, {}, with_source=False)
+        order = list(MEANINGS)
+        return [(sign, printable(text)) for sign, text in sorted(entries, key=lambda e: order.index(e[0]))]
+
+    def _is_grouping(self, key: str) -> bool:
+        if key in (ROW, NODE, FULL_NAME):
+            return False
+        return key in ("op", "line", self.contents.group_by) or len(self.dataset.names(key)) > 1
+
+    def _with_marks(self, is_group: bool) -> list[Column]:
+        figures = self.figures[is_group]
+        marks = marks_of(figures, self._slow_first[is_group])
+        signs = f.plus(*(f.sign(mark, condition) for mark, condition in marks.items()))
+        following = {"TotalTime": Column("Marks", signs, "", signs, is_text=True), "%": _OF_FILTERED}
+        return [c for column in figures.columns() for c in (column, following.get(column.title)) if c]
+
+    def _kind(self, record: Record) -> str:
+        return kind_phrase(self.names.row_op(record), brief=True)
+
+    def _full_name(self, record: Record) -> str | None:
+        return record.name if record.name != self.names.op(record) else None
+
+
+def _library_source(record: Record) -> str:
+    """Not unknown where there is none, as the user's own call may be the costliest."""
+    return record.library_source or ""

@@ -1,0 +1,53 @@
+"""The parts that a page is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opprof.render.html.dataset import Dataset
+from opprof.render.html.formulas import Column, Formula
+from opprof.render.text.sheet import Heading
+from opprof.system.messages import printable
+
+
+@dataclass(frozen=True)
+class Section:
+    """The script's view of the name `view` draws `data`. The rest is the same whatever the page's state."""
+
+    id: str
+    title: str
+    view: str
+    data: dict[str, Any]
+    heading: Heading = ()
+    notes: Sequence[str] = ()
+    is_listed: bool = True  # In the bar at the top.
+    search: str = ""  # The name in the state for a search box of its own.
+
+
+def grouping(
+    dataset: Dataset,
+    name: str,
+    columns: Sequence[Column],
+    *,
+    keys: Sequence[str] = (),
+    is_row: Formula = 1,
+    is_relay: Formula = 0,
+    share: Formula = None,
+    order: Sequence[Formula] = (),
+    legend: Sequence[str] = (),
+) -> dict[str, Any]:
+    """One way to make rows: the records that agree in `keys`, which by default is the dimension `name`.
+
+    `order` ranks the rows, largest first, before any column sorts them. It is `share` unless given.
+    """
+    return {
+        "name": printable(name),
+        "dataset": dataset.number,
+        "keys": list(map(printable, keys or [name])),
+        "columns": dataset.columns(columns),
+        "isRow": dataset.formula(is_row),
+        "isRelay": dataset.formula(is_relay),
+        "share": dataset.formula(share),
+        "order": list(map(dataset.formula, order or [share])),
+        "legend": list(map(printable, legend)),
+    }
