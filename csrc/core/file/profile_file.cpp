@@ -7,6 +7,8 @@ namespace opprof {
 namespace {
 
 constexpr int kFormatVersion = 1;
+// A section with a name that begins so is a key of `meta`.
+constexpr std::string_view kInMeta = "meta.";
 
 const char* name_of(NoRerunReason once) {
   switch (once) {
@@ -167,6 +169,9 @@ std::string to_json(const Snapshot& snapshot) {
       json.key("pid").value(system::process_id());
       if (snapshot.rank) json.key("rank").value(*snapshot.rank);
       if (snapshot.world_size) json.key("world_size").value(*snapshot.world_size);
+      for (const auto& [name, section] : snapshot.sections) {
+        if (name.rfind(kInMeta, 0) == 0) json.key(name.substr(kInMeta.size())).raw(section);
+      }
     });
     json.key("flags").object([&] { write_flags(json, snapshot.options); });
     json.key("session").object([&] { write_session(json, snapshot); });
@@ -185,7 +190,9 @@ std::string to_json(const Snapshot& snapshot) {
     });
     write_tables(json, snapshot);
     if (!snapshot.tracks.empty()) json.key("timeline").object([&] { write_timeline(json, snapshot); });
-    for (const auto& [name, section] : snapshot.sections) json.key(name).raw(section);
+    for (const auto& [name, section] : snapshot.sections) {
+      if (name.rfind(kInMeta, 0) != 0) json.key(name).raw(section);
+    }
   });
   return json.take();
 }

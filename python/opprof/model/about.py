@@ -1,0 +1,27 @@
+"""What an engine said of its run, such as the model and the build: the key `about` of `meta`."""
+
+import re
+
+from opprof.model.contents import Contents
+from opprof.model.processes import process_metas
+
+ABOUT = "about"
+
+_FIRST, _COMMAND = ("Model", "Build", "CPU"), "Command"
+# Under --repeat each run's process has this in front, with a folder of its own.
+_OWN_WORDS = re.compile(r"^\S+ (\S+ )*?-m opprof run .*?--output=.*? (?=(-[mc] )?-- )(-- )?")
+
+
+def about_of(contents: Contents) -> dict[str, list[str]]:
+    """The distinct texts of each title, over all processes. What has another shape is left out."""
+    texts: dict[str, dict[str, None]] = {}
+    for meta in process_metas(contents):
+        lines = meta.get(ABOUT)
+        for line in lines if isinstance(lines, tuple) else ():
+            match line:
+                case (str(title), str(text)) if title and text:
+                    texts.setdefault(title, {})[_OWN_WORDS.sub("", text) if title == _COMMAND else text] = (
+                        None
+                    )
+    titles = sorted(texts, key=lambda title: (title == _COMMAND, (*_FIRST, title).index(title)))
+    return {title: list(texts[title]) for title in titles}
