@@ -1,5 +1,6 @@
 #include "adapters/ggml/callback.h"
 
+#include "adapters/ggml/about_run.h"
 #include "adapters/ggml/notes.h"
 #include "adapters/ggml/split.h"
 
@@ -40,8 +41,11 @@ bool NodeCallback::wants(Tensor* node) {
   const Library& ggml = run_.ggml();
   Backend* const backend = ggml.sched_get_tensor_backend(scheduler_, node);
   backend_ = backend == nullptr ? "CPU" : ggml.backend_name(backend);
-  if (!is_on_host(backend_) && (opprof_wants() & OPPROF_WANTS_SYNC) == 0) {
-    note(std::string("What ran on ") + backend_ + " has no rows. The flag sync times it by node.");
+  describe_backend(ggml, backend);
+  if (!is_on_host(backend_) && !is_timed_by_node(backend_)) {
+    const bool has_sync = (opprof_wants() & OPPROF_WANTS_SYNC) != 0;
+    note(std::string("What ran on ") + backend_ + " has no rows." +
+         (has_sync ? "" : " The flag sync times it by node."));
     return program_wants_node_;
   }
   ends_a_pair_ = !program_wants_node_ && run_.plan().may_fuse_with_next(index_) &&

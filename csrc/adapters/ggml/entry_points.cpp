@@ -2,8 +2,11 @@
 
 #include <mutex>
 
+#include "adapters/ggml/bench.h"
 #include "adapters/ggml/callback.h"
 #include "adapters/ggml/method.h"
+#include "adapters/ggml/model_files.h"
+#include "adapters/ggml/pipeline.h"
 #include "adapters/ggml/split.h"
 #include "adapters/ggml/sudden_death.h"
 #include "adapters/ggml/team.h"
@@ -11,14 +14,18 @@
 namespace opprof::ggml {
 namespace {
 
-// Null if this call is only to be passed on.
-template <class Function>
-const Library* library_to_profile(Function* real) {
+void start_once() {
   static std::once_flag once;
   std::call_once(once, [] {
     opprof_init();
     prepare_for_sudden_death();
   });
+}
+
+// Null if this call is only to be passed on.
+template <class Function>
+const Library* library_to_profile(Function* real) {
+  start_once();
   // A custom op may compute a graph of its own, which is part of its time.
   if (opprof_is_recording() == 0 || Executor::is_computing() || Team::has_this_thread() ||
       NodeCallback::is_set()) {
@@ -32,7 +39,7 @@ int compute_scheduled(ComputeScheduled real, Scheduler* scheduler, Graph* graph,
   if (ggml == nullptr || (GraphRun::current() != nullptr && GraphRun::current()->index_of(graph))) {
     return real(scheduler, graph);
   }
-  GraphRun run(*ggml, graph);
+  GraphRun run(*ggml, graph, scheduler);
   if (!run.is_recorded()) return real(scheduler, graph);
   std::optional<NodeCallback> callback;
   if (current_method() == Method::kCallback) callback.emplace(run, scheduler, program_callback);
@@ -66,10 +73,18 @@ int compute_with_plan(ComputeWithPlan real, Graph* graph, void* plan) {
   return ggml == nullptr ? real(graph, plan) : compute(*ggml, {real, plan}, graph);
 }
 
+void follow_bench(BenchEvent event, int threads) {
+  Bench* const bench = Bench::of_program();
+  if (bench == nullptr) return;
+  start_once();
+  bench->follow(event, threads);
+}
+
 }  // namespace
 
-extern "C" OPPROF_EXPORT const EntryPoints opprof_ggml_entry_points{compute_scheduled, compute_on_backend,
-                                                                    compute_with_plan, Team::start_node,
-                                                                    Team::barrier,     save_before_death};
+extern "C" OPPROF_EXPORT const EntryPoints opprof_ggml_entry_points{
+    compute_scheduled, compute_on_backend, compute_with_plan, Team::start_node,
+    Team::barrier,     wait_for_scheduler, note_gguf_header,  note_buffer_usage,
+    note_cpu_threads,  follow_bench,       save_before_death};
 
 }  // namespace opprof::ggml

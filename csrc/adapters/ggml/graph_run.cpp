@@ -2,6 +2,10 @@
 
 #include <functional>
 
+#include "adapters/ggml/bench.h"
+#include "adapters/ggml/buffers.h"
+#include "adapters/ggml/pipeline.h"
+
 namespace opprof::ggml {
 namespace {
 
@@ -9,20 +13,6 @@ thread_local GraphRun* innermost = nullptr;
 
 Nodes nodes_of(const Library& ggml, Graph* graph) {
   return {ggml.graph_nodes(graph), static_cast<size_t>(ggml.graph_n_nodes(graph))};
-}
-
-void place(const Library& ggml, const Tensor& tensor) {
-  const Tensor& owner = tensor.view_src == nullptr ? tensor : *tensor.view_src;
-  if (owner.buffer == nullptr || owner.data == nullptr) return;
-  opprof_tensor placed{};
-  placed.size = sizeof(placed);
-  placed.name = &owner.name;
-  placed.buffer_id = reinterpret_cast<uintptr_t>(owner.buffer);
-  placed.buffer_name = ggml.buffer_name(owner.buffer);
-  placed.buffer_bytes = static_cast<int64_t>(ggml.buffer_get_size(owner.buffer));
-  placed.offset = static_cast<char*>(owner.data) - static_cast<char*>(ggml.buffer_get_base(owner.buffer));
-  placed.bytes = static_cast<int64_t>(ggml.nbytes(&owner));
-  opprof_place_tensor(&placed);
 }
 
 }  // namespace
@@ -33,14 +23,23 @@ std::array<opprof_count, 2> WorkAndWait::counts() const {
   return {{{work, work_ns}, {wait, wait_ns}}};
 }
 
-GraphRun::GraphRun(const Library& ggml, Graph* graph)
+std::vector<opprof_count> time_counts(int64_t wall_ns, int64_t now_ns) {
+  std::vector<opprof_count> counts{{opprof_define_counter("wall_ns"), wall_ns}};
+  if (Bench* bench = Bench::of_program(); bench != nullptr && bench->has_test())
+    counts.push_back({opprof_define_counter("bench_ns"), bench->lap_ns(now_ns)});
+  return counts;
+}
+
+GraphRun::GraphRun(const Library& ggml, Graph* graph, Scheduler* scheduler)
     : ggml_(ggml),
       nodes_(nodes_of(ggml, graph)),
+      scheduler_(scheduler),
       outer_(std::exchange(innermost, this)),
       call_(opprof_begin(OPPROF_MAY_RELAY)),
       place_(opprof_here()),
       began_ns_(opprof_now_ns()),
-      batch_(batch_of(ggml, nodes_)),
+      carried_ns_(take_time_in_flight(scheduler, began_ns_)),
+      configuration_(is_recorded() ? Configuration::of(ggml, graph, nodes_) : Configuration{}),
       data_costs_(ggml) {}
 
 GraphRun::~GraphRun() { innermost = outer_; }
@@ -60,17 +59,8 @@ std::optional<size_t> GraphRun::index_of(Graph* part) const {
 void GraphRun::prepare() {
   if (is_prepared()) return;
   const OpenCall profiler_time(opprof_begin(OPPROF_ASIDE));
-  plan_ = Plan::of(ggml_, nodes_, batch_.phase);
-  if ((opprof_wants() & OPPROF_WANTS_MEMORY) != 0) place_tensors();
-}
-
-void GraphRun::place_tensors() const {
-  for (size_t index = 0; index < nodes_.count; ++index) {
-    for (const Tensor* input : nodes_[index].src) {
-      if (input != nullptr) place(ggml_, *input);
-    }
-    place(ggml_, nodes_[index]);
-  }
+  plan_ = Plan::of(ggml_, nodes_, configuration_);
+  if ((opprof_wants() & OPPROF_WANTS_MEMORY) != 0) place_tensors(ggml_, nodes_);
 }
 
 Cost GraphRun::cost_now(size_t index, const Row& row) {
@@ -85,7 +75,7 @@ opprof_work GraphRun::work(const Row& row, const Cost& cost) const {
 
 opprof_work GraphRun::work_named(const char* name, const char* block) const {
   opprof_work work = opprof_work_of(opprof_define_library_op("ggml", name, nullptr));
-  work.labels = with_label(with_label(0, "phase", batch_.phase), "block", block);
+  work.labels = with_label(configuration_.labels, "block", block);
   work.place = place_;
   return work;
 }
@@ -96,7 +86,7 @@ WorkAndWait& GraphRun::thread_totals(size_t number) {
 }
 
 void GraphRun::finish(int status) {
-  const int64_t wall_ns = opprof_now_ns() - began_ns_;
+  const int64_t ended_ns = opprof_now_ns();
   const bool has_nodes = opprof_has_children(call_.get()) != 0;
   prepare();
   opprof_work graph = work_named("ggml_graph", has_nodes ? "between nodes" : nullptr);
@@ -112,14 +102,16 @@ void GraphRun::finish(int status) {
   }
 
   const size_t views = nodes_.count - plan_->computed_count();
-  const std::array<opprof_count, 4> counts{
-      {{opprof_define_counter("wall_ns"), wall_ns},
-       {opprof_define_counter("nodes"), static_cast<int64_t>(nodes_.count)},
-       {opprof_define_counter("views"), static_cast<int64_t>(views)},
-       {opprof_define_counter("tokens"), batch_.tokens}}};
+  std::vector<opprof_count> counts = time_counts(carried_ns_ + ended_ns - began_ns_, ended_ns);
+  counts.push_back({opprof_define_counter("nodes"), static_cast<int64_t>(nodes_.count)});
+  counts.push_back({opprof_define_counter("views"), static_cast<int64_t>(views)});
+  // An aborted graph gave no tokens.
+  if (configuration_.tokens > 0)
+    counts.push_back({opprof_define_counter("tokens"), status == kSuccess ? configuration_.tokens : 0});
   graph.counts = counts.data();
-  graph.count_size = counts.size() - (batch_.tokens == 0 ? 1 : 0);
+  graph.count_size = counts.size();
   call_.end(graph);
+  if (is_in_flight_) leave_in_flight(scheduler_, work_named("ggml_wait", nullptr), ended_ns);
 }
 
 }  // namespace opprof::ggml

@@ -15,9 +15,12 @@ struct WorkAndWait {
   std::array<opprof_count, 2> counts() const;
 };
 
+// The counters for time that a graph took, which ends now. Under llama-bench they also have its own clock's.
+std::vector<opprof_count> time_counts(int64_t wall_ns, int64_t now_ns);
+
 class GraphRun {
  public:
-  GraphRun(const Library& ggml, Graph* graph);
+  GraphRun(const Library& ggml, Graph* graph, Scheduler* scheduler = nullptr);
   GraphRun(const GraphRun&) = delete;
   GraphRun& operator=(const GraphRun&) = delete;
   ~GraphRun();
@@ -51,18 +54,24 @@ class GraphRun {
 
   WorkAndWait& thread_totals(size_t number);
 
+  // Whether the scheduler lets its devices run on while it starts the next graph.
+  bool is_pipelined() const { return scheduler_ != nullptr && ggml_.sched_get_n_copies(scheduler_) > 1; }
+  void note_launch() { is_in_flight_ = true; }
+  void note_wait(const Scheduler* scheduler) { is_in_flight_ = is_in_flight_ && scheduler != scheduler_; }
+
   void finish(int status);
 
  private:
-  void place_tensors() const;
-
   const Library& ggml_;
   const Nodes nodes_;
+  Scheduler* const scheduler_;
   GraphRun* const outer_;
   OpenCall call_;
   const opprof_place place_;
   const int64_t began_ns_;
-  const Batch batch_;
+  const int64_t carried_ns_;  // of the graph before it in a pipeline
+  const Configuration configuration_;
+  bool is_in_flight_ = false;
   std::shared_ptr<Plan> plan_;
   DataCosts data_costs_;
   std::vector<WorkAndWait> threads_;

@@ -10,8 +10,10 @@
 namespace opprof::ggml {
 
 struct Backend;
+struct BackendDevice;
 struct Buffer;
 struct Context;
+struct GgufHeader;
 struct Graph;
 struct Scheduler;
 
@@ -20,6 +22,11 @@ constexpr int kTypeF16 = 1;
 constexpr int kTypeI32 = 26;
 constexpr int32_t kFlagInput = 1;
 constexpr int32_t kFlagCompute = 16;
+constexpr int kUsageWeights = 1;
+constexpr int kUsageCompute = 2;
+constexpr int kGgufUint16 = 2;
+constexpr int kGgufUint32 = 4;
+constexpr int kGgufString = 8;
 constexpr size_t kMostThreads = 512;
 
 struct Tensor {
@@ -49,6 +56,11 @@ struct InitParams {
   size_t mem_size;
   void* mem_buffer;
   bool no_alloc;
+};
+
+struct GgufParams {
+  bool no_alloc;
+  Context** ctx;
 };
 
 // Room for a graph that is returned by value. The callee fills as much of it as it needs.

@@ -1,35 +1,15 @@
 #include "adapters/ggml/library.h"
 
-#include <dlfcn.h>
-
 #include <map>
 #include <memory>
 #include <mutex>
-#include <stdexcept>
 #include <string>
 
 #include "adapters/ggml/notes.h"
+#include "adapters/ggml/symbol.h"
 
 namespace opprof::ggml {
 namespace {
-
-struct Unrecognised : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// Converts to whichever function it is assigned to.
-struct Symbol {
-  Symbol(void* library, const char* name) : address(dlsym(library, name)) {
-    if (address == nullptr) throw Unrecognised{std::string("it has no ") + name};
-  }
-
-  template <class Function>
-  operator Function*() const {  // NOLINT(misc-explicit-constructor)
-    return reinterpret_cast<Function*>(address);
-  }
-
-  void* address;
-};
 
 void require(bool is_as_expected) {
   if (!is_as_expected) throw Unrecognised{"the layout of its tensors is not recognised"};
@@ -85,6 +65,13 @@ std::unique_ptr<Library> open(void* handle) {
   library->buffer_get_base = Symbol(handle, "ggml_backend_buffer_get_base");
   library->buffer_get_size = Symbol(handle, "ggml_backend_buffer_get_size");
   library->buffer_is_host = Symbol(handle, "ggml_backend_buffer_is_host");
+  library->buffer_get_usage = Symbol(handle, "ggml_backend_buffer_get_usage");
+  library->graph_get_tensor = Symbol(handle, "ggml_graph_get_tensor");
+  library->sched_get_n_copies = Symbol(handle, "ggml_backend_sched_get_n_copies");
+  library->backend_get_device = Symbol(handle, "ggml_backend_get_device");
+  library->device_description = Symbol(handle, "ggml_backend_dev_description");
+  library->version = Symbol(handle, "ggml_version", false);
+  library->commit = Symbol(handle, "ggml_commit", false);
   return library;
 }
 
@@ -94,15 +81,10 @@ struct LibraryOrRefusal {
 };
 
 LibraryOrRefusal open_library_of(const void* function) {
-  Dl_info found_in{};
-  dladdr(function, &found_in);
-  const std::string file = found_in.dli_fname == nullptr ? "the program" : found_in.dli_fname;
   try {
-    void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) throw Unrecognised{"it is not a shared library"};
-    return {open(handle), ""};
+    return {open(library_with(function)), ""};
   } catch (const Unrecognised& error) {
-    return {nullptr, "The ggml in " + file + " is not profiled: " + error.what() +
+    return {nullptr, "The ggml in " + file_with(function) + " is not profiled: " + error.what() +
                          ". Use llama.cpp build 5649 or later, built with ggml's default limits."};
   }
 }

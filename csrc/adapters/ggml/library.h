@@ -29,6 +29,13 @@ struct Library {
   void* (*buffer_get_base)(Buffer*);
   size_t (*buffer_get_size)(Buffer*);
   bool (*buffer_is_host)(Buffer*);
+  int (*buffer_get_usage)(Buffer*);
+  Tensor* (*graph_get_tensor)(Graph*, const char* name);
+  int (*sched_get_n_copies)(Scheduler*);  // more than 1 if it runs its backends as a pipeline
+  BackendDevice* (*backend_get_device)(Backend*);
+  const char* (*device_description)(BackendDevice*);
+  const char* (*version)();  // null in older builds, as is the next
+  const char* (*commit)();
 
   bool has_compute_flag;  // whether it skips nodes that lack kFlagCompute
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <string>
 
 namespace opprof::ggml {
 namespace {
@@ -106,11 +107,10 @@ std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes) {
   return places;
 }
 
-Batch batch_of(const Library& ggml, Nodes nodes) {
+Batch batch_of(const Library& ggml, Graph* graph, Nodes nodes) {
   int64_t tokens = 0;
   const Tensor* positions = nullptr;
-  // Both are met in the first layer.
-  for (size_t at = 0; at < std::min<size_t>(nodes.count, 64) && positions == nullptr; ++at) {
+  for (size_t at = 0; at < std::min(nodes.count, kNodesOfFirstLayer) && positions == nullptr; ++at) {
     const Tensor& node = nodes[at];
     if (ggml.is_op(node, "ROPE")) positions = node.src[1];
     for (const Tensor* input : node.src) {
@@ -120,12 +120,14 @@ Batch batch_of(const Library& ggml, Nodes nodes) {
     }
   }
   if (tokens == 0) return {};
-  // The scheduler's copy on another backend is filled later.
+  // The scheduler's copy on another backend is filled later. The input itself stays among the graph's leaves.
+  if (tokens > 1 && positions != nullptr && own_name(*positions) != &positions->name)
+    positions = ggml.graph_get_tensor(graph, std::string(own_name(*positions)).c_str());
   const bool has_positions = positions != nullptr && positions->type == kTypeI32 &&
                              positions->ne[0] == tokens && (positions->flags & kFlagInput) != 0 &&
-                             own_name(*positions) == &positions->name && ggml.is_readable(*positions);
+                             ggml.is_readable(*positions);
   const bool is_prompt = tokens > 1 && (!has_positions || are_mostly_consecutive(*positions, tokens));
-  return {is_prompt ? "prompt" : "generation", tokens};
+  return {is_prompt ? kPrompt : kGeneration, tokens};
 }
 
 }  // namespace opprof::ggml

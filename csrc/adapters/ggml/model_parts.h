@@ -14,6 +14,9 @@ struct Nodes {
   Tensor& operator[](size_t index) const { return *first[index]; }
 };
 
+// Enough of them to hold the inputs and the first attention.
+constexpr size_t kNodesOfFirstLayer = 64;
+
 struct ModelPart {
   int layer = -1;
   const char* block = nullptr;
@@ -22,12 +25,15 @@ struct ModelPart {
 // One for each node. All are empty for a graph that has no names with layers in them.
 std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes);
 
+constexpr const char* kPrompt = "prompt";
+constexpr const char* kGeneration = "generation";
+
 struct Batch {
   const char* phase = nullptr;
   int64_t tokens = 0;
 };
 
 // It reads the tokens' positions, so it must be asked before the graph runs.
-Batch batch_of(const Library& ggml, Nodes nodes);
+Batch batch_of(const Library& ggml, Graph* graph, Nodes nodes);
 
 }  // namespace opprof::ggml

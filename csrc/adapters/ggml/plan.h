@@ -10,9 +10,9 @@ namespace opprof::ggml {
 class Plan {
  public:
   // One of the calling thread's recent plans if the graph matches it, or else a new one.
-  static std::shared_ptr<Plan> of(const Library& ggml, Nodes nodes, const char* phase);
+  static std::shared_ptr<Plan> of(const Library& ggml, Nodes nodes, const Configuration& configuration);
 
-  Plan(const Library& ggml, Nodes nodes, const char* phase);
+  Plan(const Library& ggml, Nodes nodes, const Configuration& configuration);
 
   bool is_computed(size_t index) const { return entries_[index].is_computed; }
   bool may_fuse_with_next(size_t index) const { return entries_[index].may_fuse_with_next; }
@@ -32,7 +32,7 @@ class Plan {
   };
 
   const Library& ggml_;
-  const char* phase_;
+  Configuration configuration_;
   std::vector<ModelPart> parts_;
   std::vector<Entry> entries_;
   size_t computed_count_ = 0;

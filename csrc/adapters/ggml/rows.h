@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "adapters/ggml/configuration.h"
 #include "adapters/ggml/costs.h"
 #include "adapters/ggml/model_parts.h"
 #include "opprof.h"
@@ -13,6 +14,7 @@ struct Row {
   opprof_work named{};
   Cost cost;
   std::array<int64_t, 4> dims{};
+  bool reads_inputs_whole = false;
   std::string backend;  // empty until the row is made
 
   // It points into the row.
@@ -29,7 +31,7 @@ struct Row {
 struct NodeContext {
   size_t index;  // of the step's first node in the graph
   ModelPart part;
-  const char* phase;
+  Configuration configuration;
   const char* backend;
 };
 

@@ -1,6 +1,10 @@
 #include "adapters/ggml/split.h"
 
+#include <algorithm>
+
+#include "adapters/ggml/about_run.h"
 #include "adapters/ggml/method.h"
+#include "adapters/ggml/node_counts.h"
 #include "adapters/ggml/notes.h"
 #include "adapters/ggml/rerun_safety.h"
 #include "adapters/ggml/team.h"
@@ -9,6 +13,14 @@ namespace opprof::ggml {
 namespace {
 
 thread_local int computing_depth = 0;
+
+// A backend that spreads tensors over devices, as Meta does, joins their parts only between the nodes of one
+// call. Given one node at a time it computes wrong results, so only those listed here are.
+bool can_run_nodes_apart(std::string_view backend) {
+  const std::string_view kind = backend.substr(0, backend.find_last_not_of("0123456789") + 1);
+  constexpr std::array kinds{"CUDA", "ROCm", "MUSA", "Vulkan", "SYCL", "MTL", "Metal", "CANN", "OpenCL"};
+  return std::count(kinds.begin(), kinds.end(), kind) > 0;
+}
 
 using HeldTeam = std::unique_ptr<Team, void (*)(Team*)>;
 
@@ -27,7 +39,8 @@ class Split {
   int run() {
     const unsigned wants = opprof_wants();
     if (!is_on_host(backend_)) {
-      return (wants & OPPROF_WANTS_SYNC) != 0 ? for_each_step(&Split::step_on_device) : whole_on_device();
+      if (is_timed_by_node(backend_)) return for_each_step(&Split::step_on_device);
+      return run_.is_pipelined() && (wants & OPPROF_WANTS_SYNC) == 0 ? launch_on_device() : whole_on_device();
     }
     has_hooks_ = std::string_view(backend_) == "CPU" && current_method() == Method::kHooks;
     return has_hooks_ && (wants & OPPROF_WANTS_EXTRA_RUNS) == 0 ? whole_with_hooks()
@@ -35,6 +48,10 @@ class Split {
   }
 
  private:
+  Step step_at(size_t index, size_t count) const {
+    return {&run_.nodes()[index], &run_.nodes()[index + count - 1]};
+  }
+
   // Null if this backend cannot be hooked.
   HeldTeam team_for(size_t begin, size_t end, bool reads_data) {
     tasks_.clear();
@@ -64,27 +81,31 @@ class Split {
     const HeldTeam team = team_for(first_, end_, true);
     if (!team) return tasks_.empty() ? executor_.compute(graph_) : for_each_step(&Split::step_on_host);
     const int status = executor_.compute(graph_);
+    const int64_t ended_ns = opprof_now_ns();
     if (status != kSuccess) return status;
     if (team->saw_every_task()) {
-      set_measured_time(*team);
+      set_measured_time(*team, team->saw_every_barrier() ? team->start_ns(tasks_.size()) : ended_ns);
     } else {
       fall_back_to(Method::kNodes);
     }
     return status;
   }
 
-  void set_measured_time(const Team& team) {
+  void set_measured_time(const Team& team, int64_t ended_ns) {
+    const bool knows_waits = team.saw_every_barrier();
     int64_t start_ns = team.start_ns(0);
     for (size_t index = first_, task = 0; index < end_; ++index) {
       if (!plan_.is_computed(index)) continue;
       const bool is_fused = team.mark(0, task).is_fused_with_next;
       const size_t next_task = task + (is_fused ? 2 : 1);
-      const int64_t end_ns = team.start_ns(next_task);
+      const int64_t end_ns = next_task < tasks_.size() ? team.start_ns(next_task) : ended_ns;
       const Row& row = run_.row(index, is_fused, backend_);
       opprof_work work = run_.work(row, tasks_[task].cost_depends_on_data ? tasks_[task].cost : row.cost);
-      const auto counts = share_out(team, task, end_ns - start_ns).counts();
-      work.counts = counts.data();
-      work.count_size = counts.size();
+      NodeCounts counts;
+      if (knows_waits) counts.add_work_and_wait(share_out(team, task, end_ns - start_ns));
+      counts.add_threads(team.threads());
+      counts.add_sources(ggml_, step_at(index, is_fused ? 2 : 1), row);
+      counts.attach_to(work);
       opprof_add_time(&work, 0, start_ns, end_ns - start_ns);
       index += is_fused ? 1 : 0;
       task = next_task;
@@ -92,10 +113,21 @@ class Split {
     }
   }
 
+  int launch_on_device() {
+    note(
+        "The devices ran as a pipeline, which waiting for each would undo, so they have no rows. ggml_wait "
+        "is "
+        "the program's wait for them. The flag sync times them, one at a time.");
+    run_.note_launch();
+    return executor_.compute(graph_);
+  }
+
   int whole_on_device() {
-    note(std::string("What ran on ") + backend_ +
-         " is timed as a whole, in the row ggml_split. The flag sync times it by node, but undoes the "
-         "backend's fusions, which can change its rounding.");
+    note(std::string("What ran on ") + backend_ + " is timed as a whole, in the row ggml_split." +
+         (can_run_nodes_apart(backend_)
+              ? " The flag sync times it by node, but undoes the backend's fusions, "
+                "which can change its rounding."
+              : ""));
     opprof_work work = run_.work_named("ggml_split", nullptr);
     work.labels = with_label(work.labels, "backend", backend_);
     return on_device(graph_, work);
@@ -142,7 +174,7 @@ class Split {
     std::pair<const Executor*, Graph*> again{&executor_, step};
     opprof_repeater repeater{};
     if ((opprof_wants() & OPPROF_WANTS_EXTRA_RUNS) != 0) {
-      work.once = reason_to_run_once(ggml_, {&run_.nodes()[index], &run_.nodes()[index + count - 1]});
+      work.once = reason_to_run_once(ggml_, step_at(index, count));
       repeater.size = sizeof(repeater);
       repeater.can_follow_own_call = 1;
       repeater.variety = (uint64_t{work.labels} << 32U) + work.op;
@@ -162,12 +194,14 @@ class Split {
     opprof_stop_call(call.get());
     if (status != kSuccess) return status;
 
-    std::array<opprof_count, 2> counts{};
+    NodeCounts counts;
     if (team && team->saw_every_task()) {
-      counts = share_out_all(*team).counts();
-      work.counts = counts.data();
-      work.count_size = counts.size();
+      if (team->saw_every_barrier()) counts.add_work_and_wait(share_out_all(*team));
+      counts.add_threads(team->threads());
     }
+    // Extra runs find their inputs in the caches.
+    if (repeater.run == nullptr) counts.add_sources(ggml_, step_at(index, count), row);
+    counts.attach_to(work);
     team.reset();
     opprof_repeat_after(call.get(), repeats);
     call.end(work);
@@ -206,8 +240,17 @@ int Executor::compute(Graph* graph) const {
 
 bool Executor::is_computing() { return computing_depth > 0; }
 
+bool is_timed_by_node(std::string_view backend) {
+  if ((opprof_wants() & OPPROF_WANTS_SYNC) == 0) return false;
+  if (can_run_nodes_apart(backend)) return true;
+  note("The flag sync does not time " + std::string(backend) +
+       " by node, as giving it one node at a time could change its results.");
+  return false;
+}
+
 int run_split(GraphRun& run, const Executor& executor, Graph* split, size_t first) {
   run.prepare();
+  describe_backend(run.ggml(), executor.backend());
   return Split(run, executor, split, first).run();
 }
 

@@ -18,6 +18,7 @@ class Executor {
   const char* name(const Library& ggml) const {
     return backend_ == nullptr ? "CPU" : ggml.backend_name(backend_);
   }
+  Backend* backend() const { return backend_; }
   void wait(const Library& ggml) const {
     if (backend_ != nullptr) ggml.backend_synchronize(backend_);
   }
@@ -31,6 +32,9 @@ class Executor {
 
 // Whether it works in the host's memory, and has finished when it returns.
 inline bool is_on_host(std::string_view backend) { return backend == "CPU" || backend == "BLAS"; }
+
+// Whether to give a device one node at a time: the flag sync asks for it, and it is known to do no harm.
+bool is_timed_by_node(std::string_view backend);
 
 // `split` starts at the run's node `first`. Gives ggml's status.
 int run_split(GraphRun& run, const Executor& executor, Graph* split, size_t first);

@@ -1,8 +1,9 @@
 #include "adapters/ggml/team.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "opprof.h"
+#include "adapters/ggml/notes.h"
 
 namespace opprof::ggml {
 namespace {
@@ -23,7 +24,8 @@ struct Team::Member {
   Lane* lane;
   ThreadTiming* mark;
   int64_t working_since_ns;
-  bool has_met_barrier;
+  bool has_met_barrier;  // since its task began
+  bool has_missed_barrier;
 
   bool is_active() const {
     return team != nullptr && team->generation_.load(std::memory_order_relaxed) == generation;
@@ -69,7 +71,7 @@ bool Team::join(Member& self, const ComputeParams& params, const Tensor* node) {
     }
     lane.next_task = 0;
     if (params.ith == 0) team.threads_ = params.nth;
-    self = {&team, team.generation_.load(std::memory_order_relaxed), &lane, nullptr, 0, false};
+    self = {&team, team.generation_.load(std::memory_order_relaxed), &lane, nullptr, 0, false, false};
     return true;
   }
   return false;
@@ -88,6 +90,7 @@ void Team::start_node(const ComputeParams* params, const Tensor* node, bool is_f
   self.lane->next_task += is_fused_with_next ? 2 : 1;
   const int64_t now_ns = opprof_now_ns();
   if (self.mark != nullptr) self.mark->work_ns += now_ns - self.working_since_ns;
+  if (!std::exchange(self.has_met_barrier, false) && self.mark != nullptr) self.has_missed_barrier = true;
   self.working_since_ns = now_ns;
   self.mark = &self.lane->marks[at];
   *self.mark = {self.working_since_ns, 0, is_fused_with_next};
@@ -105,10 +108,16 @@ void Team::barrier(Barrier real, void* pool) {
 
 bool Team::saw_every_task() const {
   const auto is_done = [&](const Lane& lane) { return lane.next_task == tasks_->size(); };
-  // Without the barrier's hook there is no end to the last node.
-  const Member& self = member();
-  return self.is_active() && self.has_met_barrier &&
-         std::all_of(lanes_.data(), lanes_.data() + threads_, is_done);
+  return member().is_active() && std::all_of(lanes_.data(), lanes_.data() + threads_, is_done);
+}
+
+// A barrier follows every node. Clang inlines those, but still calls the ones inside some kernels.
+bool Team::saw_every_barrier() const {
+  static std::atomic<bool> are_inlined{false};
+  if (member().has_missed_barrier || !member().has_met_barrier) are_inlined = true;
+  if (!are_inlined) return true;
+  note("This ggml has its barriers inlined, as Clang builds it, so threads' work is not told from waiting.");
+  return false;
 }
 
 int64_t Team::start_ns(size_t task) const {

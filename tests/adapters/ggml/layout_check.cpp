@@ -1,6 +1,7 @@
 // Compiles only if the adapter's idea of ggml's structures is what ggml's own headers say.
 #include <ggml-backend.h>
 #include <ggml.h>
+#include <gguf.h>
 
 #include "adapters/ggml/layout.h"
 
@@ -27,6 +28,14 @@ SAME_FIELD(ggml_init_params, InitParams, mem_buffer);
 SAME_FIELD(ggml_init_params, InitParams, no_alloc);
 static_assert(sizeof(ggml_init_params) == sizeof(ours::InitParams));
 
+SAME_FIELD(gguf_init_params, GgufParams, no_alloc);
+static_assert(offsetof(gguf_init_params, ctx) == offsetof(ours::GgufParams, ctx));
+static_assert(sizeof(gguf_init_params) == sizeof(ours::GgufParams));
+
+static_assert(GGUF_TYPE_UINT16 == ours::kGgufUint16 && GGUF_TYPE_UINT32 == ours::kGgufUint32);
+static_assert(GGUF_TYPE_STRING == ours::kGgufString);
+static_assert(GGML_BACKEND_BUFFER_USAGE_WEIGHTS == ours::kUsageWeights);
+static_assert(GGML_BACKEND_BUFFER_USAGE_COMPUTE == ours::kUsageCompute);
 static_assert(GGML_STATUS_SUCCESS == ours::kSuccess);
 static_assert(GGML_TYPE_F16 == ours::kTypeF16 && GGML_TYPE_I32 == ours::kTypeI32);
 static_assert(GGML_TENSOR_FLAG_INPUT == ours::kFlagInput && GGML_TENSOR_FLAG_COMPUTE == ours::kFlagCompute);

@@ -1,5 +1,5 @@
 /* Computes one small graph on the real ggml, and prints a checksum of every tensor's bytes.
- * Usage: small_graphs GRAPH HOW THREADS. HOW is plan, backend, device (the CPU backend under another name),
+ * Usage: small_graphs GRAPH HOW THREADS. HOW is plan, backend, device (the CPU backend under a GPU's name),
  * twice (two threads, each with a graph of its own), lengths (a new length each time), or a way to end after
  * it: _exit, pause. */
 #include <ggml-backend.h>
@@ -71,7 +71,7 @@ static Tensor* build(Context* c) {
 
 static const char* device_name(ggml_backend_t backend) {
   (void)backend;
-  return "Sim0";
+  return "CUDA0";
 }
 
 static void* compute(void* checksum) {

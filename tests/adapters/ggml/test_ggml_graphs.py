@@ -87,12 +87,12 @@ def test_reruns_leave_every_byte_as_it_was(graphs, tmp_path, threads):
 def test_a_devices_graph_is_timed_whole_unless_sync_is_on(graphs, tmp_path):
     command = [graphs, "mixed", "device", 1]
     done, whole = run_profiled(tmp_path, command)
-    assert {(r.name, r.device) for r in whole.records} == {("ggml_graph", "cpu"), ("ggml_split", "Sim0")}
+    assert {(r.name, r.device) for r in whole.records} == {("ggml_graph", "cpu"), ("ggml_split", "CUDA0")}
     assert "timed as a whole" in done.stderr
 
     done, by_node = run_profiled(tmp_path, command, "--sync", "--rerun", 2)
     assert done.stdout == run_plain(command).stdout
-    assert [(r.device, r.runs) for r in nodes_of(by_node).values()] == [("Sim0", 1)] * 8
+    assert [(r.device, r.runs) for r in nodes_of(by_node).values()] == [("CUDA0", 1)] * 8
 
 
 def test_each_threads_work_is_told_from_its_waiting(graphs, tmp_path):
@@ -108,6 +108,7 @@ def test_each_threads_work_is_told_from_its_waiting(graphs, tmp_path):
     assert threads["0"]["work_ns"] < threads["0"]["wait_ns"]
     for record in nodes_of(profile).values():
         assert record.counters["work_ns"] + record.counters["wait_ns"] == 2 * record.total_ns
+        assert (record.counters["pool_threads"], record.counters["pool_calls"]) == (2, 1)
     assert nodes_of(profile)["MAP_CUSTOM1"].total_ns >= 0.99e8
 
 

@@ -171,13 +171,15 @@ def test_nodes_that_go_to_blas_are_seen(llama, model, tmp_path):
 
 def test_buffers_are_those_that_llama_cpp_logs(recorded, model):
     done, _, path = recorded
-    logged = re.findall(r"(\S+) (?:model|KV|compute) buffer size = +([\d.]+) MiB", done.stderr)
+    holds = {"model": f"weights ({model.name})", "KV": "KV cache", "compute": "compute"}
+    lines = re.findall(r"(\S+) (model|KV|compute) buffer size = +([\d.]+) MiB", done.stderr)
+    logged = [(f"{name} {holds[kind]}", size) for name, kind, size in lines]
     buffers = opprof.load_allocations(path).buffers
     assert sorted((buffer.name, f"{buffer.size / 2**20:.2f}") for buffer in buffers) == sorted(logged)
 
     in_file = {tensor.name: tensor for tensor in pytest.importorskip("gguf").GGUFReader(model).tensors}
     start = min(tensor.data_offset for tensor in in_file.values())
-    (weights,) = (buffer for buffer in buffers if buffer.name == "CPU_Mapped")
+    (weights,) = (buffer for buffer in buffers if buffer.name.startswith("CPU_Mapped"))
     assert {(tensor.name, tensor.offset, tensor.size) for tensor in weights.tensors} == {
         (name, tensor.data_offset - start, tensor.n_bytes) for name, tensor in in_file.items()
     }
@@ -277,3 +279,23 @@ def test_llama_cpp_python(model, tmp_path):
     assert json.loads(done.stdout) == json.loads(run_plain([python, script, model]).stdout)
     assert graph_counters(profile.where(phase="prompt"))[1]["tokens"] == 3
     assert calls_by_op(profile.where(phase="generation", block="output"))["MUL_MAT"] == 5
+    assert {(r.labels["model"], r.labels["threads"]) for r in profile.records} == {(str(model), "1")}
+
+
+# As llama-cpp-python does, an installed package calls llama.cpp through ctypes.
+PACKAGE = """
+import ctypes
+def run(library, model):
+    ctypes.CDLL(library, ctypes.RTLD_LOCAL).main(2, (ctypes.c_char_p * 2)(b"", model.encode()))
+"""
+
+
+def test_nodes_are_put_on_the_users_line_and_not_the_packages(ggml_program, model, tmp_path):
+    (packages := tmp_path / "site-packages").mkdir()
+    (packages / "binding.py").write_text(PACKAGE)
+    (script := tmp_path / "script.py").write_text("import binding, sys\nbinding.run(*sys.argv[1:])\n")
+    library = ggml_program("own_callback", "-lllama", "-shared", "-fPIC")
+    path = os.pathsep.join(filter(None, (str(packages), os.environ.get("PYTHONPATH"))))
+    _, profile = run_profiled(tmp_path, [script, library, model], env={"PYTHONPATH": path})
+    places = {(r.source, r.library_source, r.labels["model"]) for r in profile.records if r.library == "ggml"}
+    assert places == {(f"{script}:2", "binding.py:4", str(model))}

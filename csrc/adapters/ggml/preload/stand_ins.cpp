@@ -1,6 +1,6 @@
 // The library for LD_PRELOAD. Every child of the program inherits it, and a libstdc++ that it brought along
 // could be older than the one that the program's own libraries need. So it needs only libc, and loads the
-// adapter when the first graph is computed.
+// adapter when the program first uses ggml.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -89,6 +89,10 @@ class ProgramsCallbacks {
 
 ProgramsCallbacks callbacks;
 
+void tell_bench(BenchEvent event, int threads = 0) {
+  if (const EntryPoints* entry = adapter_if_loaded()) entry->follow_bench(event, threads);
+}
+
 }  // namespace
 
 // Defines `real`: the function of the same name that the caller would have reached.
@@ -142,6 +146,57 @@ void ggml_backend_sched_free(Scheduler* scheduler) {
   OPPROF_FIND_REAL(ggml_backend_sched_free);
   callbacks.set(scheduler, {});
   real(scheduler);
+}
+
+void ggml_backend_sched_synchronize(Scheduler* scheduler) {
+  OPPROF_FIND_REAL(ggml_backend_sched_synchronize);
+  const EntryPoints* entry = adapter_if_loaded();
+  entry == nullptr ? real(scheduler) : entry->synchronize(real, scheduler);
+}
+
+GgufHeader* gguf_init_from_file(const char* path, GgufParams params) {
+  OPPROF_FIND_REAL(gguf_init_from_file);
+  GgufHeader* const header = real(path, params);
+  const EntryPoints* entry = header == nullptr ? nullptr : adapter();
+  if (entry != nullptr) entry->read_gguf(reinterpret_cast<void*>(real), path, header);
+  return header;
+}
+
+void ggml_backend_buffer_set_usage(Buffer* buffer, int usage) {
+  OPPROF_FIND_REAL(ggml_backend_buffer_set_usage);
+  real(buffer, usage);
+  if (const EntryPoints* entry = adapter_if_loaded()) entry->set_buffer_usage(buffer, usage);
+}
+
+void ggml_backend_cpu_set_n_threads(Backend* backend, int threads) {
+  OPPROF_FIND_REAL(ggml_backend_cpu_set_n_threads);
+  real(backend, threads);
+  if (const EntryPoints* entry = adapter_if_loaded()) entry->set_cpu_threads(threads);
+}
+
+void llama_memory_clear(void* memory, bool clears_data) {
+  OPPROF_FIND_REAL(llama_memory_clear);
+  real(memory, clears_data);
+  tell_bench(BenchEvent::kMemoryCleared);
+}
+
+void llama_attach_threadpool(void* context, void* pool, void* batch_pool) {
+  OPPROF_FIND_REAL(llama_attach_threadpool);
+  real(context, pool, batch_pool);
+  tell_bench(BenchEvent::kPoolAttached);
+}
+
+size_t llama_state_seq_set_data(void* context, const uint8_t* state, size_t bytes, int32_t sequence) {
+  OPPROF_FIND_REAL(llama_state_seq_set_data);
+  const size_t bytes_read = real(context, state, bytes, sequence);
+  if (bytes_read > 0) tell_bench(BenchEvent::kStateRestored);
+  return bytes_read;
+}
+
+void llama_set_n_threads(void* context, int32_t threads, int32_t batch_threads) {
+  OPPROF_FIND_REAL(llama_set_n_threads);
+  real(context, threads, batch_threads);
+  tell_bench(BenchEvent::kThreadsSet, threads);
 }
 
 // Each thread of the CPU backend calls one of the next two as it starts a node.
