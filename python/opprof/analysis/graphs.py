@@ -3,6 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from opprof.analysis.configurations import (
+    CONFIGURATION_LABELS,
+    MODEL,
+    TEST,
+    UNTIMED_PHASES,
+    label,
+    parts_of,
+    settings_phrase,
+    varying,
+)
 from opprof.analysis.table.grouping import thread_names
 from opprof.analysis.table.ops import ops_of
 from opprof.model.contents import Contents
@@ -11,19 +21,14 @@ from opprof.model.op import Op
 from opprof.model.record import Record
 
 GRAPH = "ggml_graph"
+# The program's wait for graphs that it left running.
+_WAIT = "ggml_wait"
 # What tells one row of the per-node table from another, beside the op and the device.
 NODE_LABELS = ("index", "node", "inputs", "dims", "types", "backend")
 
 # Grouping by either gives the table of nodes; by the second, in the graph's order.
 NODE_KEYS = ("node", "index")
-GRAPH_KEYS = ("node", "index", "layer", "block", "phase", "backend")
-
-_PHASES = ("prompt", "generation")
-
-
-def label(record: Record, name: str) -> str:
-    value = record.labels.get(name)
-    return "" if value is None else str(value)
+GRAPH_KEYS = ("node", "index", "layer", "block", "phase", "backend", *CONFIGURATION_LABELS)
 
 
 def has_graphs(contents: Contents) -> bool:
@@ -35,12 +40,12 @@ def has_graphs(contents: Contents) -> bool:
 
 
 def phases_of(contents: Contents) -> list[tuple[str, Contents]]:
-    """Each phase's records apart. Those of none come last, under the empty name."""
-    records: dict[str, list[Record]] = {}
-    for record in contents.records:
-        records.setdefault(label(record, "phase"), []).append(record)
-    order = sorted(records, key=lambda name: (not name, (*_PHASES, name).index(name)))
-    return [(name, replace(contents, records=tuple(records[name]))) for name in order]
+    """Each phase of each configuration apart, as "generation: tg16, 2 threads". Records of none come last."""
+    parts = parts_of(contents)
+    models = {part.settings[MODEL] for part in parts if MODEL in part.settings}
+    names = {TEST, *varying(parts), *[MODEL] * (len(models) > 1)}
+    titles = (": ".join(filter(None, (part.phase, settings_phrase(part.key(names)[1])))) for part in parts)
+    return [(title, part.contents) for title, part in zip(titles, parts, strict=True)]
 
 
 def node_ops(contents: Contents) -> tuple[Op, ...]:
@@ -91,6 +96,17 @@ class GraphTotals:
     nodes: float | None
     views: float | None
     node_ns: float
+    bench_ns: float | None = None  # By llama-bench's clock, which also runs between the graphs.
+    has_speed: bool = True
+
+    @property
+    def timed_ns(self) -> float | None:
+        return self.wall_ns if self.bench_ns is None else self.bench_ns
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        """None for a mixture of phases or configurations, and where extra runs have added to the time."""
+        return self.tokens / self.timed_ns * 1e9 if self.has_speed and self.tokens and self.timed_ns else None
 
 
 def graph_totals(contents: Contents) -> GraphTotals | None:
@@ -98,8 +114,10 @@ def graph_totals(contents: Contents) -> GraphTotals | None:
     if not graphs:
         return None
     sums: Counter[str] = Counter()
-    for record in graphs:
+    for record in (*graphs, *(record for record in contents.records if record.name == _WAIT)):
         sums.update(record.counters)
+    part, *others = parts_of(replace(contents, records=tuple(graphs)))
+    has_extra_runs = any(record.warm_calls for record in contents.records if record.library == "ggml")
     return GraphTotals(
         graphs=sum(record.calls for record in graphs),
         wall_ns=sums.get("wall_ns"),
@@ -107,4 +125,6 @@ def graph_totals(contents: Contents) -> GraphTotals | None:
         nodes=sums.get("nodes"),
         views=sums.get("views"),
         node_ns=sum(record.share_ns for record in contents.records if "backend" in record.labels),
+        bench_ns=sums.get("bench_ns") if all("bench_ns" in record.counters for record in graphs) else None,
+        has_speed=not (others or has_extra_runs or part.phase in UNTIMED_PHASES),
     )

@@ -98,6 +98,28 @@ class Change:
 
 
 @dataclass(frozen=True)
+class PartChanges:
+    """One phase of one configuration of llama.cpp. `settings` says which, as in "tg16, 2 threads"."""
+
+    phase: str
+    settings: str
+    token_time: Change | None  # Its times are for one token.
+    rows: tuple[Change, ...]
+
+    @property
+    def old_tokens_per_second(self) -> float | None:
+        return None if self.token_time is None else _per_second(self.token_time.old)
+
+    @property
+    def new_tokens_per_second(self) -> float | None:
+        return None if self.token_time is None else _per_second(self.token_time.new)
+
+
+def _per_second(side: Side) -> float | None:
+    return 1e9 / side.total_ns if side.total_ns else None
+
+
+@dataclass(frozen=True)
 class Regression:
     row: Change
     gate: Gate
@@ -121,6 +143,14 @@ class Changes:
     old_name: str = ""
     new_name: str = ""
     in_turns: bool = False
+    parts: tuple[PartChanges, ...] = ()  # For ggml's graphs.
+    about: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...] = ()  # A title, and each side's texts.
+
+    @property
+    def token_times(self) -> list[Change]:
+        """Of the parts that both sides have."""
+        times = (part.token_time for part in self.parts)
+        return [time for time in times if time is not None and time.verdict not in ("added", "removed")]
 
 
 def change_of(old: float | None, new: float | None) -> float | None:

@@ -7,14 +7,18 @@ from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.compare.common_ground import common_ground
 from opprof.analysis.compare.merge_notes import LEFT_OUT, MERGED, differing_flags, differing_kinds, listed
 from opprof.analysis.compare.moved_lines import new_sources
-from opprof.analysis.compare.verdicts import TOTAL_RISK, WALL_RISK, Verdicts, may_wait_for_gil
+from opprof.analysis.compare.token_speeds import part_name, token_time
+from opprof.analysis.compare.verdicts import SPEEDS_RISK, TOTAL_RISK, WALL_RISK, Verdicts, may_wait_for_gil
 from opprof.analysis.compare.wall_time import RunTime, run_times
+from opprof.analysis.configurations import paired_parts
+from opprof.analysis.graphs import GRAPH
 from opprof.analysis.ranks.runs import by_run
 from opprof.analysis.table.grouping import group_namer, grouped
 from opprof.analysis.table.selection import KEYS_OF_SAMPLES, as_record
 from opprof.analysis.traits import is_unmodelled
+from opprof.model.about import about_of
 from opprof.model.budget import IMPORT, OPS, SAMPLED_KINDS
-from opprof.model.changes import Change, Changes, Side, Verdict, change_of
+from opprof.model.changes import Change, Changes, PartChanges, Side, Verdict, change_of
 from opprof.model.contents import Contents
 from opprof.model.processes import processes_of
 from opprof.model.record import Record
@@ -60,12 +64,60 @@ def compared(old: Contents, new: Contents, by: str = "op", in_turns: bool = Fals
         budget=tuple(budget),
         outside=largest_first(judged[len(rows) :]),
         in_turns=in_turns,
+        parts=_parts(old, new, by, moved, old_runs, new_runs, verdicts),
+        about=_about(old, new),
     )
     return replace(changes, notes=(*narrowing_notes, *_notes(old, new, changes)))
 
 
 def largest_first(rows: Iterable[Change]) -> tuple[Change, ...]:
     return tuple(sorted(rows, key=lambda row: -abs(row.delta_ns)))
+
+
+def _about(old: Contents, new: Contents) -> tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...]:
+    before, after = about_of(old), about_of(new)
+    return tuple(
+        (title, tuple(before.get(title, ())), tuple(after.get(title, ()))) for title in after | before
+    )
+
+
+def _parts(
+    old: Contents,
+    new: Contents,
+    by: str,
+    moved: Mapping[str, str],
+    old_runs: Sequence[int | None],
+    new_runs: Sequence[int | None],
+    verdicts: Verdicts,
+) -> tuple[PartChanges, ...]:
+    if not any(r.name == GRAPH and "phase" in r.labels for side in (old, new) for r in side.records):
+        return ()
+    pairs, parts = paired_parts(old, new), []
+    for key, (before, after) in pairs.items():
+        phase, settings = key[0], part_name(key, before, after)
+        time = token_time(": ".join(filter(None, (phase, settings))), before, after, old_runs, new_runs)
+        sides = (
+            replace(whole, records=part.contents.records if part else ())
+            for whole, part in ((old, before), (new, after))
+        )
+        parts.append(
+            PartChanges(
+                phase,
+                settings,
+                time,
+                tuple(_op_rows(next(sides), next(sides), by, moved, old_runs, new_runs)),
+            )
+        )
+    risk = SPEEDS_RISK / max(1, sum(part.token_time is not None for part in parts))
+    judged = iter(verdicts.of_rows([row for part in parts for row in part.rows]))
+    return tuple(
+        replace(
+            part,
+            token_time=part.token_time and verdicts.of_whole(part.token_time, risk),
+            rows=largest_first([next(judged) for _ in part.rows]),
+        )
+        for part in parts
+    )
 
 
 def _op_rows(

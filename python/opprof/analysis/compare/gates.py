@@ -30,6 +30,10 @@ def regressions(changes: Changes, limit: float, gates: Collection[Gate]) -> tupl
             # 110 / 100 - 1 is a hair over 0.1.
             if is_sure[gate] and (change := grown[gate]) is not None and change > limit + 1e-12:
                 found.append(Regression(row, gate, change))
+    # A prompt may take so much of the run that slower generation shows in no total.
+    for row in changes.token_times if "time" in gates else ():
+        if (row.total_low or 0) > 0 and row.total_change is not None and row.total_change > limit:
+            found.append(Regression(row, "time", row.total_change))
     return tuple(found)
 
 
@@ -44,6 +48,7 @@ def is_clear(changes: Changes, limit: float | None) -> bool:
     whole = changes.wall or changes.total
     least_ns = LEAST_AWAITED_SHARE * _whole_ns(changes)
     rows = [row for row in changes.rows if row.total_low is not None and row.new.mean_ns >= least_ns]
+    rows += changes.token_times
 
     def is_decided(row: Change) -> bool:
         if limit is None or (row.verdict == "same" and limit >= SAME_WITHIN):

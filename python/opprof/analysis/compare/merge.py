@@ -12,6 +12,7 @@ from typing import Any
 
 from opprof.analysis.compare.merge_notes import LEFT_OUT, listed, merge_notes
 from opprof.analysis.compare.merge_samples import merged_samples, merged_scopes
+from opprof.analysis.model_figures import merged_model_runs
 from opprof.analysis.ranks.runs import number_runs
 from opprof.analysis.timelines import merged_timeline
 from opprof.model.cache import CacheModel
@@ -85,6 +86,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         timeline=timeline,
         samples=merged_samples(parts, ids_by_part, labels, timeline.began_at_unix_ns if timeline else None),
         scopes=merged_scopes(parts, ids_by_part),
+        models=merged_model_runs(parts, ids_by_part),
         extra=EMPTY if has_runs else _gpu_time(parts),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))

@@ -1,6 +1,6 @@
 """The steady step: what a long run did beyond a short one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +9,10 @@ from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.compare.merge import left_out_notes, shared_cache, shared_limits
 from opprof.analysis.compare.merge_notes import MISSING, differing_flags, differing_kinds, listed
 from opprof.analysis.compare.subtract_samples import STEP_THREAD, step_samples, step_scopes
+from opprof.analysis.configurations import PartKey, paired_parts
 from opprof.analysis.ranks.runs import by_run
 from opprof.errors import UsageError
+from opprof.model.about import ABOUT
 from opprof.model.contents import Contents, Session, Thread
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import is_imported_row
@@ -30,7 +32,7 @@ _DESCRIPTIONS = (
     *("size_class", "shape", "shape_kind", "once"),
 )
 
-_KEPT_META = ("producer", "program", "hooks", SELECTION)
+_KEPT_META = ("producer", "program", "hooks", ABOUT, SELECTION)
 
 # The ways to split an op's records, finest first.
 _DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
@@ -59,7 +61,7 @@ class _Side:
 
 def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
     """`steps` is how many more steps the long run made."""
-    long_ops, short_ops = _by_op(long), _by_op(short)
+    long_ops, short_ops = map(_by_op, (long, short), _graph_parts(long, short))
     pairs: list[tuple[_Side, _Side]] = []
     mismatches: dict[str, dict[str, None]] = {kind: {} for kind in _MISMATCHES}
     long_runs, short_runs = (len(by_run(processes_of(contents))) for contents in (long, short))
@@ -146,13 +148,23 @@ def _warnings(long: Contents, short: Contents) -> list[str]:
     return notes
 
 
-def _by_op(contents: Contents) -> dict[Hashable, list[Record]]:
+def _graph_parts(long: Contents, short: Contents) -> list[dict[int, PartKey]]:
+    """On each side, the part of each of ggml's records, by the record's id. A prompt is not like a token."""
+    graphs = (replace(c, records=tuple(r for r in c.records if r.library == "ggml")) for c in (long, short))
+    pairs = paired_parts(*graphs)
+    return [
+        {id(r): key for key, pair in pairs.items() if (part := pair[side]) for r in part.contents.records}
+        for side in (0, 1)
+    ]
+
+
+def _by_op(contents: Contents, parts: Mapping[int, PartKey]) -> dict[Hashable, list[Record]]:
     ops: dict[Hashable, list[Record]] = {}
     for r in contents.records:
         if category_of(r) != "barrier":
             # An imported kernel is one op over all devices, whichever ops launched it.
             kind = None if is_imported_row(r) else (r.dtypes, r.layout, r.relay, r.device)
-            ops.setdefault((r.name, kind), []).append(r)
+            ops.setdefault((r.name, kind, parts.get(id(r))), []).append(r)
     return ops
 
 

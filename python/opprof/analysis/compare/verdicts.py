@@ -12,6 +12,8 @@ from opprof.model.changes import Change, Side, Verdict
 WALL_RISK = 0.008
 TOTAL_RISK = 0.004
 ROWS_RISK = 0.035
+# And in any of llama.cpp's speeds.
+SPEEDS_RISK = 0.008
 # Runs in turns are judged up to ten times as they come in. That gives chance about this many tries.
 TRIES_IN_TURNS = 6
 # A smaller change is "same", however sure.

@@ -3,9 +3,10 @@
 import argparse
 import contextlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TextIO
+from functools import partial
+from typing import TYPE_CHECKING, Any, TextIO
 
-from opprof.cli.options import view_options
+from opprof.cli.options import input_options, view_options
 from opprof.errors import OpprofError
 from opprof.system.messages import warn
 
@@ -55,11 +56,12 @@ class AfterRun:
         if not profile.records:
             return profile, view_options.DEFAULT_SORT
         kept = self._tried("phase", lambda phase: profile.where(phase=phase)) or profile
+        kept = self._tried("where", partial(input_options.narrowed, kept)) or kept
         shown = self._tried("by", kept.group_by) or kept
         can_sort = self._tried("sort", lambda column: _if_sortable(shown, column))
         return shown, self._args.sort if can_sort else view_options.DEFAULT_SORT
 
-    def _tried(self, option: str, apply: Callable[[str], "Profile"]) -> "Profile | None":
+    def _tried(self, option: str, apply: Callable[[Any], "Profile"]) -> "Profile | None":
         """None if the option was not given, or is refused."""
         value = getattr(self._args, option)
         try:

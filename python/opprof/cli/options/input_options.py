@@ -24,8 +24,23 @@ def add_input_options(parser: argparse.ArgumentParser, *, reads_files: bool = Tr
         help="keep one phase: forward, backward or optimizer for PyTorch; prompt or generation for llama.cpp",
     )
     group.add_argument(
+        "--where",
+        metavar="KEY=VALUE",
+        action="append",
+        type=_selection,
+        default=[],
+        help="keep one group of --by KEY, as in threads=2 or layer=0; give it again to narrow further",
+    )
+    group.add_argument(
         "--categories", metavar="RULES", help="a TOML file of category rules, tried before the built-in ones"
     )
+
+
+def _selection(text: str) -> tuple[str, str]:
+    key, sign, value = text.partition("=")
+    if not (key and sign):
+        raise argparse.ArgumentTypeError(f"{text!r} has no key; give one as in threads=2")
+    return key, value
 
 
 def add_trace_options(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +64,7 @@ def load_input(path: str, args: argparse.Namespace, *, needs_context: bool = Fal
 
     by = getattr(args, "by", None) or "op"
     context = needs_context or args.context or by.lower() not in ("op", "category", "device")
-    return _in_phase(
+    return _selected(
         load(path, ops=args.ops, categories=args.categories, context=context, gpu=args.gpu), args
     )
 
@@ -58,8 +73,17 @@ def load_pooled(sources: list[str], args: argparse.Namespace) -> "Profile":
     """Files, folders and patterns, merged."""
     from opprof.comparing import merge
 
-    return _in_phase(merge(sources, ops=args.ops, categories=args.categories), args)
+    return _selected(merge(sources, ops=args.ops, categories=args.categories), args)
 
 
-def _in_phase(profile: "Profile", args: argparse.Namespace) -> "Profile":
-    return profile if args.phase is None else profile.where(phase=args.phase)
+def _selected(profile: "Profile", args: argparse.Namespace) -> "Profile":
+    return narrowed(profile if args.phase is None else profile.where(phase=args.phase), args.where)
+
+
+def narrowed(profile: "Profile", selections: list[tuple[str, str]]) -> "Profile":
+    from opprof.analysis.table.selection import selected
+    from opprof.profile import Profile
+
+    for key, value in selections:
+        profile = Profile(selected(profile.contents, key, value))
+    return profile

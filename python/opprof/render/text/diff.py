@@ -9,13 +9,15 @@ from collections.abc import Mapping, Sequence
 
 from opprof.analysis.compare.diff import largest_first
 from opprof.analysis.compare.verdicts import SAME_WITHIN
+from opprof.analysis.configurations import CONFIGURATION_LABELS
 from opprof.analysis.table.selection import KEYS_OF_SAMPLES
 from opprof.model import units
 from opprof.model.budget import IMPORT, UNSAMPLED
-from opprof.model.changes import Change, Changes, Regression, change_of
+from opprof.model.changes import Change, Changes, PartChanges, Regression, change_of
 from opprof.model.kernel_names import short_names
 from opprof.render.text.escaping import for_spreadsheet
 from opprof.render.text.sheet import Sheet
+from opprof.render.text.speeds import titled, token_rate
 
 REGRESSIONS_SHOWN = 10
 MOST_FACTOR = 1000
@@ -27,12 +29,14 @@ _KINDS |= {"descheduled": "no CPU", "profiler": "opprof", UNSAMPLED: "unsampled 
 
 
 def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str, str]] = ()) -> Sheet:
-    every_row = largest_first((*changes.rows, *changes.outside))
+    part_of = _parts_by_row(changes)
+    every_row = _every_row(changes)
     rows, rest = every_row[:top], every_row[len(every_row[:top]) :]
     name = "Name" if changes.by == "op" else f"By {changes.by}" if len(changes.by) < 12 else "Group"
     shorts = _short_names(changes)
     columns: dict[str, Sequence[str]] = {
         name: [_name(row, changes.by, shorts) for row in rows],
+        "Part": [part_of.get(id(row), units.UNKNOWN) for row in rows],
         "OldCount": [units.count(row.old.calls if _is_of_ops(row) else None) for row in rows],
         "NewCount": [units.count(row.new.calls if _is_of_ops(row) else None) for row in rows],
         "Bytes": [signed(row.bytes_change) for row in rows],
@@ -48,14 +52,70 @@ def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str
     return Sheet(
         heading=[*_heading(changes), *gate_lines],
         columns=columns,
-        texts=[title for title in (name, "Verdict") if title in columns],
-        required=[title for title in (name, "Change", "%", "Verdict") if title in columns],
+        texts=[title for title in (name, "Part", "Verdict") if title in columns],
+        required=[title for title in (name, "Part", "Change", "%", "Verdict") if title in columns],
         optional=(("Range",), ("EachCall",), ("Bytes",)),
         legend=_legend(changes, rows, rest),
         notes=changes.notes,
         styles=_STYLES,
         has_paths=changes.by == "line",
     )
+
+
+def _every_row(changes: Changes) -> Sequence[Change]:
+    rows = [row for part in changes.parts for row in part.rows] if _is_by_part(changes) else changes.rows
+    return largest_first((*rows, *changes.outside))
+
+
+def _is_by_part(changes: Changes) -> bool:
+    return len(changes.parts) > 1 and changes.by not in ("phase", *CONFIGURATION_LABELS)
+
+
+def _parts_by_row(changes: Changes) -> dict[int, str]:
+    titles = zip(changes.parts, _part_titles(changes.parts), strict=True)
+    return {id(row): title for part, title in titles for row in part.rows}
+
+
+def _speed_lines(changes: Changes) -> list[tuple[str, str]]:
+    lines = []
+    for part, title in zip(changes.parts, _part_titles(changes.parts), strict=True):
+        if words := ": ".join(filter(None, (part.settings, _speeds(part, changes)))):
+            lines.append((title.capitalize(), words))
+    return lines
+
+
+def _speeds(part: PartChanges, changes: Changes) -> str:
+    time, old, new = part.token_time, part.old_tokens_per_second, part.new_tokens_per_second
+    if time is None or old is None or new is None:
+        rate = old or new
+        return (
+            "" if rate is None else f"{token_rate(rate)} tokens/s, on the {'old' if old else 'new'} side only"
+        )
+    words = f"{token_rate(old)} to {token_rate(new)} tokens/s, {signed(change_of(old, new))}"
+    if time.total_low is not None and time.total_high is not None:
+        # The longer time is the lower speed.
+        low, high = (signed(change_of(1 + bound, 1)) for bound in (time.total_high, time.total_low))
+        words += f" ({low} to {high})"
+    return words if _is_unjudged(changes) else f"{words}: {time.verdict}"
+
+
+def _part_titles(parts: Sequence[PartChanges]) -> list[str]:
+    """Its phase, and a number if several have that phase."""
+    totals, seen = Counter(part.phase for part in parts), Counter[str]()
+    titles = []
+    for part in parts:
+        seen[part.phase] += 1
+        titles.append((part.phase or "other") + (f" {seen[part.phase]}" if totals[part.phase] > 1 else ""))
+    return titles
+
+
+def _about_lines(changes: Changes) -> list[tuple[str, str]]:
+    lines = []
+    for title, old, new in changes.about:
+        texts = [text for text in new if text in old]
+        texts += [f"old: {text}" for text in old if text not in new]
+        lines += titled(title, texts + [f"new: {text}" for text in new if text not in old])
+    return lines
 
 
 def _legend(changes: Changes, rows: Sequence[Change], rest: Sequence[Change]) -> list[str]:
@@ -74,7 +134,9 @@ def _heading(changes: Changes) -> list[tuple[str, str]]:
     total, old, new = changes.total, changes.total.old, changes.total.new
     turns = ", in turns" if changes.in_turns else ""
     lines = [(title, name) for title, name in (("Old", changes.old_name), ("New", changes.new_name)) if name]
+    lines += _about_lines(changes)
     lines.append(("Runs", f"{changes.old_runs:,} old, {changes.new_runs:,} new{turns}"))
+    lines += _speed_lines(changes)
     if changes.wall is not None:
         lines.append(("Wall time", _summary(changes.wall, changes)))
         kinds = largest_first(kind for kind in changes.budget if kind.name != IMPORT and kind.delta_ns)
@@ -94,9 +156,7 @@ def _heading(changes: Changes) -> list[tuple[str, str]]:
         lines.append(("Memory traffic", f"{traffic} (modelled)"))
     if not changes.rows:
         return [*lines, ("Verdicts", "none, as no op was recorded")]
-    return (
-        lines if _is_unjudged(changes) else [*lines, ("Verdicts", _tally((*changes.rows, *changes.outside)))]
-    )
+    return lines if _is_unjudged(changes) else [*lines, ("Verdicts", _tally(_every_row(changes)))]
 
 
 def _summary(row: Change, changes: Changes) -> str:
@@ -128,6 +188,8 @@ def _regression(found: Regression, changes: Changes, shorts: Mapping[str, str]) 
     row, change = found.row, signed(found.change)
     if row is changes.wall:
         return f"wall time {change} in a typical run"
+    if any(row is time for time in changes.token_times):
+        return f"{row.name}: time for each token {change} in a typical run"
     figures = {
         "time": f"time {change} in a typical run",
         "calls": f"calls {change}, from {units.count(row.old.calls)} to {units.count(row.new.calls)}",

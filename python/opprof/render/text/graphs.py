@@ -1,8 +1,10 @@
 """The report of a profile of graphs: a part for each phase, as a prompt is not like a token."""
 
-from collections.abc import Iterator
+import html
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from opprof.analysis.configurations import UNTIMED_PHASES
 from opprof.analysis.graphs import (
     NODE_KEYS,
     GraphTotals,
@@ -17,8 +19,10 @@ from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.summary import summarise
 from opprof.analysis.table.view import View, make_view
 from opprof.model import units
+from opprof.model.contents import Contents
 from opprof.render.text import heading, markdown, terminal
 from opprof.render.text.escaping import for_markdown
+from opprof.render.text.grid import table_lines
 from opprof.render.text.opening import opening_lines, opening_markdown
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import (
@@ -26,41 +30,73 @@ from opprof.render.text.sheet import (
     markdown_document,
     markdown_heading,
     markdown_notes,
+    markdown_table,
     note_lines,
 )
+from opprof.render.text.speeds import speed_table, token_rate
+from opprof.system.messages import printable
 
 _THREADS_SHOWN = 8
+# With more, as in a sweep, each is folded under its title.
+_MOST_OPEN_PARTS = 3
+_NOT_IN_MARKDOWN = frozenset(
+    (
+        "#",
+        "LibraryLine",
+        "SelfTime",
+        "AvgTime",
+        "Headroom",
+        "Limit",
+        "Work",
+        "Wait",
+        "Bytes",
+        "Operations",
+        "Inputs",
+    )
+)
 
 Sentences = list[tuple[str, str]]
 
 
 def to_terminal(view: View, top: int | None, screen: Screen) -> str:
     lines = opening_lines(view, top, screen)
+    if speeds := speed_table(view.contents):
+        lines += [*table_lines(speeds, screen, has_rules=False)[0], *screen.dim(speeds.legend), ""]
     for title, part in _parts(view):
         if title:
             lines += [screen.paint(line, "bold underline") for line in screen.paragraph("", title)]
         lines.append(terminal.to_terminal(part, top, screen, _heading(part, top and _THREADS_SHOWN)))
-    lines += heading_lines(_coverage(view), screen) + note_lines(heading.notes(view), screen)
+    lines += heading_lines(_closing(view), screen) + note_lines(heading.notes(view), screen)
     return "\n".join(lines).rstrip("\n") + "\n"
 
 
 def to_markdown(view: View) -> str:
+    """To paste into a pull request. Only the listing by index has every column."""
+    speeds = speed_table(view.contents)
     blocks = opening_markdown(view)
-    for title, part in _parts(view):
-        blocks += [
-            title and f"## {for_markdown(title)}",
-            markdown.to_markdown(part, _heading(part, None)).rstrip(),
-        ]
+    blocks += [markdown_table(speeds), *map(for_markdown, speeds.legend)] if speeds else []
+    is_listing = view.contents.group_by == "index"
+    parts = list(_parts(replace(view, is_brief=not is_listing)))
+    for title, part in parts:
+        left_out = () if is_listing else _NOT_IN_MARKDOWN.difference([view.sort_column])
+        text = markdown.to_markdown(
+            part, _heading(part, None if is_listing else _THREADS_SHOWN), left_out
+        ).rstrip()
+        if len(parts) > _MOST_OPEN_PARTS:
+            blocks += [f"<details><summary>{html.escape(printable(title))}</summary>", text, "</details>"]
+        else:
+            blocks += [title and f"## {for_markdown(title)}", text]
     return markdown_document(
-        [*blocks, markdown_heading(_coverage(view)), *markdown_notes(heading.notes(view))]
+        [*blocks, markdown_heading(_closing(view)), *markdown_notes(heading.notes(view))]
     )
 
 
 def _parts(view: View) -> Iterator[tuple[str, View]]:
     phases = phases_of(view.contents)
+    untimed = _untimed(phases)
     for name, contents in phases:
-        # These are said once, at the end.
-        contents = replace(contents, notes=(), session=replace(contents.session, lost=()))
+        if name in untimed:
+            continue
         ops = (node_ops(contents) if contents.group_by in NODE_KEYS else ()) or ops_of(contents)
         part = make_view(
             contents,
@@ -72,12 +108,26 @@ def _parts(view: View) -> Iterator[tuple[str, View]]:
         part = replace(part, is_brief=view.is_brief)
         if contents.group_by == "index":
             part = replace(part, sorted_ops=sorted(part.ops, key=index_of))
-        yield name.capitalize() or ("Other ops" if len(phases) > 1 else ""), part
+        yield name[:1].upper() + name[1:] or ("Other ops" if len(phases) > 1 else ""), part
 
 
-def _coverage(view: View) -> Sentences:
-    """It is the whole run's, so it comes once, after the phases."""
-    return [] if view.summary.coverage is None else heading.coverage(view.summary)
+def _untimed(phases: Sequence[tuple[str, Contents]]) -> dict[str, Contents]:
+    """The phases that get a sentence in place of a table."""
+    untimed = {name: contents for name, contents in phases if name in UNTIMED_PHASES}
+    return untimed if len(untimed) < len(phases) else {}
+
+
+def _closing(view: View) -> Sentences:
+    """These are the whole run's, so they come once, after the phases."""
+    lines = [
+        (
+            name.capitalize(),
+            f"{units.duration(totals.wall_ns)}, which llama-bench does not time; --phase {name} shows it",
+        )
+        for name, contents in _untimed(phases_of(view.contents)).items()
+        if (totals := graph_totals(contents))
+    ]
+    return lines + ([] if view.summary.coverage is None else heading.coverage(view.summary))
 
 
 def _heading(part: View, most_threads: int | None) -> Sentences:
@@ -98,11 +148,12 @@ def _graphs(totals: GraphTotals, has_extra_runs: bool) -> Sentences:
     graphs = units.count(totals.graphs)
     if totals.tokens:
         graphs += f", for {units.counted(totals.tokens, 'token')}"
-    if totals.wall_ns and not has_extra_runs:
-        graphs += f", in {units.duration(totals.wall_ns)}"
-        if totals.tokens:
-            graphs += f" ({totals.tokens / totals.wall_ns * 1e9:,.1f} tokens/s)"
-        graphs += f"; {units.percent(totals.node_ns / totals.wall_ns)}% of it in nodes"
+    if totals.timed_ns and not has_extra_runs:
+        graphs += f", in {units.duration(totals.timed_ns)}"
+        if rate := totals.tokens_per_second:
+            graphs += f" ({token_rate(rate)} tokens/s)"
+        if totals.node_ns:
+            graphs += f"; {units.percent(totals.node_ns / totals.timed_ns)}% of it in nodes"
     if totals.nodes is None or totals.views is None:
         return [("Graphs", graphs)]
     nodes, views = (units.count(amount / totals.graphs) for amount in (totals.nodes, totals.views))

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from opprof.analysis.graphs import NODE_KEYS, label
+from opprof.analysis.configurations import label
+from opprof.analysis.graphs import NODE_KEYS
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.op import Op

@@ -22,6 +22,7 @@ from opprof.render.text.heading import selection_lines
 from opprof.render.text.layout import telling_ends
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines, markdown_heading, markdown_table
+from opprof.render.text.speeds import about_lines
 
 KIND_WORDS = {
     "native": "other compiled code",
@@ -66,13 +67,14 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
         parts.append(table_lines(_fitted(view, lines, screen), screen, has_rules=False)[0])
     if scopes:
         parts.append(table_lines(scopes_table(view, scopes), screen, has_rules=False)[0])
+    parts.insert(0, heading_lines(about_lines(view.contents), screen))
     return [text for part in parts if part for text in (*part, "")]
 
 
 def opening_markdown(view: View) -> list[str]:
     lines, sentence = user_lines(view), run_sentence(view)
     return [
-        markdown_heading(selection_lines(view.contents)),
+        markdown_heading([*about_lines(view.contents), *selection_lines(view.contents)]),
         sentence and f"**{for_markdown(sentence)}**",
         for_markdown(" ".join(caveats(view, lines))),
         markdown_table(lines_table(view, lines)),

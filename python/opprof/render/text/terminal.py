@@ -33,7 +33,8 @@ def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tupl
         lines += screen.paragraph("", heading.no_ops(view))
     lines += best_lines(findings, screen)
     uses_limits = bool(findings) or any(c.needs_limits and c.title in shown for c in FIGURES)
-    notes = heading.notes(view, with_limits=uses_limits or not view.is_brief)
+    # A part of a report leaves them to the whole.
+    notes = [] if head else heading.notes(view, with_limits=uses_limits or not view.is_brief)
     return "\n".join(lines + note_lines(notes, screen)) + "\n"
 
 
