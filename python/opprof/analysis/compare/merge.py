@@ -87,6 +87,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         samples=merged_samples(parts, ids_by_part, labels, timeline.began_at_unix_ns if timeline else None),
         scopes=merged_scopes(parts, ids_by_part),
         models=merged_model_runs(parts, ids_by_part),
+        trials=tuple(trial for part in parts for trial in part.trials or ()) or None,
         extra=EMPTY if has_runs else _gpu_time(parts),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))

@@ -88,6 +88,7 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         limits=shared_limits((long, short)),
         cache=shared_cache((long, short)),
         scopes=step_scopes(long, short, steps),
+        trials=long.trials,
     )
     if (samples := step_samples(long, short, steps)) is not None:
         step = _with_budget(step, long, [more for more, _ in pairs], samples)
