@@ -1,5 +1,8 @@
 """The report as GitHub-flavoured Markdown: every row and every column."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
 from opprof.render.findings import findings_markdown
@@ -18,7 +21,8 @@ from opprof.render.text.sheet import (
 )
 
 
-def to_markdown(view: View, head: Heading = ()) -> str:
+def to_markdown(view: View, head: Heading = (), left_out: Collection[str] = ()) -> str:
+    """A part of a report has its own `head`, and no notes. `left_out` are titles of columns."""
     blocks = [] if head else opening_markdown(view)
     blocks.append(
         markdown_heading(head or heading.heading(view)) if view.contents.records else heading.no_ops(view)
@@ -26,6 +30,7 @@ def to_markdown(view: View, head: Heading = ()) -> str:
     sentences = heading.omissions(view, len(view.ops))
     if rows := [mark(view, op) for op in view.ops]:
         table = (node_table if is_by_node(view) else op_table)(view, rows)
+        table = replace(table, columns={t: cells for t, cells in table.columns.items() if t not in left_out})
         figures = shown_figures(table, table.columns)
         entries = legend(view, rows, figures, "FileName" in table.columns)
         blocks += [
@@ -35,4 +40,4 @@ def to_markdown(view: View, head: Heading = ()) -> str:
         sentences += [*meanings(view, figures), *table.legend]
     blocks.append(for_markdown(" ".join(sentences)))
     blocks += findings_markdown(findings_of(view.contents))
-    return markdown_document(blocks + markdown_notes(heading.notes(view)))
+    return markdown_document(blocks + markdown_notes([] if head else heading.notes(view)))
