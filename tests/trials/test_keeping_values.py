@@ -96,7 +96,7 @@ def test_the_copies_stay_within_their_memory(tmp_path, monkeypatch):
 
 
 def copied(paths, **variables):
-    values, memory, _ = capture(paths, [variables], 1 << 24)
+    values, memory, *_ = capture(paths, [variables], 1 << 24)
     return Copy(values, memory[:]).values(), values.unkept
 
 

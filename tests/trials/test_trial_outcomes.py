@@ -57,6 +57,13 @@ WINNERS = """
 
     for _ in range(5):
         chain = product()
+
+    def look_up(keys):
+        for key in range(60):
+            found = np.searchsorted(keys, key)  # each_call
+        return found
+
+    each_call = [look_up(keys) for keys in [(table + shift).astype(">i8") for shift in range(6)]]
 """
 COLUMNS = "{0}[:, 0] + {0}[:, 1]".format
 WINNING_FIXES = {
@@ -81,6 +88,7 @@ WINNING_FIXES = {
     "grown": [
         fix("parts.append(chunk + step)", once="parts = [grown]", after="grown = np.concatenate(parts)")
     ],
+    "each_call": [fix("found = np.searchsorted(native, key)", once="native = keys.astype(int)")],
     "chain": [fix("y = a @ (a @ chunk[:300])", lines=2)],
 }
 
@@ -191,6 +199,10 @@ LOSERS = """
     for key in range(200):
         spoil()
         y = np.searchsorted(other, key)  # changing_unseen
+    head = table[:1]
+    for key in range(200):
+        head -= 1
+        y = np.searchsorted(table, key)  # aliased
 """
 CRASH = "y = np.lib.stride_tricks.as_strided(pairs, (9999,), (1 << 36,)).sum()"
 GOOD = f"y = {COLUMNS('pairs')}"
@@ -210,6 +222,7 @@ LOSING_FIXES = {
     "file": [fix("np.save(__file__ + 'again', pairs[:, 0])")],
     "dropped": [fix(GOOD, lines=2)],
     "seen_changing": [fix("y = np.searchsorted(native, key)", once="native = table.astype(int)")],
+    "aliased": [fix("y = np.searchsorted(native, key)", once="native = table.astype(int)")],
     "changing_unseen": [fix("y = np.searchsorted(native, key)", once="native = other.astype(int)")],
 }
 
@@ -235,7 +248,7 @@ def test_a_finding_whose_fix_loses_is_dropped(losers, kind):
         ("property", "`lazy.pairs` is code that trials do not run"),
         ("objects", "`boxed` holds Python objects"),
         ("no_code", "there is no code for this fix"),
-        ("file", "Not tried: "),
+        ("file", "Not measured: "),
         ("dropped", "the fix leaves out `both`, which line 37 reads"),
     ],
 )
@@ -253,7 +266,7 @@ def test_a_trial_writes_no_file(losers):
     assert len(list(losers.path.parent.glob("*.npy"))) == 5
 
 
-@pytest.mark.parametrize("kind", ["seen_changing", "changing_unseen"])
+@pytest.mark.parametrize("kind", ["seen_changing", "changing_unseen", "aliased"])
 def test_a_conversion_of_what_changes_stays_in_the_loop(losers, kind):
     trial = losers.trials[kind]
     assert trial.outcome == "lost" or (trial.outcome == "won" and len(trial.edits) == 1)
@@ -278,7 +291,7 @@ def test_operands_too_large_to_keep_leave_an_estimate(tmp_path, monkeypatch):
 def test_a_hang_is_ended(tmp_path):
     fixes = {"one": [fix("while True: pass")]}
     finding = tried(tmp_path, SHORT, fixes, {"OPPROF_TRIAL_SECONDS": "2"}).findings["one"]
-    assert finding.untried == "Not tried: the time for trials ran out."
+    assert finding.untried == "Not measured: the time for trials ran out."
 
 
 def test_experiments_need_none_of_the_programs_values(tmp_path, capsys):

@@ -1,5 +1,7 @@
 #include "adapters/cpython/costly_lines.h"
 
+#include <frameobject.h>
+
 #include <map>
 #include <memory>
 
@@ -46,10 +48,22 @@ bool copy_visible_variables(const RunningFrame& frame, PyObject* variables) {
   return (!has_outer || copy_visible_variables(outer, variables)) && copy_variables(frame, variables);
 }
 
+// The standard library's frames do not count: `keep` calls it too.
+bool has_users_frame(PyObject* traceback) {
+  auto* entry = reinterpret_cast<PyTracebackObject*>(traceback);
+  for (; entry != nullptr && PyTraceBack_Check(entry); entry = entry->tb_next) {
+    PyCodeObject* const code = PyFrame_GetCode(entry->tb_frame);
+    const Ref holds_code(reinterpret_cast<PyObject*>(code));
+    if (owner_of(name_of(code)).origin == CodeOwner::kUser) return true;
+  }
+  return false;
+}
+
 // A signal handler may run inside `keep`, and what it raises belongs to the program.
 void pass_on_interruption() {
   auto error = std::make_unique<HeldError>(HeldError::take());
-  const bool is_programs = !error->is_a(PyExc_Exception) || passes_through_user_code(error->traceback());
+  const bool is_programs = !error->is_a(PyExc_Exception) ||
+                           (!error->is_a(PyExc_RecursionError) && has_users_frame(error->traceback()));
   if (!is_programs || PyThread_get_thread_ident() != line_watch.main_thread) return;
   const auto raise = [](void* held) {
     std::unique_ptr<HeldError>(static_cast<HeldError*>(held))->raise();

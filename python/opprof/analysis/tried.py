@@ -9,7 +9,7 @@ from opprof.model import units
 from opprof.model.budget import OPS, Line
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
-from opprof.model.trial import LOST, WON, Trial
+from opprof.model.trial import BROKEN, LOST, WON, Trial
 
 # The kinds of a line's time that other code in its place could save.
 _WORK = (OPS, "native", "python")
@@ -27,7 +27,7 @@ def with_trials(estimates: Iterable[Finding], contents: Contents) -> list[Findin
         if trial is not None and trial.outcome in (WON, LOST):
             by_key[key] = estimate
         elif not estimate.needs_trial:
-            findings.append(estimate if trial is None else replace(estimate, untried=trial.reason))
+            findings.append(estimate if trial is None else _unmeasured(estimate, trial))
     if won := [trial for trial in trials.values() if trial.outcome == WON and trial.program_ns]:
         lines = lines_of(contents)
         findings += filter(None, (_measured(trial, by_key.get(trial.key), lines) for trial in won))
@@ -43,6 +43,11 @@ def work_ns(lines: Iterable[Line], source: str, first_line: int, last_line: int)
         if line.frame.file == file and first_line <= (line.frame.line or 0) <= last_line
         for kind in _WORK
     )
+
+
+def _unmeasured(estimate: Finding, trial: Trial) -> Finding:
+    shown = replace(estimate, code=None, edits=()) if trial.outcome == BROKEN else estimate
+    return replace(shown, untried=trial.reason)
 
 
 def _measured(trial: Trial, estimate: Finding | None, lines: Iterable[Line]) -> Finding | None:

@@ -7,7 +7,7 @@ from opprof.model.file.checks import Range
 from opprof.model.finding import Edit
 from opprof.model.frozen import FrozenDict
 
-WON, LOST, UNTRIED = "won", "lost", "untried"
+WON, LOST, BROKEN, UNTRIED = "won", "lost", "broken", "untried"
 
 
 @dataclass(frozen=True)

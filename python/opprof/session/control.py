@@ -31,6 +31,7 @@ class Control:
         self.settings: Settings = Settings(self._flag_changed)
         self.saving = Saving(self.settings, self.stop, self.use_result)
         self.is_running = False
+        self.is_worker = False  # Its parent started the session.
         self._has_hooks = False
         self._ends_with_its_blocks = False
         self._worker_hooks: WorkerHooks | None = None
@@ -162,7 +163,7 @@ class Control:
     def _prepare_trials(self, is_starting: bool = False) -> None:
         if is_starting and (keeping := sys.modules.get("opprof.trials.keeping")):
             keeping.keeper.forget()
-        if self.settings.value("try_fixes"):
+        if self.settings.value("try_fixes") and not self.is_worker:
             from opprof import _native
 
             with _native.ProfilerTime() if not is_starting else contextlib.nullcontext():
@@ -182,6 +183,7 @@ class Control:
 
 def _profile_worker(flags: Values, parents_output: Output) -> None:
     """Runs first in a new worker, which then saves its own profile however it ends."""
+    control.is_worker = True
     control.saving.is_forked = control.saving.reports_at_exit = False
     control.saving.output = parents_output.for_worker()
     control.settings.options = {**control.settings.options, "output": parents_output.pattern}

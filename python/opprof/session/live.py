@@ -40,15 +40,9 @@ def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile
         from opprof.trials.running import with_fixes_tried
 
         # Trials would disturb a program that is still being measured.
-        return Profile(
-            with_fixes_tried(profile.contents, _native.is_stopped() and _may_spend_time(may_measure))
-        )
+        may_try = _native.is_stopped() and may_measure and not termination.is_terminated
+        return Profile(with_fixes_tried(profile.contents, may_try))
     return profile
-
-
-def _may_spend_time(may_measure: bool) -> bool:
-    """A parent waits for its children, and a launcher kills what it has terminated within seconds."""
-    return may_measure and not (identity.is_child() or termination.is_terminated)
 
 
 def with_first_note(profile: Profile, note: str) -> Profile:
@@ -57,7 +51,8 @@ def with_first_note(profile: Profile, note: str) -> Profile:
 
 def with_limits(contents: Contents, may_measure: bool = True) -> Profile:
     if contents.records:
-        devices = (record.device for record in contents.records)
-        limits = machine.limits(devices, may_measure=_may_spend_time(may_measure))
+        # A parent waits for its children, and a launcher kills what it has terminated within seconds.
+        may_measure &= not (identity.is_child() or termination.is_terminated)
+        limits = machine.limits((record.device for record in contents.records), may_measure=may_measure)
         contents = replace(contents, limits=limits)
     return Profile(contents)

@@ -24,7 +24,8 @@ from opprof.trials import libraries
 MOST_PICKLE_BYTES = 32 << 20
 MOST_ARRAYS = 100_000
 
-_FIELD_TYPES = (MemberDescriptorType, type(collections.namedtuple("Pair", "first second").first))
+# The descriptors of a slot, and of a named tuple's field.
+_FIELD_TYPES = (MemberDescriptorType, type(vars(inspect.ArgInfo)["args"]))
 _PLAIN_TYPES = (slice, range, complex, type(...), collections.OrderedDict, collections.deque)
 _SPARSE_MODULES = tuple(f"scipy.sparse._{format}" for format in ("csr", "csc", "coo", "bsr", "dia"))
 # Where a function is public, if it does not say so itself.
@@ -53,6 +54,11 @@ class Capture(NamedTuple):
     values: Values
     memory: mmap.mmap
     checksums: dict[str, int]
+    spans_of: dict[str, list[Span]]
+
+    def share_memory(self, path: str, other: str) -> bool:
+        spans = self.spans_of[path] + self.spans_of[other]
+        return _size(_joined(spans)) < _size(spans)
 
     @property
     def size_bytes(self) -> int:
@@ -108,7 +114,7 @@ def capture(paths: Iterable[str], scopes: Sequence[Mapping[str, Any]], most_byte
         checksums[path] = zlib.crc32(data)
         for span in spans_of[path]:
             checksums[path] = zlib.crc32(_bytes_at(span), checksums[path])
-    return Capture(values, memory, checksums)
+    return Capture(values, memory, checksums, spans_of)
 
 
 def is_library_module(value: object) -> bool:
@@ -135,15 +141,15 @@ def _attribute(owner: object, name: str) -> Any:
     value = inspect.getattr_static(owner, name, _MISSING)
     if type(value) in _FIELD_TYPES and not issubclass(type(owner), type):
         try:
-            return value.__get__(owner)  # type: ignore[attr-defined]
+            return value.__get__(owner)
         except AttributeError:
             return _MISSING
     if value is _MISSING:
         # Where an `nn.Module` keeps what its `__getattr__` gives.
         for table_name in ("_parameters", "_buffers", "_modules"):
             table = inspect.getattr_static(owner, table_name, None)
-            if type(table) in (dict, collections.OrderedDict) and name in table:  # type: ignore[operator]
-                return table[name]  # type: ignore[index]
+            if type(table) in (dict, collections.OrderedDict) and name in table:
+                return table[name]
     return value
 
 

@@ -80,3 +80,4 @@ class Measured:
 class Failed:
     reason: str  # A clause.
     is_refuted: bool = False  # It ran, and was wrong or slower.
+    is_broken: bool = False  # It raised, so its code must not be shown.

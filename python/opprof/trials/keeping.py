@@ -54,14 +54,16 @@ class Kept:
 
 class Keeper:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self.forget()
-        os.register_at_fork(after_in_child=self._release)
+        os.register_at_fork(after_in_child=self.forget)
 
     def forget(self) -> None:
         self.is_watching = False
         self.spent_ns = 0
-        self._release()
+        self.trials: tuple[Trial, ...] | None = None  # Once they have run.
+        self._lock = threading.Lock()
+        self._kept: dict[tuple[str, int], Kept] = {}
+        self._sources: dict[str, Source | None] = {}
 
     def watch(self) -> None:
         if not self.is_watching:
@@ -87,16 +89,11 @@ class Keeper:
                 self._sources[file] = None
         return self._sources[file]
 
-    def _release(self) -> None:
-        self._kept: dict[tuple[str, int], Kept] = {}
-        self.trials: tuple[Trial, ...] | None = None  # Once they have run.
-        self._sources: dict[str, Source | None] = {}
-
     def _keep(
         self, file: str, line: int, time_ns: int, variables: dict[str, Any], module: dict[str, Any]
     ) -> int:
         """Called just after one of the line's ops. Gives the time at which to call again."""
-        if identity.is_child():
+        if not self.is_watching:
             return _NEVER
         if time_ns < (least_ns := int(self.spent_ns * LEAST_SHARE_OF_COPYING)):
             return least_ns

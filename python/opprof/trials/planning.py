@@ -1,7 +1,7 @@
 """From a rule's `Rewrite` to the code that a trial runs."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from opprof.analysis.fixes import syntax
@@ -9,6 +9,7 @@ from opprof.analysis.fixes.pasting import Paste, Placement, Unusable
 from opprof.model.rewrite import Rewrite
 from opprof.trials.job import RESULT, Candidate, Unit
 from opprof.trials.keeping import Kept, Source
+from opprof.trials.libraries import BUILTINS
 
 
 @dataclass(frozen=True)
@@ -30,19 +31,18 @@ def plans_for(rewrite: Rewrite, source: Source, kept: Kept, calls: float) -> lis
 
 
 def _ways(placement: Placement, kept: Kept, calls: float) -> Iterator[tuple[Candidate, Paste]]:
-    """To leave a loop, what `once` reads must look constant in the source, and be so in each copy."""
+    """To leave a loop, what `once` reads must look constant in the source, and be seen to be so."""
     rewrite, once = placement.rewrite, placement.once
-    values = kept.capture.values
-    inputs = [
-        it
-        for it in (*values.pickles, *values.unkept)
-        if any(syntax.overlap(it, path) for path in placement.inputs)
-    ]
-    has_changed = kept.constant is not None and not kept.constant.issuperset(inputs)
+    inputs = _kept_paths(placement.inputs, kept)
+    is_constant = kept.constant is not None and kept.constant.issuperset(inputs)
     apart = Candidate(
         _units(placement, rewrite.code), rewrite.changes, placement.imports, once, rewrite.after
     )
-    if (loops := placement.loops_to_leave()) and (rewrite.after or not has_changed):
+    loops = placement.loops_to_leave()
+    if not (rewrite.after or is_constant):
+        # They may have changed only between two runs of the loop.
+        loops = [loop for loop in loops if _cannot_change(inputs, loop, kept)]
+    if loops:
         iterables = [ast.unparse(loop.iter) for loop in loops if isinstance(loop, ast.For)]
         # A module's outermost loop is entered once, however long it is.
         is_entered_once = placement.outer[0] is loops[-1]
@@ -50,8 +50,31 @@ def _ways(placement: Placement, kept: Kept, calls: float) -> Iterator[tuple[Cand
         return
     units = _units(placement, f"{once}\n{rewrite.code}") if once else apart.units
     yield replace(apart, units=units, once=""), placement.paste([])
-    if once and not placement.loops and calls > 1 and kept.constant is not None and not has_changed:
+    if once and not placement.loops and calls > 1 and is_constant:
         yield apart, placement.paste_apart()
+
+
+def _kept_paths(paths: Iterable[str], kept: Kept) -> set[str]:
+    """The kept or refused values that hold these paths."""
+    known = (*kept.capture.values.pickles, *kept.capture.values.unkept)
+    return {it for path in paths for it in known if syntax.overlap(it, path)}
+
+
+def _cannot_change(inputs: set[str], loop: ast.stmt, kept: Kept) -> bool:
+    """True if the loop uses only data and libraries, and writes only to memory that is known to be apart."""
+    capture = kept.capture
+    if any(isinstance(node, ast.While | ast.Yield | ast.YieldFrom | ast.Await) for node in ast.walk(loop)):
+        return False
+    written = syntax.paths_written(loop, only_in_place=True)
+    harmless = syntax.names_assigned([loop]) | BUILTINS | {"print"}
+    for path in {*syntax.paths_in([loop]), *written}:
+        holders = _kept_paths([path], kept)
+        is_unknown = not holders and (path in written or path.partition(".")[0] not in harmless)
+        if is_unknown or not holders | inputs <= capture.spans_of.keys():
+            return False
+        if path in written and any(capture.share_memory(it, other) for it in holders for other in inputs):
+            return False
+    return True
 
 
 def _units(placement: Placement, code: str) -> tuple[Unit, ...]:

@@ -18,7 +18,7 @@ from opprof.analysis.tried import work_ns
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Experiment
-from opprof.model.trial import LOST, UNTRIED, WON, Trial
+from opprof.model.trial import BROKEN, LOST, UNTRIED, WON, Trial
 from opprof.session.flags import seconds
 from opprof.system.messages import warn
 from opprof.trials.capture import Values
@@ -38,8 +38,7 @@ LEAST_SAVING_NS = 200_000
 LEAST_FAULTS_A_RUN = 8
 
 _NOT_NOW = (
-    "No fix was tried. That is done only once profiling has stopped, "
-    "and not in a worker or a process that is being terminated."
+    "No fix was tried. That is done once profiling has stopped, unless the process is being terminated."
 )
 
 
@@ -79,11 +78,11 @@ class _Run:
                     progress.show(total - self._left, finding.source or finding.op)
                     trial = self._tried(finding, trial)
                 except _Untried as reason:
-                    trial = replace(trial, reason=f"Not tried: {reason}.")
+                    trial = replace(trial, reason=f"Not measured: {reason}.")
                 except KeyboardInterrupt:
                     # The profile is still worth having.
                     is_interrupted = True
-                    trial = replace(trial, reason="Not tried: the trials were interrupted.")
+                    trial = replace(trial, reason="Not measured: the trials were interrupted.")
                 self._left -= _has_fix(finding)
                 yield trial
 
@@ -111,7 +110,7 @@ class _Run:
                         program_ns=usage.time_ns,
                         changes=plan.candidate.changes,
                         max_error=outcome.max_error,
-                        **{name: round(time_ns) for name, time_ns in saving._asdict().items()},  # type: ignore[arg-type]
+                        **{name: round(time_ns) for name, time_ns in saving._asdict().items()},
                     )
                 )
         if won:
@@ -119,7 +118,9 @@ class _Run:
             order = ("meaning", "precision", "rounding")
             return max(won, key=lambda it: (order.index(it.changes), bool(it.edits), it.saving_ns))
         # The estimate is for the first candidate.
-        if isinstance(first := outcomes[0], Failed) and not first.is_refuted:
+        if isinstance(first := outcomes[0], Failed) and first.is_broken:
+            return replace(trial, outcome=BROKEN, reason=f"Not measured: {first.reason}.")
+        if isinstance(first, Failed) and not first.is_refuted:
             raise _Untried(first.reason)
         return replace(
             trial, outcome=LOST, reason=first.reason if isinstance(first, Failed) else "too small a gain"
@@ -156,7 +157,7 @@ class _Run:
         usages = [self._usage(finding.source or "", plan, calls) for plan in plans]
         fresh_pages = any(usage.faults is None or usage.faults >= LEAST_FAULTS_A_RUN for usage in usages)
         candidates = [plan.candidate for plan in plans]
-        values, memory, _ = kept.capture
+        values, memory = kept.capture.values, kept.capture.memory
         return plans, usages, self._run(candidates, values, memory, kept.settings, calls, fresh_pages)
 
     def _kept_for(self, finding: Finding, file: str, line: int) -> Kept:

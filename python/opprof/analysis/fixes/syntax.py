@@ -103,12 +103,14 @@ def names_assigned(nodes: Iterable[ast.AST]) -> set[str]:
     return names
 
 
-def paths_written(tree: ast.AST) -> set[str]:
+def paths_written(tree: ast.AST, only_in_place: bool = False) -> set[str]:
     """What the code can be seen to rebind or to change in place."""
     targets: list[ast.AST] = []
     for node in ast.walk(tree):
         if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-            targets.append(node)
+            targets += [] if only_in_place and isinstance(node, ast.Name) else [node]
+        elif isinstance(node, ast.AugAssign):
+            targets.append(node.target)
         elif isinstance(node, ast.keyword) and node.arg == "out":
             targets.append(node.value)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -116,7 +118,7 @@ def paths_written(tree: ast.AST) -> set[str]:
             function = node.value.func
             if isinstance(function, ast.Attribute):
                 targets.append(function.value)
-            if path_of(function) != "print":
+            if ast.unparse(function).rpartition(".")[2] not in ("print", "append"):
                 targets += node.value.args[:1]
     paths = set()
     for target in targets:

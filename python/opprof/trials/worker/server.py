@@ -7,7 +7,6 @@ import os
 import pickle
 import resource
 import signal
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -17,12 +16,12 @@ from opprof.trials.job import OUT_OF_TIME, Failed, Job, Measured
 
 
 def serve() -> None:
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     # LAPACK, for one, prints its complaints there.
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):
         job: Job = pickle.load(requests)
         memory = requests.read(sum(span.size for span in job.values.spans))
         began = time.monotonic()
@@ -77,7 +76,8 @@ def _try_in_fork(
                 outcome: Measured | Failed = Failed(OUT_OF_TIME)
             else:
                 signal.setitimer(signal.ITIMER_REAL, limit_s)
-                outcome = trials.run(job.candidates[index], now + min(0.8 * limit_s, (until - now) / left))
+                latest = now + 0.8 * limit_s
+                outcome = trials.run(job.candidates[index], min(latest, now + (until - now) / left), latest)
             pipe.write(pickle.dumps(outcome))
             pipe.flush()
         os._exit(0)

@@ -51,14 +51,18 @@ def elapsed_ns(run: Run, runs: int = 1) -> float:
 
 
 def interleaved(
-    original: Callable[[], Run], rewrite: Callable[[], Run], first_ns: tuple[float, float], until: float
+    original: Callable[[], Run],
+    rewrite: Callable[[], Run],
+    first_ns: tuple[float, float],
+    until: float,
+    latest: float,
 ) -> Times | None:
-    """Each side is a function that readies a run. None if not one round fits before `until`."""
+    """Each side is a function that readies a run. Only a first round may end after `until`."""
     runs_ns = list(first_ns)
     times: tuple[list[float], list[float]] = ([], [])
-    faults = []
+    faults: list[float] = []
     began, round_s = time.monotonic(), sum(first_ns) / 1e9
-    while len(faults) < MOST_ROUNDS and time.monotonic() + round_s < until:
+    while len(faults) < MOST_ROUNDS and time.monotonic() + round_s < (until if faults else latest):
         if len(faults) >= LEAST_ROUNDS and time.monotonic() - began > ROUNDS_NS / 1e9:
             break
         for side in (0, 1) if len(faults) % 2 == 0 else (1, 0):
@@ -76,7 +80,8 @@ def interleaved(
     if not faults:
         return None
     won = statistics.mean(after < before for before, after in zip(*times, strict=True))
-    return Times(*map(statistics.median, (*times, faults)), won, len(faults))  # type: ignore[call-arg]
+    median = statistics.median
+    return Times(median(times[0]), median(times[1]), median(faults), won, len(faults))
 
 
 def _page_faults() -> int:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from opprof.trials.capture import Values
-from opprof.trials.job import Candidate, Failed, Job, Measured, Settings, Times, Unit
+from opprof.trials.job import OUT_OF_TIME, Candidate, Failed, Job, Measured, Settings, Times
 from opprof.trials.worker import comparing
 from opprof.trials.worker.copies import Copy, Owner
 from opprof.trials.worker.sides import CannotRun, ScriptSide, Side
@@ -20,6 +20,8 @@ CHECKED_TRIPS = 3
 MOST_TRIPS = 100_000
 # A first run includes a library's setup, so it decides only against a far slower fix.
 HOPELESS_RATIO, HOPELESS_NS = 5, 100_000_000
+# A run this long can stand alone, if there is no time for another.
+LONG_RUN_NS = 1_000_000_000
 
 
 class Checked(NamedTuple):
@@ -38,12 +40,13 @@ class Trials:
         self._originals: dict[tuple[str, int], Checked] = {}
         self._imports_ns: dict[str, float] = {}
 
-    def run(self, candidate: Candidate, until: float) -> Measured | Failed:
+    def run(self, candidate: Candidate, until: float, latest: float) -> Measured | Failed:
+        """It aims to end by `until`, and is killed soon after `latest`."""
         reasons = []
         with _settings_of(self._job.settings):
-            for index, unit in enumerate(candidate.units):
+            for index in range(len(candidate.units)):
                 try:
-                    return self._measure(candidate, index, unit, until)
+                    return self._measure(candidate, index, until, latest)
                 except CannotRun as reason:
                     reasons.append(str(reason))
                 except comparing.Differs as how:
@@ -51,11 +54,11 @@ class Trials:
                 except MemoryError:
                     return Failed("it needed more memory than a trial may take")
                 except Exception as error:  # Whatever the code under trial raises.
-                    return Failed(f"the fix raised {_described(error)}")
+                    return Failed(f"the fix raised {_described(error)}", is_broken=True)
         return Failed(reasons[-1])
 
-    def _measure(self, candidate: Candidate, index: int, unit: Unit, until: float) -> Measured | Failed:
-        kept = self._job.values
+    def _measure(self, candidate: Candidate, index: int, until: float, latest: float) -> Measured | Failed:
+        kept, unit = self._job.values, candidate.units[index]
         if candidate.setup is None:
             original = Side(kept, unit.original)
             rewrite = Side(kept, unit.rewrite, candidate.imports, candidate.once, candidate.after)
@@ -86,12 +89,16 @@ class Trials:
         sides = [_readier(side, copy, changes_inputs) for side in (original, rewrite)]
         fresh = None
         if self._job.fresh_pages:
-            fresh = interleaved(sides[0], sides[1], first_ns, (time.monotonic() + until) / 2)
+            fresh = interleaved(
+                sides[0], sides[1], first_ns, *((time.monotonic() + end) / 2 for end in (until, latest))
+            )
             set_allocator(hands_pages_back=False)
-        # If no further run fits, the first ones are all there is.
-        warm = interleaved(sides[0], sides[1], first_ns, until) or Times(*first_ns, 0, 1, rounds=0)
+        if (warm := interleaved(sides[0], sides[1], first_ns, until, latest)) is None:
+            if first_ns[0] < LONG_RUN_NS:
+                return Failed(OUT_OF_TIME)
+            warm = Times(*first_ns, 0, 1, rounds=0)
         if has_gradient:
-            both = interleaved(_with_backward(sides[0]), _with_backward(sides[1]), first_ns, until)
+            both = interleaved(_with_backward(sides[0]), _with_backward(sides[1]), first_ns, until, latest)
             if both is not None and both.rewrite_ns > both.original_ns:
                 return Failed("the fix slowed the backward pass by more than it saved", is_refuted=True)
 
@@ -170,7 +177,8 @@ def _with_backward(readied: Callable[[], Run]) -> Callable[[], Run]:
     def both(run: Run) -> None:
         if results := list(filter(_needs_gradient, comparing.leaves(run()))):
             # The graph of what was done once is needed again.
-            sum(result.sum().abs() for result in results).backward(retain_graph=True)
+            total: Any = sum(result.sum().abs() for result in results)
+            total.backward(retain_graph=True)
 
     def readied_with_backward() -> Run:
         run = readied()
@@ -207,7 +215,7 @@ def _described(error: Exception) -> str:
 def _settings_of(settings: Settings) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if settings.pool_threads:
-            from threadpoolctl import threadpool_limits
+            from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
             stack.enter_context(threadpool_limits(settings.pool_threads))
         if settings.torch_threads and (torch := sys.modules.get("torch")):
