@@ -99,7 +99,10 @@ class Change:
 
 @dataclass(frozen=True)
 class PartChanges:
-    """One phase of one configuration of llama.cpp. `settings` says which, as in "tg16, 2 threads"."""
+    """One phase of one configuration of llama.cpp. `settings` says which, as in "tg16, 2 threads".
+
+    PyTorch's prefill and decoding are parts too, with no settings or rows.
+    """
 
     phase: str
     settings: str
@@ -143,7 +146,7 @@ class Changes:
     old_name: str = ""
     new_name: str = ""
     in_turns: bool = False
-    parts: tuple[PartChanges, ...] = ()  # For ggml's graphs.
+    parts: tuple[PartChanges, ...] = ()
     about: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...] = ()  # A title, and each side's texts.
 
     @property

@@ -142,3 +142,36 @@ def test_a_merge_lists_what_each_process_said_once():
 
     pooled = merge(run(0, "one"), run(1, "two"), run(2, "one"))
     assert about_of(pooled.contents) == {"Build": ["one", "two"], "Command": ["chat.py -- 3"]}
+
+
+def generating(tokens, token_ms):
+    """A PyTorch model whose one op takes 40 ms for the prompt."""
+    generation = {"models": ["m"], "prompt_tokens": 8, "prefill_ns": 40 * MS}
+    generation |= {"timed_tokens": tokens, "decode_ns": tokens * token_ms * MS}
+    stages = (("prefill", 1, 40), ("decode", tokens, tokens * token_ms))
+    return made(
+        *(
+            row("linear", n, ms * MS, library="torch", scope=["m"], labels={"stage": s})
+            for s, n, ms in stages
+        ),
+        session={"thread": 1},
+        threads=[{"id": 1}],
+        models=[{"thread": 1, "generation": generation}],
+    )
+
+
+def test_a_pytorch_models_prefill_and_decoding_are_compared():
+    found = diff(*([generating(20, ms * factor) for factor in NOISE] for ms in (10, 5)))
+    assert speeds(found) == {("prefill", ""): (200, 200), ("decode", ""): pytest.approx((100, 200), rel=1e-3)}
+    assert [time.verdict for time in found.token_times] == ["same", "faster"]
+    assert "Decode 100.0 to 200.0 tokens/s" in words(printed(found)) and "linear 21 21" in words(
+        printed(found)
+    )
+
+
+def test_a_step_of_decoding_holds_no_prefill():
+    step = subtract(generating(20, 5), generating(10, 5), steps=10)
+    assert [(r.labels["stage"], r.calls, r.total_ns) for r in step.records] == [("decode", 1, 5 * MS)]
+    assert (
+        step.notes[-1] == "Left out, as it holds for a whole run only: the model's steps and tokens a second."
+    )

@@ -7,7 +7,7 @@ from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.compare.common_ground import common_ground
 from opprof.analysis.compare.merge_notes import LEFT_OUT, MERGED, differing_flags, differing_kinds, listed
 from opprof.analysis.compare.moved_lines import new_sources
-from opprof.analysis.compare.token_speeds import part_name, token_time
+from opprof.analysis.compare.token_speeds import model_speeds, part_name, token_time
 from opprof.analysis.compare.verdicts import SPEEDS_RISK, TOTAL_RISK, WALL_RISK, Verdicts, may_wait_for_gil
 from opprof.analysis.compare.wall_time import RunTime, run_times
 from opprof.analysis.configurations import paired_parts
@@ -90,10 +90,9 @@ def _parts(
     new_runs: Sequence[int | None],
     verdicts: Verdicts,
 ) -> tuple[PartChanges, ...]:
-    if not any(r.name == GRAPH and "phase" in r.labels for side in (old, new) for r in side.records):
-        return ()
-    pairs, parts = paired_parts(old, new), []
-    for key, (before, after) in pairs.items():
+    has_phases = any(r.name == GRAPH and "phase" in r.labels for side in (old, new) for r in side.records)
+    parts = model_speeds(old, new)
+    for key, (before, after) in (paired_parts(old, new) if has_phases else {}).items():
         phase, settings = key[0], part_name(key, before, after)
         time = token_time(": ".join(filter(None, (phase, settings))), before, after, old_runs, new_runs)
         sides = (

@@ -28,6 +28,7 @@ MAIN = "main"
 _POOLED_SECTIONS = {"records", "meta", "flags", "session", "notes", "threads", "frames", "group_by", "extra"}
 # These keys of `meta` describe one process, so they are not shared even if all processes agree.
 _PER_PROCESS_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
+_SECTION_WORDS = {"models": "the model's steps and tokens a second"}
 _THREAD, _LABELS = Record._fields.index("thread"), Record._fields.index("labels")
 
 
@@ -193,11 +194,13 @@ def shared_cache(parts: Sequence[Contents]) -> CacheModel | None:
     return parts[0].cache if all(part.cache == parts[0].cache for part in parts) else None
 
 
-def left_out_notes(parts: Sequence[Contents], result: Contents) -> list[str]:
+def left_out_notes(
+    parts: Sequence[Contents], result: Contents, extent: str = "one process or machine"
+) -> list[str]:
     """Names the sections that `result` lacks. An unknown one is dropped, as it may index the records."""
     optional = [item.name for item in fields(Contents) if item.name not in _POOLED_SECTIONS]
     names = {name for name in optional if any(getattr(p, name) for p in parts) and not getattr(result, name)}
     names.update(*(part.extra.keys() - result.extra.keys() for part in parts))
     if not names:
         return []
-    return [f"{LEFT_OUT}{listed(sorted(names))}."]
+    return [f"{LEFT_OUT}{extent} only: {listed([_SECTION_WORDS.get(name, name) for name in sorted(names)])}."]

@@ -11,7 +11,7 @@ MERGED = "Merged from "
 MISSING = "Missing: "
 _EARLY = "Perhaps left from an earlier run: "
 
-LEFT_OUT = "Left out, as it holds for one process or machine only: "
+LEFT_OUT = "Left out, as it holds for "
 
 _TIMING_FLAGS = ("warmup", "rerun", "sync", "flush_cache")
 

@@ -17,6 +17,7 @@ from opprof.model.contents import Contents, Session, Thread
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import is_imported_row
 from opprof.model.kernel_names import short_name
+from opprof.model.model_run import STAGE
 from opprof.model.op import sum_if_known
 from opprof.model.processes import SELECTION, processes_of
 from opprof.model.record import Record
@@ -36,6 +37,9 @@ _KEPT_META = ("producer", "program", "hooks", ABOUT, SELECTION)
 
 # The ways to split an op's records, finest first.
 _DETAILS = (("stack", "scope", "size_class", "shape"), ("size_class",))
+
+# A layer's call for a prompt is not like its call for one token, nor a forward pass like a backward one.
+_LABELS_KEPT_APART = ("rank", "phase", STAGE)
 
 _MISMATCHES = {
     "only_in_long": "Only in the long run, and counted whole",
@@ -105,7 +109,12 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
     ]
     return replace(
         step,
-        notes=(*notes, *left_out_notes([replace(c, samples=None, scopes=None) for c in (long, short)], step)),
+        notes=(
+            *notes,
+            *left_out_notes(
+                [replace(c, samples=None, scopes=None) for c in (long, short)], step, "a whole run"
+            ),
+        ),
     )
 
 
@@ -184,7 +193,7 @@ def _pairs(more: _Side, fewer: _Side) -> list[tuple[_Side, _Side]]:
 def _split(side: _Side, details: tuple[str, ...]) -> dict[Hashable, _Side]:
     parts: dict[Hashable, list[Record]] = {}
     for record in side.records:
-        key = record.labels.get("rank"), *(getattr(record, detail) for detail in details)
+        key = *map(record.labels.get, _LABELS_KEPT_APART), *(getattr(record, detail) for detail in details)
         parts.setdefault(key, []).append(record)
     return {key: _Side(records, side.runs) for key, records in parts.items()}
 

@@ -1,11 +1,15 @@
-"""Tokens a second on two sides, for each phase of each configuration."""
+"""Tokens a second on two sides, for each phase of llama.cpp's configurations and of PyTorch's generation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from opprof.analysis.configurations import TEST, Part, PartKey, settings_phrase
 from opprof.analysis.graphs import graph_totals
-from opprof.model.changes import Change, Side, Verdict, change_of
+from opprof.analysis.model_figures import generation_of
+from opprof.model.changes import Change, PartChanges, Side, Verdict, change_of
+from opprof.model.contents import Contents
+from opprof.model.model_run import DECODE, PREFILL, Generation, ModelRun
+from opprof.model.processes import processes_of
 from opprof.model.record import Record
 
 Runs = Sequence[int | None]
@@ -31,7 +35,34 @@ def token_time(
     totals = [graph_totals(part.contents) for part in (old, new) if part is not None]
     # An older profile has only the time inside graphs.
     by_bench = all(some is not None and some.bench_ns is not None for some in totals)
-    sides = _token_times(old, old_runs, by_bench), _token_times(new, new_runs, by_bench)
+    return _change(name, _token_times(old, old_runs, by_bench), _token_times(new, new_runs, by_bench))
+
+
+def model_speeds(old: Contents, new: Contents) -> list[PartChanges]:
+    """Those that both sides have. An older profile has none, though its program generated too."""
+    parts = []
+    for stage, rate in ((PREFILL, "prefill_tokens_per_second"), (DECODE, "decode_tokens_per_second")):
+        sides = [
+            [1e9 / speed for run in _generations(side) if (speed := getattr(run, rate))]
+            for side in (old, new)
+        ]
+        if all(sides):
+            parts.append(PartChanges(stage, "", _change(stage, *sides), ()))
+    return parts
+
+
+def _generations(contents: Contents) -> list[Generation]:
+    """One for each run."""
+    run_of = {process.thread: process.run for process in processes_of(contents)}
+    models: dict[int | None, list[ModelRun]] = {}
+    for model in contents.models or ():
+        models.setdefault(run_of.get(model.thread), []).append(model)
+    return list(
+        filter(None, (generation_of(replace(contents, models=tuple(some))) for some in models.values()))
+    )
+
+
+def _change(name: str, *sides: Sequence[float]) -> Change | None:
     if not any(sides):
         return None
     verdict: Verdict = "too noisy" if all(sides) else "added" if sides[1] else "removed"

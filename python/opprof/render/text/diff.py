@@ -68,7 +68,10 @@ def _every_row(changes: Changes) -> Sequence[Change]:
 
 
 def _is_by_part(changes: Changes) -> bool:
-    return len(changes.parts) > 1 and changes.by not in ("phase", *CONFIGURATION_LABELS)
+    return sum(bool(part.rows) for part in changes.parts) > 1 and changes.by not in (
+        "phase",
+        *CONFIGURATION_LABELS,
+    )
 
 
 def _parts_by_row(changes: Changes) -> dict[int, str]:
