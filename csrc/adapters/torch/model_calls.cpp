@@ -38,7 +38,7 @@ void ModelCalls::enter(const char* model) {
   model_ = model;
   stage_ = Stage::kNone;
   sequence_ = -1;
-  mode_.reset();
+  mode_epoch_ = 0;
 }
 
 void ModelCalls::note_nodes(int64_t sequence) {
@@ -49,8 +49,12 @@ void ModelCalls::note_nodes(int64_t sequence) {
   if (++unreported_nodes_ < kNodesInLot) return;
   const ModelHost* const host = model_host.load();
   if (host == nullptr) return;
-  if (!mode_) mode_ = host->running_mode();
-  opprof_add_graph_nodes(model_, mode_->is_training ? 1 : 0, mode_->callers_stack,
+  // Two sessions may meet with no op between a model's calls.
+  if (const uint32_t epoch = opprof_epoch(); std::exchange(mode_epoch_, epoch) != epoch) {
+    mode_ = host->running_mode();
+    note_step_may_begin();
+  }
+  opprof_add_graph_nodes(model_, mode_.is_training ? 1 : 0, mode_.callers_stack,
                          std::exchange(unreported_nodes_, 0));
 }
 

@@ -92,7 +92,8 @@ class ModelCalls {
   int64_t sequence_ = -1;
   const char* nodes_model_ = nullptr;
   int64_t unreported_nodes_ = 0;
-  std::optional<ModelMode> mode_;
+  ModelMode mode_;
+  uint32_t mode_epoch_ = 0;  // 0 until the mode of this call is known
 };
 
 }  // namespace opprof::pytorch

@@ -61,7 +61,7 @@ bool is_plain_tensor(const at::Tensor& tensor) {
   constexpr c10::DispatchKeySet kWrappers({c10::DispatchKey::Python, c10::DispatchKey::Functionalize,
                                            c10::DispatchKey::FuncTorchGradWrapper,
                                            c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::ZeroTensor});
-  return tensor.defined() && (tensor.key_set().raw_repr() & kWrappers.raw_repr()) == 0 &&
+  return tensor.defined() && (tensor.key_set().raw_repr() & c10::DispatchKeySet(kWrappers).raw_repr()) == 0 &&
          tensor.has_storage() && (tensor.is_cpu() || tensor.is_cuda()) && !tensor.is_nested();
 }
 

@@ -72,8 +72,10 @@ void note_saved(const opprof_block& block) { opprof_block_used(&block, 0); }
 void note_roles(const at::Tensor& tensor, const RunningOp& running) {
   if (is_parameter(tensor)) {
     note_use(tensor, OPPROF_MEMORY_PARAMETER, running);
-    if (running.is_optimizer && is_plain_tensor(tensor.grad()))
-      note_use(tensor.grad(), OPPROF_MEMORY_GRADIENT, running);
+    if (!running.is_optimizer) return;
+    // Tensor::grad may warn.
+    const at::Tensor& gradient = tensor.unsafeGetTensorImpl()->grad();
+    if (is_plain_tensor(gradient)) note_use(gradient, OPPROF_MEMORY_GRADIENT, running);
   } else if (running.is_optimizer && !tensor.requires_grad()) {
     note_use(tensor, OPPROF_MEMORY_OPTIMIZER_STATE, running);
   }
@@ -111,21 +113,26 @@ std::unique_ptr<at::ObserverContext> on_use_begin(const at::RecordFunction& func
 
 void note_saved_tensors(const Uses& uses, c10::ArrayRef<c10::IValue> results) {
   bool has_node = false;
+  for_each_plain_tensor(results,
+                        [&](const at::Tensor& result) { has_node = has_node || result.requires_grad(); });
+  if (!has_node) return;
   bool has_alias = false;
   for_each_plain_tensor(results, [&](const at::Tensor& result) {
-    has_node = has_node || result.requires_grad();
     const auto alias =
         std::ranges::find(uses.operands, result.storage().unsafeGetStorageImpl(), &Operand::storage);
-    const bool is_new = alias == uses.operands.end();
-    const bool is_in_place = !is_new && alias->tensor._unsafe_get_target() == result.unsafeGetTensorImpl();
-    has_alias = has_alias || !is_new;
-    if (is_new ? !result.is_view() && result.storage().use_count() > 1
-               : is_in_place && result.storage().use_count() > alias->storage_references) {
-      note_saved(block_of(result, OPPROF_MEMORY_SAVED));
+    bool is_saved = false;
+    if (alias == uses.operands.end()) {
+      // The caller and the callback each refer to a new result.
+      is_saved = !result.is_view() && (result.storage().use_count() > 1 || result.use_count() > 2);
+    } else {
+      has_alias = true;
+      is_saved = alias->tensor._unsafe_get_target() == result.unsafeGetTensorImpl() &&
+                 result.storage().use_count() > alias->storage_references;
     }
+    if (is_saved) note_saved(block_of(result, OPPROF_MEMORY_SAVED));
   });
   // A view refers to its base, and the callback to what an op changed in place.
-  if (!has_node || has_alias) return;
+  if (has_alias) return;
   for (const Operand& operand : uses.operands) {
     if (operand.tensor.use_count() > operand.references) note_saved(operand.block);
   }
@@ -135,8 +142,9 @@ void on_use_end(const at::RecordFunction& function, at::ObserverContext* context
   const auto* const uses = static_cast<Uses*>(context);
   if (uses != nullptr && uses->is_accumulation) {
     accumulates_gradient = false;
-  } else if (accumulates_gradient) {
-    // The node keeps the new gradient, a copy of it, or its sum with the old one.
+  } else if (accumulates_gradient && !is_in_optimizer_step()) {
+    // The node keeps the new gradient, a copy of it, or its sum with the old one. Its hook may step an
+    // optimiser.
     for_each_plain_tensor(function.outputs(),
                           [](const at::Tensor& result) { note_use(result, OPPROF_MEMORY_GRADIENT, {}); });
   } else if (uses != nullptr) {

@@ -1,6 +1,6 @@
 """Figures for a model as a whole: its operations against the machine's peak, its tokens and its steps."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from opprof.analysis.roofline.evaluator import MOST_SHARE, done_flops, peak_dtyp
 from opprof.analysis.traits import threads_of
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
-from opprof.model.model_run import PREFILL, STAGE, Generation, ModelRun, Step
+from opprof.model.model_run import STAGE, Generation, ModelRun, Step
 from opprof.model.record import Record
 
 # A CPU's peak is not measured for narrower types.
@@ -51,7 +51,7 @@ def _arithmetic(contents: Contents, device: str | None, records: Sequence[Record
     limits = contents.limits and contents.limits.of(device)
     if not limits or not working or not time_ns:
         return unjudged
-    at_peak_ns: dict[str, float] = Counter()
+    at_peak_ns: dict[str, float] = defaultdict(float)
     for record in working:
         dtype = peak_dtype(record, limits) or _FALLBACK_DTYPE
         if (peak := limits.flops_per_second(dtype, threads_of(record))) is None:
@@ -92,7 +92,7 @@ def with_settled_stages(contents: Contents) -> Contents:
 
     def settled(record: Record) -> Record:
         labels = record.labels
-        if labels.get(STAGE) != PREFILL or record.library != "torch" or generating.intersection(record.scope):
+        if STAGE not in labels or record.library != "torch" or generating.intersection(record.scope):
             return record
         if labels not in unstaged:
             unstaged[labels] = FrozenDict({name: value for name, value in labels.items() if name != STAGE})

@@ -66,6 +66,8 @@ def memory_rows(
     key = None if by is None else str(by).lower()
     if key is not None and key not in GROUP_KEYS:
         raise UsageError(f"cannot group the memory report by {by!r}; give one of {', '.join(GROUP_KEYS)}.")
+    if key == "module" and not records:
+        raise UsageError("only a whole profile knows its layers' classes; use 'opprof report --by module'.")
     name_of = site_namer(key, records)
     groups: dict[tuple[str, str | None, str], list[Site]] = {}
     for usage in devices:

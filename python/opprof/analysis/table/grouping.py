@@ -25,6 +25,8 @@ def grouped(contents: Contents, key: str) -> Contents:
     if key == "worker" and key not in valid and "graph_thread" in valid:
         key = "graph_thread"  # ggml's threads had that label before it was kept for processes.
     matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
+    if not matches and key == "kind" and contents.memory is not None:
+        raise UsageError("ops have no kind. For memory by kind, use report_memory or 'opprof allocs'.")
     if not matches:
         raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(printable, valid))}.")
     if matches[0] == "shape" and _shapes_were_off(contents):

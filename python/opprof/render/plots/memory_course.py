@@ -49,8 +49,14 @@ def _draw_steps(axes: "Axes", usage: Usage) -> None:
 
 
 def _draw_peak(axes: "Axes", usage: Usage) -> None:
-    rows = [row for row in memory_rows([usage]) if row.at_peak_bytes]
-    names = [label(f"{row.name} {os.path.basename(row.source)}", 36) for row in rows[:_MOST_SITES]]
+    by = "kind" if any(site.kind for site in usage.sites) else None
+    rows = sorted(
+        (row for row in memory_rows([usage], by=by) if row.at_peak_bytes), key=lambda row: -row.at_peak_bytes
+    )
+    names = [
+        label(row.name if by else f"{row.name} {os.path.basename(row.source)}", 36)
+        for row in rows[:_MOST_SITES]
+    ]
     sizes = [float(row.at_peak_bytes) for row in rows[:_MOST_SITES]]
     if others := rows[_MOST_SITES:]:
         names.append(units.counted(len(others), "other"))

@@ -29,12 +29,13 @@ def as_tree(view: View, table: Table, branches: Sequence[Branch]) -> Table:
             columns["Own%"] = [units.percent(view.share(time_ns)) if time_ns else "" for time_ns in own_ns]
     # A line, a shape or a first call would be repeated under each scope around its own.
     is_leaf = [len(branch.own_records) == len(branch.op.records) for branch in branches]
-    late = [title for title in ("FileName", "Ops") if title in columns]
+    # The names need the room more than these do.
+    late = [title for title in ("Class", "Headroom", "Count", "FileName", "Ops") if title in columns]
     return replace(
         table,
         columns=columns,
         texts=[title for title in columns if title == "Class" or title in table.texts],
-        kept_first=[title for title in ("Own%", "Rate", "Class", *table.kept_first) if title in columns],
+        kept_first=[title for title in ("Own%", "Rate", *table.kept_first) if title in columns],
         optional=[
             kept
             for titles in (*([title] for title in late), *table.optional)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opprof.analysis.findings.replays import replay, specimens_of
-from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.search import LEAST_SHARE_OF_OP, Search
 from opprof.analysis.findings.sites import costliest_first
 from opprof.model import units
 from opprof.model.finding import Finding
@@ -14,18 +14,11 @@ from opprof.model.record import HOST_DEVICE
 _CONVOLUTION, _NORM, _POOL = "aten::convolution", "aten::native_batch_norm", "aten::max_pool2d_with_indices"
 # The part of each op's time that is saved. A convolution no longer reorders its image and its result, and
 # pooling gets a vectorised kernel.
-_SAVED = {
-    _CONVOLUTION: 0.15,
-    "aten::convolution_backward": 0.05,
-    _POOL: 0.8,
-    "aten::max_pool2d_with_indices_backward": 0.0,
-    _NORM: 0.0,
-    "aten::native_batch_norm_backward": 0.0,
-}
+_SAVED = {_CONVOLUTION: 0.15, _POOL: 0.8, _NORM: 0.0}
 # With fewer channels, a vector has nothing to fill it.
 _LEAST_CHANNELS = 16
 # Below this part of those ops' time, the gain on one processor may be a loss on another.
-_SURE_SAVING = 0.2
+_SURE_SAVING = 0.17
 
 _CHANGE = """
 def change(op, arguments):
@@ -41,12 +34,17 @@ def find(search: Search) -> Iterator[Finding]:
         return
     if sum((specimen.arguments[0].shape or ())[1] >= _LEAST_CHANNELS for specimen in convolutions) < 2:
         return
-    sites = [site for site in search.sites if site.name in _SAVED and site.record.device == HOST_DEVICE]
+    sites = [
+        site
+        for site in search.sites
+        if site.name.removesuffix("_backward") in _SAVED and site.record.device == HOST_DEVICE
+    ]
     time_ns = sum(site.time_ns for site in sites)
-    saving_ns = sum(_SAVED[site.name] * site.time_ns for site in sites)
-    # Only the forward ops are claimed: the gain is a small part of the rest.
+    saving_ns = sum(_SAVED.get(site.name, 0) * site.time_ns for site in sites)
+    # The backward kernels are slower with channels last on some processors, so training needs a trial.
+    is_training = any(site.name not in _SAVED for site in sites)
     forward = costliest_first([site for site in sites if site.name == _CONVOLUTION])
-    if not forward or not (claim := search.claim(forward, max(saving_ns, _SURE_SAVING * time_ns))):
+    if not forward or not (claim := search.claim(forward, max(saving_ns, LEAST_SHARE_OF_OP * time_ns))):
         return
     advice = "Put the channels last, which spares reordering them for each op. The last bits may differ."
     evidence = (
@@ -56,13 +54,13 @@ def find(search: Search) -> Iterator[Finding]:
         claim.finding("channels_last", evidence, advice, for_caller=advice),
         saving_ns=round(saving_ns),
         code="model = model.to(memory_format=torch.channels_last)",
-        needs_trial=saving_ns < _SURE_SAVING * time_ns,
+        needs_trial=is_training or saving_ns < _SURE_SAVING * time_ns,
         experiment=replay(
             specimens,
             _CHANGE,
             time_ns,
             batched=lambda _: (0,),
-            has_backward=any(site.name.endswith("backward") for site in sites),
+            has_backward=is_training,
         ),
     )
 

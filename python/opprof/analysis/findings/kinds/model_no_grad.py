@@ -11,7 +11,7 @@ from opprof.model.finding import Finding
 from opprof.model.model_run import Graph
 
 # What it takes to make a node, save its tensors and free it again, with cold caches.
-_NODE_NS = 3_000
+_NODE_NS = 5_000
 _LEAST_UNUSED = 0.8
 _NODE_NAME = re.compile(r"\w+Backward\d*|torch::autograd::CopySlices")
 
