@@ -186,6 +186,13 @@ TEST_CASE_FIXTURE(AutoRig, "auto leaves alone an op whose runs would not fit") {
   CHECK(repeater.log.text == "");
 }
 
+TEST_CASE_FIXTURE(AutoRig, "auto reruns an op whose first call alone was too slow to fit") {
+  FakeRepeater repeater(clock, {100});
+  run_repeated(op("add"), 60 * kMs, repeater);
+  for (int call = 0; call < 2; ++call) run_repeated(op("add"), 100, repeater);
+  CHECK(repeater.runs == 5);
+}
+
 TEST_CASE_FIXTURE(AutoRig, "auto gives up on an op whose runs keep failing") {
   FakeRepeater repeater(clock, {10 * kMs});
   bool throws = false;

@@ -98,7 +98,12 @@ void Call::run_within_allowance(Repeater& repeater) {
     awaits_estimate_ = !history->estimate_ns;
     if (!history->estimate_ns) return;
     allowance_ns = budget.allowance_ns(*history, session_.wall_ns());
-    if (allowance_ns <= 0 || allowance_ns / (warmup + 1) < *history->estimate_ns) return;
+    if (allowance_ns <= 0) return;
+    if (allowance_ns / (warmup + 1) < *history->estimate_ns) {
+      // One slow call must not bar the op for good. On a device, asking again would take a wait.
+      awaits_estimate_ = !is_on_device() && history->runs.runs.get() == 0;
+      return;
+    }
     past = *history;
   }
 
