@@ -1,7 +1,7 @@
-"""On a real GPU: opprof's device times against those of `cupyx.profiler.benchmark`.
+"""On a real GPU: opprof's event times against those of `cupyx.profiler.benchmark`.
 
 That starts each run on an idle device, as `sync` does, so both hold the launch's latency. Reruns are queued
-behind one another and hide it, so their ratio is given without a target.
+behind a hold and leave it out, so their ratio is given without a target.
 """
 
 import statistics
@@ -57,7 +57,7 @@ def compare(case: str, rounds: int, side: int | None = None) -> Comparison:
         return float(benchmark(run, n_repeat=CALLS, n_warmup=3).gpu_times.mean()) * 1e9
 
     def opprof_ns(calls: int, **flags: int) -> float:
-        with profiler.profile(**flags):
+        with profiler.profile(gpu_timer="events", **flags):
             for _ in range(calls):
                 run()
         ops = profiler.result().ops

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/call/auto_rerun.h"
+#include "core/call/stream_ends.h"
 #include "core/embedder.h"
 #include "core/file/snapshot.h"
 #include "core/options.h"
@@ -68,6 +69,9 @@ class Session {
 
   // From now on, a relay is recorded only after the device calls inside it have finished.
   void expect_devices() { expects_devices_.set(true); }
+
+  // From now on, `sync` waits for an op's stream and not for its whole device.
+  void expect_collectives() { expects_collectives_.set(true); }
 
   // While a graph is being captured, on whichever stream, no call synchronises or is rerun.
   void set_capturing(bool is_capturing) { is_capturing_.set(is_capturing); }
@@ -153,6 +157,7 @@ class Session {
     RecordTable ended_records;
     ThreadSummary ended_threads;
     AutoRerun auto_rerun;
+    std::map<uint64_t, int> expired_holds;  // in a row, by rerun key
     std::map<std::pair<DeviceId, int>, Peek> peeks;
     std::vector<std::string> notes;
     std::set<std::string> failed_devices;
@@ -194,6 +199,7 @@ class Session {
   Options options_;
   SingleWriter<State> state_{State::kStopped};
   SingleWriter<bool> expects_devices_;
+  SingleWriter<bool> expects_collectives_;
   SingleWriter<bool> is_capturing_;
   SingleWriter<bool> has_native_scopes_;
   SingleWriter<Embedder*> embedder_;
@@ -204,6 +210,7 @@ class Session {
 
   std::mutex mutex_;
   Epoch current_;
+  StreamEnds stream_ends_;  // not in the epoch, which a forked child clears without its devices
   std::vector<ThreadState*> threads_;
   std::vector<Device*> devices_;
   Interner<OpName> ops_{UINT32_MAX};
@@ -212,6 +219,7 @@ class Session {
   Interner<std::string> counters_{UINT16_MAX};
   PathInterner<Label> labels_;
   std::map<std::string, SectionWriter> sections_;
+  OpId between_ops_ = 0;
   const CounterId page_faults_counter_ = counters_.intern("page_faults");
   const CounterId watched_calls_counter_ = counters_.intern("page_fault_calls");
 };

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -20,6 +22,12 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// While it lives, a stream starts none of the work that was queued after it was made.
+class Hold {
+ public:
+  virtual ~Hold() = default;
+};
+
 // Where ops run. The core times, allocates and copies only through this interface, from any thread.
 // What is not noexcept may throw DeviceError.
 class Device {
@@ -34,6 +42,22 @@ class Device {
   virtual void discard(Stamp /*stamp*/) noexcept {}
   virtual bool has_reached(Stamp /*stamp*/) { return true; }
 
+  // The stamps around a run's work.
+  virtual Stamp begin_span(Stream stream) { return stamp(stream); }
+  virtual Stamp end_span(Stream stream, Stamp /*begun*/) { return stamp(stream); }
+
+  // Whether a span goes on while its stream waits for the host, as one between two events does.
+  virtual bool spans_include_idle() const { return false; }
+
+  // It ends by itself after a short time, so a wait for the stream cannot deadlock. Null if it cannot be had.
+  virtual std::unique_ptr<Hold> hold(Stream /*stream*/) { return nullptr; }
+
+  // Whether the stream has work that has not ended.
+  virtual bool is_busy(Stream /*stream*/) { return false; }
+
+  // Whether each thread means a stream of its own by this handle.
+  virtual bool is_per_thread(Stream /*stream*/) const { return false; }
+
   // Both must have been reached.
   virtual int64_t elapsed_ns(Stamp start, Stamp end) = 0;
 
@@ -47,6 +71,9 @@ class Device {
 
   // A stream that neither waits for the program's nor holds them up.
   virtual Stream private_stream() { return nullptr; }
+
+  // How much can be taken without putting the program at risk, if that is known.
+  virtual std::optional<size_t> spare_bytes() noexcept { return std::nullopt; }
 
   // Null if the memory cannot be had without putting the program at risk.
   virtual void* allocate(size_t bytes) noexcept = 0;

@@ -24,9 +24,16 @@ constexpr Status kNoDevice = 100;
 constexpr Status kNotReady = 600;
 constexpr Status kWouldJoinCapture = 906;
 constexpr unsigned kTimingEvent = 0;
+constexpr uintptr_t kPerThreadStream = 2;
 constexpr unsigned kNonBlockingStream = 1;
 constexpr int kNotCapturing = 0;
 constexpr int kRelaxedCapture = 2;
+
+// Without it, each HIP event writes back and invalidates the caches.
+constexpr unsigned kHipEventWithoutFence = 0x20000000;
+
+using HostFunction = void (*)(void*);
+using HipCallback = void (*)(Stream, Status, void*);
 
 struct Attributes {
   int l2_bytes;
@@ -53,6 +60,7 @@ constexpr Attributes kHipAttributes{19, 60, 59};
   X(elapsed_ms, cuEventElapsedTime, hipEventElapsedTime, (float*, Event, Event))                          \
   X(create_stream, cuStreamCreate, hipStreamCreateWithFlags, (Stream*, unsigned))                         \
   X(synchronize_stream, cuStreamSynchronize, hipStreamSynchronize, (Stream))                              \
+  X(query_stream, cuStreamQuery, hipStreamQuery, (Stream))                                                \
   X(capture_status, cuStreamIsCapturing, hipStreamIsCapturing, (Stream, int*))                            \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int*)) \
   X(allocate, cuMemAlloc_v2, hipMalloc, (void**, size_t))                                                 \
@@ -62,16 +70,19 @@ constexpr Attributes kHipAttributes{19, 60, 59};
   X(copy, cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, (void*, const void*, size_t, Stream))
 
 // X(member, name, result, parameters): where the two do not match.
-#define OPPROF_CUDA_CALLS(X)                                           \
-  X(retain_context, cuDevicePrimaryCtxRetain, Status, (Context*, int)) \
-  X(current_context, cuCtxGetCurrent, Status, (Context*))              \
-  X(push_context, cuCtxPushCurrent_v2, Status, (Context))              \
-  X(pop_context, cuCtxPopCurrent_v2, Status, (Context*))               \
+#define OPPROF_CUDA_CALLS(X)                                                       \
+  X(retain_context, cuDevicePrimaryCtxRetain, Status, (Context*, int))             \
+  X(context_state, cuDevicePrimaryCtxGetState, Status, (int, unsigned*, int*))     \
+  X(launch_host_function, cuLaunchHostFunc, Status, (Stream, HostFunction, void*)) \
+  X(current_context, cuCtxGetCurrent, Status, (Context*))                          \
+  X(push_context, cuCtxPushCurrent_v2, Status, (Context))                          \
+  X(pop_context, cuCtxPopCurrent_v2, Status, (Context*))                           \
   X(cuda_error_text, cuGetErrorString, Status, (Status, const char**))
 
-#define OPPROF_HIP_CALLS(X)                       \
-  X(select_device, hipSetDevice, Status, (int))   \
-  X(take_last_error, hipGetLastError, Status, ()) \
+#define OPPROF_HIP_CALLS(X)                                                             \
+  X(select_device, hipSetDevice, Status, (int))                                         \
+  X(add_callback, hipStreamAddCallback, Status, (Stream, HipCallback, void*, unsigned)) \
+  X(take_last_error, hipGetLastError, Status, ())                                       \
   X(hip_error_text, hipGetErrorString, const char*, (Status))
 
 // These turn a table into members that find their functions as they are constructed. A call of the

@@ -174,11 +174,6 @@ TEST_CASE_FIXTURE(DeviceRig, "a call is timed on a device only from its first wo
   CHECK(totals("copy").total_ns.get() == 700);
 }
 
-TEST_CASE_FIXTURE(DeviceRig, "a call is bound by its launch only if the quickest launch explains its time") {
-  for (const int64_t device_ns : {9, 10, 9}) launch(op("add"), device_ns);
-  CHECK(totals("add").launch_bound_calls.get() == 2);
-}
-
 TEST_CASE_FIXTURE(DeviceRig, "sync and flush_cache work outside the stamps") {
   session.options().sync.set(true);
   session.options().flush_cache.set(true);

@@ -97,7 +97,8 @@ TEST_CASE("merged totals add up, and keep the earliest first call") {
     CHECK(Numbers{sum.calls.get(), sum.total_ns.get(), sum.self_ns.get(), sum.program_ns.get(),
                   sum.bytes_in.get(), sum.bytes_out.get(), sum.warm_calls.get(), sum.failed_calls.get(),
                   sum.gil_calls.get(), sum.gil_ns.get(), sum.host_ns.get(), sum.compile_ns.get(),
-                  sum.launch_bound_calls.get()} == Numbers{2, 4, 6, 8, 10, 12, 16, 18, 20, 22, 24, 28, 30});
+                  sum.launch_bound_calls.get(),
+                  sum.launch_bound_ns.get()} == Numbers{2, 4, 6, 8, 10, 12, 16, 18, 20, 22, 24, 28, 30, 26});
   }
 }
 

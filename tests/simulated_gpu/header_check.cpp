@@ -17,10 +17,17 @@ namespace {
 template <class Type>
 constexpr bool kIsWhole = std::is_integral_v<Type> || std::is_enum_v<Type>;
 
+template <class OurResult, class... Ours, class TheirResult, class... Theirs>
+constexpr bool are_alike(OurResult (*ours)(Ours...), TheirResult (*theirs)(Theirs...));
+
 // Whether the two are passed alike. Our void* stands for any handle or device address.
 template <class Ours, class Theirs>
 constexpr bool is_alike() {
-  if constexpr (std::is_void_v<std::remove_pointer_t<Ours>>) {
+  if constexpr (std::is_function_v<Ours> && std::is_function_v<Theirs>) {
+    return are_alike(static_cast<Ours*>(nullptr), static_cast<Theirs*>(nullptr));
+  } else if constexpr (std::is_void_v<Ours>) {
+    return std::is_void_v<Theirs>;
+  } else if constexpr (std::is_void_v<std::remove_pointer_t<Ours>>) {
     return std::is_pointer_v<Theirs> || (kIsWhole<Theirs> && sizeof(Theirs) == sizeof(void*));
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return is_alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
@@ -61,6 +68,9 @@ static_assert(kSuccess == hipSuccess && kNoDevice == hipErrorNoDevice && kNotRea
 static_assert(kWouldJoinCapture == hipErrorStreamCaptureImplicit);
 static_assert(kTimingEvent == hipEventDefault && kNonBlockingStream == hipStreamNonBlocking);
 static_assert(kNotCapturing == hipStreamCaptureStatusNone && kRelaxedCapture == hipStreamCaptureModeRelaxed);
+#ifdef hipEventDisableSystemFence
+static_assert(kHipEventWithoutFence == hipEventDisableSystemFence);
+#endif
 static_assert(kHipAttributes.l2_bytes == hipDeviceAttributeL2CacheSize);
 static_assert(kHipAttributes.memory_kilohertz == hipDeviceAttributeMemoryClockRate);
 static_assert(kHipAttributes.bus_bits == hipDeviceAttributeMemoryBusWidth);

@@ -108,7 +108,7 @@ def test_an_unsupported_version_gets_one_message(cp, gpu, a, monkeypatch, capsys
         assert differences(before, everything_in(cp)) == set()
         a + a
     (note,) = profiler.result().notes
-    assert re.match(r"CuPy 99\.0\.0 is not supported .* opprof knows CuPy 14\.", note)
+    assert re.match(r"CuPy 99\.0\.0 is not supported .* opprof knows CuPy 13 and 14\.", note)
     assert (capsys.readouterr().err, gpu.kinds("launch", "event")) == (f"opprof: {note}\n", ["launch"])
 
 
@@ -157,11 +157,13 @@ def test_a_driver_that_does_not_start_gets_one_message(vendor):
     assert re.fullmatch(r"\['ones'\] (cuda|hip): \S+ finds no device\. Calls .*\n", output_of(program))
 
 
-def test_doctor(device):
+def test_doctor(device, vendor):
+    # The rate of an AMD GPU comes from a table, which has no simulated one.
+    rated = ", rated at 1.02 TB/s" if vendor == "cuda" else ""
     findings = doctors_findings()
     for expected in (
         r"(CUDA|HIP) +lib\S+, version \d+\.\d+, 2 devices",
-        rf"{device} +.*, 17.2 GB, L2 cache 4.19 MB, rated at 1.02 TB/s",
+        rf"{device} +.*, 17.2 GB, L2 cache 4.19 MB{rated}\n",
         r"Can measure: time, Peek \(a large copy moved 200 GB/s\), flush_cache\.",
         rf"CuPy +14\..*\n +Its ops are profiled, on {device}\.",
     ):

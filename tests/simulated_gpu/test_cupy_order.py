@@ -41,9 +41,11 @@ def test_the_sequence(gpu, a, flags, expected, runs):
     assert (add.calls, add.runs, add.total_ns, add.program_ns) == (1, runs, KERNEL_NS, KERNEL_NS)
 
 
-def test_a_flush_writes_twice_the_cache_and_its_times_are_not_warm(gpu, a):
+def test_a_flush_writes_twice_the_cache_and_its_times_are_not_warm(gpu, a, vendor):
+    # HIP does not report the last cache, which has 256 MB on an MI300X.
+    cache_bytes = gpu.l2_bytes if vendor == "cuda" else 256 << 20
     (add,) = profiled(lambda: a + a, flush_cache=1, rerun=1).ops
-    assert [(call.bytes, call.touches(a)) for call in gpu.log("memset")] == [(2 * gpu.l2_bytes, False)] * 2
+    assert [(call.bytes, call.touches(a)) for call in gpu.log("memset")] == [(2 * cache_bytes, False)] * 2
     assert not add.warm_calls
 
 
@@ -86,6 +88,7 @@ def test_auto_reruns_until_the_time_is_steady(gpu, a):
 @pytest.mark.parametrize(("kernel_ns", "is_marked"), [(500, True), (1_000_000, False)])
 def test_an_op_bound_by_its_launch_is_marked(gpu, a, capsys, kernel_ns, is_marked):
     gpu.set_kernel_ns(kernel_ns)
+    gpu.behave_like_h100()
     with profiler.profile():
         for _ in range(10):
             a + a

@@ -78,6 +78,7 @@ def test_a_failed_call_reaches_the_programs_last_error_only_on_hip(cp, driver, v
 def test_a_relaxed_thread_may_query_an_earlier_event_during_a_global_capture(cp, driver):
     stream = cp.cuda.Stream()
     earlier = stream.record()
+    stream.synchronize()
     stream.begin_capture(cp.cuda.runtime.streamCaptureModeGlobal)
     mode = c_int(cp.cuda.runtime.streamCaptureModeRelaxed)
     driver("ThreadExchangeStreamCaptureMode")(byref(mode))

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "adapters/cupy/abi.h"
+#include "adapters/cupy/kept_streams.h"
 #include "device/gpu_device.h"
 
 namespace opprof::cupy {
@@ -52,7 +53,9 @@ std::optional<Queue> queue_of(const arrays::OpCall& call, Work work, Session& se
     if (array != nullptr) ordinal = array->data->device;
     if (owner >= 0) ordinal = owner;
   }
-  return queue_on(*ordinal, *handle, session);
+  const Queue queue = queue_on(*ordinal, *handle, session);
+  if (cp.vendor == gpu::Vendor::kHip) keep_stream(stream.get(), queue, session);
+  return queue;
 }
 
 }  // namespace

@@ -1,13 +1,19 @@
 #include "core/call/call.h"
 
+#include "core/kernel_tracer.h"
 #include "platform/page_faults.h"
 
 namespace opprof {
 
-inline Record* Call::find_record(const Description& description) {
+inline Key Call::key_of(const Description& description) const {
   Key key =
       description.key(is_on_device() ? async_->queue.id : kHostDevice, session_.options_.record_shape.get());
   if (async_ && key.once == NoRerunReason::kNo) key.once = async_->once;
+  return key;
+}
+
+inline Record* Call::find_record(const Description& description) {
+  const Key key = key_of(description);
   if (const auto* known = thread_->records_.find(key)) return known->get();
   return session_.add_record(*thread_, key, description.shape);
 }
@@ -78,12 +84,15 @@ Record* Call::record(const Description& description, const Overlap* overlap) {
     finished.own_self_ns = async_->own_device_ns;
     finished.host_ns = own_host_ns;
     finished.compile_ns = async_->compile_ns;
-    if (session_.options_.record_timeline.get() && (has_stamps() || was_timed_elsewhere)) {
+    finished.own_launch_ns = std::min(async_->own_launch_ns, own_host_ns);
+    if (async_->gap) record_gap(description);
+    if (async_->traced) {
+      async_->traced->attribute(key_of(description), thread_->id_);
+    } else if (session_.options_.record_timeline.get() && (has_stamps() || was_timed_elsewhere)) {
       finished.track = &thread_->track(async_->queue.id, async_->queue.stream);
     }
     ledger.add(0, 0);
     thread_->ops_ns_.add(own_host_ns);
-    if (thread_->relay_) thread_->relay_->has_device_children = true;
     async_->pending->add(std::move(finished), std::move(async_->stamps), thread_->relay_);
     return record;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "core/call/description.h"
 #include "core/call/meter.h"
@@ -10,6 +11,8 @@
 #include "core/session.h"
 
 namespace opprof {
+
+class TracedRun;
 
 // How an adapter runs a call again without touching what the program can see.
 // A member that returns false ends the extra runs, and the call counts as run once.
@@ -167,14 +170,27 @@ class Call {
   enum class Run : uint8_t { kWarmup, kRerun, kOwn };
   enum class Faults : uint8_t { kIgnored, kWatched, kCounted };
 
+  // From the previous op on the stream to this call.
+  struct Gap {
+    Stamps before;
+    Stamps after;
+    int64_t most_idle_ns;
+  };
+
   // What a call needs only if it has to do with a device.
   struct Async {
     std::shared_ptr<PendingCalls> pending;
     std::shared_ptr<PendingRelay> relay;
     Queue queue{};
     Timing timing = Timing::kIfUsed;
-    Stamps stamps;          // of the run that is under way
-    int64_t paused_ns = 0;  // the host's time in that run that is not the op's
+    Stamps stamps;               // of the run that is under way
+    int64_t paused_ns = 0;       // the host's time in that run that is not the op's
+    std::unique_ptr<Hold> hold;  // on the stream, during that run
+    bool wants_hold = false;
+    bool hold_has_expired = false;  // in the last run
+    std::optional<Gap> gap;
+    std::shared_ptr<TracedRun> traced;  // the program's own run, if the driver's records time it
+    int64_t own_launch_ns = 0;
     int64_t own_paused_ns = 0;
     int64_t own_device_ns = 0;  // if it was waited for
     int64_t compile_ns = 0;
@@ -226,14 +242,24 @@ class Call {
   void begin_on_device();
   void flush_caches(Device& device, Stream stream);
   void add_stamp();
+  int64_t end_on_device(int64_t run_host_ns);
+  void wait_as_sync_asks(Device& device);
   void end_own_run();
+
+  void look_for_gap();
+  void end_gap_here();
+  void note_stream_end(const Stamps& stamps, int64_t queued_at_ns);
+  OpId between_ops();
+  void record_gap(const Description& next);
 
   struct Series;
   void wait_for_queued(Series& series);
+  void choose_hold(uint64_t rerun_key, bool follows_a_run);
   bool run_once(Repeater& repeater, Series& series, int64_t done);
   template <class WantsMore>
   void run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_more);
   void run_within_allowance(Repeater& repeater);
+  Key key_of(const Description& description) const;
   Record* find_record(const Description& description);
 
   ThreadState* thread_;

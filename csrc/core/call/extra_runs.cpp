@@ -9,29 +9,52 @@ namespace {
 // Each holds two events until it is waited for.
 constexpr size_t kMostQueuedRuns = 256;
 
+// An op that waits for its own stream outlasts every hold. One that was only held up by the system does not.
+constexpr int kMostExpiredHolds = 3;
+
 }  // namespace
 
 // The extra runs of one call, while they are under way.
 struct Call::Series {
-  void note_run(int64_t run_ns) {
+  struct QueuedRun {
+    Stamps stamps;
+    int64_t launch_ns;
+  };
+
+  void note_run(int64_t run_ns, int64_t launch_ns = 0) {
     if (noted == 0) extra->first_ns = run_ns;
-    if (noted++ >= warmup) extra->timed.add(run_ns);
+    if (noted++ < warmup) return;
+    extra->timed.add(run_ns);
+    extra->launch_ns += std::min({launch_ns, run_ns, kLongestLaunchNs});
   }
 
   int warmup = 0;
   size_t batch = 0;
   int64_t noted = 0;
   std::unique_ptr<ExtraRuns> extra = std::make_unique<ExtraRuns>();
-  std::vector<Stamps> queued;
+  std::vector<QueuedRun> queued;
 };
 
 void Call::wait_for_queued(Series& series) {
   if (series.queued.empty()) return;
   with_device([&](Device& device) {
     device.synchronize(async_->queue.stream);
-    for (const Stamps& stamps : series.queued) series.note_run(stamps.elapsed_ns());
+    for (const Series::QueuedRun& run : series.queued)
+      series.note_run(run.stamps.elapsed_ns(), run.launch_ns);
   });
   series.queued.clear();
+}
+
+// Whether the next run, which may be the program's own, is to be queued behind a hold.
+void Call::choose_hold(uint64_t rerun_key, bool follows_a_run) {
+  const bool has_expired = follows_a_run && async_->hold_has_expired;
+  const std::scoped_lock lock(session_.mutex_);
+  std::map<uint64_t, int>& expired = session_.current_.expired_holds;
+  if (has_expired) ++expired[rerun_key];
+  const auto found = expired.find(rerun_key);
+  const bool waits_itself = found != expired.end() && found->second >= kMostExpiredHolds;
+  if (follows_a_run && !has_expired && !waits_itself) expired.erase(rerun_key);
+  async_->wants_hold = !waits_itself;
 }
 
 bool Call::run_once(Repeater& repeater, Series& series, int64_t done) {
@@ -42,9 +65,10 @@ bool Call::run_once(Repeater& repeater, Series& series, int64_t done) {
   const bool has_run = repeater.run();
   const int64_t run_ns = host_ns(start_ns, session_.clock_.now_ns());
   if (counts_faults) count_page_faults();
-  if (has_stamps()) add_stamp();
+  const int64_t launch_ns = has_stamps() ? end_on_device(run_ns) : 0;
+  if (has_stamps()) choose_hold(repeater.rerun_key(), true);
   repeater.discard_result();
-  has_stamps() ? series.queued.push_back(std::move(async_->stamps)) : series.note_run(run_ns);
+  has_stamps() ? series.queued.push_back({std::move(async_->stamps), launch_ns}) : series.note_run(run_ns);
   if (done + 1 == series.warmup || series.queued.size() >= series.batch) wait_for_queued(series);
   return has_run && !device_has_failed();
 }
@@ -64,10 +88,17 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
   const Finally cleans_up([&] {
     repeater.close();
     run_ = Run::kOwn;
+    // The program's own call is held only if that has just been seen to work.
+    if (async_ && (!extra_ || async_->hold_has_expired)) async_->wants_hold = false;
     // A device failure in an extra run must not keep the program's own call from being timed.
     if (async_ && std::exchange(async_->has_failed, false)) async_->once = NoRerunReason::kRaised;
     if (is_current()) thread_->extra_ns_.add(session_.clock_.now_ns() - began_ns);
   });
+  if (has_stamps()) {
+    look_for_gap();
+    end_gap_here();
+  }
+  if (async_) choose_hold(repeater.rerun_key(), false);
   bool succeeded = repeater.open();
   try {
     for (int64_t done = 0;
@@ -76,6 +107,7 @@ void Call::run_extra(Repeater& repeater, size_t batch, const WantsMore& wants_mo
       succeeded = repeater.prepare_run() && run_once(repeater, series, done);
     }
   } catch (const std::exception&) {
+    if (async_) async_->hold.reset();
     // Not in the clean-up: a wait may end the thread, as Python does to a daemon.
     if (has_stamps()) with_device([&](Device& device) { device.synchronize(async_->queue.stream); });
     throw;

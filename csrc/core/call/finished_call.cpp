@@ -3,15 +3,27 @@
 namespace opprof {
 namespace {
 
-// On an idle device the events also span the launch, so such a time says little about the kernel.
-// The quickest launch is the measure: a full queue, or a first call, makes any launch slow.
-bool is_bound_by_launch(int64_t device_ns, int64_t quickest_launch_ns) {
-  // Past this, the host was waiting for the device rather than launching.
-  constexpr int64_t kLongestLaunchNs = 250'000;
-  return device_ns > 0 && device_ns < std::min(2 * quickest_launch_ns, kLongestLaunchNs);
+// The most of a call's time, averaged over its runs, for which the device can have waited for the host.
+int64_t launch_ns_of(const FinishedCall& call, bool is_first) {
+  // A library such as cuBLAS sets itself up in a first call, between the events, and that takes far longer.
+  const bool may_set_up = is_first && !call.extra && call.cost.flops > 0;
+  const int64_t own_ns =
+      std::min({call.own_launch_ns, call.own_self_ns, may_set_up ? INT64_MAX : kLongestLaunchNs});
+  if (!call.extra) return own_ns;
+  return (call.extra->launch_ns + own_ns) / (call.extra->timed.moments.runs.get() + 1);
 }
 
 }  // namespace
+
+bool FinishedCall::set_device_time(int64_t elapsed_ns) {
+  // Two events with nothing between them lie a few microseconds apart.
+  constexpr int64_t kShortestGapNs = 5'000;
+  own_self_ns = elapsed_ns;
+  if (!is_gap) return true;
+  // The host may have slept before it launched the work.
+  own_self_ns -= std::max<int64_t>(0, own_launch_ns - kLongestLaunchNs);
+  return own_self_ns >= kShortestGapNs;
+}
 
 Times FinishedCall::times() const {
   const int64_t own_ns = own_self_ns + children_ns;
@@ -30,7 +42,8 @@ Times FinishedCall::add_to_record() const {
   const Times found = times();
   record->update([&](Statistics& statistics) {
     Totals& totals = statistics.totals;
-    if (totals.calls.get() == 0) {
+    const bool is_first = totals.calls.get() == 0;
+    if (is_first) {
       totals.first_ns.set(found.program_ns + children_first_ns + compile_ns);
       totals.first_at_ns.set(at_ns);
     }
@@ -47,8 +60,9 @@ Times FinishedCall::add_to_record() const {
     if (!is_on_device) return;
     totals.host_ns.add(host_ns);
     totals.compile_ns.add(compile_ns);
-    totals.least_host_ns.lower_to(host_ns);
-    if (is_bound_by_launch(found.self_ns, totals.least_host_ns.get())) totals.launch_bound_calls.add(1);
+    const int64_t launch_ns = launch_ns_of(*this, is_first);
+    totals.launch_bound_ns.add(launch_ns);
+    if (launch_ns > 0 && 2 * launch_ns >= found.self_ns) totals.launch_bound_calls.add(1);
   });
   if (track != nullptr) track->add_queued({record, at_ns + compile_ns, own_self_ns});
   return found;

@@ -10,8 +10,12 @@
 
 namespace opprof {
 
+// Past this, a host that is in an op is more likely waiting for the device than launching.
+constexpr int64_t kLongestLaunchNs = 250'000;
+
 struct ExtraRuns {
   Spread timed;
+  int64_t launch_ns = 0;  // in the timed runs, at most
   int64_t first_ns = 0;
   bool followed_own_call = false;
   bool are_warm = true;
@@ -53,9 +57,14 @@ struct FinishedCall {
   bool is_on_device = false;
   int64_t host_ns = 0;
   int64_t compile_ns = 0;
-  Track* track = nullptr;  // of its stream, if there is a timeline
+  int64_t own_launch_ns = 0;  // the host's time for which the stream may have been idle
+  bool is_gap = false;        // the time between two ops, and no call
+  Track* track = nullptr;     // of its stream, if there is a timeline
 
   Times times() const;
+
+  // Sets `own_self_ns`. False if there is nothing to record.
+  bool set_device_time(int64_t elapsed_ns);
 
   // Only one thread at a time may write a record.
   Times add_to_record() const;

@@ -1,5 +1,6 @@
 // The part of a call that has to do with devices and their caches.
 #include "core/call/call.h"
+#include "core/kernel_tracer.h"
 
 namespace opprof {
 
@@ -31,6 +32,7 @@ void Call::note_device_work(const Queue& queue) {
 
 void Call::begin_compiling() {
   if (!has_stamps()) return;
+  async_->hold.reset();
   async_->compiling_since_ns = session_.clock_.now_ns();
   add_stamp();
 }
@@ -52,7 +54,6 @@ void Call::open_relay() {
 
 void Call::close_relay(FinishedCall finished) {
   const std::shared_ptr<PendingRelay> relay = std::move(async_->relay);
-  if (relay->outer && relay->has_device_children) relay->outer->has_device_children = true;
   async_->pending->close_relay(*relay, std::move(finished));
   // Coroutines may end their ops in any order.
   while (thread_ != nullptr && thread_->relay_ && !thread_->relay_->is_open) {
@@ -69,6 +70,9 @@ void Call::begin_run(Run run) {
   if (async_) async_->paused_ns = 0;
   if (has_stamps()) {
     begin_on_device();
+  } else if (is_on_device()) {
+    look_for_gap();
+    end_gap_here();
   } else if (run != Run::kWarmup && session_.options_.flush_cache.get() &&
              !(async_ && async_->queue.device != nullptr)) {
     // The extra runs' time is counted as a whole.
@@ -80,17 +84,48 @@ void Call::begin_run(Run run) {
 void Call::begin_on_device() {
   const Options& options = session_.options_;
   const Stream stream = async_->queue.stream;
-  async_->stamps = Stamps(*async_->queue.device, stream);
   const bool syncs = run_ == Run::kOwn && options.sync.get() && session_.may_synchronize();
   const bool flushes = run_ != Run::kWarmup && options.flush_cache.get();
+  look_for_gap();
+  if (syncs || flushes || run_ != Run::kOwn) end_gap_here();
   const auto prepare = [&] {
     with_device([&](Device& device) {
-      if (syncs) device.synchronize_all();
+      if (syncs) wait_as_sync_asks(device);
       if (flushes) flush_caches(device, stream);
     });
   };
   if (syncs || flushes) run_ == Run::kOwn ? as_extra_time(prepare) : prepare();
+
+  KernelTracer* const tracer = KernelTracer::of(session_);
+  std::shared_ptr<TracedRun> traced =
+      tracer != nullptr ? tracer->trace_run(*async_->queue.device, run_ == Run::kOwn) : nullptr;
+  async_->stamps = Stamps(traced ? traced->timer() : *async_->queue.device, stream);
+  if (!traced && async_->wants_hold && session_.may_synchronize())
+    with_device([&](Device& device) { async_->hold = device.hold(stream); });
   add_stamp();
+  if (run_ == Run::kOwn) async_->traced = std::move(traced);
+  if (async_->gap && async_->gap->after.is_empty() && !async_->traced) async_->gap->after = async_->stamps;
+}
+
+// Gives the part of the host's time for which the stream may have been idle.
+int64_t Call::end_on_device(int64_t run_host_ns) {
+  add_stamp();
+  const std::unique_ptr<Hold> hold = std::move(async_->hold);
+  bool ran_dry = false;
+  with_device([&](Device& /*device*/) {
+    // A stream that has yet to reach the first stamp finds all of the run's work queued.
+    const Stamps& stamps = async_->stamps;
+    ran_dry = stamps.device().spans_include_idle() && (!session_.may_synchronize() || stamps.has_begun());
+  });
+  async_->hold_has_expired = hold && ran_dry;
+  return ran_dry ? std::max<int64_t>(0, run_host_ns - async_->paused_ns) : 0;
+}
+
+void Call::wait_as_sync_asks(Device& device) {
+  if (!session_.expects_collectives_.get()) return device.synchronize_all();
+  session_.add_note(
+      "Since the program runs collectives, sync waited for each op's stream and not its device.");
+  device.synchronize(async_->queue.stream);
 }
 
 void Call::flush_caches(Device& device, Stream stream) {
@@ -107,12 +142,14 @@ void Call::add_stamp() {
 void Call::end_own_run() {
   async_->own_paused_ns = async_->paused_ns;
   if (!has_stamps()) return;
-  add_stamp();
+  async_->own_launch_ns = end_on_device(elapsed_ns());
+  if (!async_->has_failed && async_->stamps.device().spans_include_idle())
+    note_stream_end(async_->stamps, ended_ns_);
   const bool syncs = session_.options_.sync.get();
   if (!(syncs || extra_ || awaits_estimate_) || !session_.may_synchronize()) return;
   as_extra_time([&] {
     with_device([&](Device& device) {
-      syncs ? device.synchronize_all() : device.synchronize(async_->queue.stream);
+      syncs ? wait_as_sync_asks(device) : device.synchronize(async_->queue.stream);
       async_->own_device_ns = std::exchange(async_->stamps, {}).elapsed_ns();
     });
   });

@@ -6,13 +6,25 @@
 #include "core/session.h"
 
 namespace opprof {
+namespace {
 
-void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& relay) {
+// A closed relay has released its outer one, and must not do so again.
+std::shared_ptr<PendingRelay> innermost_open(std::shared_ptr<PendingRelay> relay) {
+  while (relay && !relay->is_open) relay = relay->outer;
+  return relay;
+}
+
+}  // namespace
+
+void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& around) {
   // Polling the device at every call would mostly find nothing finished.
   constexpr uint64_t kCallsBetweenPolls = 32;
   Lock lock(mutex_);
+  const std::shared_ptr<PendingRelay> relay = innermost_open(around);
   entries_.push_back({std::move(call), std::move(stamps), relay, ++last_serial_});
   if (relay) ++relay->awaited;
+  for (PendingRelay* above = relay.get(); above != nullptr; above = above->outer.get())
+    above->has_device_children.store(true, std::memory_order_relaxed);
   // Even querying an older event can invalidate a graph capture, so the queue grows until the capture ends.
   if (!session_.may_synchronize()) return;
   if (last_serial_ % kCallsBetweenPolls == 0) finish_oldest();
@@ -30,8 +42,8 @@ std::shared_ptr<PendingRelay> PendingCalls::open_relay(const std::shared_ptr<Pen
   auto relay = std::make_shared<PendingRelay>();
   const Lock lock(mutex_);
   relay->generation = generation_;
-  relay->outer = outer;
-  if (outer) ++outer->awaited;
+  relay->outer = innermost_open(outer);
+  if (relay->outer) ++relay->outer->awaited;
   return relay;
 }
 
@@ -70,8 +82,8 @@ void PendingCalls::discard() {
 bool PendingCalls::try_to_finish(Entry& entry) {
   try {
     if (!entry.stamps.has_ended()) return false;
-    if (!entry.stamps.is_empty()) entry.call.own_self_ns = entry.stamps.elapsed_ns();
-    const Times times = entry.call.add_to_record();
+    const bool counts = entry.stamps.is_empty() || entry.call.set_device_time(entry.stamps.elapsed_ns());
+    const Times times = counts ? entry.call.add_to_record() : Times{};
     for (PendingRelay* relay = entry.relay.get(); relay != nullptr; relay = relay->outer.get()) {
       relay->device_ns += times.self_ns;
       relay->device_first_ns += times.program_ns;

@@ -1,6 +1,7 @@
 // Calls whose device has yet to run them. Their times are read later, so that the program need not wait.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -16,9 +17,9 @@ class Session;
 struct PendingRelay {
   std::shared_ptr<PendingRelay> outer;
 
-  // Only its own thread uses these.
-  bool is_open = true;
-  bool has_device_children = false;
+  // Another thread may close it, and its own thread then still has it as the innermost.
+  std::atomic<bool> is_open = true;
+  std::atomic<bool> has_device_children = false;
 
   // The mutex of PendingCalls guards these.
   FinishedCall call;

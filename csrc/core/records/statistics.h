@@ -65,7 +65,8 @@ struct Totals {
   SingleWriter<int64_t> gil_calls;
   SingleWriter<int64_t> gil_ns;
   SingleWriter<int64_t> host_ns;
-  SingleWriter<int64_t> least_host_ns{std::numeric_limits<int64_t>::max()};
+  SingleWriter<int64_t>
+      launch_bound_ns;  // the most of `self_ns` that the device can have spent waiting for the host
   SingleWriter<int64_t> compile_ns;
   SingleWriter<int64_t> launch_bound_calls;
 
@@ -78,10 +79,9 @@ struct Totals {
     for (const auto sum :
          {&Totals::calls, &Totals::total_ns, &Totals::self_ns, &Totals::program_ns, &Totals::bytes_in,
           &Totals::bytes_out, &Totals::warm_calls, &Totals::failed_calls, &Totals::gil_calls, &Totals::gil_ns,
-          &Totals::host_ns, &Totals::compile_ns, &Totals::launch_bound_calls}) {
+          &Totals::host_ns, &Totals::compile_ns, &Totals::launch_bound_calls, &Totals::launch_bound_ns}) {
       (this->*sum).add((other.*sum).get());
     }
-    least_host_ns.lower_to(other.least_host_ns.get());
     flops.add(other.flops.get());
   }
 };

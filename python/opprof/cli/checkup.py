@@ -8,6 +8,7 @@ from types import ModuleType
 
 from opprof import __version__, _native, profiler
 from opprof.model import units
+from opprof.model.gpu_peaks import published_bandwidth
 from opprof.session import sampling
 
 # Past any GPU's cache, and small beside its memory.
@@ -59,8 +60,9 @@ def _gpu(driver: _native.GpuDriver, ordinal: int) -> Iterator[str]:
     try:
         facts = driver.facts(ordinal)
         cache = units.size(facts.l2_bytes or None)
-        rated = units.byte_rate(facts.peak_bytes_per_second or None)
-        yield f"{facts.model}, {units.size(facts.memory_bytes)}, L2 cache {cache}, rated at {rated}"
+        peak = facts.peak_bytes_per_second or published_bandwidth(facts.model)
+        rated = f", rated at {units.byte_rate(peak)}" if peak else ""
+        yield f"{facts.model}, {units.size(facts.memory_bytes)}, L2 cache {cache}{rated}"
         rate = driver.copy_bytes_per_second(ordinal, PROBE_TRAFFIC_BYTES)
     except _native.DeviceError as error:
         yield f"Not usable: {error}."
@@ -68,7 +70,9 @@ def _gpu(driver: _native.GpuDriver, ordinal: int) -> Iterator[str]:
     if rate is None:
         yield f"Timing was not tried: {units.size(PROBE_TRAFFIC_BYTES)} of memory could not be spared."
         return
-    flushing = ", flush_cache" if facts.l2_bytes else "; not flush_cache, as the cache's size is unknown"
+    flushing = (
+        ", flush_cache" if facts.last_cache_bytes else "; not flush_cache, as the cache's size is unknown"
+    )
     yield f"Can measure: time, Peek (a large copy moved {units.byte_rate(rate)}){flushing}."
 
 

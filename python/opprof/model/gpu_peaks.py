@@ -121,6 +121,12 @@ def peak_notes(contents: Contents, faster: Sequence[str]) -> list[str]:
     return notes
 
 
+def published_bandwidth(name: str) -> float | None:
+    """In bytes a second, for the driver's name of a GPU."""
+    model = _model_of(name)
+    return None if model is None else _GPUS[model][1][_COLUMNS.index(BANDWIDTH)] * 1e12
+
+
 def _model_of(name: str) -> str | None:
     if _PARTITION.search(name):
         return None

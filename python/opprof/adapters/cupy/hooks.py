@@ -13,7 +13,7 @@ from opprof.adapters.cupy.catalog import CupyKind, cupy_op, fitted
 from opprof.adapters.numpy.catalog import DRAW, DRAWS, NOT_DRAWS
 from opprof.adapters.python_functions import AttributeHook, CodeHook
 
-MAJOR_VERSIONS = (14,)
+MAJOR_VERSIONS = (13, 14)
 
 _GENERATOR_MODULE = "cupy.random._generator_api"
 _SCIPY_FFT_MODULE = "cupyx.scipy.fft"

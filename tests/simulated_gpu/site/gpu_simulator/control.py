@@ -15,8 +15,8 @@ _LOGGED_KINDS = (
     *("stream_create", "stream_destroy", "stream_sync", "stream_query", "stream_wait", "device_sync"),
     *("capture_begin", "capture_end", "host_function"),
 )
-# The medians over the 60 kernels of BERT-small on an H100, in the sample kineto/h100_launch_bound.json.gz: the
-# host's time in the launch call, and the time from its return to the kernel's start.
+# The medians over the 60 kernels of BERT-small on an H100, in the sample kineto/h100_launch_bound.json.gz:
+# the host's time in the launch call, and the time from its return to the kernel's start.
 H100_LAUNCH_NS = 4_900
 H100_START_DELAY_NS = 1_700
 
