@@ -5,13 +5,14 @@ from itertools import compress
 from typing import Any, TypeVar
 
 from opprof.analysis.categories.assignment import categorised
+from opprof.analysis.launches import is_mostly_launch
 from opprof.analysis.roofline.evaluator import RooflineEvaluator, evaluator_of
 from opprof.analysis.table.grouping import group_namer
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
 from opprof.model.imported import is_imported_row
 from opprof.model.op import Op, runs_describe, sum_if_known
-from opprof.model.record import Record
+from opprof.model.record import HOST_DEVICE, Record
 
 T = TypeVar("T")
 PeekRates = Mapping[tuple[str | None, int | None], float | None]
@@ -50,13 +51,21 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
         else _alone(records[0], peek, evaluator)
         for (name, _), records in rows.items()
     ]
-    return tuple(sorted(ops, key=lambda op: -op.total_ns))
+    return tuple(sorted(map(_without_false_rates, ops), key=lambda op: -op.total_ns))
 
 
 def group_summer(contents: Contents) -> Callable[[str, Sequence[Record]], Op]:
     """Sums any of the profile's records into a group of the given name."""
     peek, evaluator = _yardsticks(contents)
-    return lambda name, records: _sum(name, tuple(records), True, peek, evaluator)
+    return lambda name, records: _without_false_rates(_sum(name, tuple(records), True, peek, evaluator))
+
+
+def _without_false_rates(op: Op) -> Op:
+    """Work over the time of its launch is no rate of the device's."""
+    if op.device == HOST_DEVICE or not is_mostly_launch(op.records):
+        return op
+    unknown: dict[str, Any] = {rate: None for rate in _RATES if rate != "peek_bytes_per_second"}
+    return op._replace(**unknown)
 
 
 def _yardsticks(contents: Contents) -> tuple[PeekRates, RooflineEvaluator | None]:
