@@ -234,7 +234,7 @@ def convolution_by_windows_fixed() -> object:
     return output
 
 
-@slow("product")
+@slow("product_order")
 def scaled_matrix_times_vector() -> object:
     matrix, x, alpha = uniform(1200, 1200), uniform(1200), 1e-3
     for _ in range(200):
@@ -249,7 +249,7 @@ def scaled_matrix_times_vector_fixed() -> object:
     return x
 
 
-@slow("product")
+@slow("product_order")
 def chain_from_the_left() -> object:
     first, second, x = uniform(600, 600) / 600, uniform(600, 600) / 600, uniform(600)
     for _ in range(30):

@@ -139,12 +139,12 @@ def test_well_written_code_gets_none_however_slow_the_machine():
             np.einsum("ij,ij->i", image, image)
             SINGLE.sum(dtype=np.float64)
             np.subtract(image[1:, 1:], image[:-1, :-1], out=out.reshape(image.shape)[1:, 1:])
-            np.power(LARGE, 1.5, out=out)
+            np.power(LARGE, 1.37, out=out)
 
     profile = profiled(program)
     for ns_per_byte in (0.05, 1, 20):
         # Whether small results meet fresh pages depends on the allocator's past.
-        assert [f for f in under_limits(profile, ns_per_byte).findings() if f.kind != "allocation"] == []
+        assert {f.kind for f in under_limits(profile, ns_per_byte).findings()} <= {"allocation", "allocator"}
 
 
 def test_the_tuned_example_gives_the_same_prices_and_loses_its_findings():
@@ -157,4 +157,4 @@ def test_the_tuned_example_gives_the_same_prices_and_loses_its_findings():
     file, _, line = next(f for f in findings if f.kind == "power").source.rpartition(":")
     assert "k**3" in linecache.getline(file, int(line))
     kinds = {finding.kind for finding in under_limits(profiled(lambda: tuned(200_000, 2))).findings()}
-    assert kinds <= {"allocation"}
+    assert kinds <= {"allocation", "allocator"}

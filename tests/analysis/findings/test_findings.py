@@ -100,7 +100,9 @@ SILENT = {
     "strided calls that may be mostly overhead": [
         counted(calls_of("sum", 4000, 16_000, 8, calls=400, category="reduction"), strided_calls=400)
     ],
-    "faults that lines pass to each other": [FRESH, {**FRESH, "stack": [1]}],
+    "small draws, whose time is their work": [
+        calls_of("random.zipf", 8000, 0, 960, calls=20_000, category="random")
+    ],
     "strided, but bound by its maths": [{**STRIDED, "name": "exp"}],
     "the copy that mends the strides": [{**STRIDED, "name": "copy", "category": "copy", "counters": {}}],
     "under 2 % of the profile": [STRIDED, record("mine", total_ns=2 * 10**9)],
@@ -122,7 +124,6 @@ SILENT = {
     "a fractional power": [{**POWER, "counters": {}}],
     "a power that the library multiplies out": [timed(POWER, 400_000)],
     "faults now and then": [counted(timed(FRESH, 400_000), page_faults=1500)],
-    "a conversion, which has no out=": [{**FRESH, "name": "astype", "category": "copy"}],
     "results that are kept": [counted(FRESH, reallocated_bytes=0)],
     "first touches of a given array": [counted(FRESH, new_bytes=0, reallocated_bytes=0)],
     "one temporary": [CHAIN[0] | {"calls": 10}, counted(CHAIN[1], temporaries=10, temporary_bytes=700 * MB)],
@@ -159,6 +160,56 @@ def test_a_loop_is_one_finding_and_a_later_loop_is_no_part_of_it():
     (finding,) = judged(TINY, timed(same_loop, 400), later).findings()
     assert (finding.op, finding.source) == ("multiply", "/app/model.py:10")
     assert finding.saving_ns == pytest.approx(70e6, rel=0.01)
+
+
+def test_faults_that_lines_pass_to_each_other_are_the_allocators_and_no_expressions():
+    """As in an n-body step. Working in blocks on one line would only move its faults to the next."""
+    chain = counted({**FRESH, "name": "square", "calls": 10}, temporaries=8, temporary_bytes=8 * 2_048_000)
+    (finding,) = judged(timed(chain, 1_100_000), {**FRESH, "stack": [1]}).findings()
+    assert (finding.kind, finding.source) == ("allocator", "/app/model.py:9")
+    assert finding.saving_ns == 2 * 9 * 2_048_000 * 0.25
+    assert "in 10 calls, with 5,000 page faults" in finding.evidence
+    assert "MALLOC_TRIM_THRESHOLD_" in finding.advice
+
+
+def test_a_conversion_is_not_told_to_pass_out():
+    (finding,) = judged({**FRESH, "name": "astype", "category": "copy"}).findings()
+    assert finding.kind == "allocator"
+
+
+def test_half_precision_in_six_layers_is_one_finding():
+    frames = [{"file": "/app/model.py", "line": line} for line in range(1, 7)]
+    layers = [{**BLAS, "name": "aten::addmm", "dtypes": ["bfloat16"], "stack": [at]} for at in range(6)]
+    (finding,) = judged(*layers, frames=frames).findings()
+    assert "in 10 calls" in finding.evidence
+    assert "5 more lines" in finding.evidence
+
+
+def on_threads(threads, call_ns, flops=10**9, **fields):
+    product = calls_of("matmul", call_ns, 14 * MB, 7 * MB, flops, category="gemm", **fields)
+    return counted(product, pool_calls=10, pool_threads=10 * threads)
+
+
+def test_too_few_threads_and_too_many():
+    (few,) = judged(on_threads(1, 25e6)).findings()
+    assert (few.kind, few.saving_ns) == ("threads", round(250e6 * (1 - 1 / 3.6)))
+    assert "on 1 thread, with 4 CPUs" in few.evidence
+    (many,) = judged({**on_threads(64, 200e6), "name": "aten::mm"}).findings()
+    assert many.kind == "threads"
+    assert "torch.set_num_threads(4)" in many.advice
+
+
+def test_threads_that_are_right():
+    assert judged(on_threads(4, 200e6)).findings() == []  # The machine was busy.
+    assert judged(on_threads(64, 8e6)).findings() == []
+    assert judged(on_threads(1, 500_000, flops=2 * 10**7)).findings() == []
+    assert judged(on_threads(1, 25e6), meta={"worker": 1}).findings() == []
+    assert (
+        judged(
+            on_threads(1, 25e6, thread=1), on_threads(1, 25e6, thread=2), threads=[{"id": 1}, {"id": 2}]
+        ).findings()
+        == []
+    )
 
 
 def test_the_same_time_is_not_offered_twice():

@@ -8,12 +8,18 @@ import pkgutil
 
 from opprof.analysis.findings import kinds
 from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.shown_code import with_code
 from opprof.analysis.tried import with_trials
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
 
 # An op's time is offered once, to the first rule that claims it. So those with a narrower cause run first.
-_FIRST = ("transfer", "object", "blas", "power", "strided", "overhead", "upcast", "temporaries")
+_FIRST = """
+    transfer callback growth slice_gradient object subnormal
+    factorization inverse product_order pairwise product sort scatter convolution sparse_format fft_length
+    blas conversion_in_loop conversion_of_arrays conversion dtype power short_axis strided overhead upcast
+    threads copy_into_place allocator temporaries allocation
+""".split()  # noqa: SIM905
 
 
 def findings_of(contents: Contents) -> list[Finding]:
@@ -27,4 +33,4 @@ def estimates_of(contents: Contents) -> list[Finding]:
     found = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
     names = dict.fromkeys([*(name for name in found if name.startswith("model_")), *_FIRST, *found])
     rules = [importlib.import_module(f"{kinds.__name__}.{name}").find for name in names]
-    return [finding for find in rules for finding in find(search)]
+    return [with_code(search, finding) for find in rules for finding in find(search)]

@@ -1,13 +1,13 @@
 """How long good code takes. The roofline's limits are bounds; a saving needs what is really reached."""
 
-from opprof.analysis.findings.sites import Site
+from opprof.analysis.findings.sites import SCIPY, Site
 from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
 from opprof.model.limits import MEMORY, DeviceLimits
 from opprof.model.record import HOST_DEVICE
 
 # The part of the probes' rates that a library's own loops reach.
 REACHED = 0.7
-CALL_NS = {NUMPY: 500, TORCH: 2_000, CUPY: 5_000}
+CALL_NS = {NUMPY: 500, SCIPY: 500, TORCH: 2_000, CUPY: 5_000}
 
 PAGE_BYTES = 4 << 10
 HUGE_PAGE_BYTES = 2 << 20
@@ -41,6 +41,13 @@ def streaming_ns(site: Site, traffic_bytes: float, calls: float) -> float | None
     past_near_caches_bytes = 4 * caches[-2] if len(caches) > 1 else 0
     cost = ns_per_byte(site.limits, max(traffic_bytes / calls, past_near_caches_bytes))
     return None if cost is None else traffic_bytes * cost + calls * CALL_NS[site.library]
+
+
+def blas_ns(site: Site, flops: float, traffic_bytes: float, calls: float) -> float | None:
+    """The time of products in float64, on one thread."""
+    peak = site.limits and site.limits.flops_per_second("float64", 1 if site.is_on_host else None)
+    moving_ns = streaming_ns(site, traffic_bytes, calls)
+    return flops / (REACHED * peak) * 1e9 + moving_ns if peak and moving_ns is not None else None
 
 
 def fresh_pages_ns(site: Site) -> float:

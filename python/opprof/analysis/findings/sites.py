@@ -1,18 +1,23 @@
 """A site is one line's calls of one op, in a library that the rules have advice for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from opprof.analysis.categories.assignment import category_of
+from opprof.analysis.findings.code.calls import common_name
+from opprof.analysis.findings.operands import Operands, parse
 from opprof.analysis.table.caveats import steady_ns
 from opprof.analysis.traits import ARRAY_LIBRARIES, is_unmodelled, package_of, traffic_bytes
 from opprof.model import histogram
 from opprof.model.contents import Contents
 from opprof.model.limits import DeviceLimits
-from opprof.model.record import Record
+from opprof.model.record import HOST_DEVICE, Record
 
 # A single call has no later ones to compare with, so this much of it is put down to first use.
 LONE_CALL_SETUP_NS = 200_000
+
+SCIPY = "scipy"
+_UNKNOWN = Operands((), {}, "_")
 
 
 class Site(NamedTuple):
@@ -27,6 +32,31 @@ class Site(NamedTuple):
     @property
     def name(self) -> str:
         return self.record.name
+
+    @property
+    def op(self) -> str:
+        """Its name in any library: `multiply` for `aten::mul_`."""
+        return common_name(self.record.name)
+
+    @property
+    def is_on_host(self) -> bool:
+        return self.record.device == HOST_DEVICE
+
+    @property
+    def all_operands(self) -> list[Operands]:
+        """Each different set that its large calls were seen to have, the commonest first."""
+        counts = sorted(self.record.counters.items(), key=lambda item: -item[1])
+        return [operands for name, count in counts if count and (operands := parse(name))]
+
+    @property
+    def operands(self) -> Operands:
+        """The commonest set; an empty one if none is known."""
+        return next(iter(self.all_operands), _UNKNOWN)
+
+    def always(self, holds: Callable[[Operands], object]) -> bool:
+        """False if no operands are known."""
+        known = self.all_operands
+        return bool(known) and all(map(holds, known))
 
     @property
     def package(self) -> str | None:
@@ -80,7 +110,12 @@ def sites_of(contents: Contents) -> list[Site]:
     sites = []
     for record in contents.records:
         library, source = record.library, record.source
-        if library is None or library not in ARRAY_LIBRARIES or source is None or is_unmodelled(record):
+        if (
+            library is None
+            or library not in (*ARRAY_LIBRARIES, SCIPY)
+            or source is None
+            or is_unmodelled(record)
+        ):
             continue
         if record.category is None:
             record = record._replace(category=category_of(record))
@@ -90,12 +125,23 @@ def sites_of(contents: Contents) -> list[Site]:
     return sites
 
 
-def by_line(sites: Iterable[Site]) -> Iterable[list[Site]]:
-    lines: dict[tuple[str, str | None], list[Site]] = {}
+def grouped(sites: Iterable[Site], key: Callable[[Site], Hashable]) -> Iterable[list[Site]]:
+    groups: dict[Hashable, list[Site]] = {}
     for site in sites:
-        lines.setdefault((site.source, site.record.library_source), []).append(site)
-    return lines.values()
+        groups.setdefault(key(site), []).append(site)
+    return groups.values()
+
+
+def line_of(site: Site) -> Hashable:
+    """All that a package does for one line of the user's is mended by the same change there."""
+    return site.source, site.package
+
+
+def by_line(sites: Iterable[Site]) -> Iterable[list[Site]]:
+    return grouped(sites, line_of)
 
 
 def costliest_first(sites: Sequence[Site]) -> list[Site]:
-    return sorted(sites, key=lambda site: -site.time_ns)
+    """The costliest line's, and then the next line's."""
+    lines = sorted(by_line(sites), key=lambda line: -sum(site.time_ns for site in line))
+    return [site for line in lines for site in sorted(line, key=lambda site: -site.time_ns)]

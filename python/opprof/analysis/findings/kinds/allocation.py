@@ -10,7 +10,7 @@ from opprof.model.finding import Finding
 
 LEAST_REPEATS = 3
 # These make a new array each time, and have a form that fills a given one.
-_TAKES_OUT = ("elementwise", "reduction", "gemm", "concat")
+TAKES_OUT = ("elementwise", "reduction", "gemm", "concat")
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -43,7 +43,7 @@ def _allocates_again(site: Site) -> bool:
     # Some faults now and then are the heap finding its size. Past a huge page, few faults may be all of them.
     least_bytes = min(site.counter("new_bytes"), HUGE_PAGE_BYTES * record.calls) / 2
     return (
-        record.category in _TAKES_OUT
+        record.category in TAKES_OUT
         and (site.page_faults * PAGE_BYTES >= least_bytes or not _is_from_heap(site))
         and record.calls >= LEAST_REPEATS
         and site.counter("reallocated_bytes") >= 0.3 * site.counter("new_bytes") > 0

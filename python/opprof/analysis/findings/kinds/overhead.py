@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from opprof.analysis.findings.estimates import (
-    ns_per_byte,
-)
+from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, by_line, costliest_first
 from opprof.analysis.roofline.evaluator import is_bound_by_overhead
-from opprof.analysis.traits import CUPY, NUMPY, TORCH
+from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
 from opprof.model import units
 from opprof.model.finding import Finding
 
@@ -19,6 +17,9 @@ SCALAR_NS = 40
 # Stands in for the measured bandwidth in a profile without limits.
 SLOW_NS_PER_BYTE = 0.1
 
+# As much as a slow op of its kind takes.
+_NS_PER_ELEMENT = {"random": 100, "linalg": 100, "sort": 30, "fft": 10, "elementwise": 8}
+
 _COMPILE = {
     NUMPY: "compile the loop, as with Numba",
     CUPY: "use cupy.fuse or a CUDA graph",
@@ -27,9 +28,15 @@ _COMPILE = {
 
 
 def find(search: Search) -> Iterator[Finding]:
-    for loop in _loops([s for s in search.sites if s.record.calls >= LEAST_CALLS and not s.is_transfer]):
+    for loop in _loops(
+        [
+            s
+            for s in search.sites_with_scipy
+            if s.record.calls >= LEAST_CALLS and not s.is_transfer and search.is_free(s)
+        ]
+    ):
         tiny = [site for site in loop if _is_tiny(site)]
-        tiny_ns = sum(map(_paid_ns, tiny))
+        tiny_ns = sum(_paid_ns(site) - _work_ns(site) for site in tiny)
         # Slicing a large job into blocks makes tiny calls too, and is no fault.
         if tiny_ns < 2 / 3 * sum(map(_paid_ns, loop)) or not tiny:
             continue
@@ -38,14 +45,16 @@ def find(search: Search) -> Iterator[Finding]:
         tiny = [site for site in tiny if site.package == line[0].package]
         others = [site for site in tiny if not any(site is other for other in line)]
         saving_ns = sum(_paid_ns(site) + _scalar_ns(site) - _batched_ns(site) for site in tiny)
+        saving_ns += 0 if line[0].package else _interpreter_ns(search, tiny)
         if claim := search.claim([*costliest_first(line), *others], saving_ns):
-            size = units.size(claim.total(lambda site: site.traffic_bytes) / claim.calls)
+            size = units.size(claim.on_line.total(lambda site: site.traffic_bytes) / claim.on_line.calls)
             yield claim.finding(
                 "overhead",
                 f"A loop spends {claim.usage} on {size} each, "
-                "so the time goes into calling and not into work.",
+                "so the time goes into calling and not into work."
+                f"{claim.elsewhere}",
                 "Stack the data and make one call on all of it. "
-                f"If each turn needs the last, {_COMPILE[claim.first.library]}.",
+                f"If each turn needs the last, {_COMPILE.get(claim.first.library, _COMPILE[NUMPY])}.",
                 for_caller="If your line calls it, or has it call you, once for each item, "
                 "pass it all the data at once.",
             )
@@ -82,4 +91,22 @@ def _scalar_ns(site: Site) -> float:
 
 
 def _batched_ns(site: Site) -> float:
-    return site.traffic_bytes * (ns_per_byte(site.limits, site.traffic_bytes) or SLOW_NS_PER_BYTE)
+    moving_ns = site.traffic_bytes * (ns_per_byte(site.limits, site.traffic_bytes) or SLOW_NS_PER_BYTE)
+    return max(moving_ns, _work_ns(site))
+
+
+def _work_ns(site: Site) -> float:
+    """The most that the op may spend on its elements, if it does more with them than move them."""
+    record = site.record
+    if not site.is_on_host or is_streaming(record) or record.category not in _NS_PER_ELEMENT:
+        return 0
+    elements = max(record.bytes_in or 0, record.bytes_out or 0) / 8
+    past_call_ns = _paid_ns(site) - CALL_NS[site.library] * record.calls
+    return max(0, min(past_call_ns, _NS_PER_ELEMENT[record.category] * elements))
+
+
+def _interpreter_ns(search: Search, sites: Sequence[Site]) -> float:
+    """The time between the ops on their lines, as far as `_scalar_ns` has not counted it."""
+    frames = {(site.record.stack[0].file, site.record.stack[0].line or 0) for site in sites}
+    sampled_ns = sum(search.statements.ran_in(file, [line]).outside_ns for file, line in frames)
+    return max(0, sampled_ns - sum(map(_scalar_ns, sites)))

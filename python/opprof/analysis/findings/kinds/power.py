@@ -1,29 +1,120 @@
-"""A power with a small whole exponent, which a few multiplications would give sooner."""
+"""A power that a few multiplications and a square root, or an exponential, would give sooner."""
 
-from collections.abc import Iterator
+import ast
+import math
+from collections.abc import Iterator, Sequence
 
+from opprof.analysis.findings.code.flow import constant_of
 from opprof.analysis.findings.estimates import fresh_pages_ns, streaming_ns
+from opprof.analysis.findings.operands import Operands
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
+from opprof.analysis.findings.statements import Statement
+from opprof.analysis.traits import CUPY, NUMPY, TORCH
 from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
+
+MOST_EXPONENT = 8
+# For each float64 element. A division takes about as long as a square root.
+ROOT_NS = 0.8
+# An exponential takes about this much of a power's time.
+EXPONENTIAL_SHARE = 0.45
+
+_MODULE = {NUMPY: "np", CUPY: "np", TORCH: "torch"}
 
 
 def find(search: Search) -> Iterator[Finding]:
-    sites = [site for site in search.sites if site.counter("small_power_calls")]
-    for claim in search.claim_slow_lines(sites, _multiplied_ns, least_ratio=1.5):
+    sites = [
+        s for s in search.sites if s.counter("small_power_calls") or (s.op == "power" and s.all_operands)
+    ]
+    for claim in search.claim_slow_lines(sites, _spelled_out_ns, least_ratio=1.5):
+        site = claim.first
+        exponent, statement = _exponent(site.operands), search.statement_of(site)
+        if _base(site.operands):
+            what, advice = "a fixed base", "Use exp: b ** x is exp(x * log(b)), and 2 ** x is exp2(x)."
+        elif exponent is None or (exponent > 0 and exponent.is_integer()):
+            what = "a small whole exponent"
+            advice = "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power."
+        else:
+            what = f"the exponent {exponent:g}"
+            advice = f"Write it out, as {_template(exponent, _MODULE[site.library]).lower()}."
         yield claim.finding(
             "power",
-            f"{claim.first.name} takes {claim.usage}, using the general routine for a small whole exponent.",
-            "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power. "
-            "The last bit may differ.",
+            f"{claim.op_usage}, using the general routine for {what}.",
+            f"{advice} The last bits may differ.",
+            rewrites=_rewrites(statement, claim.on_line.sites) if statement else (),
         )
 
 
-def _multiplied_ns(site: Site) -> float | None:
-    multiplies = site.counter("small_power_multiplies")
-    result_bytes = (site.record.bytes_out or 0) / site.record.calls
-    time_ns = streaming_ns(site, 2.5 * result_bytes * multiplies, multiplies) if multiplies else None
+def _exponent(operands: Operands) -> float | None:
+    base, exponent = operands.array(0), operands.input(1)
+    if base is None or not isinstance(exponent, float) or not _can_spell_out(exponent):
+        return None
+    return exponent if base.kind in "fc" or getattr(operands.result, "dtype", None) == base.dtype else None
+
+
+def _can_spell_out(exponent: float) -> bool:
+    return float(2 * exponent).is_integer() and abs(exponent) <= MOST_EXPONENT and exponent not in (0, 1)
+
+
+def _base(operands: Operands) -> float | None:
+    base, exponents = operands.input(0), operands.array(1)
+    return base if isinstance(base, float) and base > 0 and exponents and exponents.kind == "f" else None
+
+
+def _spelled_out_ns(site: Site) -> float | None:
+    if site.always(_base):
+        return EXPONENTIAL_SHARE * site.typical_ns
+    record, part = site.record, site.part("small_power_calls")
+    steps, roots = site.counter("small_power_multiplies"), 0.0
+    exponents = [_exponent(operands) for operands in site.all_operands]
+    if part < 1 and exponents and None not in exponents:
+        known = [exponent for exponent in exponents if exponent is not None]
+        part, each = 1, record.calls / len(known)
+        roots = each * sum((exponent < 0) + (not exponent.is_integer()) for exponent in known)
+        steps = roots + each * sum(min(4, max(0, math.ceil(abs(exponent)) - 1)) for exponent in known)
+    result_bytes = (record.bytes_out or 0) / record.calls
+    time_ns = streaming_ns(site, 2.5 * result_bytes * steps, steps) if steps else None
     if time_ns is None:
         return None
-    part = site.part("small_power_calls")
-    return time_ns + part * fresh_pages_ns(site) + (1 - part) * site.typical_ns
+    roots_ns = roots * result_bytes / 8 * ROOT_NS if site.is_on_host else 0
+    return time_ns + roots_ns + part * fresh_pages_ns(site) + (1 - part) * site.typical_ns
+
+
+def _template(exponent: float, module: str) -> str:
+    whole = int(abs(exponent))
+    # The libraries have a quick path for a square.
+    factors = {2: ["X * X"], 4: ["(X * X) ** 2"], 6: ["(X * X * X) ** 2"], 8: ["((X * X) ** 2) ** 2"]}
+    terms = [
+        *factors.get(whole - whole % 2, ()),
+        *["X"] * (whole % 2),
+        *[f"{module}.sqrt(X)"] * (whole != abs(exponent)),
+    ]
+    product = " * ".join(terms)
+    return product if exponent > 0 else f"1 / ({product})" if " " in product else f"1 / {product}"
+
+
+def _rewrites(statement: Statement, sites: Sequence[Site]) -> list[Rewrite]:
+    module, draft = _MODULE[sites[0].library], statement.draft()
+    seen = [operands for site in sites for operands in site.all_operands]
+    exponents, bases = {_exponent(operands) for operands in seen}, {_base(operands) for operands in seen}
+    # A record tells only a few sets of operands, so a long polynomial's last terms may be missing.
+    is_full = any(len(site.all_operands) >= 4 for site in sites)
+    replaced: set[ast.AST] = set()
+    for call in statement.calls("power"):
+        if not call.is_binary or not replaced.isdisjoint(statement.module.ancestors(call.node)):
+            continue
+        x, y = call.arguments
+        base, exponent = (constant_of(statement.module, side) for side in (x, y))
+        base = math.e if statement.module.path_of(x) in ("numpy.e", "math.e") else base
+        if exponent is not None and base is None and exponent != 2 and _can_spell_out(exponent):
+            if exponent not in exponents and not is_full:
+                continue
+            draft.replace(call.node, _template(exponent, module), X=x)
+        elif base is not None and exponent is None and base in bases:
+            template = {2: "exp2(Y)", math.e: "exp(Y)"}.get(base, f"exp(Y * {math.log(base)!r})")
+            draft.replace(call.node, f"{module}.{template}", Y=y)
+        else:
+            continue
+        replaced.add(call.node)
+    return draft.done()

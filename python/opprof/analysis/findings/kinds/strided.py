@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from opprof.analysis.findings.estimates import fresh_pages_ns, streaming_ns
+from opprof.analysis.findings.operand_rewrites import with_operands_converted
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
 from opprof.model import units
 from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
 
 # A shorter call may be mostly overhead, which contiguous operands would not mend.
 LEAST_CALL_NS = 10_000
@@ -21,12 +23,20 @@ def find(search: Search) -> Iterator[Finding]:
         rate = units.byte_rate(claim.total(lambda site: site.traffic_bytes) / claim.time_ns * 1e9)
         yield claim.finding(
             "strided",
-            f"{claim.first.name} takes {claim.usage}, at {rate}, "
-            "because it steps across memory and not along it.",
+            f"{claim.op_usage}, at {rate}, because it steps across memory and not along it.",
             "Store the array in the order in which it is read, "
             f"or copy it once with {MAKE_CONTIGUOUS[claim.first.library]} and reuse the copy.",
             for_caller="If the array is one that you pass in, try it in the other order, or without gaps.",
+            rewrites=_rewrites(search, claim.first),
         )
+
+
+def _rewrites(search: Search, site: Site) -> list[Rewrite]:
+    """A copy pays only if it is made once."""
+    template = {NUMPY: "np.ascontiguousarray(X)", TORCH: "X.contiguous()"}.get(site.library)
+    return with_operands_converted(
+        search, site, "packed", lambda array: None if array.is_row_major else template, only_once=True
+    )
 
 
 def _contiguous_ns(site: Site) -> float | None:

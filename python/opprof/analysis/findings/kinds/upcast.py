@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from opprof.analysis.findings.estimates import (
     BLAS_INTENSITY,
 )
+from opprof.analysis.findings.operand_rewrites import with_operands_converted
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.roofline.evaluator import TINY_BYTES
 from opprof.analysis.traits import CUPY, NUMPY, TORCH
 from opprof.model import units
 from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
 
 _TO_FLOAT32 = {
     NUMPY: ".astype(np.float32), or float() for a scalar",
@@ -20,7 +22,7 @@ _TO_FLOAT32 = {
 
 
 def find(search: Search) -> Iterator[Finding]:
-    for chain in _chains(search.sites):
+    for chain in _chains(list(filter(search.is_free, search.sites))):
         if not (claim := search.claim(chain, sum(map(_float32_saving_ns, chain)))):
             continue
         first, later = claim.first, units.duration(claim.time_ns - claim.first.time_ns)
@@ -32,7 +34,15 @@ def find(search: Search) -> Iterator[Finding]:
             "If float32 is precise enough, convert the float64 operand once, "
             f"with {_TO_FLOAT32[first.library]}.",
             for_caller="If you pass it both dtypes and float32 is precise enough, pass float32 alone.",
+            rewrites=_rewrites(search, first),
         )
+
+
+def _rewrites(search: Search, site: Site) -> list[Rewrite]:
+    template = {NUMPY: "X.astype(np.float32)", TORCH: "X.float()"}.get(site.library)
+    return with_operands_converted(
+        search, site, "single", lambda array: template if array.dtype == "f8" else None, "precision"
+    )
 
 
 def _chains(sites: Sequence[Site]) -> list[list[Site]]:

@@ -1,0 +1,1 @@
+"""Reads the user's statements, however they are spelled, and drafts rewrites. Nothing here runs them."""

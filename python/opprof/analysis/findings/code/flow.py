@@ -1,0 +1,240 @@
+"""Where a value comes from and goes to, and whether a loop changes it, as far as its function shows."""
+
+import ast
+from collections.abc import Iterator
+
+from opprof.analysis.findings.code.calls import as_call, consumer_of, number_of
+from opprof.analysis.findings.code.module import Comprehension, Function, Module
+
+Loop = ast.For | ast.While | Comprehension
+
+_CHANGING_METHODS = frozenset(
+    "append extend insert pop remove clear update sort fill put resize partition setdiag shuffle copyto "  # noqa: SIM905
+    "fill_diagonal putmask place add.at".split()
+)
+_READING_BUILTINS = frozenset({"len", "range", "float", "int", "print", "min", "max", "sum", "abs", "zip"})
+
+
+def loop_of(module: Module, node: ast.AST) -> Loop | None:
+    """The innermost one of its function that runs `node` on each turn."""
+    inner = [node]
+    for outer in module.ancestors(node):
+        if isinstance(outer, Function):
+            return None
+        if isinstance(outer, ast.For) and inner[-1] in outer.body:
+            return outer
+        if isinstance(outer, ast.While) and inner[-1] not in outer.orelse:
+            return outer
+        if isinstance(outer, Comprehension) and outer.generators[0].iter not in inner:
+            return outer
+        inner.append(outer)
+    return None
+
+
+def is_constant_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
+    """Whether nothing in a loop or a function assigns, or may write to, a variable that `node` reads."""
+    if any(isinstance(part, ast.Call) and not _is_pure(module, part) for part in ast.walk(node)):
+        return False
+    read = {ast.unparse(part) for part in _variables(module, node)}
+    written = {ast.unparse(part) for part in _written(module, region)}
+    return not any(f"{a}.".startswith(f"{b}.") or b.startswith(f"{a}.") for a in read for b in written)
+
+
+def is_fixed_in_loop(module: Module, node: ast.AST) -> bool:
+    loop = loop_of(module, node)
+    return loop is not None and is_constant_in(module, loop, node)
+
+
+def is_written_in(module: Module, loop: Loop, node: ast.expr) -> bool:
+    """Whether the loop may write into the array itself. Giving its name to another does not count."""
+    root = ast.unparse(_root(node))
+    return any(ast.unparse(part) == root and not _is_rebound(module, part) for part in _written(module, loop))
+
+
+def source_of(module: Module, node: ast.expr) -> ast.expr:
+    """What a variable was given earlier in the block, if only one op reads it. Otherwise `node`."""
+    statement = module.statement_of(node)
+    block = [
+        it for it in ast.iter_child_nodes(module.parent(statement) or statement) if isinstance(it, ast.stmt)
+    ]
+    if not isinstance(node, ast.Name) or statement not in block:
+        return node
+    for earlier in reversed(block[: block.index(statement)]):
+        name = assigned_name(module, earlier.value) if isinstance(earlier, ast.Assign) else None
+        if name and name.id == node.id and isinstance(earlier, ast.Assign):
+            consumer = consumer_of(module, node)
+            fellows = consumer.arguments if consumer else (node,)
+            return earlier.value if all(read in fellows for read in reads_of(module, name)) else node
+    return node
+
+
+def uses_of(module: Module, node: ast.expr) -> list[ast.expr]:
+    """The nodes that stand for its value: itself, or the later reads of the variable that it is given to."""
+    name = assigned_name(module, node)
+    return [node] if name is None else reads_of(module, name)
+
+
+def assigned_name(module: Module, node: ast.expr) -> ast.Name | None:
+    parent = module.parent(node)
+    if isinstance(parent, ast.Assign) and len(parent.targets) == 1 and node is parent.value:
+        return parent.targets[0] if isinstance(parent.targets[0], ast.Name) else None
+    return None
+
+
+def reads_of(module: Module, target: ast.Name) -> list[ast.expr]:
+    """Those that may see this assignment. Only a later one in the same block ends its reach."""
+    assignment = module.statement_of(target)
+    named = _named(module.scope(target), target.id)
+    ends = [
+        _end(later)
+        for name in named
+        if isinstance(name.ctx, ast.Store)
+        and isinstance(later := module.statement_of(name), ast.Assign)
+        and later.lineno > assignment.lineno
+        and module.parent(later) is module.parent(assignment)
+    ]
+    reads: list[ast.expr] = [
+        name for name in named if isinstance(name.ctx, ast.Load) or _is_updated(module, name)
+    ]
+    if ends:
+        return [read for read in reads if _end(assignment) < _end(read) <= min(ends)]
+    # What stands before it sees it only on a loop's next turn, or from another function.
+    loop = loop_of(module, assignment)
+    return [
+        read
+        for read in reads
+        if _end(read) > _end(assignment)
+        or module.scope(read) is not module.scope(target)
+        or (loop in list(module.ancestors(read)) and module.statement_of(read) is not assignment)
+    ]
+
+
+def value_of(module: Module, node: ast.expr) -> ast.expr:
+    """What a variable was given, if this function or the module assigns it just once. Otherwise `node`."""
+    if not isinstance(node, ast.Name):
+        return node
+    for scope in dict.fromkeys((module.scope(node), module.tree)):
+        stores = [
+            name
+            for name in _named(scope, node.id)
+            if isinstance(name.ctx, ast.Store) and module.scope(name) is scope
+        ]
+        if len(stores) == 1 and (given := _given_to(module, stores[0])):
+            return given
+        if stores:
+            return node
+        if isinstance(scope, Function) and any(a.arg == node.id for a in _parameters(scope)):
+            return _passed_for(module, scope, node.id) or node
+    return node
+
+
+def constant_of(module: Module, node: ast.expr, depth: int = 0) -> float | None:
+    """The number that it stands for, such as that of `k + 1` after `k = 10`."""
+    if (number := number_of(node)) is not None or depth > 4:
+        return number
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        left, right = (constant_of(module, side, depth + 1) for side in (node.left, node.right))
+        sign = 1 if isinstance(node.op, ast.Add) else -1
+        return None if left is None or right is None else left + sign * right
+    value = value_of(module, node)
+    return None if value is node else constant_of(module, value, depth + 1)
+
+
+def _given_to(module: Module, store: ast.Name) -> ast.expr | None:
+    parent, assignment = module.parent(store), module.statement_of(store)
+    if not isinstance(assignment, ast.Assign):
+        return None
+    value = assignment.value
+    if isinstance(parent, ast.Tuple) and isinstance(value, ast.Tuple) and len(parent.elts) == len(value.elts):
+        return value.elts[parent.elts.index(store)]
+    return value if parent is assignment else None
+
+
+def _passed_for(module: Module, function: Function, name: str) -> ast.expr | None:
+    """The argument or default that every call in this file gives to a parameter."""
+    positional = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
+    defaults: dict[str, ast.expr | None] = dict(
+        zip(positional[::-1], function.args.defaults[::-1], strict=False)
+    )
+    defaults |= zip((a.arg for a in function.args.kwonlyargs), function.args.kw_defaults, strict=True)
+    passed = [
+        (dict(zip(positional, call.args, strict=False)) | {k.arg or "": k.value for k in call.keywords}).get(
+            name
+        )
+        or defaults.get(name)
+        for call in ast.walk(module.tree)
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == getattr(function, "name", None)
+    ] or [defaults.get(name)]
+    return passed[0] if len({value and ast.unparse(value) for value in passed}) == 1 else None
+
+
+def _parameters(function: Function) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def _named(scope: ast.AST, name: str) -> list[ast.Name]:
+    return [node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name]
+
+
+def _is_updated(module: Module, name: ast.Name) -> bool:
+    return isinstance(module.parent(name), ast.AugAssign)
+
+
+def _is_rebound(module: Module, node: ast.expr) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
+        module.parent(node), ast.AugAssign
+    )
+
+
+def _end(node: ast.stmt | ast.expr) -> tuple[int, int]:
+    return node.end_lineno or 0, node.end_col_offset or 0
+
+
+def _is_pure(module: Module, node: ast.Call) -> bool:
+    if getattr(node.func, "id", None) in _READING_BUILTINS:
+        return True
+    call = as_call(module, node)
+    conversions = "astype to float double half long contiguous reshape ravel flatten transpose t tocsc tocsr"
+    if call is None or call.path is None:
+        return call is not None and call.name in conversions.split()
+    return call.library in ("numpy", "scipy", "torch") and "rand" not in call.path
+
+
+def _variables(module: Module, node: ast.AST) -> Iterator[ast.expr]:
+    """`a` and `self.b`, for `a[0] + self.b.sum()`."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        for part in (node.func.value, *node.args, *node.keywords):
+            yield from _variables(module, part)
+    elif isinstance(node, ast.Name | ast.Attribute) and _root(node) is node:
+        if module.path_of(node) is None:
+            yield node
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _variables(module, child)
+
+
+def _root(node: ast.expr) -> ast.expr:
+    """The variable that a subscript is a view of."""
+    if isinstance(node, ast.Subscript):
+        return _root(node.value)
+    if isinstance(node, ast.Attribute):
+        inner = _root(node.value)
+        return node if inner is node.value and isinstance(inner, ast.Name | ast.Attribute) else inner
+    return node
+
+
+def _written(module: Module, region: ast.AST) -> Iterator[ast.expr]:
+    for node in ast.walk(region):
+        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            yield _root(node)
+        if not isinstance(node, ast.Call):
+            continue
+        call = as_call(module, node)
+        yield from (_root(keyword.value) for keyword in node.keywords if keyword.arg == "out")
+        if call is None or (call.path and call.library not in ("numpy", "scipy", "torch", "math")):
+            # The user's own function may write to what it is given.
+            if getattr(node.func, "id", None) not in _READING_BUILTINS:
+                yield from (_root(argument) for argument in node.args)
+        elif call.name in _CHANGING_METHODS or getattr(node.func, "attr", "").endswith("_"):
+            makes_copy = call.path and call.name in ("append", "insert", "sort", "partition")
+            yield from map(_root, () if makes_copy else call.arguments[:1])

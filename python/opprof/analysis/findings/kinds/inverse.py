@@ -1,0 +1,79 @@
+"""An inverse that is only multiplied by, where solving takes a third of the work."""
+
+import ast
+import functools
+from collections.abc import Iterator
+
+from opprof.analysis.findings.code.calls import Call, consumer_of, factors_of
+from opprof.analysis.findings.code.flow import loop_of, uses_of
+from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.statements import Statement
+from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
+
+_SOLVE = {"numpy": "np.linalg.solve", "scipy": "scipy.linalg.solve", "torch": "torch.linalg.solve"}
+
+
+def find(search: Search) -> Iterator[Finding]:
+    for statement in search.costly_statements:
+        module, sites = statement.module, statement.ran.sites_of("inv")
+        call = statement.only_call("inv")
+        if not sites or call is None or not call.takes(1) or not isinstance(call.node, ast.expr):
+            continue
+        uses = uses_of(module, call.node)
+        # An inverse that serves several products, or every turn of a loop, may well have paid for itself.
+        if len(uses) != 1 or loop_of(module, uses[0]) is not loop_of(module, call.node):
+            continue
+        chain, matrix = _chain(module, uses[0]), sites[0].operands.array(0)
+        if chain is None or matrix is None or sites[0].library not in _SOLVE:
+            continue
+        products = search.statements.holding(chain.node, statement).ran.sites_of("matmul")
+        sides = [array for site in products for array in site.operands.arrays[:2]]
+        if not sides or module.scope(uses[0]) is not module.scope(call.node):
+            continue
+        # Inverting takes 2 n³ operations, and solving ⅔ n³ and what the product took.
+        is_thin = 4 * min(array.size for array in sides) <= matrix.size
+        saving_ns = (0.7 if is_thin else 0.45) * sum(site.typical_ns for site in sites)
+        if claim := search.claim(sites, saving_ns, is_direct=True):
+            solve = _SOLVE[claim.first.library]
+            yield claim.finding(
+                "inverse",
+                f"{claim.op_usage} on {matrix} elements, and the inverse is only multiplied by.",
+                f"Use {solve}, which does a third of the work and is more accurate. "
+                "The last bits may differ.",
+                rewrites=_rewrites(statement, call, uses[0], chain, solve, matrix.rank),
+            )
+
+
+def _chain(module: Module, use: ast.expr) -> Call | None:
+    """The whole product that has `use` as a factor."""
+    chain, node = None, use
+    while (product := consumer_of(module, node)) and product.name == "matmul" and product.is_binary:
+        if not isinstance(product.node, ast.expr):
+            break
+        chain, node = product, product.node
+    return chain
+
+
+def _rewrites(
+    statement: Statement, call: Call, use: ast.expr, chain: Call, solve: str, rank: int
+) -> list[Rewrite]:
+    assert isinstance(chain.node, ast.expr)
+    factors = factors_of(statement.module, chain.node)
+    names, at = [f"M{at}" for at in range(len(factors))], factors.index(use)
+    before, after = " @ ".join(names[:at]), names[at + 1 :]
+    parts = dict(zip(names, factors, strict=True)) | {"A": call.arguments[0]}
+    if after:
+        # The thin end of such a chain is nearly always the right one, as in `inv(x.T @ x) @ x.T @ y`.
+        sides = dict.fromkeys(
+            [functools.reduce(lambda right, name: f"{name} @ ({right})", after[::-1]), " @ ".join(after)]
+        )
+        templates = [f"{before and f'{before} @ '}{solve}(A, {side})" for side in sides]
+    else:
+        templates = [f"{solve}(A.T, ({before}).T).T"] if rank == 2 else []
+    rewrites = []
+    for template in templates:
+        draft = statement.draft().replace(chain.node, template, **parts)
+        rewrites += draft.done() if use is call.node or draft.inline(call.node, chain.node) else []
+    return rewrites

@@ -1,0 +1,67 @@
+"""`np.add.at` off its quick path, where `np.bincount` adds the same things up."""
+
+import ast
+from collections.abc import Iterator
+
+from opprof.analysis.findings.operands import Array
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site
+from opprof.analysis.findings.statements import Statement
+from opprof.analysis.traits import NUMPY
+from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
+
+# For each value added, and each bin.
+VALUE_NS, BIN_NS = 5, 2
+
+
+def find(search: Search) -> Iterator[Finding]:
+    sites = [
+        site
+        for site in search.sites
+        if site.op == "add.at" and site.library == NUMPY and site.operands.array(0)
+    ]
+    for claim in search.claim_slow_lines(sites, _counted_ns, least_ratio=3):
+        statement = search.statement_of(claim.first)
+        yield claim.finding(
+            "scatter",
+            f"{claim.op_usage}. It is quick only for one axis, with values of the target's own dtype.",
+            "Add the values up with np.bincount, on flat indices. "
+            "It adds in float64, so the last bits may differ.",
+            rewrites=_rewrites(statement, claim.first) if statement else (),
+        )
+
+
+def _counted_ns(site: Site) -> float:
+    return VALUE_NS * (site.record.flops or 0) + BIN_NS * site.operands.arrays[0].size * site.record.calls
+
+
+def _rewrites(statement: Statement, site: Site) -> list[Rewrite]:
+    call, operands = statement.only_call("add.at"), site.operands
+    target, index, values = operands.arrays[0], operands.input(1), operands.input(2)
+    indices = index if isinstance(index, tuple) else (index,)
+    if call is None or len(call.arguments) != 3 or statement.module.parent(call.node) is not statement.node:
+        return []
+    if not isinstance(statement.node, ast.Expr) or target.kind not in "iuf":
+        return []
+    if not all(isinstance(it, Array) and it.rank == 1 and it.kind in "iu" for it in indices):
+        return []
+    is_one_value = not getattr(values, "rank", 0)
+    if len(indices) == target.rank and getattr(values, "rank", 0) <= 1:
+        flat = (
+            "np.ravel_multi_index(INDEX, X.shape, mode='wrap')"
+            if isinstance(index, tuple)
+            else "INDEX % len(X)"
+        )
+        sums = (
+            f"(np.bincount({flat}, minlength=X.size) * V)"
+            if is_one_value
+            else f"np.bincount({flat}, V, X.size)"
+        )
+        sums += ".reshape(X.shape)" * (target.rank > 1)
+    elif target.rank == 2 == getattr(values, "rank", 0) and isinstance(index, Array):
+        sums = "np.stack([np.bincount(INDEX % len(X), column, len(X)) for column in V.T], 1)"
+    else:
+        return []
+    parts = dict(zip(("X", "INDEX", "V"), call.arguments, strict=True))
+    return statement.draft().replace(statement.node, f"X[...] += {sums}.astype(X.dtype)", **parts).done()

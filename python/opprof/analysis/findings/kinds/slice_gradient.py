@@ -1,0 +1,102 @@
+"""A loop that slices a tensor, so that autograd makes a gradient of the whole tensor for each slice."""
+
+import ast
+from collections.abc import Iterator
+
+from opprof.analysis.findings.code.calls import indices_of, is_whole
+from opprof.analysis.findings.code.flow import is_fixed_in_loop, loop_of
+from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site, costliest_first, grouped
+from opprof.analysis.findings.statements import Statement
+from opprof.model import units
+from opprof.model.finding import Finding
+from opprof.model.rewrite import Experiment, Rewrite
+
+LEAST_CALLS = 16
+LEAST_SLICES = 8
+MOST_EXPERIMENT_BYTES = 1 << 30
+
+_SPREADS = "select_backward", "slice_backward"
+# These add up the gradients, or copy them for an assignment to a slice.
+_WHOLE_PASSES = (*_SPREADS, "add", "copy", "clone")
+
+
+def find(search: Search) -> Iterator[Finding]:
+    backward = [site for site in search.sites if site.record.labels.get("phase") == "backward"]
+    assigning = {record.source for record in search.contents.records if record.name.endswith("CopySlices")}
+    for line in grouped(backward, lambda site: site.source):
+        spreads = [site for site in line if site.op in _SPREADS and _slices(site) >= LEAST_SLICES]
+        copies = [site for site in line if site.op in ("copy", "clone") and site.source in assigning]
+        if not spreads and not copies:
+            continue
+        worst = max(spreads or copies, key=_whole_bytes)
+        whole_bytes = _whole_bytes(worst)
+        if not spreads and whole_bytes < LEAST_SLICES * min(map(_whole_bytes, copies)):
+            continue
+        passes = [
+            s for s in line if s.op in _WHOLE_PASSES and s is not worst and _whole_bytes(s) >= whole_bytes / 2
+        ]
+        sites = [worst, *costliest_first(passes)]
+        saving_ns = sum(site.typical_ns for site in sites) * (1 - 2 / max(_slices(worst), 20))
+        if worst.record.calls < LEAST_CALLS or not (claim := search.claim(sites, saving_ns)):
+            continue
+        count = units.counted(worst.record.calls, "slice")
+        evidence = (
+            f"The backward pass takes {units.duration(claim.time_ns)} for {count} here, "
+            f"because each gets a gradient of the whole {units.size(whole_bytes)} tensor."
+        )
+        if not spreads:
+            advice = (
+                "Collect the pieces in a list and call torch.stack once, in place of assigning to slices."
+            )
+            yield claim.finding("slice_gradient", evidence, advice)
+            continue
+        statement = search.statement_of(worst)
+        rewrites = _rewrites(statement) if statement and worst.op == "select_backward" else []
+        advice = "Take all the slices at once, before the loop, with .unbind(dim) or .split(size, dim)."
+        experiment = _experiment(worst, claim.time_ns)
+        yield claim.finding("slice_gradient", evidence, advice, rewrites=rewrites, experiment=experiment)
+
+
+def _whole_bytes(site: Site) -> float:
+    return (site.record.bytes_out or 0) / site.record.calls
+
+
+def _slices(site: Site) -> float:
+    """How many would make up the tensor. A sum's gradient is one number, so the calls bound it too."""
+    return min((site.record.bytes_out or 0) / (site.record.bytes_in or 1), site.record.calls)
+
+
+def _rewrites(statement: Statement) -> list[Rewrite]:
+    module, draft = statement.module, statement.draft()
+    found = []
+    for node in statement.nodes:
+        if not isinstance(node, ast.Subscript) or not isinstance(node.ctx, ast.Load):
+            continue
+        indices, loop = indices_of(node), loop_of(module, node)
+        moving = [at for at, index in enumerate(indices) if not is_whole(index)]
+        if loop is None or len(moving) != 1 or isinstance(index := indices[moving[0]], ast.Slice):
+            continue
+        if is_fixed_in_loop(module, node.value) and not is_fixed_in_loop(module, index):
+            is_from_end = any(isinstance(before, ast.Constant) for before in indices[: moving[0]])
+            found.append((node, index, moving[0] - len(indices) * is_from_end))
+    # Of several, some may be lists, and nothing tells which.
+    for node, index, dim in found if len({ast.unparse(node.value) for node, _, _ in found}) == 1 else ():
+        draft.replace(node, "X[INDEX]", X=draft.once("slices", f"X.unbind({dim})", X=node.value), INDEX=index)
+    return draft.done()
+
+
+def _experiment(site: Site, program_ns: float) -> Experiment | None:
+    """On fewer slices if need be, which can only understate the gain."""
+    whole_bytes = _whole_bytes(site)
+    slices = int(min(_slices(site), MOST_EXPERIMENT_BYTES / max(whole_bytes, 1)))
+    if slices < LEAST_SLICES or not site.is_on_host:
+        return None
+    run = "result, = torch.autograd.grad({}, x, gradients)"
+    return Experiment(
+        f"import torch\nx = torch.randn({slices}, {int(whole_bytes / 4 / slices) + 1}, requires_grad=True)\n"
+        "gradients = list(torch.randn_like(x))",
+        run.format(f"[x[t] for t in range({slices})]"),
+        run.format("x.unbind()"),
+        program_ns,
+    )
