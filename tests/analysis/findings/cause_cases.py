@@ -72,7 +72,7 @@ line("a key of another dtype", "conversion", "searchsorted", TABLE, "result = np
 line("a table with gaps", "conversion", "searchsorted", "t = np.sort(values(200_000, 2), 0)", "result = t[:, 0].searchsorted(1.0 + i / 9)", "ascontiguousarray(t[:, 0]")
 line("a key of the table's dtype", None, "searchsorted", TABLE, "result = np.searchsorted(table, np.uint64(i))")
 line("two lists", "conversion", "interp", "xs = list(range(3000)); ys = values(3000).tolist()", "result = np.interp(i + 0.5, xs, ys)", "np.interp(i + 0.5, xs_ready, ys_ready)", "list of 3,000")
-line("a draw from a list", "conversion", "choice", "items = list(range(5000))", "result = rng.choice(items, 2)", None, "list of 5,000")
+line("a draw from a list", "conversion", "choice", "items = list(range(5000))", "result = rng.choice(items, 2)", "items_ready", "list of 5,000")
 line("a list that is new each time", None, "array mean", "x = values(2000)", "result = np.array([i] * 2000), np.mean([v + i for v in range(2000)])")
 line("byte order", "conversion", "multiply", "x = values(50_000).astype('>f4')", "result = x * i", "newbyteorder('=')", "swaps the bytes")
 line("a float32 matrix", "conversion", "matmul", "m = values(400, 300).astype('f4'); v = values(4, 300)", "result = m @ v[i]", "m.astype(np.float64)", "400 × 300")
@@ -121,7 +121,7 @@ case("slices by time step", "slice_gradient", "select_backward", """
     total.sum().backward()
     result = x.grad
 """, "x.unbind(1)", "40 slices")
-case("assignments to slices", "slice_gradient", "copy clone", """
+case("assignments to slices", "slice_gradient", "copy", """
     w, out = tensor(512).requires_grad_(), torch.zeros(40, 512)
     for t in range(40):
         out[t] = w * t  # here

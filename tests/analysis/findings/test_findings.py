@@ -142,7 +142,7 @@ SILENT = {
 def test_silence(case):
     profile = judged(*SILENT[case])
     assert profile.findings() == []
-    assert "Findings" not in printed(profile)
+    assert "What to change" not in printed(profile)
 
 
 @pytest.mark.parametrize("made", [STRIDED, UPCAST, BLAS, TINY])

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import Call, is_plain
@@ -82,7 +83,7 @@ def _list(search: Search, site: Site, operands: Operands) -> _Cause | None:
     if items.size < LEAST_LIST_ITEMS or site.typical_ns < converting_ns or site.record.category == "concat":
         return None
     statement = search.statement_of(site)
-    call = statement.only_call(site.op) if statement else None
+    call = _call_of(statement, site) if statement else None
     operand = call.argument(position) if call else None
     # A list that is new each time has to be converted each time, and `np.array` is the way to do it.
     is_explicit = site.record.category == "copy" and (statement is None or statement.calls(site.op))
@@ -222,7 +223,7 @@ def _factor(site: Site, operands: Operands) -> _Cause | None:
 
 def _rewrites(statement: Statement, site: Site, cause: _Cause) -> list[Rewrite]:
     is_sparse = site.record.category == "sparse"
-    call = statement.only_call("matmul" if is_sparse else site.op)
+    call = _call_of(statement, site)
     operand = call.argument(cause.position) if call else None
     if (
         call is None
@@ -251,6 +252,13 @@ def _rewrites(statement: Statement, site: Site, cause: _Cause) -> list[Rewrite]:
                 names[text] = draft.once("ready", cause.converted, X=each)
             draft.replace(each, "X", X=names[text])
     return rewrites + draft.done()
+
+
+def _call_of(statement: Statement, site: Site) -> Call | None:
+    call = statement.only_call("matmul" if site.record.category == "sparse" else site.op)
+    # A generator is no operand of its draws.
+    is_method_of_generator = call and call.path is None and site.record.category == "random"
+    return replace(call, arguments=call.arguments[1:]) if call and is_method_of_generator else call
 
 
 def _sort_of(value: Value | None) -> object:

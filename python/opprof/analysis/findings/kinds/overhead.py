@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
 from opprof.analysis.findings.search import Search
-from opprof.analysis.findings.sites import Site, by_line, costliest_first
+from opprof.analysis.findings.sites import SCIPY, Site, by_line, costliest_first
 from opprof.analysis.roofline.evaluator import is_bound_by_overhead
 from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
 from opprof.model import units
@@ -35,7 +35,7 @@ def find(search: Search) -> Iterator[Finding]:
             if s.record.calls >= LEAST_CALLS and not s.is_transfer and search.is_free(s)
         ]
     ):
-        tiny = [site for site in loop if _is_tiny(site)]
+        tiny = [site for site in loop if site.library != SCIPY and _is_tiny(site)]
         tiny_ns = sum(_paid_ns(site) - _work_ns(site) for site in tiny)
         # Slicing a large job into blocks makes tiny calls too, and is no fault.
         if tiny_ns < 2 / 3 * sum(map(_paid_ns, loop)) or not tiny:
@@ -54,7 +54,7 @@ def find(search: Search) -> Iterator[Finding]:
                 "so the time goes into calling and not into work."
                 f"{claim.elsewhere}",
                 "Stack the data and make one call on all of it. "
-                f"If each turn needs the last, {_COMPILE.get(claim.first.library, _COMPILE[NUMPY])}.",
+                f"If each turn needs the last, {_COMPILE[claim.first.library]}.",
                 for_caller="If your line calls it, or has it call you, once for each item, "
                 "pass it all the data at once.",
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opprof.analysis.findings.code.calls import indices_of, is_whole
 from opprof.analysis.findings.code.flow import is_fixed_in_loop, loop_of
 from opprof.analysis.findings.search import Search
-from opprof.analysis.findings.sites import Site, costliest_first, grouped
+from opprof.analysis.findings.sites import Site, grouped
 from opprof.analysis.findings.statements import Statement
 from opprof.model import units
 from opprof.model.finding import Finding
@@ -17,45 +17,58 @@ LEAST_SLICES = 8
 MOST_EXPERIMENT_BYTES = 1 << 30
 
 _SPREADS = "select_backward", "slice_backward"
-# These add up the gradients, or copy them for an assignment to a slice.
-_WHOLE_PASSES = (*_SPREADS, "add", "copy", "clone")
 
 
 def find(search: Search) -> Iterator[Finding]:
     backward = [site for site in search.sites if site.record.labels.get("phase") == "backward"]
-    assigning = {record.source for record in search.contents.records if record.name.endswith("CopySlices")}
     for line in grouped(backward, lambda site: site.source):
         spreads = [site for site in line if site.op in _SPREADS and _slices(site) >= LEAST_SLICES]
-        copies = [site for site in line if site.op in ("copy", "clone") and site.source in assigning]
-        if not spreads and not copies:
+        if not spreads or (worst := max(spreads, key=_whole_bytes)).record.calls < LEAST_CALLS:
             continue
-        worst = max(spreads or copies, key=_whole_bytes)
-        whole_bytes = _whole_bytes(worst)
-        if not spreads and whole_bytes < LEAST_SLICES * min(map(_whole_bytes, copies)):
-            continue
+        # The gradients are then added up.
         passes = [
-            s for s in line if s.op in _WHOLE_PASSES and s is not worst and _whole_bytes(s) >= whole_bytes / 2
+            s for s in line if s.op in (*_SPREADS, "add") and _whole_bytes(s) >= _whole_bytes(worst) / 2
         ]
-        sites = [worst, *costliest_first(passes)]
-        saving_ns = sum(site.typical_ns for site in sites) * (1 - 2 / max(_slices(worst), 20))
-        if worst.record.calls < LEAST_CALLS or not (claim := search.claim(sites, saving_ns)):
-            continue
-        count = units.counted(worst.record.calls, "slice")
-        evidence = (
-            f"The backward pass takes {units.duration(claim.time_ns)} for {count} here, "
-            f"because each gets a gradient of the whole {units.size(whole_bytes)} tensor."
-        )
-        if not spreads:
+        saving_ns = sum(site.typical_ns for site in passes) * (1 - 2 / _slices(worst))
+        if claim := search.claim([worst, *(site for site in passes if site is not worst)], saving_ns):
+            statement = search.statement_of(worst)
+            yield claim.finding(
+                "slice_gradient",
+                _evidence(claim.time_ns, worst.record.calls, _whole_bytes(worst)),
+                "Take all the slices at once, before the loop, with .unbind(dim) or .split(size, dim).",
+                rewrites=_rewrites(statement) if statement and worst.op == "select_backward" else (),
+                experiment=_experiment(worst, claim.time_ns),
+            )
+    yield from _assignments(search, backward)
+
+
+def _assignments(search: Search, backward: list[Site]) -> Iterator[Finding]:
+    """The node of `out[t] = x` has the line of `backward()`, so the assignment is told by its count."""
+    nodes = [record for record in search.contents.records if record.name.endswith("CopySlices")]
+    for source in dict.fromkeys(record.source for record in nodes):
+        calls = sum(record.calls for record in nodes if record.source == source)
+        copies = [site for site in backward if site.source == source and site.op == "copy"]
+        whole_bytes = max(map(_whole_bytes, copies), default=0)
+        assignments = [
+            site
+            for site in search.sites
+            if site.name == "aten::copy_" and site.record.labels.get("phase") == "forward"
+            if site.record.calls == calls >= LEAST_CALLS and LEAST_SLICES * _whole_bytes(site) <= whole_bytes
+        ]
+        wholes = [site for site in copies if _whole_bytes(site) >= whole_bytes / 2]
+        time_ns = sum(site.typical_ns for site in wholes)
+        if len(assignments) == 1 and (claim := search.claim([*assignments, *wholes], 0.9 * time_ns)):
             advice = (
                 "Collect the pieces in a list and call torch.stack once, in place of assigning to slices."
             )
-            yield claim.finding("slice_gradient", evidence, advice)
-            continue
-        statement = search.statement_of(worst)
-        rewrites = _rewrites(statement) if statement and worst.op == "select_backward" else []
-        advice = "Take all the slices at once, before the loop, with .unbind(dim) or .split(size, dim)."
-        experiment = _experiment(worst, claim.time_ns)
-        yield claim.finding("slice_gradient", evidence, advice, rewrites=rewrites, experiment=experiment)
+            yield claim.finding("slice_gradient", _evidence(time_ns, calls, whole_bytes), advice)
+
+
+def _evidence(time_ns: float, slices: float, whole_bytes: float) -> str:
+    return (
+        f"The backward pass takes {units.duration(time_ns)} for this line's {units.counted(slices, 'slice')}, "
+        f"because each gets a gradient of the whole {units.size(whole_bytes)} tensor."
+    )
 
 
 def _whole_bytes(site: Site) -> float:
