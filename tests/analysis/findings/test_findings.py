@@ -232,7 +232,7 @@ def test_the_best_three_go_under_the_table_and_the_command_lists_all(tmp_path, c
     assert profile.group_by("line").findings() == profile.findings()
     text = printed(profile)
     assert max(map(len, text.splitlines())) <= 80
-    assert "190 ms  object at /app/model.py:9" in text
+    assert "190 ms, estimated  object at /app/model.py:9" in text
     assert "overhead at" not in text
     assert "And 1 more" in text
     assert "y = x \\* x" in profile.to_markdown()
@@ -240,6 +240,15 @@ def test_the_best_three_go_under_the_table_and_the_command_lists_all(tmp_path, c
     profile.save(tmp_path / "run.json")
     assert main(["findings", str(tmp_path / "run.json")]) == 0
     assert "overhead at /app/model.py:9" in capsys.readouterr().out
+
+
+def test_a_fault_in_one_rule_costs_only_its_findings(monkeypatch):
+    warnings = []
+    monkeypatch.setattr("opprof.analysis.findings.warn", warnings.append)
+    monkeypatch.setattr("opprof.analysis.findings.kinds.power.find", lambda search: [][0])
+    assert [finding.kind for finding in judged(STRIDED, POWER).findings()] == ["strided"]
+    assert len(warnings) == 1
+    assert "power" in warnings[0]
 
 
 def test_a_file_name_stays_text():

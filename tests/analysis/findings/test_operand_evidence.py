@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from made_profiles import printed
 from opprof.analysis.findings.operands import Array, PythonList, parse
 from profiling import profiled
 
@@ -58,7 +59,7 @@ def test_the_byte_order_shows_also_where_one_line_meets_both():
             ("float32",): 50,
             (">f4", "float32"): 50,
         }
-    assert ">f4" in profile.to_markdown()
+    assert ">f4" in printed(profile)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

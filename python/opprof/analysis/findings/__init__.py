@@ -12,6 +12,7 @@ from opprof.analysis.findings.shown_code import with_code
 from opprof.analysis.tried import with_trials
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
+from opprof.system.messages import warn
 
 # An op's time is offered once, to the first rule that claims it. So those with a narrower cause run first.
 _FIRST = """
@@ -32,5 +33,14 @@ def estimates_of(contents: Contents) -> list[Finding]:
     search = Search(contents)
     found = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
     names = dict.fromkeys([*(name for name in found if name.startswith("model_")), *_FIRST, *found])
-    rules = [importlib.import_module(f"{kinds.__name__}.{name}").find for name in names]
-    return [with_code(search, finding) for find in rules for finding in find(search)]
+    return [finding for name in names for finding in _found_by(name, search)]
+
+
+def _found_by(rule: str, search: Search) -> list[Finding]:
+    find = importlib.import_module(f"{kinds.__name__}.{rule}").find
+    try:
+        return [with_code(search, finding) for finding in find(search)]
+    except Exception as error:
+        # Rules read any program's source, and a fault in one must not cost the user the report.
+        warn(f"the rule {rule} failed, so its findings are missing: {error!r}. Please report this.")
+        return []

@@ -104,7 +104,7 @@ class Statements:
                 self._activity(sample.stack).samples.append(sample)
 
     def costing(self, least_ns: float) -> list[Statement]:
-        """Those with a line that takes this long, and those that go on to use their results. Costliest first."""
+        """Those with a line that takes this long, and those that use their results. Costliest first."""
         found = (self._at(place) for place, ran in self._lines.items() if ran.time_ns >= least_ns)
         distinct = {statement.node: statement for statement in found if statement}
         for _ in range(_STEPS_FOLLOWED):

@@ -58,15 +58,13 @@ def _assignments(search: Search, backward: list[Site]) -> Iterator[Finding]:
         wholes = [site for site in copies if _whole_bytes(site) >= whole_bytes / 2]
         time_ns = sum(site.typical_ns for site in wholes)
         if len(assignments) == 1 and (claim := search.claim([*assignments, *wholes], 0.9 * time_ns)):
-            advice = (
-                "Collect the pieces in a list and call torch.stack once, in place of assigning to slices."
-            )
+            advice = "Collect the pieces in a list and call torch.stack once, in place of assigning."
             yield claim.finding("slice_gradient", _evidence(time_ns, calls, whole_bytes), advice)
 
 
 def _evidence(time_ns: float, slices: float, whole_bytes: float) -> str:
     return (
-        f"The backward pass takes {units.duration(time_ns)} for this line's {units.counted(slices, 'slice')}, "
+        f"The backward pass takes {units.duration(time_ns)} for {units.counted(slices, 'slice')} here, "
         f"because each gets a gradient of the whole {units.size(whole_bytes)} tensor."
     )
 
