@@ -151,3 +151,20 @@ def test_each_buffer_of_a_sweep_has_a_name_of_its_own(sweep):
     assert len(set(names)) == len(names)
     assert {f"CPU {kind} (test {n})" for kind in ("KV cache", "compute") for n in range(1, 9)} <= set(names)
     assert sum("weights" in name for name in names) >= 2
+
+
+@pytest.mark.slow
+def test_a_long_sweep_loses_detail_but_no_configuration(llama, tmp_path):
+    deep = write_model(tmp_path / "deep.gguf", TINY._replace(layers=100))
+    options = "-t 1 -p 0 -n 1 --poll 1-30 -r 1 -o json"
+    done, profile = run_profiled(
+        tmp_path, [llama / "bin/llama-bench", "-m", deep, *options.split()], "--quiet"
+    )
+    parts = [part.contents for part in parts_of(profile.contents) if part.settings]
+    assert len(parts) == len(json.loads(done.stdout)) == 30
+    assert len({sum(record.calls for record in part.records) for part in parts}) == 1
+    first, last = (
+        {name for record in part.records for name in record.labels} for part in (parts[0], parts[-1])
+    )
+    assert {"node", "layer", "block"} <= first and {"node", "layer", "block"} & last == {"block"}
+    assert not profile.contents.session.lost

@@ -109,8 +109,9 @@ def test_a_setting_that_each_side_keeps_fixed_is_what_is_compared():
 
 
 def test_a_profile_without_configurations_is_paired_by_phase():
-    found = diff(runs(2000, 100), runs(2000, 50, model="a.gguf", threads="2"))
-    assert speeds(found)["generation", ""] == pytest.approx((100, 200), rel=1e-3)
+    found = diff(runs(2000, 100), runs(2000, 50, model="a.gguf", threads="2", test="tg10"))
+    assert speeds(found)["generation", "tg10"] == pytest.approx((100, 200), rel=1e-3)
+    assert "The old side has no tests of llama-bench told apart" in " ".join(found.notes)
 
 
 def test_extra_runs_leave_no_speed():

@@ -10,7 +10,7 @@ from opprof.analysis.compare.moved_lines import new_sources
 from opprof.analysis.compare.token_speeds import model_speeds, part_name, token_time
 from opprof.analysis.compare.verdicts import SPEEDS_RISK, TOTAL_RISK, WALL_RISK, Verdicts, may_wait_for_gil
 from opprof.analysis.compare.wall_time import RunTime, run_times
-from opprof.analysis.configurations import paired_parts
+from opprof.analysis.configurations import TEST, paired_parts
 from opprof.analysis.graphs import GRAPH
 from opprof.analysis.ranks.runs import by_run
 from opprof.analysis.table.grouping import group_namer, grouped
@@ -236,6 +236,12 @@ def _notes(old: Contents, new: Contents, changes: Changes) -> tuple[str, ...]:
         notes.append(f"The {lone} side is only one run. It is taken to be as noisy as the other side.")
     if changes.wall is not None and all(kind.name != IMPORT for kind in changes.budget):
         notes.append("The two sides were not both sampled, so their wall times may include imports.")
+    has_tests = [any(r.name == GRAPH and TEST in r.labels for r in side.records) for side in (old, new)]
+    if changes.token_times and has_tests[0] != has_tests[1]:
+        notes.append(
+            f"The {'new' if has_tests[0] else 'old'} side has no tests of llama-bench told apart, so its "
+            "speeds include any warm-up. Record both in the same way, with this opprof."
+        )
     old_hosts, new_hosts = ({process.host for process in processes_of(side)} - {None} for side in (old, new))
     if old_hosts and new_hosts and old_hosts != new_hosts:
         notes.append("The two sides ran on different hosts, which may account for a change in time.")

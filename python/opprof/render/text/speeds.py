@@ -10,9 +10,7 @@ from opprof.model.contents import Contents
 from opprof.render.text.grid import Table
 
 _MOST_TEXTS = 12
-_POOLED = (
-    "Tokens/s is Tokens over Time. llama-bench gives the mean of its repetitions' rates, which noise raises."
-)
+_POOLED = "Tokens/s is Tokens over Time; llama-bench averages its repetitions' rates."
 _TITLES = {MODEL: "Model", THREADS: "Threads", TEST: "Test"}
 
 
