@@ -8,7 +8,7 @@ from opprof.analysis.graphs import graph_totals
 from opprof.analysis.model_figures import generation_of
 from opprof.model.changes import Change, PartChanges, Side, Verdict, change_of
 from opprof.model.contents import Contents
-from opprof.model.model_run import DECODE, PREFILL, Generation, ModelRun
+from opprof.model.model_run import Generation, ModelRun
 from opprof.model.processes import processes_of
 from opprof.model.record import Record
 
@@ -41,7 +41,7 @@ def token_time(
 def model_speeds(old: Contents, new: Contents) -> list[PartChanges]:
     """Those that both sides have. An older profile has none, though its program generated too."""
     parts = []
-    for stage, rate in ((PREFILL, "prefill_tokens_per_second"), (DECODE, "decode_tokens_per_second")):
+    for stage, rate in (("prefill", "prefill_tokens_per_second"), ("decode", "decode_tokens_per_second")):
         sides = [
             [1e9 / speed for run in _generations(side) if (speed := getattr(run, rate))]
             for side in (old, new)
