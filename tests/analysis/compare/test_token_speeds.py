@@ -174,5 +174,6 @@ def test_a_step_of_decoding_holds_no_prefill():
     step = subtract(generating(20, 5), generating(10, 5), steps=10)
     assert [(r.labels["stage"], r.calls, r.total_ns) for r in step.records] == [("decode", 1, 5 * MS)]
     assert (
-        step.notes[-1] == "Left out, as it holds for a whole run only: the model's steps and tokens a second."
+        step.notes[-1]
+        == "Left out, as it holds for a whole run only: the model's steps, speeds and some findings."
     )

@@ -28,7 +28,7 @@ MAIN = "main"
 _POOLED_SECTIONS = {"records", "meta", "flags", "session", "notes", "threads", "frames", "group_by", "extra"}
 # These keys of `meta` describe one process, so they are not shared even if all processes agree.
 _PER_PROCESS_KEYS = {"processes", "run", "wall_ns", "thread", "task_ns", "workers"}
-_SECTION_WORDS = {"models": "the model's steps and tokens a second"}
+_SECTION_WORDS = {"models": "the model's steps, speeds and some findings"}
 _THREAD, _LABELS = Record._fields.index("thread"), Record._fields.index("labels")
 
 
