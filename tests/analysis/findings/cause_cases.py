@@ -188,6 +188,17 @@ case("an inverse that is wanted", None, "inv", f"{S}\ninverse = np.linalg.inv(a)
 line("one matrix for many solves", "factorization", "solve", f"{S}; result = b[0]", "result = np.linalg.solve(a, 150 * result)", "a_lu = scipy.linalg.lu_factor(a)", turns=8)
 line("sparse solves", "factorization", "gssv", f"import scipy.sparse.linalg as sl, scipy.sparse as sp; {S}; a = sp.csc_matrix(a)", "result = sl.spsolve(a, b[i])", "splu")
 line("torch's solves", "factorization", "solve", "a = tensor(150, 150) + 150 * torch.eye(150); b = tensor(4, 150)", "result = torch.linalg.solve(a, b[i])", "lu_solve(*a_lu")
+STEP = f"{S}\ndef step(matrix, state):\n    {{}}\n    return np.linalg.solve(matrix, 150 * state)  # here\n"
+STEPS = "result = b[0]\nfor i in range(8):\n    result = step(a, result)\n"
+case("solves in a function", "factorization", "solve", STEP.format("state = state + 1") + STEPS)
+case("a function that changes its matrix", None, "solve", STEP.format("matrix[0, 0] += 1") + STEPS)
+case("a function that changes a global", None, "solve", STEP.format("a[0, 0] += 1") + STEPS)
+case("a global converted in a function", "conversion", "array", """
+    WEIGHTS = values(3000).tolist()
+    def score(x):
+        return np.array(WEIGHTS) @ x  # here
+    result = [score(row) for row in values(4, 3000)]
+""")
 line("a matrix that changes", None, "solve", S, "result = np.linalg.solve(a, b[i]); a[i, i] += 1")
 
 X = "x = values(20_000); d = values(20, 2000); k = 5"
@@ -276,7 +287,10 @@ case("a vectorized function", "callback", "python", """
         return math.exp(gap)
     ramps, x = np.vectorize(ramp), values(100)
     result = ramps(x, 1.0)  # here
-""", "np.where((x - 1.0 < 0) | (x - 1.0 > 9), 0.0, np.exp(x - 1.0))", "calling ramp in Python")
+""", "np.where((x - 1.0 < 0) | (x - 1.0 > 9), 0.0, np.exp(x - 1.0))", "calling ramp from Python")
+line("a library's function", "callback", "python", "import math; x = values(100)", "result = np.vectorize(math.atan)(x)", "result = np.arctan(x)", "calling math.atan")
+line("a reduction of each row", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(np.median, 1, a)", "np.median(a, axis=1")
+line("a dict", None, "python", f"{FRAME}; names = dict.fromkeys(range(6), 'a')", "result = df['k'].map(names)")
 line("a function beyond rewriting", "callback", "python", FRAME, "result = df['x'].map(lambda v: len(str(v)))", None)
 line("a method by name", None, "python", FRAME, "result = df.groupby('k')['x'].transform('mean')")
 line("another library's map", None, "python", "from concurrent.futures import ThreadPoolExecutor as Pool", "with Pool(1) as pool: result = list(pool.map(lambda v: v, [1]))")

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable
 
 from opprof.analysis.findings.code.calls import Call, is_plain
+from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.code.draft import Draft
-from opprof.analysis.findings.code.flow import is_fixed_in_loop
 from opprof.analysis.findings.operands import Array
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from opprof.analysis.findings.sites import SCIPY, Site, costliest_first, grouped, line_of, sites_of
 from opprof.analysis.findings.statements import WORKING, Activity, Statement, Statements, paid_ns
+from opprof.analysis.launches import is_mostly_launch
 from opprof.analysis.roofline.evaluator import shortfalls
 from opprof.model import units
 from opprof.model.contents import Contents
@@ -127,8 +128,18 @@ class Search:
     def is_free(self, site: Site) -> bool:
         return id(site) not in self._claimed
 
-    def claim(self, sites: Sequence[Site], saving_ns: float, *, is_direct: bool = False) -> Claim | None:
+    def claim(
+        self,
+        sites: Sequence[Site],
+        saving_ns: float,
+        *,
+        is_direct: bool = False,
+        saves_launches: bool = False,
+    ) -> Claim | None:
         """None if the saving is too small to mention, or if another finding has any of these sites."""
+        # A time that is mostly launch says nothing of the kernel.
+        if not saves_launches and is_mostly_launch([site.record for site in sites]):
+            return None
         claim = Claim(sites, saving_ns, is_direct)
         is_inside = sites and claim.first.package and not is_direct
         share = LEAST_SHARE_IN_PACKAGE if is_inside else LEAST_SHARE_OF_PROFILE
@@ -136,7 +147,8 @@ class Search:
 
     def claim_whole(self, ran: Activity, saving_ns: float) -> bool:
         """For a change that does away with whole lines, their time outside ops included."""
-        return self._take(ran.sites, saving_ns, LEAST_SHARE_OF_PROFILE, ran.time_ns)
+        parts = [*ran.sites, *ran.records, *ran.samples]
+        return self._take(parts, saving_ns, LEAST_SHARE_OF_PROFILE, ran.time_ns)
 
     def claim_slow_lines(
         self,
@@ -171,11 +183,11 @@ class Search:
             for call in statement.calls()
         )
 
-    def _take(self, sites: Sequence[Site], saving_ns: float, share: float, time_ns: float) -> bool:
+    def _take(self, parts: Sequence[object], saving_ns: float, share: float, time_ns: float) -> bool:
         is_large = saving_ns >= max(LEAST_SAVING_NS, share * self.profile_ns, LEAST_SHARE_OF_OP * time_ns)
-        if not is_large or not all(map(self.is_free, sites)):
+        if not is_large or not self._claimed.isdisjoint(map(id, parts)):
             return False
-        self._claimed.update(map(id, sites))
+        self._claimed.update(map(id, parts))
         return True
 
 

@@ -11,7 +11,7 @@ import re
 from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import is_plain
-from opprof.analysis.findings.code.flow import is_constant_in
+from opprof.analysis.findings.code.changes import is_constant_in
 from opprof.analysis.findings.code.module import Comprehension, Module, last_own_line
 from opprof.model.rewrite import Changes, Rewrite
 

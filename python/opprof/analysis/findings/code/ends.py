@@ -4,14 +4,8 @@ import ast
 from dataclasses import dataclass
 
 from opprof.analysis.findings.code.calls import consumer_of, indices_of, is_plain, is_whole, number_of
-from opprof.analysis.findings.code.flow import (
-    assigned_name,
-    constant_of,
-    is_constant_in,
-    is_fixed_in_loop,
-    loop_of,
-    reads_of,
-)
+from opprof.analysis.findings.code.changes import is_constant_in, is_fixed_in_loop
+from opprof.analysis.findings.code.flow import assigned_name, constant_of, loop_of, reads_of
 from opprof.analysis.findings.code.module import Module
 
 _MOST_STEPS = 4

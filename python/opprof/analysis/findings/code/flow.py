@@ -1,18 +1,11 @@
-"""Where a value comes from and goes to, and whether a loop changes it, as far as its function shows."""
+"""Where a value comes from and goes to, as far as its file shows."""
 
 import ast
-from collections.abc import Iterator
 
-from opprof.analysis.findings.code.calls import as_call, consumer_of, number_of
+from opprof.analysis.findings.code.calls import consumer_of, number_of
 from opprof.analysis.findings.code.module import Comprehension, Function, Module
 
 Loop = ast.For | ast.While | Comprehension
-
-_CHANGING_METHODS = frozenset(
-    "append extend insert pop remove clear update sort fill put resize partition setdiag shuffle copyto "  # noqa: SIM905
-    "fill_diagonal putmask place add.at".split()
-)
-_READING_BUILTINS = frozenset({"len", "range", "float", "int", "print", "min", "max", "sum", "abs", "zip"})
 
 
 def loop_of(module: Module, node: ast.AST) -> Loop | None:
@@ -29,26 +22,6 @@ def loop_of(module: Module, node: ast.AST) -> Loop | None:
             return outer
         inner.append(outer)
     return None
-
-
-def is_constant_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
-    """Whether nothing in a loop or a function assigns, or may write to, a variable that `node` reads."""
-    if any(isinstance(part, ast.Call) and not _is_pure(module, part) for part in ast.walk(node)):
-        return False
-    read = {ast.unparse(part) for part in _variables(module, node)}
-    written = {ast.unparse(part) for part in _written(module, region)}
-    return not any(f"{a}.".startswith(f"{b}.") or b.startswith(f"{a}.") for a in read for b in written)
-
-
-def is_fixed_in_loop(module: Module, node: ast.AST) -> bool:
-    loop = loop_of(module, node)
-    return loop is not None and is_constant_in(module, loop, node)
-
-
-def is_written_in(module: Module, loop: Loop, node: ast.expr) -> bool:
-    """Whether the loop may write into the array itself. Giving its name to another does not count."""
-    root = ast.unparse(_root(node))
-    return any(ast.unparse(part) == root and not _is_rebound(module, part) for part in _written(module, loop))
 
 
 def source_of(module: Module, node: ast.expr) -> ast.expr:
@@ -123,7 +96,7 @@ def value_of(module: Module, node: ast.expr) -> ast.expr:
             return given
         if stores:
             return node
-        if isinstance(scope, Function) and any(a.arg == node.id for a in _parameters(scope)):
+        if isinstance(scope, Function) and any(a.arg == node.id for a in parameters_of(scope)):
             return _passed_for(module, scope, node.id) or node
     return node
 
@@ -157,19 +130,22 @@ def _passed_for(module: Module, function: Function, name: str) -> ast.expr | Non
         zip(positional[::-1], function.args.defaults[::-1], strict=False)
     )
     defaults |= zip((a.arg for a in function.args.kwonlyargs), function.args.kw_defaults, strict=True)
-    passed = [
-        (dict(zip(positional, call.args, strict=False)) | {k.arg or "": k.value for k in call.keywords}).get(
-            name
-        )
-        or defaults.get(name)
-        for call in ast.walk(module.tree)
-        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == getattr(function, "name", None)
-    ] or [defaults.get(name)]
+    passed = [arguments_by_name(function, call).get(name) for call in calls_of(module, function)] or [None]
+    passed = [value or defaults.get(name) for value in passed]
     return passed[0] if len({value and ast.unparse(value) for value in passed}) == 1 else None
 
 
-def _parameters(function: Function) -> list[ast.arg]:
-    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+def calls_of(module: Module, function: Function) -> list[ast.Call]:
+    """Those in this file that call it by its bare name."""
+    name = getattr(function, "name", None)
+    return [
+        it for it in ast.walk(module.tree) if isinstance(it, ast.Call) and getattr(it.func, "id", "") == name
+    ]
+
+
+def arguments_by_name(function: Function, call: ast.Call) -> dict[str, ast.expr]:
+    positional = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
+    return dict(zip(positional, call.args, strict=False)) | {it.arg or "": it.value for it in call.keywords}
 
 
 def _named(scope: ast.AST, name: str) -> list[ast.Name]:
@@ -180,61 +156,9 @@ def _is_updated(module: Module, name: ast.Name) -> bool:
     return isinstance(module.parent(name), ast.AugAssign)
 
 
-def _is_rebound(module: Module, node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
-        module.parent(node), ast.AugAssign
-    )
-
-
 def _end(node: ast.stmt | ast.expr) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
 
 
-def _is_pure(module: Module, node: ast.Call) -> bool:
-    if getattr(node.func, "id", None) in _READING_BUILTINS:
-        return True
-    call = as_call(module, node)
-    conversions = "astype to float double half long contiguous reshape ravel flatten transpose t tocsc tocsr"
-    if call is None or call.path is None:
-        return call is not None and call.name in conversions.split()
-    return call.library in ("numpy", "scipy", "torch") and "rand" not in call.path
-
-
-def _variables(module: Module, node: ast.AST) -> Iterator[ast.expr]:
-    """`a` and `self.b`, for `a[0] + self.b.sum()`."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        for part in (node.func.value, *node.args, *node.keywords):
-            yield from _variables(module, part)
-    elif isinstance(node, ast.Name | ast.Attribute) and _root(node) is node:
-        if module.path_of(node) is None:
-            yield node
-    else:
-        for child in ast.iter_child_nodes(node):
-            yield from _variables(module, child)
-
-
-def _root(node: ast.expr) -> ast.expr:
-    """The variable that a subscript is a view of."""
-    if isinstance(node, ast.Subscript):
-        return _root(node.value)
-    if isinstance(node, ast.Attribute):
-        inner = _root(node.value)
-        return node if inner is node.value and isinstance(inner, ast.Name | ast.Attribute) else inner
-    return node
-
-
-def _written(module: Module, region: ast.AST) -> Iterator[ast.expr]:
-    for node in ast.walk(region):
-        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            yield _root(node)
-        if not isinstance(node, ast.Call):
-            continue
-        call = as_call(module, node)
-        yield from (_root(keyword.value) for keyword in node.keywords if keyword.arg == "out")
-        if call is None or (call.path and call.library not in ("numpy", "scipy", "torch", "math")):
-            # The user's own function may write to what it is given.
-            if getattr(node.func, "id", None) not in _READING_BUILTINS:
-                yield from (_root(argument) for argument in node.args)
-        elif call.name in _CHANGING_METHODS or getattr(node.func, "attr", "").endswith("_"):
-            makes_copy = call.path and call.name in ("append", "insert", "sort", "partition")
-            yield from map(_root, () if makes_copy else call.arguments[:1])
+def parameters_of(function: Function) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]

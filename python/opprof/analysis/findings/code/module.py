@@ -74,6 +74,15 @@ class Module:
             return None
         return self.imports(node).get(node.id) or _USUAL_IMPORTS.get(node.id)
 
+    def function_named(self, name: str) -> ast.FunctionDef | None:
+        """None unless the file defines just one."""
+        found = [function for function in self._functions if function.name == name]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _functions(self) -> list[ast.FunctionDef]:
+        return [node for node in self._parents if isinstance(node, ast.FunctionDef)]
+
     @cached_property
     def names(self) -> set[str]:
         """All that a new variable must not be called."""

@@ -1,6 +1,7 @@
 """A Python function that NumPy or pandas calls for each element, row or group."""
 
 import ast
+import builtins
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,12 +11,13 @@ from opprof.analysis.findings.code.flow import value_of
 from opprof.analysis.findings.code.module import Function, Module, last_own_line
 from opprof.analysis.findings.code.whole_arrays import on_columns, on_elements, on_groups, on_rows
 from opprof.analysis.findings.search import Search, statement_finding
-from opprof.analysis.findings.statements import Activity, Statement, paid_ns
+from opprof.analysis.findings.statements import Statement, paid_ns
 from opprof.analysis.traits import package_of
 from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.model.record import Record
 from opprof.model.rewrite import Rewrite
+from opprof.model.samples import Sample
 
 # A call that takes longer is doing work of its own, which it would still have to do.
 LONGEST_SMALL_CALL_NS = 30_000
@@ -24,6 +26,8 @@ LEAST_TIME_NS = 5_000_000
 
 _PANDAS = "apply", "transform", "agg", "aggregate", "map", "applymap", "filter"
 _WRAPPERS = "vectorize", "frompyfunc"
+_PARTS = {"rolling": "window", "expanding": "window", "groupby": "group", "resample": "group"}
+_LOOPERS = None, "numpy", "pandas"
 _ADVICE = {
     "vectorize": (
         "element",
@@ -47,6 +51,7 @@ class _Callback(NamedTuple):
     name: str
     unit: str  # A key of the advice.
     function: Function
+    title: str
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -55,28 +60,32 @@ def find(search: Search) -> Iterator[Finding]:
         *_PANDAS, *_WRAPPERS, "apply_along_axis", or_op="(vectorized)"
     ):
         for callback in filter(None, (_callback(statement.module, node) for node in statement.nodes)):
-            function, lines = (
-                callback.function,
-                set(range(statement.node.lineno, last_own_line(statement.node) + 1)),
-            )
-            lines |= set(range(function.lineno, (function.end_lineno or 0) + 1))
-            ran = search.statements.ran_in(statement.file, sorted(lines))
-            if callback.unit in ("group", "row", "window") and not _is_in_pandas(ran):
-                continue
-            work_ns = sum(paid_ns(r) for r in ran.records if _does_work(r))
-            saving_ns = 0.9 * (ran.time_ns - work_ns)
-            if saving_ns >= max(LEAST_TIME_NS, ran.time_ns / 2) and search.claim_whole(ran, saving_ns):
-                unit, advice = _ADVICE[callback.unit]
-                name = getattr(function, "name", "a lambda")
-                found = statement_finding(
-                    *("callback", statement.ran, saving_ns),
-                    f"{callback.name} takes {units.duration(ran.time_ns)}, "
-                    f"calling {name} in Python for each {unit}.",
-                    advice,
-                    _rewrites(statement, callback),
-                )
-                yield replace(found, op=callback.name)
-                break
+            if finding := _finding(search, statement, callback):
+                yield finding
+
+
+def _finding(search: Search, statement: Statement, callback: _Callback) -> Finding | None:
+    function = callback.function
+    lines = {*range(statement.node.lineno, last_own_line(statement.node) + 1)}
+    lines.update(range(function.lineno, (function.end_lineno or 0) + 1))
+    ran = search.statements.ran_in(statement.file, sorted(lines))
+    if callback.name in _PANDAS and "pandas" not in map(_package, (*ran.records, *ran.samples)):
+        return None
+    # What the function has another package do, such as fitting a model, stays too.
+    work_ns = sum(paid_ns(it) for it in ran.records if _does_work(it) or _package(it) not in _LOOPERS)
+    work_ns += sum(sample.ns for sample in ran.samples if _package(sample) not in _LOOPERS)
+    saving_ns = 0.9 * (ran.time_ns - work_ns)
+    if saving_ns < max(LEAST_TIME_NS, ran.time_ns / 2) or not search.claim_whole(ran, saving_ns):
+        return None
+    unit, advice = _ADVICE[callback.unit]
+    evidence = (
+        f"{callback.name} takes {units.duration(ran.time_ns)}, "
+        f"calling {callback.title} from Python for each {unit}."
+    )
+    found = statement_finding(
+        "callback", statement.ran, saving_ns, evidence, advice, _rewrites(statement, callback)
+    )
+    return replace(found, op=callback.name)
 
 
 def _does_work(record: Record) -> bool:
@@ -85,50 +94,56 @@ def _does_work(record: Record) -> bool:
     return not record.relay and not is_boxing and paid_ns(record) > LONGEST_SMALL_CALL_NS * record.calls
 
 
-def _is_in_pandas(ran: Activity) -> bool:
-    frames = [record.library_frame for record in ran.records] + [
-        sample.library_frame for sample in ran.samples
-    ]
-    return any(frame and package_of(frame.package_source) == "pandas" for frame in frames)
+def _package(part: Record | Sample) -> str | None:
+    """None for the user's own code, and for the standard library's frozen modules."""
+    frame = part.library_frame
+    return None if frame is None or frame.file.startswith("<") else package_of(frame.package_source)
 
 
 def _callback(module: Module, node: ast.AST) -> _Callback | None:
     if not isinstance(node, ast.Call):
         return None
     call, called = as_call(module, node), _defined(module, node.func)
-    wrapper = as_call(module, called, *_WRAPPERS)
-    if wrapper and wrapper.library == "numpy" and (given := wrapper.argument(0, "pyfunc")):
-        name, unit, function = wrapper.name, "vectorize", _defined(module, given)
-    elif isinstance(called, ast.FunctionDef) and any(
-        module.path_of(getattr(it, "func", it)) == "numpy.vectorize" for it in called.decorator_list
-    ):
-        name, unit, function = "vectorize", "vectorize", called
-    elif call and call.name == "apply_along_axis" and (given := call.argument(0, "func1d")):
-        name, unit, function = call.name, call.name, _defined(module, given)
-    elif call and call.path is None and call.name in _PANDAS and (given := call.argument(1, "func", "arg")):
+    decorators = [getattr(it, "func", it) for it in getattr(called, "decorator_list", ())]
+    if isinstance(called, ast.FunctionDef) and "numpy.vectorize" in map(module.path_of, decorators):
+        return _Callback(node, "vectorize", "vectorize", called, called.name)
+    if (wrapper := as_call(module, called, *_WRAPPERS)) and wrapper.library == "numpy":
+        name, unit, given = wrapper.name, "vectorize", wrapper.argument(0, "pyfunc")
+    elif call and call.name == "apply_along_axis":
+        name, unit, given = call.name, call.name, call.argument(0, "func1d")
+    elif call and call.path is None and call.name in _PANDAS:
         owner = ast.unparse(value_of(module, call.arguments[0]))
-        unit = (
-            "window"
-            if ".rolling(" in owner or ".expanding(" in owner
-            else "group"
-            if ".groupby(" in owner or ".resample(" in owner
-            else "row"
-        )
-        name, function = call.name, _defined(module, given)
+        unit = next((unit for method, unit in _PARTS.items() if f".{method}(" in owner), "row")
+        name, given = call.name, call.argument(1, "func", "arg")
     else:
         return None
-    return _Callback(node, name, unit, function) if isinstance(function, Function) else None
+    if given is None:
+        return None
+    title = "a lambda" if isinstance(given, ast.Lambda) else ast.unparse(given)
+    if isinstance(function := _defined(module, given), Function):
+        return _Callback(node, name, unit, function, title)
+    # pandas also takes a dict or a method's name there.
+    if name in _PANDAS and not module.path_of(given) and title not in vars(builtins):
+        return None
+    return _Callback(node, name, unit, _as_lambda(given, node), title)
 
 
 def _defined(module: Module, node: ast.expr) -> ast.AST:
     """The lambda, `def` or other value that a name stands for."""
-    if (value := value_of(module, node)) is not node or not isinstance(node, ast.Name | ast.Attribute):
-        return value
-    if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
-        return node
-    name = node.id if isinstance(node, ast.Name) else node.attr
-    found = [it for it in ast.walk(module.tree) if isinstance(it, ast.FunctionDef) and it.name == name]
-    return found[0] if len(found) == 1 else node
+    if (value := value_of(module, node)) is not node:
+        return value if not isinstance(value, ast.Name) else module.function_named(value.id) or value
+    if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "self":
+        return module.function_named(node.attr) or node
+    return (module.function_named(node.id) if isinstance(node, ast.Name) else None) or node
+
+
+def _as_lambda(function: ast.expr, place: ast.Call) -> ast.Lambda:
+    """`lambda x: function(x)`, for a function whose body is out of sight."""
+    made = ast.parse("lambda x: f(x)", mode="eval").body
+    assert isinstance(made, ast.Lambda)
+    assert isinstance(made.body, ast.Call)
+    made.body.func = function
+    return ast.copy_location(made, place)
 
 
 def _rewrites(statement: Statement, callback: _Callback) -> list[Rewrite]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import Call, is_plain
-from opprof.analysis.findings.code.flow import is_fixed_in_loop
+from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.estimates import BLAS_INTENSITY, streaming_ns
 from opprof.analysis.findings.operands import Array, Operands, PythonList, Value
 from opprof.analysis.findings.search import Search

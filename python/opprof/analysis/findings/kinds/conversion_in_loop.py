@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call
-from opprof.analysis.findings.code.flow import assigned_name, is_fixed_in_loop, is_written_in, loop_of
+from opprof.analysis.findings.code.changes import is_repeated, is_written_in
+from opprof.analysis.findings.code.flow import assigned_name, loop_of
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Activity, Statement, paid_ns
 from opprof.analysis.traits import TORCH
@@ -38,12 +39,11 @@ def find(search: Search) -> Iterator[Finding]:
 
 def _is_repeated(statement: Statement, call: Call) -> bool:
     module, node = statement.module, call.node
-    loop = loop_of(module, node)
-    if loop is None or not isinstance(node, ast.expr) or not is_fixed_in_loop(module, node):
+    if not isinstance(node, ast.expr) or not is_repeated(module, node):
         return False
     # A copy that the loop goes on to change is meant to be fresh.
     name = assigned_name(module, node)
-    return name is None or not is_written_in(module, loop, name)
+    return name is None or not is_written_in(module, loop_of(module, node) or module.scope(node), name)
 
 
 def _finding(statement: Statement, calls: list[Call], ran: Activity, saving_ns: float) -> Finding:
@@ -59,5 +59,5 @@ def _finding(statement: Statement, calls: list[Call], ran: Activity, saving_ns: 
         f"{calls[0].name} takes {units.duration(ran.time_ns)} in {units.counted(count, 'call')}, "
         f"each making a {size} {noun} from data that the loop is not seen to change.",
         "Do it once, before the loop.",
-        draft.done(),
+        draft.done() if all(loop_of(statement.module, call.node) for call in calls) else (),
     )

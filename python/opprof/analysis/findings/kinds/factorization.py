@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call, as_call
-from opprof.analysis.findings.code.flow import is_fixed_in_loop
+from opprof.analysis.findings.code.changes import is_repeated
+from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Statement, paid_ns
 from opprof.model import units
@@ -50,7 +51,7 @@ def _repeated(statement: Statement, call: Call) -> Call | None:
     if call.name not in ("solve", "spsolve") or call.path is None:
         return None
     matrix, side = call.arguments
-    return call if is_fixed_in_loop(module, matrix) and not is_fixed_in_loop(module, side) else None
+    return call if is_repeated(module, matrix) and not is_repeated(module, side) else None
 
 
 def _change(statement: Statement, call: Call, library: str | None) -> tuple[str, list[Rewrite]]:
@@ -73,6 +74,8 @@ def _change(statement: Statement, call: Call, library: str | None) -> tuple[str,
         site.operands.arrays and site.operands.arrays[0].rank > 2
         for site in statement.ran.sites_of(*_KERNELS)
     ):
+        return advice, []
+    if loop_of(statement.module, call.node) is None:
         return advice, []
     draft = statement.draft()
     factors = draft.once("lu", factorise, A=call.arguments[0])

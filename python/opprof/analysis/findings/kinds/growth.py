@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call, is_same
-from opprof.analysis.findings.code.flow import is_written_in, loop_of
+from opprof.analysis.findings.code.changes import is_written_in
+from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.sites import Site, by_line, costliest_first
 from opprof.analysis.findings.statements import Statement

@@ -46,7 +46,7 @@ def find(search: Search) -> Iterator[Finding]:
         others = [site for site in tiny if not any(site is other for other in line)]
         saving_ns = sum(_paid_ns(site) + _scalar_ns(site) - _batched_ns(site) for site in tiny)
         saving_ns += 0 if line[0].package else _interpreter_ns(search, tiny)
-        if claim := search.claim([*costliest_first(line), *others], saving_ns):
+        if claim := search.claim([*costliest_first(line), *others], saving_ns, saves_launches=True):
             size = units.size(claim.on_line.total(lambda site: site.traffic_bytes) / claim.on_line.calls)
             yield claim.finding(
                 "overhead",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import Call, as_call, factors_of
+from opprof.analysis.findings.code.changes import is_written_in
 from opprof.analysis.findings.code.flow import source_of, value_of
 from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.operands import Array
@@ -176,11 +177,12 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     for product in (product for product in products if product.is_binary):
         for side, factor in enumerate(product.arguments):
             diagonal = as_call(module, value_of(module, factor), "diag", "diagflat")
-            if diagonal and diagonal.takes(1) and diagonal.library in _MODULE:
+            is_kept = diagonal and not is_written_in(module, module.tree, factor)
+            if is_kept and diagonal and diagonal.takes(1) and diagonal.library in _MODULE:
                 found.append((product, side, diagonal))
-    sites = [
-        s for s in sites if s.always(lambda o: len(o.arrays) == 2 and all(a.rank == 2 for a in o.arrays))
-    ]
+    # `np.diag` of a matrix is a vector, and so is no such factor.
+    if not all(site.always(lambda it: [array.rank for array in it.arrays] == [2, 2]) for site in sites):
+        return
     share = min(1, len({id(product) for product, _, _ in found}) / max(len(products), 1))
     if found and (claim := search.claim(sites, 0.9 * share * sum(site.typical_ns for site in sites))):
         product, side, diagonal = found[-1]
@@ -193,5 +195,8 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
             "product_order",
             f"{claim.op_usage}, multiplying by a diagonal matrix as if it were full.",
             "Scale the rows or the columns by broadcasting.",
-            rewrites=draft.replace(product.node, template, **parts).done(),
+            # One that is made on another line may be of values that have changed since.
+            rewrites=draft.replace(product.node, template, **parts).done()
+            if diagonal.node in statement.nodes
+            else (),
         )

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import indices_of, is_whole
-from opprof.analysis.findings.code.flow import is_fixed_in_loop, loop_of
+from opprof.analysis.findings.code.changes import is_fixed_in_loop
+from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, grouped
 from opprof.analysis.findings.statements import Statement

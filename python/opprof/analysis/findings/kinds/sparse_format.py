@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import indices_of, is_whole
-from opprof.analysis.findings.code.flow import is_fixed_in_loop
+from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Statement, paid_ns
 from opprof.model import units

@@ -23,7 +23,7 @@ def find(search: Search) -> Iterator[Finding]:
         # Waiting for earlier kernels is no loss. The copy is, and so is the idle time until the next launch.
         launch_ns = min(site.counter("host_ns") / site.record.calls for site in alongside)
         saving_ns = (1 - 1 / calls) * (sum(site.typical_ns for site in line) + calls * launch_ns)
-        if claim := search.claim(costliest_first(line), saving_ns):
+        if claim := search.claim(costliest_first(line), saving_ns, saves_launches=True):
             yield claim.finding(
                 "transfer", *_evidence_and_advice(claim.first, units.counted(claim.calls, "time"))
             )
