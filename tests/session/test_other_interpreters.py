@@ -52,6 +52,25 @@ def test_a_subinterpreter_gets_one_message_and_goes_on(first):
     assert done.stdout.startswith("ran\nthis is a subinterpreter")
 
 
+def test_an_extension_that_a_subinterpreter_imports_is_left_alone():
+    pytest.importorskip("_testcapi")
+    source = """if True:
+        import _testcapi
+        from opprof import profiler
+        from opprof.adapters.compiled.hooks import CompiledHooks
+
+        seen = []
+        CompiledHooks._add_module = lambda _, module: seen.append(getattr(module, "__name__", None))
+        profiler.start()
+        _testcapi.run_in_subinterp("import _testmultiphase")
+        print("_testmultiphase" in seen)
+        import _testmultiphase
+        print("_testmultiphase" in seen)
+    """
+    done = run_python("-c", source)
+    assert (done.returncode, done.stdout) == (0, "False\nTrue\n")
+
+
 UNKNOWN = "from opprof import _native\n_native.unsupported_interpreter = lambda: 'this Python is unknown.'\n"
 MESSAGE = "opprof: this Python is unknown. The program runs without the profiler.\n"
 

@@ -34,6 +34,7 @@ struct HookKey {
 // By the index of the thunk.
 std::array<Hook, kThunkCount> hooks;
 
+const PyInterpreterState* main_interpreter = nullptr;
 hashfunc original_hash = nullptr;
 
 // A built-in function hashes its C pointer. Numba and `like=` keep such functions in dicts, so a hook must
@@ -88,7 +89,10 @@ extern "C" [[gnu::used]] void* opprof_enter_hook(void* self, void* first, void* 
       break;
     default: call.args = &object; call.count_and_flag = object != nullptr ? 1 : 0;
   }
-  PyObject* const result = hook.handler.handle(hook.handler.context, call);
+  // Method tables are shared by all interpreters, but one must never hold another's objects.
+  PyObject* const result = PyInterpreterState_Get() == main_interpreter
+                               ? hook.handler.handle(hook.handler.context, call)
+                               : call.call();
   if (call.convention != Convention::kInit) return result;
   // The caller reads an int from the same register.
   return reinterpret_cast<void*>(intptr_t{Ref(result) ? 0 : -1});  // NOLINT(performance-no-int-to-ptr)
@@ -101,6 +105,7 @@ void* hook_for(void* original, Convention convention, const MethodHandler& handl
   if (void* const* thunk = made.find(key)) return *thunk;
   const size_t index = made.size();
   if (index == kThunkCount) return nullptr;
+  main_interpreter = PyInterpreterState_Main();
   hooks[index] = {original, convention, handler};
   return made.insert(key, thunk_at(index));
 }
