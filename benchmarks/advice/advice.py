@@ -7,6 +7,7 @@ Run this file with programs' names, or none, to see each one's findings.
 
 import importlib
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -20,7 +21,7 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
 from advice.registry import Program, programs_in
-from harness import Row, interleave, scaled
+from harness import THREAD_VARIABLES, Row, interleave, scaled
 
 SETS = {"tuned on": ("slow_programs", "sound_programs"), "held out": ("held_out_programs",)}
 LEAST_TRIAL_ALLOWANCE_S = 10
@@ -160,6 +161,9 @@ def describe(outcome: Outcome) -> str:
 
 
 def outcomes_by_set(rounds: int, names: list[str]) -> dict[str, list[Outcome]]:
+    # As users run them: with too few threads for its machine, a sound program would earn a finding.
+    for variable in THREAD_VARIABLES:
+        os.environ.pop(variable, None)
     from opprof.machine import limits
 
     limits()  # Measures them, the first time.
