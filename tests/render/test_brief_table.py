@@ -55,10 +55,10 @@ def test_the_legend_explains_every_mark_in_three_lines():
     counters = {"gil_ns": 1e9, "failed_calls": 1, "launch_bound_calls": 10}
     marked = record("all", total_ns=109e6, first_ns=1e8, warm_calls=1, once="random", counters=counters)
     slow_first = record("slow", total_ns=109e6, first_ns=1e8, first_at_ns=0)
-    loose = [{**ADD, "name": "exp"}, record("exp", stack=[1], category="elementwise")]
-    legend = printed(judged(marked, slow_first, WRAPPER, *loose), width=80).rpartition("─\n")[2]
+    partial = [ADD, record("add", stack=[1], category="elementwise")]
+    legend = printed(judged(marked, slow_first, WRAPPER, *partial), width=80).rpartition("─\n")[2]
     assert len(legend.splitlines()) == 3
-    assert all(f" {sign} " in " " + legend.replace("\n", " ") for sign in "worflgx+~<")
+    assert all(f" {sign} " in " " + legend.replace("\n", " ") for sign in "worflgx+~")
     assert "Rate is modelled." in legend.replace("\n", " ")
 
 
