@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from opprof.analysis.launches import is_mostly_launch
 from opprof.analysis.table.caveats import steady_ns
 from opprof.analysis.traits import (
     ARRAY_LIBRARIES,
@@ -142,7 +143,7 @@ def shortfalls(contents: Contents) -> dict[str | None, float]:
 def is_bound_by_overhead(record: Record, time_ns: float, work_ns: float | None) -> bool:
     """`work_ns` is the least time for the calls' bytes and operations, if the limits are known."""
     calls = record.calls
-    if 2 * record.counters.get("launch_bound_calls", 0) >= calls:
+    if is_mostly_launch((record,)):
         return True
     if time_ns > LONGEST_OVERHEAD_NS * calls or record.bytes_in is None or record.bytes_out is None:
         return False
