@@ -6,10 +6,9 @@ import scipy.fft
 import scipy.linalg
 import scipy.ndimage
 import torch
-from scipy.linalg import inv
-
 from advice.registry import slow, sound
 from advice.slow_programs import uniform
+from scipy.linalg import inv
 
 
 class Particles:
