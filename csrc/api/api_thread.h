@@ -10,6 +10,7 @@
 #include "core/call/quick_call.h"
 #include "core/profiler_time.h"
 #include "core/scope_times.h"
+#include "opprof_repeats.h"
 #include "opprof_slot_table.hpp"
 
 namespace opprof::api {
@@ -27,6 +28,7 @@ struct opprof_call {
   std::optional<opprof::Call> call;  // a quick one gets it only if it turns out to need it
   std::optional<opprof::Ownership> ownership;
   std::optional<opprof::ProfilerTime> profiler_time;
+  opprof_details* details = nullptr;  // only while it ends
   opprof::ScopeId scope = 0;
   int64_t wait_began_ns = 0;
   unsigned how = 0;

@@ -29,7 +29,11 @@ namespace {
   }
   if (work.layout <= OPPROF_STRIDED) description.layout = static_cast<Layout>(work.layout);
   if (work.dims != nullptr && work.rank <= kMaxRank)
-    description.shape = {work.dims, work.rank, work.is_mnk != 0};
+    description.shape = {work.dims, work.rank, work.is_mnk != 0 ? Shape::kMnk : Shape::kPlain};
+  if (open.details != nullptr) {
+    description.shape.kind = static_cast<uint8_t>(open.details->shape_kind);
+    description.gil_was_taken = open.details->waited_for_gil;
+  }
   set_stack_and_scope(description, open, work);
   description.failed = work.failed != 0;
   description.assists = (open.how & OPPROF_ASSISTS) != 0;
@@ -46,9 +50,7 @@ namespace {
 }
 
 void add_counters(Record& record, const opprof_call& open, const opprof_work& work) {
-  for (size_t at = 0; at < work.count_size; ++at) {
-    if (work.counts[at].counter != 0) record.add_counter(work.counts[at].counter, work.counts[at].amount);
-  }
+  add_counts(record, work.counts, work.count_size);
   if (!open.has_started || (open.wait_began_ns == 0 && (open.how & OPPROF_ASSISTS) == 0)) return;
   static const CounterId work_counter = Session::instance().intern_counter("work_ns");
   static const CounterId wait_counter = Session::instance().intern_counter("wait_ns");
@@ -65,14 +67,16 @@ void add_counters(Record& record, const opprof_call& open, const opprof_work& wo
 [[gnu::noinline]] Record* record(opprof_call& open, const opprof_work& work) {
   const Description description = describe(open, work);
   Call& call = *open.call;
-  Record* record = call.is_plain() && !description.failed && !description.assists
-                       ? call.known_record(description)
-                       : nullptr;
+  Record* record =
+      call.is_plain() && !description.failed && !description.assists && !description.gil_was_taken
+          ? call.known_record(description)
+          : nullptr;
   if (record != nullptr) {
     call.record_again(*record, description.cost);
   } else {
     record = call.record(description);
   }
+  if (record != nullptr && open.details != nullptr) remember(open.details->known, *record, description);
   const bool has_counters = work.count_size != 0 || open.wait_began_ns != 0 || description.assists;
   if (record != nullptr && has_counters) add_counters(*record, open, work);
   if (work.loops != nullptr && record != nullptr && !description.is_relay && !description.failed) {

@@ -14,6 +14,14 @@ inline StackId python_stack(const Session& session, int depth) {
   return embedder != nullptr && depth > 0 ? embedder->find_stack(depth) : 0;
 }
 
+inline void add_counts(Record& record, const opprof_count* counts, size_t size) {
+  for (size_t at = 0; at < size; ++at) {
+    if (counts[at].counter != 0) record.add_counter(counts[at].counter, counts[at].amount);
+  }
+}
+
+void remember(opprof_known_call& known, Record& record, Description description);
+
 // These give null if the call was left out.
 Record* record(opprof_call& open, const opprof_work& work);
 // For a quick call that cannot be recorded from the cache of signatures.

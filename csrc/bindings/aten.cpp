@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "bindings/bindings.h"
+#include "core/records/key.h"
 #include "costs/aten/models.h"
 
 namespace py = pybind11;
@@ -114,7 +115,7 @@ py::dict cost_of(const std::string& name, const py::list& arguments) {
   if (cost.rank < 0) return fields;
   fields["shape"] = Lengths(cost.dims, cost.dims + cost.rank);
   fields["layout"] = cost.is_strided ? "strided" : "contiguous";
-  if (cost.is_mnk) fields["shape_kind"] = "mnk";
+  if (const char* kind = Shape::name_of(static_cast<uint8_t>(cost.shape_kind))) fields["shape_kind"] = kind;
   return fields;
 }
 

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "opprof_repeats.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -64,11 +66,11 @@ typedef struct {
   int64_t bytes_in;
   int64_t bytes_out;
   double flops;
-  const int64_t* dims; /* points into the call, or at `mnk` */
+  const int64_t* dims; /* points into the call, or at `sizes` */
   int32_t rank;
-  bool is_mnk;
+  opprof_shape_kind shape_kind;
   bool is_strided;
-  int64_t mnk[4];
+  int64_t sizes[13]; /* a 3-D convolution has the most */
 } opprof_aten_cost;
 
 typedef struct opprof_aten_model opprof_aten_model;

@@ -3,6 +3,7 @@
 #include "adapters/arrays/costs/models.h"
 #include "adapters/compiled/operands.h"
 #include "adapters/cpython/callers.h"
+#include "adapters/cpython/torch_adapter.h"
 
 namespace opprof::compiled {
 
@@ -16,6 +17,7 @@ Record* OpenCall::record(const std::optional<Cost>& cost) {
 
   const python::ErrorSetAside keeps_error(description.failed);
   description.stack = python::find_caller(session, session.options().stack_depth.get()).stack;
+  if (callable.extension->library == "torch") python::locate_as_torch_op(description);
   if (spec != nullptr) {
     description.op = spec->op;
     arrays::Tally tally(description);

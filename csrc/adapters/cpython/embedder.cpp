@@ -12,6 +12,7 @@ namespace {
 
 // Without the GIL a cache cannot hold a reference, so it checks that no code near an address has been freed.
 std::array<SingleWriter<uint32_t>, 4096> code_deaths;
+SingleWriter<uint32_t> all_code_deaths;
 destructor free_code = nullptr;
 SingleWriter<bool> is_watching;
 
@@ -21,6 +22,7 @@ SingleWriter<uint32_t>& code_deaths_near(const void* code) {
 
 void count_and_free_code(PyObject* code) {
   code_deaths_near(code).add(1);
+  all_code_deaths.add(1);
   free_code(code);
 }
 
@@ -76,6 +78,8 @@ void become_embedder() {
 }
 
 uint32_t count_code_deaths(const void* code) { return code_deaths_near(code).get(); }
+
+uint32_t count_code_deaths() { return all_code_deaths.get(); }
 
 void watch_code_objects() {
   if (free_code == nullptr) free_code = std::exchange(PyCode_Type.tp_dealloc, count_and_free_code);

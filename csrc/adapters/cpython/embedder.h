@@ -14,5 +14,7 @@ void unwatch_code_objects();
 
 // While code objects are watched, this changes whenever the one at `code` is freed. It needs no GIL.
 uint32_t count_code_deaths(const void* code);
+// The same for any code at all.
+uint32_t count_code_deaths();
 
 }  // namespace opprof::python

@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "base/hash.h"
+
 namespace opprof::python {
 
 #ifdef OPPROF_KNOWS_INTERPRETER
@@ -23,6 +25,8 @@ RunningFrame innermost_frame_of(const PyThreadState* thread) {
 }
 
 PrivateFrame& fields_of(const RunningFrame& frame) { return *static_cast<PrivateFrame*>(frame.handle); }
+
+const _gil_runtime_state* watched_gil = nullptr;
 
 struct ContextSearch {
   bool (*is_wanted)(PyObject*);
@@ -74,8 +78,28 @@ PyObject* first_local(const RunningFrame& frame) {
 #endif
 }
 
+// It reads no code object, each of which would be a cache miss.
+uint64_t hash_of_frames(const RunningFrame& innermost, const void* code, uint64_t (*identify)(const void*)) {
+  uint64_t hash = 0;
+  for (auto* frame = static_cast<PrivateFrame*>(innermost.handle); frame != nullptr;
+       frame = previous_of(*frame)) {
+    const void* const own_code = code_of(*frame);
+    hash =
+        mix(hash, reinterpret_cast<uintptr_t>(own_code) + (static_cast<uint64_t>(offset_of(*frame)) << 44U));
+    if (own_code == code) hash = mix(hash, identify(first_local({frame, nullptr, 0})));
+  }
+  return hash;
+}
+
 void GilWatch::calibrate() {
-  if (const _gil_runtime_state* gil = find_gil()) switch_count_ = &gil->switch_number;
+  watched_gil = find_gil();
+  if (watched_gil != nullptr) switch_count_ = &watched_gil->switch_number;
+}
+
+bool GilWatch::had_it_last() {
+  if (watched_gil == nullptr) return false;
+  const auto* const holder = reinterpret_cast<const void* const*>(&watched_gil->last_holder);
+  return __atomic_load_n(holder, __ATOMIC_RELAXED) == PyGILState_GetThisThreadState();
 }
 
 #else
@@ -94,7 +118,12 @@ RunningFrame caller_of(const RunningFrame& /*frame*/) { return {}; }
 PyObject* globals_of(const RunningFrame& /*frame*/) { return nullptr; }
 PyObject* first_local(const RunningFrame& /*frame*/) { return nullptr; }
 PyObject* find_in_own_context(bool (* /*is_wanted*/)(PyObject*)) { return nullptr; }
+uint64_t hash_of_frames(const RunningFrame& /*innermost*/, const void* /*code*/,
+                        uint64_t (* /*identify*/)(const void*)) {
+  return 0;
+}
 void GilWatch::calibrate() {}
+bool GilWatch::had_it_last() { return false; }
 
 #endif
 

@@ -24,6 +24,8 @@ RunningFrame caller_of(const RunningFrame& frame);
 PyObject* globals_of(const RunningFrame& frame);
 // Borrowed, or null. The frame's code must have a local.
 PyObject* first_local(const RunningFrame& frame);
+// A hash of every running frame's instruction, and of `identify` of the first local of those that run `code`.
+uint64_t hash_of_frames(const RunningFrame& innermost, const void* code, uint64_t (*identify)(const void*));
 // A value of a context variable, borrowed, or null.
 PyObject* find_in_own_context(bool (*is_wanted)(PyObject*));
 
@@ -35,6 +37,10 @@ class GilWatch {
  public:
   // Call once, with the GIL.
   static void calibrate();
+
+  // For code that runs without the GIL. The count stays 0 on an interpreter that does not show it.
+  static const unsigned long* switch_count() { return switch_count_; }
+  static bool had_it_last();
 
   bool was_taken() const { return switches_ != *switch_count_ || (lacks_count() && other_threads_exist()); }
 

@@ -3,11 +3,16 @@
 #include <dlfcn.h>
 #include <pybind11/pybind11.h>
 
+#include <array>
 #include <memory>
 #include <stdexcept>
 
+#include "adapters/cpython/code_owners.h"
+#include "adapters/cpython/costly_lines.h"
+#include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/ref.h"
 #include "adapters/cpython/torch_layers.h"
+#include "adapters/cpython/torch_origins.h"
 
 namespace py = pybind11;
 
@@ -17,6 +22,7 @@ namespace {
 const pytorch::Module* module = nullptr;
 bool is_attached = false;
 PyObject* after_backward = nullptr;
+PyObject* library_kernels = nullptr;
 
 // DistributedDataParallel waits for its gradients in a callback that it queues after their last collective.
 // One of ours runs before it, and queues another to run after it.
@@ -38,7 +44,28 @@ void expect_wait() {
   }
 }
 
-constexpr pytorch::Host kHost{running_layers, expect_wait};
+// An entry reads "aten/sinc/CPU". No Python code runs here: `torch.compile` could be waiting to trace it.
+uint64_t python_kernels(bool on_gpu) {
+  static PyObject* hashed_kernels = nullptr;
+  static std::array<uint64_t, 2> hashes{};
+  if (is_finalizing()) return 1;
+  const py::gil_scoped_acquire gil;
+  const ErrorSetAside kept(PyErr_Occurred() != nullptr);
+  if (hashed_kernels == nullptr || PyObject_RichCompareBool(library_kernels, hashed_kernels, Py_EQ) != 1) {
+    Py_XSETREF(hashed_kernels, py::handle{library_kernels}.attr("copy")().release().ptr());
+    hashes = {};
+    for (const py::handle entry : py::handle{hashed_kernels}) {
+      const std::string name = PyUnicode_Check(entry.ptr()) ? to_utf8(entry.ptr()) : "";
+      if (name.rfind("aten/", 0) != 0) continue;
+      const std::string key = name.substr(name.rfind('/') + 1);
+      const bool is_for_any = key.empty() || key.rfind("Composite", 0) == 0 || key == "BackendSelect";
+      const uint64_t hash = std::hash<std::string>()(name);
+      if (is_for_any || key == "CPU") hashes[0] += hash;
+      if (is_for_any || key == "CPU" || key == "CUDA") hashes[1] += hash;
+    }
+  }
+  return hashes.at(on_gpu ? 1 : 0);
+}
 
 const pytorch::Module* load(const std::string& path) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -50,13 +77,22 @@ const pytorch::Module* load(const std::string& path) {
 
 }  // namespace
 
-void attach_torch(const std::string& path, PyObject* call, PyObject* queue_callback) {
+void attach_torch(const std::string& path, PyObject* call, PyObject* queue_callback, PyObject* kernels) {
+  static const pytorch::Host host{running_frames,
+                                  running_layers,
+                                  running_origin,
+                                  expect_wait,
+                                  [] { note_op_end(Session::instance()); },
+                                  GilWatch::switch_count(),
+                                  GilWatch::had_it_last,
+                                  python_kernels};
   if (module == nullptr) {
     module = load(path);
     after_backward = Py_NewRef(queue_callback);
+    library_kernels = Py_NewRef(kernels);
   }
   watch_layers(call);
-  module->attach(&kHost);
+  module->attach(&host);
   is_attached = true;
 }
 
@@ -64,10 +100,32 @@ void detach_torch() {
   if (!std::exchange(is_attached, false)) return;
   module->detach();
   unwatch_layers();
+  forget_origins();
 }
 
 void expect_torch_gpu() {
   if (is_attached) module->expect_gpu();
+}
+
+void locate_as_torch_op(Description& description) {
+  if (!is_attached) return;
+  pytorch::Place place{description.scope, description.labels};
+  module->locate(&place);
+  description.scope = place.scope;
+  description.labels = place.labels;
+}
+
+PyObject* observed_as_torch_row(PyObject* function, std::string name) {
+  auto observed = [function = py::reinterpret_borrow<py::object>(function), name = std::move(name)](
+                      const py::args& arguments, const py::kwargs& keywords) {
+    TorchRow row(name.c_str());
+    py::object result =
+        py::reinterpret_steal<py::object>(PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()));
+    if (!result) throw py::error_already_set();
+    row.end(false);
+    return result;
+  };
+  return py::cpp_function(std::move(observed)).release().ptr();
 }
 
 TorchRow::TorchRow(const char* name) : is_open_(is_attached) {

@@ -2,14 +2,17 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "adapters/cpython/callers.h"
+#include "adapters/cpython/embedder.h"
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/ref.h"
+#include "adapters/cpython/torch_origins.h"
 #include "base/flat_map.h"
 #include "base/hash.h"
 #include "base/single_writer.h"
@@ -17,7 +20,7 @@
 namespace opprof::python {
 namespace {
 
-using Names = std::vector<const char*>;
+using Names = std::vector<const pytorch::Layer*>;
 
 SingleWriter<const void*> call_code;
 SingleWriter<uint32_t> version;
@@ -39,7 +42,7 @@ struct SeenLayer {
 struct Registry {
   Ref call;
   std::unordered_map<const void*, SeenLayer> layers;
-  std::set<std::string> names;
+  std::map<std::pair<std::string, std::string>, pytorch::Layer> names;
   std::set<Names> lists;
 };
 Registry& registry = *new Registry;  // NOLINT(bugprone-throwing-static-initialization)
@@ -101,8 +104,8 @@ Names names_of(const std::vector<PyObject*>& layers, size_t at, const Names& out
     if (strangers != nullptr && name.empty()) strangers->insert(Py_TYPE(layers[at]));
   }
   const bool is_registered = !name.empty();
-  const char* const kept =
-      registry.names.insert(is_registered ? name : Py_TYPE(layers[at])->tp_name).first->c_str();
+  const char* const class_name = Py_TYPE(layers[at])->tp_name;
+  const pytorch::Layer* const kept = layer_named(is_registered ? name : class_name, class_name);
   if (is_registered) {
     Names& path = registry.layers[layers[at]].path = outer;
     path.push_back(kept);
@@ -190,6 +193,24 @@ void unwatch_layers() {
   call_code.set(nullptr);
   version.add(1);
   const auto released = std::exchange(registry.layers, {});
+}
+
+const pytorch::Layer* layer_named(const std::string& name, const std::string& class_name) {
+  const auto [place, is_new] = registry.names.try_emplace({name, class_name});
+  if (is_new) place->second = {place->first.first.c_str(), place->first.second.c_str()};
+  return &place->second;
+}
+
+pytorch::Frames running_frames(const void* known) {
+  const RunningFrame innermost = innermost_own_frame();
+  if (innermost.handle == known) return {known, 0};
+  const uint64_t frames = hash_of_frames(innermost, call_code.get(), [](const void* layer) {
+    return reinterpret_cast<uintptr_t>(layer) + (uint64_t{deaths_near(layer).get()} << 44U);
+  });
+  // Each of these only grows.
+  const uint64_t versions =
+      uint64_t{version.get()} + count_code_deaths() + code_owners_version() + origins_version();
+  return {innermost.handle, mix(frames, versions)};
 }
 
 pytorch::Layers running_layers() {

@@ -4,6 +4,8 @@
 
 #include <Python.h>
 
+#include <string>
+
 #include "adapters/torch/link.h"
 
 namespace opprof::python {
@@ -11,6 +13,11 @@ namespace opprof::python {
 // `call` is the code of `Module.__call__`. These two need the GIL.
 void watch_layers(PyObject* call);
 void unwatch_layers();
+
+// Needs the GIL.
+const pytorch::Layer* layer_named(const std::string& name, const std::string& class_name);
+
+pytorch::Frames running_frames(const void* known);
 
 // It takes the GIL only to name a layer that this thread has not seen before.
 pytorch::Layers running_layers();

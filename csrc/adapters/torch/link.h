@@ -3,20 +3,54 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace opprof::pytorch {
 
-// The names of the `nn.Module`s that a thread is running, outermost first. Each lives for ever.
+// An `nn.Module`. Equal ones are one object, which lives for ever.
+struct Layer {
+  const char* name;
+  const char* class_name;
+};
+
+// Outermost first.
 struct Layers {
-  const char* const* names;
+  const Layer* const* items;
   size_t count;
 };
 
+// What a line of Inductor's generated code was compiled from. It lives for ever.
+struct Origin {
+  uint32_t source;  // an opprof_source, or 0
+  Layers layers;
+};
+
+struct Frames {
+  const void* innermost;
+  uint64_t hash;  // equal for as long as the thread's line, layers and origin are
+};
+
 struct Host {
+  // Leaves out the hash if the innermost frame is `known`.
+  Frames (*frames)(const void* known);
   // The list holds until the thread's next call.
   Layers (*running_layers)();
+  // Null unless the thread is running generated code.
+  const Origin* (*origin)();
   // Called in a backward pass that has started a collective.
   void (*expect_wait)();
+  // Called when an op has been recorded. Under `try_fixes` it may take the GIL.
+  void (*note_op_end)();
+  // How often the GIL has gone from one thread to another, and whether the calling thread had it last.
+  const unsigned long* gil_switches;
+  bool (*had_gil_last)();
+  // 0 if `torch.library` has given no op of ATen a kernel for that device, and otherwise a hash of the ops.
+  uint64_t (*python_kernels)(bool on_gpu);
+};
+
+struct Place {
+  uint32_t scope;
+  uint32_t labels;
 };
 
 struct Module {
@@ -27,12 +61,15 @@ struct Module {
   // A row for what PyTorch does not report itself. `token` is any address that is unique until the end.
   void (*begin)(const void* token, const char* name);
   void (*end)(const void* token, bool failed);
+  // The scope and the labels that an op would get now. It leaves `place` as it is if it cannot tell.
+  void (*locate)(Place* place);
 };
 
 constexpr const char* kEntry = "opprof_torch_module";
 
 // The rows that the extension adds.
 constexpr const char* kCompilation = "torch.compile";
+constexpr const char* kRecompilation = "torch.compile (again)";
 constexpr const char* kWait = "c10d::wait";
 constexpr const char* kWaitInBackward = "c10d::wait_for_gradients";
 

@@ -1,6 +1,7 @@
 // The module's entry, and its callbacks from PyTorch.
 #include "link.h"
 #include "observer.h"
+#include "packed_weights.h"
 
 namespace opprof::pytorch {
 namespace {
@@ -43,6 +44,7 @@ std::unique_ptr<at::ObserverContext> on_begin(const at::RecordFunction& function
 
 void on_end(const at::RecordFunction& function, at::ObserverContext* /*context*/) {
   with_observer([&](Observer& seen) { seen.end(&function, function.outputs(), false); });
+  if (tries_fixes.load(std::memory_order_relaxed)) host.load()->note_op_end();
 }
 
 struct RangeContext final : at::ObserverContext {
@@ -70,14 +72,14 @@ void attach(const Host* python) {
   handles = {
       at::addGlobalCallback(at::RecordFunctionCallback(on_begin, on_end)
                                 .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION})
-                                .needsInputs(true)
-                                .needsOutputs(true)),
+                                .needsInputs(true)),
       at::addGlobalCallback(
           at::RecordFunctionCallback(on_range_begin, on_range_end).scopes({at::RecordScope::USER_SCOPE}))};
 }
 
 // Calls that are under way still get their ends.
 void detach() {
+  forget_packed_weights();
   for (const at::CallbackHandle handle : std::exchange(handles, {})) {
     if (handle != at::INVALID_CALLBACK_HANDLE) at::removeCallback(handle);
   }
@@ -91,9 +93,13 @@ constexpr Module kModule{
                 const char* name) { with_observer([&](Observer& seen) { seen.begin(token, name); }); },
     .end = [](const void* token,
               bool failed) { with_observer([&](Observer& seen) { seen.end(token, {}, failed); }); },
+    .locate = [](Place* place) { with_observer([&](Observer& seen) { seen.locate(*place); }); },
 };
 
 }  // namespace
+
+RunningOp running_op() noexcept { return observer != nullptr ? observer->running() : RunningOp{}; }
+
 }  // namespace opprof::pytorch
 
 extern "C" OPPROF_EXPORT const opprof::pytorch::Module* opprof_torch_module() {

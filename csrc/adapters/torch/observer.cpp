@@ -24,7 +24,7 @@ bool does_work(const OpSpec& spec) {
 void Observer::begin(const at::RecordFunction& function) {
   if (depth_ > 0 && calls_[depth_ - 1]->children != Children::kRecorded && is_hidden(function)) return;
   // What an op's worker threads call is part of its time.
-  if (opprof_is_recording() == 0 || (depth_ == 0 && at::in_parallel_region())) return;
+  if ((depth_ == 0 && at::in_parallel_region()) || !look_around()) return;
   const OpSpec& spec = specs_.of(function);
   if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) return begin_node(function, spec);
   if (spec.role == Role::kOperator || spec.role == Role::kCollective) return begin_operator(function, spec);
@@ -32,13 +32,18 @@ void Observer::begin(const at::RecordFunction& function) {
   OpenCall& call = next_call(&function, spec);
   if (!open_function(call, spec.role == Role::kEvaluation)) return;
   note_forward_context(function, call);
-  opprof_start_call(call.handle);
+  start(call);
 }
 
 // For a call inside an op that owns its work. A hook's views, which checkpointing makes, are too small to
 // matter.
 bool Observer::is_hidden(const at::RecordFunction& function) {
   OpenCall& owner = *calls_[depth_ - 1];
+  if (owner.children == Children::kOnlyWork && specs_.of(function).work != OPPROF_ATEN_NO_WORK) return false;
+  if (owner.vetting != 0) {
+    const OpSpec& inner = specs_.of(function);
+    if (inner.handle && has_python_kernel(*inner.handle)) owner.vetting = 0;
+  }
   if (owner.children == Children::kOnlyHooks && is_in_pack_hook() && does_work(specs_.of(function))) {
     if (!owner.operands.gpu()) return false;
     // The events around the op hold the hook's work too.
@@ -49,9 +54,10 @@ bool Observer::is_hidden(const at::RecordFunction& function) {
 }
 
 void Observer::begin(const void* token, const char* name) {
+  if (!look_around()) return;
   OpenCall& call = next_call(token, specs_.named(name));
   if (!open_function(call, std::string_view(name) == kWaitInBackward)) return;
-  opprof_start_call(call.handle);
+  start(call);
 }
 
 std::shared_ptr<Range> Observer::open_range(const char* name) {
@@ -72,10 +78,7 @@ OpenCall& Observer::next_call(const void* token, const OpSpec& spec) {
   call.spec = &spec;
   call.exceptions = std::uncaught_exceptions();
   call.children = Children::kHidden;
-  call.signature.clear();
-  call.seen = nullptr;
-  call.once = OPPROF_ONCE_DEFAULT;
-  call.gpu = {};
+  call.key = 0;
   return call;
 }
 
@@ -92,10 +95,11 @@ void Observer::begin_node(const at::RecordFunction& function, const OpSpec& spec
   OpenCall& call = next_call(&function, spec);
   if (!open_function(call, true)) return;
   inherit(call, function);
-  opprof_start_call(call.handle);
+  start(call);
 }
 
 bool Observer::open_function(OpenCall& call, bool is_node) {
+  locate(call);
   call.operands.clear();
   const bool is_on_gpu = call.spec->role == Role::kCompiled && uses_gpu;
   const unsigned timing = is_on_gpu || call.spec->role == Role::kOpaque ? 0 : OPPROF_MAY_RELAY;
@@ -107,16 +111,22 @@ bool Observer::open_function(OpenCall& call, bool is_node) {
 }
 
 bool Observer::open(OpenCall& call, unsigned timing, const std::optional<c10::Device>& gpu) {
+  call.once = OPPROF_ONCE_DEFAULT;
+  call.gpu = {};
+  call.depends_on_values = call.spec->depends_on_values;
   const GpuQueue queue = gpu ? current_queue(*gpu) : GpuQueue{};
   if (gpu) uses_gpu.store(true, std::memory_order_relaxed);
   call.gpu.has_own_time = !gpu || queue.device != 0;
   call.handle = opprof_open_call(timing, queue.device, queue.stream);
   if (call.handle == nullptr) return false;
   ++depth_;
-  // Children are still hidden here: naming a layer may run a finalizer, whose ops are not this call's.
-  locate(call);
   if ((timing & OPPROF_MAY_RELAY) != 0) call.children = Children::kRecorded;
   return true;
+}
+
+void Observer::start(OpenCall& call) {
+  call.gil_switches = gil_switches();
+  opprof_start_call(call.handle);
 }
 
 void Observer::end(const void* token, c10::ArrayRef<c10::IValue> results, bool failed) {
@@ -124,21 +134,29 @@ void Observer::end(const void* token, c10::ArrayRef<c10::IValue> results, bool f
   while (at > 0 && calls_[at - 1]->token != token) --at;
   if (at == 0) return;
   OpenCall& call = *calls_[at - 1];
-  opprof_stop_call(call.handle);
+  if (call.is_repeat) {
+    opprof_stop_repeat(&call.repeat);
+  } else {
+    opprof_stop_call(call.handle);
+  }
+  // An op runs without the GIL, so another thread's taking it costs nothing unless this one takes it back.
+  const unsigned long switches = gil_switches() - call.gil_switches;
+  call.waited_for_gil = switches > 1 || (switches == 1 && host_.had_gil_last());
   // Coroutines may end their calls in any order. Those left open inside this one cannot be timed.
   while (depth_ > at) pop();
-  try {
-    record(call, results, failed || std::uncaught_exceptions() > call.exceptions);
-  } catch (const std::exception&) {
-    pop();
-    throw;
-  }
-  pop();
+  failed = failed || std::uncaught_exceptions() > call.exceptions;
+  if (call.is_repeat) return end_repeat(call, results, failed);
+  const auto popped = c10::make_scope_exit([this] { pop(); });
+  record(call, results, failed);
 }
 
 void Observer::pop() {
   OpenCall& call = *calls_[--depth_];
+  if (std::exchange(call.is_repeat, false))
+    return opprof_end_repeat(&call.repeat, OPPROF_DROPPED, false, nullptr, 0);
   opprof_end(std::exchange(call.handle, nullptr), nullptr);
+  if (depth_ > 0 && call.depends_on_values) calls_[depth_ - 1]->depends_on_values = true;
+  call.vetting = 0;
   if (node_ == &call) node_ = call.outer_node;
   call.rerun.reset();
   if (!call.indices.isNone()) call.indices = {};

@@ -1,5 +1,6 @@
 #include "op_specs.h"
 
+#include <sstream>
 #include <string>
 
 #include "link.h"
@@ -10,7 +11,9 @@ namespace {
 Role role_of_function(std::string_view name) {
   if (name.starts_with("autograd::engine::evaluate_function: ")) return Role::kEvaluation;
   if (name.starts_with("Torch-Compiled Region") || name == "CompiledFunctionBackward") return Role::kCompiled;
-  return name == kCompilation || name == kWait ? Role::kOpaque : Role::kFunction;
+  return name == kCompilation || name == kRecompilation || name == kWait || name.starts_with("cpp_fused")
+             ? Role::kOpaque
+             : Role::kFunction;
 }
 
 Role role_of_operator(std::string_view name) {
@@ -61,6 +64,22 @@ Walk walk_of(const OpSpec& spec, std::string_view name) {
   return spec.work == OPPROF_ATEN_ELEMENTWISE && !is_other ? Walk::kElementwise : Walk::kUnknown;
 }
 
+bool has_own_kernel(const c10::OperatorHandle& op) {
+  const std::string& name = op.schema().name();
+  // These do little but call a layer's products and norms.
+  if (name == "aten::_native_multi_head_attention" || name == "aten::_transformer_encoder_layer_fwd")
+    return false;
+  const auto has = [&op](c10::DispatchKey key) { return op.hasKernelForDispatchKey(key); };
+  const bool is_generic = has(c10::DispatchKey::CompositeImplicitAutograd) ||
+                          has(c10::DispatchKey::CompositeExplicitAutograd) ||
+                          has(c10::DispatchKey::CompositeExplicitAutogradNonFunctional);
+  // An extension's op may be a whole model, whose ops should keep their rows.
+  const bool is_pytorchs = name.starts_with("aten::") || name.starts_with("quantized::") ||
+                           name.starts_with("mkldnn::") || name.starts_with("onednn::") ||
+                           name.starts_with("mkl::");
+  return is_pytorchs && (has(c10::DispatchKey::CPU) || !is_generic);
+}
+
 OpSpec describe_operator(const c10::OperatorHandle& handle) {
   const std::string& name = handle.schema().name();
   OpSpec spec;
@@ -69,10 +88,18 @@ OpSpec describe_operator(const c10::OperatorHandle& handle) {
   spec.model = opprof_aten_find_model(name.c_str());
   spec.work = opprof_aten_work_of(spec.model);
   spec.results = handle.schema().returns().size();
-  spec.is_composite = handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+  // Such as `zeros_like`, which allocates and fills, and never reads its argument.
+  const bool is_factory =
+      name.starts_with("aten::new_") || (name.starts_with("aten::") && name.ends_with("_like"));
+  spec.is_composite =
+      is_factory || handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+  spec.watch = watch_of(name);
   spec.is_copy = name == "aten::copy_" || name == "aten::_to_copy";
   spec.is_power = name == "aten::pow" || name == "aten::pow_";
   spec.reads_an_item = name == "aten::_local_scalar_dense";
+  spec.has_own_kernel = has_own_kernel(handle);
+  spec.depends_on_values =
+      handle.hasTag(at::Tag::dynamic_output_shape) || handle.hasTag(at::Tag::data_dependent_output);
   spec.is_random = handle.hasTag(at::Tag::nondeterministic_seeded);
   read_arguments(handle.schema(), spec);
   spec.walk = walk_of(spec, name);
@@ -87,11 +114,32 @@ OpSpec describe_operator(const c10::OperatorHandle& handle) {
 
 uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
 
+template <class Function>
+uint64_t hash_of_overload(const Function& function) {
+  if constexpr (requires { function.overload_name(); }) {
+    return hash_of(function.overload_name());
+  } else {
+    return hash_of(function.operator_name().value_or(c10::OperatorName("", "")).overload_name);
+  }
+}
+
 }  // namespace
+
+// A kernel from `torch.library` has no C++ signature. One may come or go at any time, and only the dump
+// tells.
+bool has_python_kernel(const c10::OperatorHandle& op) {
+  std::istringstream lines(op.dumpState());
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_reached = line.starts_with("CPU:") || line.starts_with("CUDA:") ||
+                            line.starts_with("Composite") || line.starts_with("BackendSelect:");
+    if (is_reached && line.find(":: (none) [") != std::string::npos) return true;
+  }
+  return false;
+}
 
 // By the text: only the name of one of ATen's own operators has a lasting address.
 const OpSpec& OpSpecs::find(const at::RecordFunction& function) {
-  const uint64_t hash = hash_of(function.name()) + (3 * hash_of(function.overload_name()));
+  const uint64_t hash = hash_of(function.name()) + (3 * hash_of_overload(function));
   if (const auto known = specs_.find(hash); known != specs_.end()) return known->second;
   const std::optional<c10::OperatorName> name = function.operator_name();
   const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;

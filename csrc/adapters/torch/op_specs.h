@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model_calls.h"
 #include "opprof.h"
 #include "opprof_aten.h"
 
@@ -35,7 +36,10 @@ struct OpSpec {
   size_t arguments = 0;
   size_t inputs = 0;  // the arguments before `out=`
   size_t results = 0;
-  bool is_composite = false;  // it has no kernel, and only calls other ops
+  bool is_composite = false;       // it has no kernel, and only calls other ops
+  bool has_own_kernel = false;     // in C++, so the ops that it calls are its helpers
+  bool depends_on_values = false;  // the sizes of its results do, or what its caller does next
+  Watch watch = Watch::kNo;
   bool is_copy = false;
   bool is_power = false;
   bool reads_an_item = false;
@@ -56,6 +60,9 @@ struct OpSpec {
 
 // Of a gather: `index_select(source, dim, indices)`, or `embedding(source, indices)`.
 inline size_t indices_at(const OpSpec& spec) { return spec.axis_at.value_or(0) + 1; }
+
+// Whether `torch.library` has given the op a kernel. That takes some microseconds to tell.
+bool has_python_kernel(const c10::OperatorHandle& op);
 
 // Each thread has its own, so that it takes no lock.
 class OpSpecs {

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <string>
 
+#include "packed_weights.h"
+
 namespace opprof::pytorch {
 namespace {
 
-constexpr std::array kFormNames{"",           "meta ",        "sparse ",   "nested ",
-                                "quantized ", "accelerator ", "subclass ", "special "};
+constexpr std::array kFormNames{"",        "quantized ",   "meta ",     "sparse ",
+                                "nested ", "accelerator ", "subclass ", "special "};
 
 opprof_aten_items items_of(c10::ScalarType type) {
   if (c10::isFloatingType(type)) return OPPROF_ATEN_FLOATS;
@@ -50,18 +52,34 @@ void Operands::clear() {
 
 void Operands::read_arguments(c10::ArrayRef<c10::IValue> arguments) {
   clear();
-  call_.arguments = read_all(arguments);
+  opprof_aten_value* const described = read_all(arguments);
+  call_.arguments = described;
   call_.argument_count = arguments.size();
-  argument_dtypes_ = dtypes_;
+  if (arguments.size() > 2 && arguments[1].isObject()) read_packed_weights(arguments[1], described + 1);
 }
 
-void Operands::reuse_arguments(std::span<const uintptr_t> addresses) {
-  dtypes_ = argument_dtypes_;
-  auto address = addresses.begin();
-  for (const opprof_aten_value& value : std::span(call_.arguments, call_.argument_count)) {
-    if (value.kind == OPPROF_ATEN_TENSOR)
-      const_cast<opprof_aten_tensor*>(value.tensors)->address = *address++;
+// They become a tensor, and their stride takes the place of the next argument.
+void Operands::read_packed_weights(const c10::IValue& value, opprof_aten_value* described) {
+  std::optional<PackedWeights> packed = packed_weights_of(value);
+  if (!packed) return;
+  // A 1-D convolution is packed as a 2-D one of height 1.
+  if (call_.arguments[0].kind == OPPROF_ATEN_TENSOR && call_.arguments[0].tensors->rank == 3) {
+    packed->sizes.erase(packed->sizes.begin() + 2);
+    packed->stride.erase(packed->stride.begin());
   }
+  const size_t rank = packed->sizes.size();
+  auto* const dims = arena_.take<int64_t>((2 * rank) + packed->stride.size());
+  int64_t elements = 1;
+  for (size_t axis = rank; axis-- > 0;) {
+    dims[rank + axis] = elements;
+    elements *= dims[axis] = packed->sizes[axis];
+  }
+  std::ranges::copy(packed->stride, dims + (2 * rank));
+  auto* const tensor = arena_.take<opprof_aten_tensor>(1);
+  *tensor = {0, dims, dims + rank, elements, static_cast<int32_t>(rank), 1, OPPROF_ATEN_INTEGERS, true, true};
+  described[0] = {OPPROF_ATEN_TENSOR, 1, tensor, nullptr, 0};
+  described[1] = {OPPROF_ATEN_INTS, static_cast<uint32_t>(packed->stride.size()), nullptr, dims + (2 * rank),
+                  0};
 }
 
 void Operands::read_results(c10::ArrayRef<c10::IValue> results) {
@@ -94,7 +112,7 @@ void Operands::read_results(c10::ArrayRef<c10::IValue> results) {
   }
 }
 
-const opprof_aten_value* Operands::read_all(c10::ArrayRef<c10::IValue> values) {
+opprof_aten_value* Operands::read_all(c10::ArrayRef<c10::IValue> values) {
   auto* const described = arena_.take<opprof_aten_value>(std::max<size_t>(values.size(), 1));
   for (size_t at = 0; at < values.size(); ++at) read(values[at], described[at]);
   return described;
@@ -124,7 +142,7 @@ opprof_aten_value Operands::read_list(c10::ArrayRef<c10::IValue> items) {
 
 void Operands::read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& described) {
   const Form form = form_of(tensor);
-  const c10::ScalarType type = tensor.dtype().toScalarType();
+  const c10::ScalarType type = c10::typeMetaToScalarType(tensor.dtype());
   form_ = std::max(form_, form);
   keys_ = keys_ | tensor.key_set();
   note_dtype(form, type);
@@ -144,8 +162,8 @@ void Operands::read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& de
     dims[axis] = sizes[axis];
     strides[axis] = steps[axis] * item_bytes;
   }
-  described.address = form == Form::kPlain ? address_of(tensor)
-                                           : static_cast<uintptr_t>(tensor.storage_offset() * item_bytes);
+  described.address =
+      form != Form::kMeta ? address_of(tensor) : static_cast<uintptr_t>(tensor.storage_offset() * item_bytes);
   described.dims = dims;
   described.strides = strides;
   described.elements = tensor.numel();

@@ -37,16 +37,19 @@ class Arena {
 };
 
 // What a tensor is, from the most ordinary to the least.
-enum class Form : uint8_t { kPlain, kMeta, kSparse, kNested, kQuantized, kForeign, kSubclass, kOther };
+enum class Form : uint8_t { kPlain, kQuantized, kMeta, kSparse, kNested, kForeign, kSubclass, kOther };
 
 constexpr int64_t kMostAxes = 64;
+
+// By value: in PyTorch 2.6 the method is not const.
+inline uint64_t bits_of(c10::DispatchKeySet keys) { return keys.raw_repr(); }
 
 inline const uint64_t kPlainKeys =
     c10::DispatchKeySet({c10::DispatchKey::Dense, c10::DispatchKey::AutogradFunctionality,
                          c10::DispatchKey::ADInplaceOrView, c10::DispatchKey::Conjugate,
                          c10::DispatchKey::Negative})
         .raw_repr() |
-    c10::autocast_dispatch_keyset.raw_repr() | c10::full_backend_mask;
+    bits_of(c10::autocast_dispatch_keyset) | c10::full_backend_mask;
 
 // Only the keys are asked: a subclass may run Python code to give its sizes or its device.
 [[gnu::always_inline]] inline Form form_of(const c10::TensorImpl& tensor) {
@@ -58,7 +61,10 @@ inline const uint64_t kPlainKeys =
   if (tensor.key_set().has(c10::DispatchKey::Python)) return Form::kSubclass;
   if (tensor.is_sparse() || tensor.is_sparse_compressed()) return Form::kSparse;
   if (tensor.is_nested()) return Form::kNested;
-  return tensor.is_quantized() ? Form::kQuantized : Form::kOther;
+  // Some pack several items into a byte, which their sizes do not show.
+  const bool has_whole_items = tensor.dtype() != c10::kQUInt4x2 && tensor.dtype() != c10::kQUInt2x4;
+  return tensor.is_quantized() && has_whole_items && tensor.dim() <= kMostAxes ? Form::kQuantized
+                                                                               : Form::kOther;
 }
 
 // Read as constant, so that a copy-on-write storage stays shared.
@@ -72,8 +78,6 @@ class Operands {
   void clear();
   void read_arguments(c10::ArrayRef<c10::IValue> arguments);
   void read_results(c10::ArrayRef<c10::IValue> results);
-  // Drops the results, and moves the arguments to `addresses`, to describe another call with one signature.
-  void reuse_arguments(std::span<const uintptr_t> addresses);
 
   const opprof_aten_call& call() const { return call_; }
   const std::array<opprof_dtype, 4>& dtypes() const { return dtypes_; }
@@ -84,18 +88,18 @@ class Operands {
   const std::optional<c10::Device>& gpu() const { return gpu_; }
 
  private:
-  const opprof_aten_value* read_all(c10::ArrayRef<c10::IValue> values);
+  opprof_aten_value* read_all(c10::ArrayRef<c10::IValue> values);
   // These two write in place: copying what was just stored field by field stalls the processor.
   void read(const c10::IValue& value, opprof_aten_value& described);
   void read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& described);
   opprof_aten_value read_list(c10::ArrayRef<c10::IValue> items);
+  void read_packed_weights(const c10::IValue& value, opprof_aten_value* described);
   void note_device(c10::Device device);
   void note_dtype(Form form, c10::ScalarType type);
 
   Arena arena_;
   opprof_aten_call call_{};
   std::array<opprof_dtype, 4> dtypes_{};
-  std::array<opprof_dtype, 4> argument_dtypes_{};
   c10::DispatchKeySet keys_;
   Form form_ = Form::kPlain;
   int64_t largest_bytes_ = 0;

@@ -3,6 +3,7 @@
 
 #include <c10/util/flat_hash_map.h>
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <string>
@@ -10,15 +11,22 @@
 
 #include "link.h"
 #include "opprof.h"
+#include "sequence_cache.h"
 
 namespace opprof::pytorch {
 
+// For each phase and stage; 0 until they are first needed.
+using LabelsCache = std::array<std::atomic<opprof_labels>, 9>;
+
 // It lives for ever. Null is the empty path.
 struct Path {
-  const Path* outer;
+  opprof_subscope subscope = 0;
+  mutable LabelsCache labels{};
+  const Path* outer = nullptr;
+  const Layer* layer = nullptr;  // the innermost, which for a range is one further out
+  bool is_layer = false;
+  size_t depth = 0;
   std::string name;
-  size_t depth;
-  opprof_subscope subscope;
 };
 
 struct Range {
@@ -35,9 +43,10 @@ struct Range {
 // Where in the model a thread is.
 struct Position {
   const Path* path = nullptr;
-  size_t outer_steps = 0;  // how many of the first steps lie outside every layer
-  size_t layers = 0;
-  size_t ranges = 0;
+  const Layer* model = nullptr;  // the outermost layer
+  uint32_t ranges = 0;
+  uint32_t layers = 0;
+  uint16_t outer_steps = 0;  // how many of the first steps lie outside every layer
   bool is_in_optimizer = false;
 };
 
@@ -46,6 +55,11 @@ class Paths {
  public:
   void open(std::shared_ptr<Range> range);
   Position position(Layers layers);
+
+  // With the same layers, an equal hash means an equal position.
+  uint64_t hash_of_ranges() { return ranges_.empty() ? 0 : hash_of_open_ranges(); }
+
+  const Path* with_layers(const Path* path, Layers layers);
 
   // The layers of `forward`, inside the ranges that are open around the backward pass.
   const Path* graft(const Position& now, const Path* forward, size_t outer_steps);
@@ -67,7 +81,9 @@ class Paths {
   };
 
   void drop_ended_ranges();
-  const Path* extend(const Path* outer, uint64_t hash, const char* name);
+  uint64_t hash_of_open_ranges();
+  const Path* extend(const Path* outer, uint64_t hash, const char* name, const Layer* layer = nullptr);
+  const Path* extend(const Path* outer, const Layer* layer);
   const Path* append(const Path* base, const Path* path, size_t skipped_steps);
 
   std::vector<std::shared_ptr<Range>> ranges_;

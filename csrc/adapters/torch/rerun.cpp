@@ -5,7 +5,6 @@
 #include <ATen/ops/empty_strided.h>
 
 #include <bit>
-#include <sstream>
 
 namespace opprof::pytorch {
 namespace {
@@ -26,18 +25,6 @@ int64_t span_bytes(const at::Tensor& tensor) {
   int64_t last = 0;
   for (int64_t axis = 0; axis < tensor.dim(); ++axis) last += (tensor.size(axis) - 1) * tensor.stride(axis);
   return tensor.numel() == 0 ? 0 : (last + 1) * tensor.element_size();
-}
-
-// A kernel from `torch.library` has no C++ signature. One may come or go at any time, and only the dump
-// tells.
-bool has_python_kernel(const c10::OperatorHandle& op) {
-  std::istringstream lines(op.dumpState());
-  for (std::string line; std::getline(lines, line);) {
-    const bool is_reached = line.starts_with("CPU:") || line.starts_with("CUDA:") ||
-                            line.starts_with("Composite") || line.starts_with("BackendSelect:");
-    if (is_reached && line.find(":: (none) [") != std::string::npos) return true;
-  }
-  return false;
 }
 
 }  // namespace

@@ -1,156 +1,138 @@
-// All that a cost model can see of a call on plain CPU tensors, in a few words that are quick to compare.
+// A hash of all that a cost model can see of a call's arguments.
 #pragma once
 
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #include "operands.h"
+#include "sequence_cache.h"
 
 namespace opprof::pytorch {
 
-[[gnu::always_inline]] inline bool is_plainly_on_cpu(const c10::TensorImpl& tensor) {
-  const uint64_t on_cpu = c10::DispatchKeySet(c10::BackendComponent::CPUBit).raw_repr();
-  return (tensor.key_set().raw_repr() & (~kPlainKeys | c10::full_backend_mask)) == on_cpu &&
-         tensor.has_storage();
-}
-
 class Signature {
  public:
-  // Leaves the signature empty if the arguments are too many or too unusual.
-  void read_arguments(const void* op, c10::ArrayRef<c10::IValue> arguments) {
+  // The memory that a tensor spans.
+  struct Extent {
+    uintptr_t begin;
+    uintptr_t end;
+    bool has_wide_gaps;
+  };
+
+  [[gnu::always_inline]] static Extent extent_of(const c10::TensorImpl& tensor) {
+    if (tensor.numel() == 0) return {};
+    const c10::IntArrayRef sizes = tensor.sizes();
+    const c10::IntArrayRef strides = tensor.strides();
+    int64_t span = 1;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) span += (sizes[axis] - 1) * strides[axis];
+    const uintptr_t begin = address_of(tensor);
+    return {begin, begin + (static_cast<uintptr_t>(span) * tensor.dtype().itemsize()),
+            span > tensor.numel() + (tensor.numel() / 8)};
+  }
+
+  // False if the arguments are too many or too unusual for the hash to stand for them.
+  bool read(c10::ArrayRef<c10::IValue> arguments) {
     tensors_ = 0;
-    words_[0] = reinterpret_cast<uintptr_t>(op);
-    Cursor cursor{words_.data() + 1, words_.data() + words_.size(), words_[0]};
-    argument_words_ = add(arguments, cursor) ? size_ : 0;
-    hash_ = cursor.hash;
+    is_on_cpu_ = true;
+    Digest digest;
+    for (const c10::IValue& value : arguments) {
+      if (!add(value, digest)) return false;
+    }
+    hash_ = digest.hash;
+    return true;
   }
 
-  // False if the results are too many or too unusual.
-  bool read_results(c10::ArrayRef<c10::IValue> results) {
-    Cursor cursor{words_.data() + argument_words_, words_.data() + words_.size(), 0};
-    return add(results, cursor);
-  }
-
-  void clear() { argument_words_ = 0; }
-  bool is_empty() const { return argument_words_ == 0; }
-  // Of the arguments alone.
-  uint64_t hash() const { return (hash_ * 0x9E3779B97F4A7C15) >> 32U; }
-  std::span<const uintptr_t> addresses() const { return {begins_.data(), tensors_}; }
-
-  bool has_arguments_of(const Signature& other) const {
-    return argument_words_ == other.argument_words_ && has_words_of(other, 0, argument_words_);
-  }
-  bool has_results_of(const Signature& other) const {
-    return size_ == other.size_ && has_words_of(other, argument_words_, size_);
-  }
+  uint64_t hash() const { return hash_; }
+  bool is_on_cpu() const { return is_on_cpu_; }
+  std::span<const Extent> extents() const { return {extents_.data(), tensors_}; }
 
  private:
   // Each value starts with one of these, and its count or rank, so no two calls give the same words.
-  enum Kind : uint8_t { kNone, kBool, kInt, kDouble, kInts, kTensor, kNumber, kOverlap, kUnread };
-  static constexpr size_t kMostTensors = 6;
+  enum Kind : uint8_t { kNone, kBool, kInt, kDouble, kText, kList, kTensor, kNumber, kOverlap, kOther };
+  static constexpr size_t kMostTensors = 8;
 
-  // A local, which unlike a member can stay in registers.
-  struct Cursor {
-    uint64_t* at;
-    const uint64_t* end;
-    uint64_t hash;
+  // A local, which unlike a member can stay in a register.
+  struct Digest {
+    uint64_t hash = 0;
 
-    bool has_room(size_t words) const { return std::cmp_less_equal(words, end - at); }
-    void put(uint64_t word) {
-      *at++ = word;
-      hash = std::rotl(hash, 7) + word;
-    }
+    void put(uint64_t word) { hash = mix(hash, word); }
     void put(Kind kind, uint64_t detail) { put(kind | (detail << 8U)); }
   };
 
-  bool has_words_of(const Signature& other, size_t first, size_t end) const {
-    uint64_t difference = 0;
-    for (size_t at = first; at < end; ++at) difference |= words_[at] ^ other.words_[at];
-    return difference == 0;
-  }
-
-  [[gnu::always_inline]] bool add(c10::ArrayRef<c10::IValue> values, Cursor& cursor) {
-    for (const c10::IValue& value : values) {
-      if (!cursor.has_room(2) || !add(value, cursor)) return false;
+  [[gnu::always_inline]] bool add(const c10::IValue& value, Digest& digest) {
+    if (!value.isList()) return add_single(value, digest);
+    const c10::ArrayRef<c10::IValue> items = value.toListRef();
+    digest.put(kList, items.size());
+    for (const c10::IValue& item : items) {
+      if (!add_single(item, digest)) return false;
     }
-    size_ = static_cast<size_t>(cursor.at - words_.data());
     return true;
   }
 
-  [[gnu::always_inline]] bool add(const c10::IValue& value, Cursor& cursor) {
+  [[gnu::always_inline]] bool add_single(const c10::IValue& value, Digest& digest) {
     if (value.isTensor() && value.toTensor().defined())
-      return add(*value.toTensor().unsafeGetTensorImpl(), cursor);
+      return add(*value.toTensor().unsafeGetTensorImpl(), digest);
     if (value.isInt()) {
-      cursor.put(kInt, 0);
-      cursor.put(static_cast<uint64_t>(value.toInt()));
+      digest.put(kInt, 0);
+      digest.put(static_cast<uint64_t>(value.toInt()));
     } else if (value.isNone() || value.isTensor()) {
-      cursor.put(kNone, 0);
+      digest.put(kNone, 0);
     } else if (value.isBool()) {
-      cursor.put(kBool, value.toBool() ? 1 : 0);
+      digest.put(kBool, value.toBool() ? 1 : 0);
     } else if (value.isDouble()) {
-      cursor.put(kDouble, 0);
-      cursor.put(std::bit_cast<uint64_t>(value.toDouble()));
-    } else if (value.isList()) {
-      return add_ints(value.toListRef(), cursor);
+      digest.put(kDouble, 0);
+      digest.put(std::bit_cast<uint64_t>(value.toDouble()));
+    } else if (value.isString()) {
+      digest.put(kText, std::hash<std::string>()(value.toStringRef()));
+    } else if (value.isDevice()) {
+      digest.put(kOther, static_cast<uint64_t>(value.toDevice().type()));
+      is_on_cpu_ = is_on_cpu_ && value.toDevice().is_cpu();
     } else {
-      cursor.put(kUnread, 0);
-      return !value.isDevice() || value.toDevice().is_cpu();
+      digest.put(kOther, 0);
+      return value.isGenerator() || value.isComplexDouble();
     }
     return true;
   }
 
-  [[gnu::always_inline]] static bool add_ints(c10::ArrayRef<c10::IValue> items, Cursor& cursor) {
-    if (!cursor.has_room(1 + items.size()) || !std::ranges::all_of(items, &c10::IValue::isInt)) return false;
-    cursor.put(kInts, items.size());
-    for (const c10::IValue& item : items) cursor.put(static_cast<uint64_t>(item.toInt()));
-    return true;
-  }
-
-  [[gnu::always_inline]] bool add(const c10::TensorImpl& tensor, Cursor& cursor) {
-    if (!is_plainly_on_cpu(tensor) || tensor.numel() == 0) return false;
+  [[gnu::always_inline]] bool add(const c10::TensorImpl& tensor, Digest& digest) {
+    const uint64_t keys = tensor.key_set().raw_repr();
+    if ((keys & ~kPlainKeys) != 0 || !tensor.has_storage() || tensors_ == kMostTensors) return false;
+    is_on_cpu_ = is_on_cpu_ && (keys & c10::full_backend_mask) ==
+                                   c10::DispatchKeySet(c10::BackendComponent::CPUBit).raw_repr();
     const c10::IntArrayRef sizes = tensor.sizes();
     const c10::IntArrayRef strides = tensor.strides();
-    if (tensors_ == kMostTensors || !cursor.has_room(3 + (2 * (sizes.size() + tensors_)))) return false;
-    const auto type = static_cast<uint64_t>(static_cast<uint8_t>(tensor.dtype().toScalarType()));
+    const auto type = static_cast<uint64_t>(static_cast<uint8_t>(c10::typeMetaToScalarType(tensor.dtype())));
     const size_t item_bytes = tensor.dtype().itemsize();
-    cursor.put(tensor.is_wrapped_number() ? kNumber : kTensor, type | (sizes.size() << 8U));
-    cursor.put(tensor.key_set().raw_repr());
+    digest.put(tensor.is_wrapped_number() ? kNumber : kTensor, type | (sizes.size() << 8U));
+    digest.put(keys);
     if (tensor.is_wrapped_number()) {
       uint64_t number = 0;
-      if (item_bytes == sizeof(number)) std::memcpy(&number, tensor.data(), sizeof(number));
-      cursor.put(number);
+      if (item_bytes == sizeof(number) && tensor.is_cpu())
+        std::memcpy(&number, tensor.data(), sizeof(number));
+      digest.put(number);
       return true;
     }
-    int64_t last = 0;
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
-      cursor.put(static_cast<uint64_t>(sizes[axis]));
-      cursor.put(static_cast<uint64_t>(strides[axis]));
-      last += (sizes[axis] - 1) * strides[axis];
+      digest.put(static_cast<uint64_t>(sizes[axis]));
+      digest.put(static_cast<uint64_t>(strides[axis]));
     }
-    const uintptr_t begin = address_of(tensor);
-    add_overlaps(begin, begin + (static_cast<uintptr_t>(last + 1) * item_bytes), cursor);
+    add_overlaps(extent_of(tensor), digest);
     return true;
   }
 
   // Shared bytes count once, and nothing else about an address matters.
-  [[gnu::always_inline]] void add_overlaps(uintptr_t begin, uintptr_t end, Cursor& cursor) {
+  [[gnu::always_inline]] void add_overlaps(Extent extent, Digest& digest) {
     for (size_t earlier = 0; earlier < tensors_; ++earlier) {
-      if (begin >= ends_[earlier] || begins_[earlier] >= end) continue;
-      cursor.put(kOverlap, earlier);
-      cursor.put(begin - begins_[earlier]);
+      if (extent.begin >= extents_[earlier].end || extents_[earlier].begin >= extent.end) continue;
+      digest.put(kOverlap, earlier);
+      digest.put(extent.begin - extents_[earlier].begin);
     }
-    begins_[tensors_] = begin;
-    ends_[tensors_++] = end;
+    extents_[tensors_++] = extent;
   }
 
-  std::array<uint64_t, 56> words_{};
-  std::array<uintptr_t, kMostTensors> begins_{};
-  std::array<uintptr_t, kMostTensors> ends_{};
-  size_t argument_words_ = 0;
-  size_t size_ = 0;
-  size_t tensors_ = 0;
   uint64_t hash_ = 0;
+  size_t tensors_ = 0;
+  bool is_on_cpu_ = true;
+  std::array<Extent, kMostTensors> extents_{};
 };
 
 }  // namespace opprof::pytorch

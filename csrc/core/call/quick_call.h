@@ -66,6 +66,17 @@ class QuickCall {
     thread.ledger_.occupied_ns += ns;
   }
 
+  // In place of `record`, for a call that has children.
+  void record_relay(ThreadState& thread, Record& record) const {
+    const int64_t ns = elapsed_ns_;
+    const int64_t total_ns = ns + thread.ledger_.total_ns - before_.total_ns;
+    record.update([&](Statistics& statistics) { add_call(statistics, {}, {total_ns, total_ns, ns, ns}); });
+    thread.ops_ns_.add(ns);
+    thread.add_event(record, started_ns_, span_ns_);
+    thread.ledger_.add(ns, ns);
+    thread.ledger_.occupied_ns += ns;
+  }
+
   // In place of `record`: gives `finish` the `Call` that would have timed this call.
   template <class Finish>
   void finish_as_call(ThreadState& thread, const Finish& finish) const {

@@ -38,7 +38,7 @@ void write_key(JsonWriter& json, const SavedRecord& record) {
   json.key("thread").value(record.thread);
   json.key("size_class").value_if(key.size_bits > 0, key.size_bits - 1);
   if (record.shape) json.key("shape").value(*record.shape);
-  if (record.shape_is_mnk) json.key("shape_kind").value("mnk");
+  if (record.shape_kind != nullptr) json.key("shape_kind").value(record.shape_kind);
   if (key.has(Key::kRelay)) json.key("relay").value(true);
   if (key.once != NoRerunReason::kNo) json.key("once").value(name_of(key.once));
   if (record.labels.empty()) return;

@@ -86,7 +86,7 @@ void Session::save_records(const RecordTable& records, int thread, Snapshot& int
     if (key.shape_hash != 0) {
       const Shape shape = record->shape();
       saved.shape.emplace(shape.dims, shape.dims + shape.rank);
-      saved.shape_is_mnk = shape.is_mnk;
+      saved.shape_kind = Shape::name_of(shape.kind);
     }
     saved.totals = statistics.totals;
     saved.moments = statistics.spread.moments;

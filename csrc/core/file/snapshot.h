@@ -64,7 +64,7 @@ struct SavedRecord {
   std::map<std::string, std::string> labels;
   std::map<std::string, int64_t> counters;
   std::optional<std::vector<int64_t>> shape;
-  bool shape_is_mnk = false;
+  const char* shape_kind = nullptr;
   Totals totals;
   Moments moments;
   Histogram::Buckets buckets;

@@ -1,6 +1,7 @@
 // What tells one record from another.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "base/hash.h"
@@ -57,13 +58,21 @@ class Dtypes {
 
 // A view of dimensions that the adapter owns.
 struct Shape {
+  // What the dimensions mean. docs/file-format.md has each kind's order.
+  enum Kind : uint8_t { kPlain, kMnk, kConvolution, kAttention };
+
+  // As the file has it; null for kPlain.
+  static const char* name_of(uint8_t kind) {
+    return std::array<const char*, 4>{nullptr, "mnk", "conv", "attention"}.at(kind);
+  }
+
   const int64_t* dims = nullptr;
   int rank = -1;  // negative if unknown
-  bool is_mnk = false;
+  uint8_t kind = kPlain;
 
   // Never 0. At 64 bits, two shapes of one op do not collide in practice.
   uint64_t hash() const {
-    uint64_t result = mix(static_cast<uint64_t>(rank), is_mnk ? 1U << 16U : 0);
+    uint64_t result = mix(static_cast<uint64_t>(rank), uint64_t{kind} << 16U);
     for (int axis = 0; axis < rank; ++axis) result = mix(result, static_cast<uint64_t>(dims[axis]));
     return result | 1U;
   }

@@ -16,7 +16,7 @@ namespace opprof {
 class Record {
  public:
   explicit Record(const Shape& shape)
-      : shape_(shape.dims, shape.dims + std::max(shape.rank, 0)), shape_is_mnk_(shape.is_mnk) {}
+      : shape_(shape.dims, shape.dims + std::max(shape.rank, 0)), shape_kind_(shape.kind) {}
   Record(const Record&) = delete;
   Record& operator=(const Record&) = delete;
   ~Record() { delete counters_.get(); }
@@ -27,6 +27,14 @@ class Record {
     version_.set(version + 1);
     change(statistics_);
     version_.set(version + 2);
+  }
+
+  // Starts to load the sums that an update will write.
+  void prefetch() const {
+    constexpr ptrdiff_t kLineBytes = 64;
+    const auto* const end = reinterpret_cast<const char*>(&statistics_.spread.histogram);
+    for (const auto* at = reinterpret_cast<const char*>(this); at < end + kLineBytes; at += kLineBytes)
+      __builtin_prefetch(at, 1);
   }
 
   Statistics read() const {
@@ -59,14 +67,14 @@ class Record {
     other.for_each_counter([&](CounterId id, int64_t sum) { add_counter(id, sum); });
   }
 
-  Shape shape() const { return {shape_.data(), static_cast<int>(shape_.size()), shape_is_mnk_}; }
+  Shape shape() const { return {shape_.data(), static_cast<int>(shape_.size()), shape_kind_}; }
 
  private:
   SingleWriter<uint64_t> version_;
   Statistics statistics_;
   SingleWriter<Counters*> counters_;
   std::vector<int64_t> shape_;
-  bool shape_is_mnk_;
+  uint8_t shape_kind_;
 };
 
 using RecordTable = FlatMap<Key, std::unique_ptr<Record>>;

@@ -13,7 +13,8 @@ class Catalog {
   Catalog() {
     for (const Family& family : elementwise_families()) add(family, OPPROF_ATEN_ELEMENTWISE);
     for (const Family& family : reduction_families()) add(family, OPPROF_ATEN_REDUCTION);
-    for (const auto list : {movement_families, product_families, layer_families}) {
+    for (const auto list :
+         {movement_families, product_families, layer_families, packed_families, recurrent_families}) {
       for (const Family& family : list()) {
         add(family, family.formula == moves_nothing ? OPPROF_ATEN_NO_WORK : OPPROF_ATEN_OTHER_WORK);
       }
@@ -30,6 +31,10 @@ class Catalog {
     const Family& family = families_.emplace_back(listed);
     std::istringstream names(family.names);
     for (std::string name; names >> name;) {
+      if (name.find("::") != std::string::npos) {
+        models_[name] = {&family, work, false, false};
+        continue;
+      }
       const bool is_operator = name.rfind("__", 0) == 0;
       models_["aten::" + name] = {&family, work, false, false};
       models_["aten::" + (is_operator ? "__i" + name.substr(2) : name + "_")] = {&family, work, true, false};
@@ -142,6 +147,7 @@ void estimate(const Model* model, const opprof_aten_call& call, opprof_aten_cost
       model->family->formula(tally, *model->family);
     }
   } catch (const Unfit&) {
+    tally.shape_rank = 0;
     tally.read_bytes(kUnknown);
     tally.write_bytes(kUnknown);
     tally.compute(kUnknown);
@@ -150,11 +156,14 @@ void estimate(const Model* model, const opprof_aten_call& call, opprof_aten_cost
   cost.bytes_out = whole_or_unknown(tally.bytes_out());
   cost.flops = tally.flops() >= 0 && tally.flops() < 1e30 ? tally.flops() : -1;
   describe_operands(tally, cost);
-  cost.is_mnk = !std::isnan(tally.product_shape[0]);
-  if (!cost.is_mnk) return;
-  std::transform(tally.product_shape.begin(), tally.product_shape.end(), cost.mnk, whole_or_unknown);
-  cost.rank = cost.mnk[0] == 1 ? 3 : 4;
-  cost.dims = cost.mnk + (4 - cost.rank);
+  const auto* const shape_end = tally.shape.cbegin() + tally.shape_rank;
+  const bool has_shape = tally.shape_rank > 0 &&
+                         std::all_of(tally.shape.cbegin(), shape_end, [](double size) { return size >= 0; });
+  cost.shape_kind = has_shape ? tally.shape_kind : OPPROF_SHAPE_PLAIN;
+  if (!has_shape) return;
+  std::transform(tally.shape.cbegin(), shape_end, cost.sizes, whole_or_unknown);
+  cost.rank = static_cast<int32_t>(tally.shape_rank);
+  cost.dims = cost.sizes;
 }
 
 }  // namespace opprof::aten

@@ -13,7 +13,7 @@ enum class Yields : uint8_t { kSame, kFloats, kReals, kBools, kIndices, kSums, k
 
 // Ops that share a formula and its parameters.
 struct Family {
-  const char* names;  // without "aten::" and without the "_" of an op that works in place
+  const char* names;  // ATen's own have no "aten::", and no "_" for working in place
   void (*formula)(Tally& tally, const Family& family);
   size_t operands = 1;  // how many of the first arguments are read
   double flops = 0;     // for each element
@@ -26,6 +26,18 @@ std::vector<Family> reduction_families();
 std::vector<Family> movement_families();
 std::vector<Family> product_families();
 std::vector<Family> layer_families();
+std::vector<Family> packed_families();
+std::vector<Family> recurrent_families();
+
+// A convolution's shape: the input's sizes, the weight's, and the stride along each axis.
+template <class Stride>
+void set_convolution_shape(Tally& tally, const Tensor& input, const Tensor& weight, const Stride& stride) {
+  if (input.rank != weight.rank || input.rank > 5) return;
+  tally.add_to_shape(OPPROF_SHAPE_CONVOLUTION, input);
+  tally.add_to_shape(OPPROF_SHAPE_CONVOLUTION, weight);
+  for (int axis = 2; axis < input.rank; ++axis)
+    tally.add_to_shape(OPPROF_SHAPE_CONVOLUTION, {stride(static_cast<size_t>(axis) - 2)});
+}
 
 void moves_nothing(Tally& tally, const Family& family);
 

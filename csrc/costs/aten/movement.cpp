@@ -140,6 +140,16 @@ void embedding_backward(Tally& tally, const Family& /*family*/) {
   tally.compute(elements(gradient));
 }
 
+// table, indices, offsets. The other results are for the backward pass.
+void embedding_bag(Tally& tally, const Family& /*family*/) {
+  const Tensor& table = tally.tensor(0);
+  const double gathered = elements(tally.tensor(1)) * length(table, -1);
+  tally.read_arguments(1, tally.count());
+  tally.read_bytes(std::min(gathered * table.item_bytes, distinct_bytes(table)));
+  tally.write_results(kUnknown);
+  tally.compute(gathered);
+}
+
 }  // namespace
 
 void moves_nothing(Tally& tally, const Family& /*family*/) { tally.takes_any_order = true; }
@@ -153,7 +163,8 @@ std::vector<Family> movement_families() {
        "split_with_sizes unsafe_split unsafe_chunk chunk diagonal unfold alias detach lift_fresh "
        "view_as_real "
        "view_as_complex real imag _conj _neg_view empty empty_like empty_strided empty_permuted new_empty "
-       "new_empty_strided result_type is_same_size _has_compatible_shallow_copy_type record_stream set",
+       "new_empty_strided result_type is_same_size _has_compatible_shallow_copy_type record_stream set "
+       "inductor::_reinterpret_tensor inductor::_alloc_from_pool",
        moves_nothing},
       {"clone flip roll tril triu", copy_of},
       {"_to_copy", copy_of, 1, 0, 1},
@@ -171,6 +182,7 @@ std::vector<Family> movement_families() {
       {"index_copy index_fill", scatter_slices},
       {"index_add index_reduce", scatter_slices, 1, 1},
       {"index_put _index_put_impl", scatter_indexed},
+      {"_embedding_bag _embedding_bag_forward_only", embedding_bag},
       {"embedding_dense_backward", embedding_backward},
       {"constant_pad_nd reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d "
        "replication_pad2d "

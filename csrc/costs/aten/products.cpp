@@ -20,7 +20,27 @@ void product(Tally& tally, const Family& family) {
   tally.read_arguments(first > 0 && tally.number(family.operands) == 0 ? first : 0, family.operands);
   tally.write_results(family.yields == Yields::kFloats ? kUnknown : matrices_out * m * n * left.item_bytes);
   tally.compute(batch * flops::matmul(m, n, k));
-  tally.product_shape = {batch, m, n, k};
+  tally.set_product_shape(batch, m, n, k);
+  tally.takes_any_order = true;
+}
+
+// Two factors, and then their scales and a bias. A matrix is cut into groups by a list of offsets, so each
+// of its rows or columns is in one product.
+void scaled_product(Tally& tally, const Family& /*family*/) {
+  const Tensor& left = tally.tensor(0);
+  const Tensor& right = tally.tensor(1);
+  const double batch = left.rank == 3 && right.rank == 3 ? length(left, 0) : 1;
+  const double m = length(left, -2);
+  const double n = length(right, -1);
+  const double k = length(left, -1);
+  // Fewer rows than groups, as when experts decode one token, leave the other groups' weights unread.
+  const bool skips_groups = left.rank == 2 && right.rank == 3 && m < length(right, 0);
+  tally.read(left);
+  if (skips_groups) tally.read_bytes(m * k * n * right.item_bytes);
+  tally.read_arguments(skips_groups ? 2 : 1, tally.count());
+  tally.write_results(kUnknown);
+  tally.compute(batch * flops::matmul(m, n, k));
+  tally.set_product_shape(batch, m, n, k);
   tally.takes_any_order = true;
 }
 
@@ -45,6 +65,7 @@ void convolution(Tally& tally, const Family& /*family*/) {
   tally.read_arguments(0, 3);
   tally.write_results(positions * channels * input.item_bytes);
   tally.compute(convolution_flops(transposed == 1 ? positions_of(input) : positions, weight));
+  set_convolution_shape(tally, input, weight, [&](size_t axis) { return tally.item(3, axis); });
   tally.takes_any_order = true;
 }
 
@@ -62,6 +83,7 @@ void convolution_backward(Tally& tally, const Family& /*family*/) {
                       (tally.item(10, 2) * length(gradient, 1) * weight.item_bytes));
   tally.compute((of_input + of_weight) *
                 convolution_flops(positions_of(tally.number(7) == 1 ? input : gradient), weight));
+  set_convolution_shape(tally, input, weight, [&](size_t axis) { return tally.item(4, axis); });
   tally.takes_any_order = true;
 }
 
@@ -74,6 +96,9 @@ void attention(Tally& tally, const Family& family) {
   const double by_key = flops::matmul(rows, length(key, -2), length(key, -1));
   const double by_value = flops::matmul(rows, length(key, -2), length(value, -1));
   tally.read_arguments(0, tally.count());
+  tally.add_to_shape(OPPROF_SHAPE_ATTENTION,
+                     {volume(query, 0, query.rank - 3), query.rank > 2 ? length(query, -3) : 1,
+                      length(query, -2), length(key, -2), length(query, -1)});
   if (family.option == 0) {
     tally.write_results(rows * ((length(value, -1) * value.item_bytes) + kStatisticBytes));
     tally.compute(by_key + by_value);
@@ -104,7 +129,9 @@ void factorisation(Tally& tally, const Family& family) {
 std::vector<Family> product_families() {
   return {
       {"mm bmm mv dot vdot", product, 2},
-      {"_int_mm _scaled_mm", product, 2, 0, 0, Yields::kFloats},
+      {"_int_mm", product, 2, 0, 0, Yields::kFloats},
+      {"_scaled_mm _scaled_mm_v2 _grouped_mm _scaled_grouped_mm _scaled_grouped_mm_v2", scaled_product},
+      {"quantized::matmul", product, 2},
       {"addmm baddbmm addmv _addmm_activation", product, 3},
       {"addbmm", product, 3, 0, 0, Yields::kSums},
       {"convolution _convolution", convolution},

@@ -133,8 +133,31 @@ class Tally {
   double flops() const { return flops_; }
   const opprof_aten_call& call() const { return call_; }
 
-  // Batch, m, n and k, if the op is a matrix product.
-  std::array<double, 4> product_shape{kUnknown, 0, 0, 0};
+  // Adds sizes to a shape that says more than that of the largest operand.
+  void add_to_shape(opprof_shape_kind kind, std::initializer_list<double> sizes) {
+    shape_kind = kind;
+    for (const double size : sizes) {
+      if (shape_rank == shape.size()) throw Unfit();
+      shape[shape_rank++] = size;
+    }
+  }
+  void add_to_shape(opprof_shape_kind kind, const Tensor& tensor) {
+    for (int axis = 0; axis < tensor.rank; ++axis) add_to_shape(kind, {length(tensor, axis)});
+  }
+  void set_product_shape(double batch, double m, double n, double k) {
+    if (batch != 1) add_to_shape(OPPROF_SHAPE_MNK, {batch});
+    add_to_shape(OPPROF_SHAPE_MNK, {m, n, k});
+  }
+
+  // The first result, which a model of packed weights cannot do without.
+  const Tensor& result() const {
+    if (call_.result_count == 0 || call_.results[0].kind != OPPROF_ATEN_TENSOR) throw Unfit();
+    return *call_.results[0].tensors;
+  }
+
+  opprof_shape_kind shape_kind = OPPROF_SHAPE_PLAIN;
+  std::array<double, std::extent_v<decltype(opprof_aten_cost::sizes)>> shape{};
+  size_t shape_rank = 0;
   // Whether a dense operand suits the op in any order of its axes.
   bool takes_any_order = false;
 

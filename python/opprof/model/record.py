@@ -96,8 +96,15 @@ class Record(NamedTuple):
 
 
 def shape_text(shape: tuple[int, ...], kind: str | None) -> str:
-    """A shape as NumPy prints it, or a matmul's sizes by name."""
+    """A shape as NumPy prints it, or the sizes of a matmul, attention or a convolution by name."""
     if kind == "mnk" and len(shape) in (3, 4):
         names = ("batch", "m", "n", "k")[-len(shape) :]
         return " ".join(f"{name}={size}" for name, size in zip(names, shape, strict=True))
+    if kind == "attention" and len(shape) == 5:
+        return "batch={} heads={} q={} kv={} d={}".format(*shape)
+    if kind == "conv" and len(shape) in (7, 10, 13):
+        rank = (len(shape) + 2) // 3
+        images, weight, strides = shape[:rank], shape[rank : 2 * rank], shape[2 * rank :]
+        text = "in={} weight={}".format(*("×".join(map(str, sizes)) for sizes in (images, weight)))
+        return text if set(strides) == {1} else f"{text} stride={'×'.join(map(str, strides))}"
     return str(shape)

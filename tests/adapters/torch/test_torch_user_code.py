@@ -1,5 +1,7 @@
 """The user's Python code that runs inside an op: hooks for saved tensors, and kernels."""
 
+import threading
+
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -52,3 +54,52 @@ def test_a_kernel_in_python_runs_once_for_as_long_as_it_is_registered():
         library.impl("sinc", kernel, "CPU")
         assert (reasons(), len(calls)) == (("unsafe",), 1)
     assert reasons() == ()
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_a_kernel_in_python_below_another_op_runs_once():
+    calls, x = [], torch.ones(4, 4)
+
+    def kernel(tensor):
+        calls.append(1)
+        return tensor
+
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("exp_", kernel, "CPU")
+        torch.logsumexp(x, 0)
+        assert len(calls) == 1
+        with profiler.profile(rerun=3, warmup=1):
+            for _ in range(3):
+                torch.logsumexp(x, 0)
+                x.neg()
+    profile = profiler.result()
+    assert (len(calls), op_named(profile, "aten::logsumexp").once) == (1 + 3, ("unsafe",))
+    # An op that was seen to reach no such kernel is run again from its second call on.
+    assert op_named(profile, "aten::neg").runs == 1 + 2 * 4
+
+
+def calls_that_waited(beside_thread):
+    """The op's kernel takes the GIL back from a thread that is sure to have had it."""
+    asked, answered = threading.Event(), threading.Event()
+
+    def kernel(x):
+        if beside_thread:
+            asked.set()
+            answered.wait()
+        return x.clone()
+
+    other = threading.Thread(target=lambda: (asked.wait(), answered.set()))
+    other.start()
+    with torch.library._scoped_library("aten", "IMPL") as library, profiler.profile():
+        library.impl("sinc", kernel, "CPU")
+        torch.sinc(X.detach())
+    asked.set()
+    other.join()
+    return sum(
+        record.counters.get("gil_calls", 0) for record in op_named(profiler.result(), "aten::sinc").records
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_a_wait_for_the_gil_is_marked():
+    assert (calls_that_waited(True), calls_that_waited(False)) == (1, 0)

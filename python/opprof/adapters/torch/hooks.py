@@ -4,18 +4,20 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from opprof import _native
 from opprof.adapters.python_functions import AttributeHook
+from opprof.adapters.torch.compilations import COMPILER_MODULE, Compilations, note_compiled_code
+from opprof.adapters.torch.inductor import CODE_CACHE_MODULE, InductorKernels
+from opprof.adapters.torch.models import ModelHooks
 from opprof.errors import OpprofError
 
-OLDEST_VERSION = (2, 8)
+OLDEST_VERSION = (2, 6)
 FIRST_UNKNOWN_VERSION = (3, 0)
-
-_COMPILER_MODULE = "torch._dynamo"
 
 
 class TorchHooks:
@@ -24,10 +26,12 @@ class TorchHooks:
         self._module_path: bytes | None = None
         self._refusal: str | None = None
         self._hooks: dict[tuple[type, str], AttributeHook] = {}
+        self._compilations = Compilations()
+        self._kernels = InductorKernels()
 
     @staticmethod
     def cares_about(name: str) -> bool:
-        return name in ("torch", _COMPILER_MODULE)
+        return name in ("torch", COMPILER_MODULE, CODE_CACHE_MODULE)
 
     def attach(self, modules: dict[str, ModuleType]) -> str | None:
         """Hooks what is in `modules`, which have just been imported. Gives the reason for a refusal."""
@@ -40,16 +44,18 @@ class TorchHooks:
             except (RuntimeError, AttributeError, TypeError) as error:
                 self._refuse(torch, f"its adapter could not be attached ({error})")
             modules = dict(sys.modules)
-        callbacks = getattr(modules.get(_COMPILER_MODULE), "callback_handler", None)
-        if self._is_attached and hasattr(callbacks, "install_callbacks"):
-            self._replace(type(callbacks), "install_callbacks", _observed_compilation)
+        if self._is_attached:
+            self._attach_compiler(modules)
         return self._refusal if torch is not None else None
 
     def detach(self) -> None:
         self._is_attached = False
+        ModelHooks.detach()
         _native.torch_detach()
         for hook in self._hooks.values():
             hook.uninstall()
+        self._kernels.restore()
+        self._compilations.end_session()
 
     def _refuse(self, torch: ModuleType, cause: str) -> None:
         """For good: a build that failed would take as long again at every start."""
@@ -69,15 +75,33 @@ class TorchHooks:
                 self._module_path = os.fsencode(built_module(torch))
         call = torch.nn.Module._wrapped_call_impl.__code__
         _native.torch_attach(
-            self._module_path, call, torch.autograd.Variable._execution_engine.queue_callback
+            self._module_path,
+            call,
+            torch.autograd.Variable._execution_engine.queue_callback,
+            torch.library._impls,
         )
         self._is_attached = True
+        ModelHooks.attach(torch, self._module_path)
+        self._compilations.begin_session()
         _native.add_library_prefix(os.path.join(os.path.dirname(torch.__file__ or ""), ""))
         # A compilation is entered through it.
         _native.add_library_prefix(contextlib.__file__)
-        _note_compiled_code(torch)
+        note_compiled_code(torch)
         if torch.distributed.is_available():
             self._replace(torch.distributed.Work, "wait", _native.torch_observed_wait)
+
+    def _attach_compiler(self, modules: dict[str, ModuleType]) -> None:
+        handler = type(getattr(modules.get(COMPILER_MODULE), "callback_handler", None))
+        if hasattr(handler, "install_callbacks"):
+            self._replace(handler, "install_callbacks", self._compilations.observed_callbacks)
+        elif hasattr(handler, "run_start_callbacks"):
+            self._replace(handler, "run_start_callbacks", self._compilations.observed_start)
+            self._replace(handler, "run_end_callbacks", self._compilations.observed_end)
+        code_cache: Any = getattr(modules.get(CODE_CACHE_MODULE), "PyCodeCache", None)
+        if hasattr(code_cache, "load_by_key_path") and hasattr(code_cache, "modules"):
+            self._replace(code_cache, "load_by_key_path", partial(self._kernels.observed_load, code_cache))
+            with _native.ProfilerTime():
+                self._kernels.observe_loaded(code_cache)
 
     def _replace(self, owner: type, attribute: str, wrap: Callable[[Any], object]) -> None:
         hook = self._hooks.get((owner, attribute))
@@ -90,30 +114,3 @@ def _check_version(version: str) -> None:
     numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
     if not OLDEST_VERSION <= numbers < FIRST_UNKNOWN_VERSION:
         raise OpprofError("opprof knows PyTorch {}.{} and the later releases of 2".format(*OLDEST_VERSION))
-
-
-def _note_compiled_code(torch: ModuleType) -> None:
-    """Generated files are not the user's, so their ops go on the line that called them."""
-    _native.add_library_prefix("<eval_with_key>")
-    # Inductor sets this when it first needs the folder.
-    if folder := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
-        _native.add_library_prefix(os.path.join(os.path.abspath(folder), ""))
-    if torch.cuda.is_initialized():
-        _native.torch_expect_gpu()
-
-
-def _observed_compilation(install_callbacks: Callable[..., Any]) -> object:
-    """Makes a compilation one row, which hides the thousands of ops that it traces."""
-
-    @contextlib.contextmanager
-    def observed(*arguments: Any, **keywords: Any) -> Iterator[Any]:
-        row, failed = _native.TorchCompilation(), True
-        try:
-            with install_callbacks(*arguments, **keywords) as value:
-                yield value
-            failed = False
-        finally:
-            row.end(failed)
-            _note_compiled_code(sys.modules["torch"])
-
-    return observed

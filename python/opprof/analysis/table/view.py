@@ -15,6 +15,7 @@ from opprof.model.contents import Contents
 from opprof.model.op import Op
 
 _TOTAL_TIME = "TotalTime"
+LONGEST_HANDING_ON_NS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,19 @@ def make_view(
     return View(
         contents=contents,
         summary=summary,
-        sorted_ops=sorted_ops((op for op in ops if not (hide and op.relay)), sort_column.title),
+        sorted_ops=sorted_ops((op for op in ops if not (hide and _only_hands_on(op))), sort_column.title),
         columns=[c for c in COLUMNS if (c.in_rows == "always" and c.exists(contents)) or c is sort_column],
         sort_key=title,
         sort_column=sort_column.title,
-        hidden_relays=[op for op in ops if hide and op.relay],
+        hidden_relays=[op for op in ops if hide and _only_hands_on(op)],
     )
+
+
+def _only_hands_on(op: Op) -> bool:
+    """A custom op or an autograd function may call one small op and do the real work itself."""
+    own_ns = op.self_ns or 0
+    does_work = not op.is_group and own_ns > max(op.total_ns / 2, op.calls * LONGEST_HANDING_ON_NS)
+    return op.relay and not does_work
 
 
 def sort_title(sort_key: object) -> str:

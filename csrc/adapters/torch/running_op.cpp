@@ -1,7 +1,0 @@
-#include "model_calls.h"
-
-namespace opprof::pytorch {
-
-RunningOp running_op() noexcept { return {}; }
-
-}  // namespace opprof::pytorch
