@@ -54,7 +54,11 @@ class ImportWatcher:
             spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         finally:
             self._finding.discard(name)
-        if spec is not None and hasattr(spec.loader, "exec_module"):
+        if (
+            spec is not None
+            and hasattr(spec.loader, "exec_module")
+            and not isinstance(spec.loader, _FinishedImport)
+        ):
             spec.loader = _WatchingLoader(spec, self._imported)  # type: ignore[assignment]
         return spec
 
@@ -67,6 +71,36 @@ def _is_finding(frame: FrameType | None) -> bool:
     while frame is not None and frame.f_code is not _FIND_SPEC:
         frame = frame.f_back
     return frame is not None
+
+
+class _FinishedImport:
+    """Gives the next import a module that ran to its end before opprof's own work on it was interrupted.
+
+    Python forgets a module whose import raised but keeps its submodules, and few packages can run twice.
+    """
+
+    def __init__(self, name: str, module: ModuleType, on_import: Callable[[str, ModuleType], None]) -> None:
+        self._name = name
+        self._module = module
+        self._on_import = on_import
+
+    def wait_for_next_import(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name == self._name else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Python takes what it then finds in `sys.modules`."""
+        sys.modules[self._name] = self._module
+        with _native.ProfilerTime():
+            self._on_import(self._name, self._module)
+        sys.meta_path.remove(self)
 
 
 class _WatchingLoader:
@@ -86,8 +120,13 @@ class _WatchingLoader:
         # What a library does to set itself up is not the program's work.
         with _native.LibraryImport():
             self._loader.exec_module(module)
-        with _native.ProfilerTime():
-            self._on_import(self._spec.name, module)
+        try:
+            with _native.ProfilerTime():
+                self._on_import(self._spec.name, module)
+        except BaseException:
+            # As after Ctrl-C while an adapter is compiled.
+            _FinishedImport(self._spec.name, module, self._on_import).wait_for_next_import()
+            raise
 
     # Python skips importlib's frames when it looks for the line that a module's warning is about.
     exec_module.__code__ = exec_module.__code__.replace(co_filename=_FIND_SPEC.co_filename)

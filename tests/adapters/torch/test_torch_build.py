@@ -12,7 +12,12 @@ torch = pytest.importorskip("torch")
 from opprof import adapters  # noqa: E402
 from opprof.adapters.torch.build import built_module  # noqa: E402
 from opprof.adapters.torch.hooks import TorchHooks  # noqa: E402
-from profiling import profiled  # noqa: E402
+from profiling import output_of, profiled  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def built():
+    return built_module(torch)
 
 
 @pytest.fixture
@@ -96,7 +101,36 @@ def test_a_failed_build_leaves_a_log_and_no_module(compiler, refusal, tmp_path):
     assert list(tmp_path.glob("opprof/**/*.so")) == []
 
 
-@pytest.mark.parametrize("version", ["2.1.0", "3.0.0a0+git1", "unknown"])
+@pytest.mark.parametrize("version", ["2.5.1", "3.0.0a0+git1", "unknown"])
 def test_an_unsupported_version(refusal, monkeypatch, version):
     monkeypatch.setattr(torch, "__version__", version)
     assert f"PyTorch {version} are left out" in refusal()
+
+
+def test_ctrl_c_during_the_first_build_leaves_torch_importable(built, compiler):
+    """The first run of the compiler interrupts its parent. The second copies a finished module."""
+    compiler(f"""
+import os, shutil, signal, time
+mark = os.path.join(os.environ["XDG_CACHE_HOME"], "interrupted")
+if not os.path.exists(mark):
+    open(mark, "w").close()
+    os.kill(os.getppid(), signal.SIGINT)
+    time.sleep(60)
+shutil.copy({str(built)!r}, output)""")
+    printed = output_of("""
+        import signal, sys
+        from opprof import profiler
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        finders = list(sys.meta_path)
+        try:
+            with profiler.profile():
+                import torch
+        except KeyboardInterrupt:
+            print("interrupted")
+        import torch
+        print(torch.nn.Identity()(torch.ones(2)).sum().item(), torch.__spec__.origin == torch.__file__)
+        with profiler.profile():
+            torch.ones(2).neg()
+        print("aten::neg" in [op.name for op in profiler.result().ops], sys.meta_path == finders)
+    """)
+    assert printed.split() == ["interrupted", "2.0", "True", "True", "True"]
