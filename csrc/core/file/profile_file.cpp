@@ -72,7 +72,8 @@ void write_statistics(JsonWriter& json, const SavedRecord& record) {
          {std::pair{"failed_calls", &totals.failed_calls}, std::pair{"gil_calls", &totals.gil_calls},
           std::pair{"gil_ns", &totals.gil_ns}, std::pair{"host_ns", &totals.host_ns},
           std::pair{"compile_ns", &totals.compile_ns},
-          std::pair{"launch_bound_calls", &totals.launch_bound_calls}}) {
+          std::pair{"launch_bound_calls", &totals.launch_bound_calls},
+          std::pair{"launch_bound_ns", &totals.launch_bound_ns}}) {
       if (count->get() != 0) counters[name] += count->get();
     }
     for (const auto& [name, sum] : counters) json.key(name).value(sum);
