@@ -20,6 +20,7 @@ void bind_devices(py::module_& module) {
       .def_readonly("model", &Facts::model)
       .def_readonly("memory_bytes", &Facts::memory_bytes)
       .def_readonly("l2_bytes", &Facts::l2_bytes)
+      .def_readonly("last_cache_bytes", &Facts::last_cache_bytes)
       .def_readonly("peak_bytes_per_second", &Facts::peak_bytes_per_second);
   py::class_<Driver, std::unique_ptr<Driver, py::nodelete>>(module, "GpuDriver")
       .def_readonly("library", &Driver::library)

@@ -143,7 +143,7 @@ def _routes(gpus: Sequence[Gpu], plan: Plan) -> Iterator[_Route]:
 def _sizes(route: _Route, plan: Plan) -> list[int]:
     wanted_bytes = (16 if plan.is_quick else 128) * MIB
     if route.pattern == "device_to_device":
-        cache_bytes = route.gpus[0].facts.l2_bytes or 32 * MIB
+        cache_bytes = route.gpus[0].facts.last_cache_bytes or 32 * MIB
         wanted_bytes = max(wanted_bytes, power_above(plan.cache_multiple * cache_bytes // 2))
     # Both buffers may lie on one side.
     rooms = [_native.free_device_bytes(gpu.driver, gpu.ordinal) // 8 for gpu in route.gpus]
