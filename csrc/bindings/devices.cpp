@@ -1,3 +1,4 @@
+#include "activity/tracer.h"
 #include "bindings/bindings.h"
 #include "core/peek.h"
 #include "core/session.h"
@@ -40,6 +41,14 @@ void bind_devices(py::module_& module) {
           "ordinal"_a, "traffic_bytes"_a);
   module.def("cuda_driver", [] { return &Driver::of(Vendor::kCuda); }, py::return_value_policy::reference);
   module.def("hip_driver", [] { return &Driver::of(Vendor::kHip); }, py::return_value_policy::reference);
+  module.def("check_cupti", activity::check_cupti);
+  module.def("set_other_profiler", activity::set_other_profiler, "name"_a);
+  module.def(
+      "set_package_folders",
+      [](const std::vector<py::bytes>& folders) {
+        activity::set_package_folders({folders.begin(), folders.end()});
+      },
+      "folders"_a);
   module.def("clock_cost_ns", [] { return Session::instance().clock().cost_ns(); });
   module.def("largest_cache_bytes", [] { return system::largest_cache_bytes(); });
 }

@@ -38,9 +38,9 @@ class KernelTracer {
   virtual bool is_tracing(const Device& device) const = 0;
 
   // The session calls these with no lock held.
-  virtual void after_start() noexcept = 0;
-  virtual void after_stop() noexcept = 0;
-  virtual void after_pause() noexcept = 0;
+  virtual void after_start() = 0;
+  virtual void after_stop() = 0;
+  virtual void after_pause() = 0;
 };
 
 }  // namespace opprof

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "core/kernel_tracer.h"
 #include "device/cpu_device.h"
 #include "opprof.h"
 #include "platform/system.h"
@@ -53,20 +54,29 @@ Session& Session::instance() {
 }
 
 void Session::start() {
-  const Lock lock(mutex_);
-  begin_epoch();
-  state_.set(State::kRecording);
-  publish_state(*this);
+  {
+    const Lock lock(mutex_);
+    begin_epoch();
+    state_.set(State::kRecording);
+    publish_state(*this);
+  }
+  if (KernelTracer* tracer = KernelTracer::of(*this)) tracer->after_start();
 }
 
 void Session::stop() {
-  const Lock lock(mutex_);
-  enter(State::kStopped);
+  {
+    const Lock lock(mutex_);
+    enter(State::kStopped);
+  }
+  if (KernelTracer* tracer = KernelTracer::of(*this)) tracer->after_stop();
 }
 
 void Session::pause() {
-  const Lock lock(mutex_);
-  if (state_.get() == State::kRecording) enter(State::kPaused);
+  {
+    const Lock lock(mutex_);
+    if (state_.get() == State::kRecording) enter(State::kPaused);
+  }
+  if (KernelTracer* tracer = KernelTracer::of(*this)) tracer->after_pause();
 }
 
 void Session::resume() {

@@ -1,3 +1,5 @@
+#include "platform/libraries.h"
+
 #include <dlfcn.h>
 
 #include "platform/system.h"
@@ -14,6 +16,12 @@ Library load_library(std::initializer_list<const char*> names) {
     }
   }
   return {nullptr, "", first_failure};
+}
+
+bool is_library_loaded(const char* name) {
+  void* const handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+  if (handle != nullptr) dlclose(handle);
+  return handle != nullptr;
 }
 
 void* find_symbol(void* handle, const char* name) { return dlsym(handle, name); }

@@ -1,4 +1,4 @@
-"""Installs CuPy's wheels for this Python under OPPROF_CUPY_WHEELS: install_wheels.py [cuda] [rocm]"""
+"""Installs the wheels under OPPROF_CUPY_WHEELS: install_wheels.py [cuda] [rocm] [cupti12] [cupti13]"""
 
 import subprocess
 import sys
@@ -17,12 +17,15 @@ REQUIREMENTS = {
         "nvidia-cuda-runtime==13.0.*",
     ],
     "rocm": ["cupy-rocm-7-0==14.2.*"],
+    # The real CUPTI, for its headers and to load it with no device.
+    "cupti12": ["nvidia-cuda-cupti-cu12==12.*"],
+    "cupti13": ["nvidia-cuda-cupti==13.*"],
 }
 
 
 def main() -> None:
-    vendors = sys.argv[1:] or places.VENDORS
-    if not set(vendors) <= set(places.VENDORS):
+    vendors = sys.argv[1:] or list(REQUIREMENTS)
+    if not set(vendors) <= set(REQUIREMENTS):
         sys.exit(__doc__)
     for vendor in vendors:
         # Without dependencies, so that no second NumPy hides the one under test.

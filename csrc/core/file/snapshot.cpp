@@ -169,6 +169,7 @@ Snapshot Session::snapshot() {
     });
     save_timeline(snapshot);
   }
+  for (const auto& step : std::exchange(snapshot.last_steps, {})) step(snapshot);
   if (snapshot.options.record_peek.get()) add_peeks(taken_in, snapshot);
   return snapshot;
 }

@@ -1,6 +1,7 @@
 // A copy of a session's records with every id resolved, which no thread changes.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -101,6 +102,8 @@ struct Snapshot {
   int64_t dropped_events = 0;
   int64_t began_at_unix_ns = 0;
   std::map<std::string, std::string> sections;  // as JSON
+  // A section's writer may leave work here that needs the records. It runs with no lock held.
+  std::vector<std::function<void(Snapshot&)>> last_steps;
 };
 
 }  // namespace opprof

@@ -11,6 +11,7 @@ from opprof.adapters.ggml_hooks import GgmlHooks
 from opprof.adapters.imports import ImportWatcher
 from opprof.adapters.mpi import MpiHooks
 from opprof.adapters.numpy.hooks import NumpyHooks
+from opprof.adapters.other_profilers import OtherProfilers
 from opprof.adapters.protocol import Adapter
 from opprof.adapters.torch.hooks import TorchHooks
 from opprof.system.messages import warn
@@ -26,6 +27,7 @@ _adapters: dict[str, Adapter] = {
     "mpi4py": MpiHooks(),
     "compiled": CompiledHooks(),
 }
+_other_profilers = OtherProfilers()
 _refused: set[str] = set()
 
 
@@ -49,10 +51,12 @@ def hooks() -> list[str]:
 def _unhook() -> None:
     for adapter in reversed(_adapters.values()):
         adapter.detach()
+    _other_profilers.detach()
     _native.forget_call_sites()
 
 
 def _hook_imported(modules: dict[str, ModuleType]) -> list[str]:
+    _other_profilers.attach(modules)
     refusals = {name: refusal for name, adapter in _adapters.items() if (refusal := adapter.attach(modules))}
     _refused.update(refusals)
     for refusal in refusals.values():
@@ -68,4 +72,8 @@ def _on_import(name: str, module: ModuleType) -> None:
         _unhook()
 
 
-_watcher = ImportWatcher(lambda name: any(each.cares_about(name) for each in _adapters.values()), _on_import)
+def _is_watched(name: str) -> bool:
+    return _other_profilers.cares_about(name) or any(each.cares_about(name) for each in _adapters.values())
+
+
+_watcher = ImportWatcher(_is_watched, _on_import)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 
 from opprof import __version__, _native, profiler
+from opprof.adapters.other_profilers import tell_package_folders
 from opprof.model import units
 from opprof.model.gpu_peaks import published_bandwidth
 from opprof.session import sampling
@@ -51,9 +52,20 @@ def _gpus(vendor: str, load: Callable[[], _native.GpuDriver]) -> Iterator[Check]
     except _native.DeviceError as error:
         yield vendor, [f"Not usable: {error}."]
         return
-    yield vendor, [found]
+    yield vendor, [found, _cuda_timer() if vendor == "CUDA" else "Ops are timed by events."]
     for ordinal in range(driver.devices):
         yield f"{vendor.lower()}:{ordinal}", list(_gpu(driver, ordinal))
+
+
+def _cuda_timer() -> str:
+    tell_package_folders()
+    try:
+        library = _native.check_cupti()
+    except _native.DeviceError as error:
+        return f"Ops are timed by events, because {error}."
+    if profiler.flags.gpu_timer == "events":
+        return f"Ops are timed by events, as gpu_timer asks. Activity records could be had from {library}."
+    return f"Ops are timed by activity records, from {library}."
 
 
 def _gpu(driver: _native.GpuDriver, ordinal: int) -> Iterator[str]:

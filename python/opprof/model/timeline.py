@@ -25,6 +25,11 @@ class Track:
     labels: FrozenDict = field(default_factory=FrozenDict)
     extra: FrozenDict = field(default_factory=FrozenDict)
 
+    @property
+    def is_whole_stream(self) -> bool:
+        """Whether it has every thread's kernels on a stream, at the times that the driver gave."""
+        return self.device != HOST_DEVICE and self.os_id == 0
+
     def events(self) -> Iterator[tuple[int, int, int]]:
         """Each one's record, start and duration."""
         return zip(self.records, self.start_ns, self.duration_ns, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from opprof.model.imported import is_imported_row
+from opprof.model.imported import LAUNCHED_BY, is_imported_row
 from opprof.model.kernel_names import short_name, short_names
 from opprof.model.op import Op
 
@@ -19,7 +19,9 @@ def shown_names(ops: Sequence[Op]) -> list[str]:
 
 
 def shown_op_names(group: Op) -> tuple[str, ...]:
-    """The ops in a group, costliest first."""
+    """The ops in a group, costliest first. For a kernel, those that launched it."""
+    if _is_kernel(group) and (launchers := group.split(lambda record: record.labels.get(LAUNCHED_BY))):
+        return tuple(str(part[0]) for part in launchers)
     shorts = short_names(record.name for record in group.records if is_imported_row(record))
     return tuple(shorts.get(name, name) for name in group.op_names)
 

@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
 PROGRAM = """
     import json, cupy, torch
     from gpu_simulator.control import SimulatedGpu
+    from gpu_simulator.cupti import SimulatedCupti
     from opprof import profiler
 
     torch.ops.load_library("./stand_in.so")
@@ -51,6 +52,15 @@ PROGRAM = """
         x.neg_()
     profiler.result().save("rerun.json")
     print(json.dumps([kinds, work_ns, [address == x.data_ptr() for address in written]]))
+
+    SimulatedCupti().set(is_free=1)
+    gpu.behave_like_h100()
+    gpu.set_bandwidth(64e9 / 2000)
+    with profiler.profile():
+        x.sin(), x.sin(), launch(None)
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]):
+            pass
+    profiler.result().save("activity.json")
 """
 
 
@@ -78,3 +88,7 @@ def test_ops_are_timed_on_the_current_stream_and_rerun_on_scratch_memory(tmp_pat
     assert op_named(profile, "aten::copy_").counters["to_device_bytes"] == 4000
     assert op_named(opprof.load(tmp_path / "rerun.json"), "aten::neg_").runs == 3
     assert wrote_the_programs == [False, False, False, True]
+
+    traced = opprof.load(tmp_path / "activity.json")
+    assert (op_named(traced, "aten::sin").total_ns, op_named(traced, "Memset").total_ns) == (4000, 2000)
+    assert traced.contents.extra["gpu_timer"]["reason"] == "torch.profiler needs CUPTI"

@@ -50,6 +50,7 @@ Status begin_capture(Handle handle, int mode) {
     if (!is_capture_mode(mode)) return kInvalidValue;
     TRY(use_stream(handle, call, stream));
     if (stream->capture) return kIllegalState;
+    if (state().on_submit != nullptr) state().on_submit(call);
     stream->capture =
         std::make_shared<Capture>(Capture{.origin = handle, .thread = call.thread, .mode = mode});
     return kSuccess;
@@ -61,6 +62,7 @@ Status end_capture(Handle handle, Handle* graph) {
     Stream* stream;
     call.stream = static_cast<std::intptr_t>(handle);
     *graph = 0;
+    if (state().on_submit != nullptr) state().on_submit(call);
     TRY(find_stream(handle, stream));
     const std::shared_ptr<Capture> capture = stream->capture;
     if (!capture) return kIllegalState;

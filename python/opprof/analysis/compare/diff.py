@@ -13,7 +13,7 @@ from opprof.analysis.compare.wall_time import RunTime, run_times
 from opprof.analysis.configurations import TEST, paired_parts
 from opprof.analysis.graphs import GRAPH
 from opprof.analysis.ranks.runs import by_run
-from opprof.analysis.table.grouping import group_namer, grouped
+from opprof.analysis.table.grouping import group_namer, grouped, records_to_group
 from opprof.analysis.table.selection import KEYS_OF_SAMPLES, as_record
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.about import about_of
@@ -127,9 +127,9 @@ def _op_rows(
     old_runs: Sequence[int | None],
     new_runs: Sequence[int | None],
 ) -> list[Change]:
-    new_rows = _rows(new, group_namer(new, by))
+    new_rows = _rows(new, by)
     rows = []
-    for old_name, records in _rows(old, group_namer(old, by)).items():
+    for old_name, records in _rows(old, by).items():
         name = moved.get(old_name, old_name)
         # Another line may stand where a removed one did.
         is_gone = (
@@ -141,9 +141,10 @@ def _op_rows(
     return [row for row in rows if row.old.calls or row.new.calls]
 
 
-def _rows(contents: Contents, name_of: Callable[[Record], str]) -> dict[str, list[Record]]:
+def _rows(contents: Contents, by: str) -> dict[str, list[Record]]:
+    name_of = group_namer(contents, by)
     rows: dict[str, list[Record]] = {}
-    for record in contents.records:
+    for record in records_to_group(contents, by):
         rows.setdefault(name_of(record), []).append(record)
     return rows
 

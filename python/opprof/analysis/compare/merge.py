@@ -19,6 +19,7 @@ from opprof.model.cache import CacheModel
 from opprof.model.contents import Contents, PeekRate, Session, Thread
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.imported import GPU_TIME
+from opprof.model.kernels import merged_timer
 from opprof.model.limits import Limits
 from opprof.model.processes import SELECTION, Process, is_merged, process_metas
 from opprof.model.record import Record
@@ -89,7 +90,7 @@ def merged(parts: Sequence[Contents]) -> Contents:
         scopes=merged_scopes(parts, ids_by_part),
         models=merged_model_runs(parts, ids_by_part),
         trials=tuple(trial for part in parts for trial in part.trials or ()) or None,
-        extra=EMPTY if has_runs else _gpu_time(parts),
+        extra=FrozenDict(EMPTY if has_runs else _gpu_time(parts), **merged_timer(parts)),
     )
     return replace(pooled, notes=(*merge_notes(parts, processes), *left_out_notes(parts, pooled)))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from opprof.analysis.ranks.runs import absences, by_run, early_ranks
 from opprof.model.contents import Contents
+from opprof.model.kernels import GPU_TIMER, gpu_timer
 from opprof.model.processes import WORKERS_NOTE, Absence, Process, process_metas, processes_of
 
 # Notes with these beginnings are rewritten by each merge, which may have found the missing processes.
@@ -48,7 +49,9 @@ def differing_kinds(parts: Sequence[Contents]) -> list[str]:
 
 
 def differing_flags(parts: Sequence[Contents]) -> list[str]:
-    return [flag for flag in _TIMING_FLAGS if len({part.flags.get(flag) for part in parts} - {None}) > 1]
+    flags = [flag for flag in _TIMING_FLAGS if len({part.flags.get(flag) for part in parts} - {None}) > 1]
+    # By the timer that was used: `auto` may stand for either.
+    return [*flags, GPU_TIMER] if len(set(map(gpu_timer, parts)) - {None}) > 1 else flags
 
 
 def missing_note(absent: Sequence[Absence], name_runs: bool) -> str:

@@ -17,6 +17,7 @@ from opprof.model.contents import Contents, Session, Thread
 from opprof.model.frozen import FrozenDict
 from opprof.model.imported import is_imported_row
 from opprof.model.kernel_names import short_name
+from opprof.model.kernels import merged_timer
 from opprof.model.model_run import STAGE
 from opprof.model.op import sum_if_known
 from opprof.model.processes import SELECTION, processes_of
@@ -93,6 +94,7 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         cache=shared_cache((long, short)),
         scopes=step_scopes(long, short, steps),
         trials=long.trials,
+        extra=merged_timer((long, short)),
     )
     if (samples := step_samples(long, short, steps)) is not None:
         step = _with_budget(step, long, [more for more, _ in pairs], samples)

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from opprof.analysis.table.blocks import block_folder
 from opprof.errors import UsageError
 from opprof.model.contents import Contents, Thread
 from opprof.model.frozen import EMPTY
+from opprof.model.kernels import has_kernels, is_kernel_row, split_into_kernels
 from opprof.model.record import Record, shape_text
 from opprof.model.samples import Sample
 from opprof.system.messages import printable
@@ -22,11 +23,18 @@ GROUP_KEYS = (
 def grouped(contents: Contents, key: str) -> Contents:
     """The same records, to be viewed by `key`. No detail is lost, so the result can be grouped again."""
     valid = [*GROUP_KEYS, *label_names(contents)]
+    if "kernel" not in valid and has_kernels(contents):
+        valid.append("kernel")
     if key == "worker" and key not in valid and "graph_thread" in valid:
         key = "graph_thread"  # ggml's threads had that label before it was kept for processes.
     matches = [key] if key in valid else [name for name in valid if name.lower() == str(key).lower()]
     if not matches and key == "kind" and contents.memory is not None:
         raise UsageError("ops have no kind. For memory by kind, use report_memory or 'opprof allocs'.")
+    if not matches and str(key).lower() == "kernel":
+        raise UsageError(
+            "cannot group by kernel: this profile has no GPU kernels. "
+            "They are recorded on CUDA, with gpu_timer=activity."
+        )
     if not matches:
         raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(printable, valid))}.")
     if matches[0] == "shape" and _shapes_were_off(contents):
@@ -41,6 +49,11 @@ def label_names(contents: Contents) -> list[str]:
     """The labels that can be grouped by."""
     names = {label for record in contents.records for label in record.labels}
     return sorted(names.union(*(thread.labels for thread in contents.threads)).difference(GROUP_KEYS))
+
+
+def records_to_group(contents: Contents, key: str | None) -> Iterable[Record]:
+    """The profile's records or, to group by kernel, the kernels below them."""
+    return split_into_kernels(contents.records) if key == "kernel" else contents.records
 
 
 def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
@@ -66,6 +79,7 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
         "category": lambda r: r.category,
         # A label named like one of these wins, as programs could use one before the key existed.
         "block": lambda r: label(r) or "/".join(folded(r.scope)),
+        "kernel": lambda r: label(r) or (r.name if is_kernel_row(r) else None),
         "library": lambda r: label(r) or r.library,
         "function": lambda r: label(r) or (function_of(r) if function_of else None),
         "thread": lambda r: None if r.thread is None else names.get(r.thread, f"thread {r.thread}"),

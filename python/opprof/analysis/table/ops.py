@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.launches import is_mostly_launch
 from opprof.analysis.roofline.evaluator import RooflineEvaluator, evaluator_of
-from opprof.analysis.table.grouping import group_namer
+from opprof.analysis.table.grouping import group_namer, records_to_group
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
 from opprof.model.imported import is_imported_row
@@ -35,7 +35,7 @@ def ops_of(contents: Contents) -> tuple[Op, ...]:
     """One op for each name, library, dtypes, layout, device and relay, or for each group; costliest first."""
     name_of = None if contents.group_by is None else group_namer(contents, contents.group_by)
     rows: dict[tuple[str, Hashable], list[Record]] = {}
-    for record in categorised(contents).records:
+    for record in records_to_group(categorised(contents), contents.group_by):
         if name_of is None:
             kind = record.library, record.dtypes, record.layout, record.device, record.relay
             # A vendor's kernel is one row over all devices, whichever ops launched it.

@@ -17,7 +17,8 @@ from opprof.session.control import control
 from opprof.session.interpreter import can_profile
 from opprof.system.messages import warn
 
-_PROCESS_KEYS = ("rank", "host", "run", "worker", "world_size")
+# Only some profiles can be grouped by these.
+_OTHER_KEYS = ("rank", "host", "run", "worker", "world_size", "kernel")
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
@@ -53,7 +54,7 @@ def _check_options(args: argparse.Namespace, is_native: bool) -> None:
         # The program may change folder.
         args.categories = os.path.abspath(args.categories)
     # An engine may have any labels, also one that Python loads.
-    if not is_native and (args.by or "op").lower() not in (*GROUP_KEYS, *GRAPH_KEYS, *_PROCESS_KEYS):
+    if not is_native and (args.by or "op").lower() not in (*GROUP_KEYS, *GRAPH_KEYS, *_OTHER_KEYS):
         warn(
             f"--by {args.by!r} is none of {', '.join(GROUP_KEYS)}; it is taken for a label of the program's."
         )

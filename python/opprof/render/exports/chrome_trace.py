@@ -121,7 +121,9 @@ def _process_name(track: Track | SpanTrack, contents: Contents) -> str:
 
 def _lane_name(track: Track, contents: Contents, number: int) -> str:
     name = track_name(track, contents)
-    if track.device != HOST_DEVICE:
+    if track.is_whole_stream:
+        name = f"{track.device} stream {track.stream}"
+    elif track.device != HOST_DEVICE:
         name = f"{track.device} stream {track.stream or 0:#x}, from {name} (starts are estimated)"
     return f"{name}, lane {number + 1}" if number else name
 

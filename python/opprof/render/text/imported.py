@@ -1,8 +1,9 @@
-"""The heading's lines for another tool's file: what it is, and what its GPUs were doing."""
+"""The heading's lines on what another tool's file is, and on what the GPUs were doing."""
 
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import GpuTime, gpu_times
+from opprof.model.kernels import timer_sentence
 
 GPUS_SHOWN = 16
 
@@ -25,7 +26,9 @@ def gpu_lines(contents: Contents) -> list[tuple[str, str]]:
     sentences = [sentence for gpu in times[:GPUS_SHOWN] for sentence in _sentences(gpu)]
     if len(times) > GPUS_SHOWN:
         sentences.append(f"and {len(times) - GPUS_SHOWN:,} more")
-    return [("" if index else "GPU time", sentence) for index, sentence in enumerate(sentences)]
+    lines = [("" if index else "GPU time", sentence) for index, sentence in enumerate(sentences)]
+    timer = timer_sentence(contents)
+    return [*lines, ("GPU timer", timer)] if timer else lines
 
 
 def _sentences(gpu: GpuTime) -> list[str]:

@@ -15,7 +15,7 @@ LIBRARY = "libsimulator.so"
 
 _FRONT_END_PREFIX = {"cuda": "cuda_", "rocm": "hip_"}
 _LOADED_BY_NAME = {
-    "cuda": {"libcuda.so.1", "libcublasLt.so.13", "libnvJitLink.so.13"},
+    "cuda": {"libcuda.so.1", "libcupti.so.13", "libcublasLt.so.13", "libnvJitLink.so.13"},
     "rocm": {"libhiprtc.so.7"},
 }
 _VENDOR_LIBRARY = re.compile(r"lib(amdhip|hip|roc|rccl|cublas|cufft|curand|cusolver|cusparse)\w*\.so\.\d+")

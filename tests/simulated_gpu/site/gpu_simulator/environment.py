@@ -21,6 +21,8 @@ def environment_for(vendor: str) -> dict[str, str]:
     if vendor == "cuda":
         toolkit = wheel / "nvidia" / "cu13"
         environment["CUDA_PATH"] = environment["CUDA_HOME"] = str(toolkit)
+        # A real CUPTI, as from PyTorch's wheels, must not meet the simulated driver.
+        environment["OPPROF_CUPTI"] = str(runtime / "libcupti.so.13")
         prepend("LD_LIBRARY_PATH", runtime, toolkit / "lib")
     else:
         environment["ROCM_HOME"] = str(runtime)

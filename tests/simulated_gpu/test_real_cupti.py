@@ -1,0 +1,91 @@
+"""What can be held against CUPTI's real headers and libraries with no GPU."""
+
+import ctypes.util
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from gpu_simulator import places
+
+from profiling import output_of, run_python
+
+IN_WHEEL = {12: "nvidia/cuda_cupti", 13: "nvidia/cu13"}
+RECORDS = {"KERNEL": "Kernel", "COPY": "Memcpy", "PEER_COPY": "MemcpyPtoP", "MEMSET": "Memset"}
+
+pytestmark = pytest.mark.parametrize("cuda", IN_WHEEL)
+
+
+@pytest.fixture
+def wheel(cuda):
+    folder = places.wheel_folder(f"cupti{cuda}")
+    if not (folder / IN_WHEEL[cuda]).is_dir():
+        pytest.skip(f"no CUPTI in {folder}: run tests/simulated_gpu/install_wheels.py")
+    return folder
+
+
+def test_every_declaration_and_layout_is_the_headers(cuda, wheel, tmp_path):
+    if reason := places.why_unavailable("cuda"):
+        pytest.skip(reason)
+    include = wheel / IN_WHEEL[cuda] / "include"
+    header = (include / "cupti_activity.h").read_text()
+    options = ["-DHAS_ENABLED_KINDS"] if "cuptiActivityGetEnabledKinds" in header else []
+    for macro, kind in RECORDS.items():
+        newest = max(map(int, re.findall(rf"\}} CUpti_Activity{kind}(\d+);", header)))
+        options.append(f"-D{macro}=CUpti_Activity{kind}{newest}")
+    # The real one needs the compiler's headers, and CUPTI uses nothing of it.
+    (tmp_path / "builtin_types.h").touch()
+    folders = [
+        tmp_path,
+        places.REPOSITORY / "csrc",
+        include,
+        places.wheel_folder("cuda") / "nvidia/cu13/include",
+    ]
+    command = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-fsyntax-only", *options]
+    source = Path(__file__).with_name("cupti_header_check.cpp")
+    done = subprocess.run(
+        [*command, *(f"-I{each}" for each in folders), source], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture
+def without_a_driver():
+    if ctypes.util.find_library("cuda"):
+        pytest.skip("it needs a machine without NVIDIA's driver")
+
+
+def test_the_library_loads_with_no_device_and_the_program_goes_on(cuda, wheel, without_a_driver):
+    program = """
+import numpy
+from opprof import profiler
+with profiler.profile(gpu_timer="activity"):
+    numpy.ones(8)
+print([op.name for op in profiler.result().ops])
+"""
+    library = wheel / IN_WHEEL[cuda] / f"lib/libcupti.so.{cuda}"
+    done = run_python("-c", program, env={"OPPROF_CUPTI": str(library)})
+    assert (done.returncode, done.stdout) == (0, "['ones']\n")
+    # Subscribing is tried only once every function has been found.
+    assert re.fullmatch(
+        r"opprof: Activity records cannot be used: cuptiSubscribe failed: .*events\.\n", done.stderr
+    )
+
+
+def test_the_copy_in_a_wheel_is_found_unless_the_program_has_one(cuda, wheel, without_a_driver):
+    library = wheel / IN_WHEEL[cuda] / f"lib/libcupti.so.{cuda}"
+    program = f"""
+        import ctypes, sys
+        from opprof import _native
+        from opprof.adapters.other_profilers import tell_package_folders
+
+        {f"sys.path.append({str(wheel)!r})" if cuda == 13 else f"ctypes.CDLL({str(library)!r})"}
+        tell_package_folders()
+        try:
+            _native.check_cupti()
+        except _native.DeviceError:
+            print(*{{line.split()[-1] for line in open("/proc/self/maps") if "libcupti" in line}})
+    """
+    assert output_of(program).strip() == str(library.resolve())
