@@ -63,7 +63,8 @@ def profiled(program: Program, try_fixes: bool) -> Run:
     from opprof import profiler
 
     function = getattr(importlib.import_module(f"advice.{program.module}"), program.name)
-    profiler.start(try_fixes=try_fixes)
+    profiler.flags.try_fixes = try_fixes
+    profiler.start()
     began_s = time.perf_counter()
     function()
     ended_s = time.perf_counter()
