@@ -16,7 +16,7 @@ namespace {
 
 // Smaller blocks are cut from chunks and reused by size. A larger one is a mapping of its own.
 constexpr size_t kLargestPooledBytes = size_t{128} << 10U;
-constexpr size_t kChunkBytes = size_t{1} << 20U;
+constexpr size_t kChunkBytes = size_t{2} << 20U;  // a huge page
 
 // It lies just before the memory that the caller gets.
 struct alignas(std::max_align_t) Header {
@@ -53,11 +53,23 @@ void* map(size_t bytes) {
   return memory != MAP_FAILED ? memory : nullptr;
 }
 
+// A model has thousands of records, and its weights flush the TLB between two calls of each. So once the heap
+// outgrows its first chunk, it asks for huge pages.
+void* map_chunk() {
+  if (chunk_rest == nullptr) return map(kChunkBytes);
+  size_t room = 2 * kChunkBytes;
+  void* chunk = map(room);
+  if (chunk == nullptr) return nullptr;
+  std::align(kChunkBytes, kChunkBytes, chunk, room);
+  madvise(chunk, kChunkBytes, MADV_HUGEPAGE);
+  return chunk;
+}
+
 void* take_block(const SizeClass& size) {
   const std::scoped_lock lock(pool_mutex);
   if (FreeBlock*& first = free_blocks[size.index]; first != nullptr) return std::exchange(first, first->next);
   if (chunk_rest_bytes < size.bytes) {
-    void* const chunk = map(kChunkBytes);
+    void* const chunk = map_chunk();
     if (chunk == nullptr) return nullptr;
     chunk_rest = static_cast<char*>(chunk);
     chunk_rest_bytes = kChunkBytes;
