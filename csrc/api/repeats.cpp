@@ -98,8 +98,12 @@ void opprof_look_around(opprof_surroundings* found) {
     // A GPU op inside a call must be able to make it a device's call.
     const bool can_repeat = QuickCall::is_possible(thread, true) && !around.is_owned &&
                             !thread.owners().has_owner() && !options.wants_extra_runs() && !has_gpus.get();
-    *found = {can_repeat ? &thread : nullptr, session->epoch(), scope != nullptr ? scope->id(*session) : 0,
-              opprof_wants(), static_cast<uint32_t>(options.stack_depth.get())};
+    *found = {can_repeat ? &thread : nullptr,
+              thread.table_id(),
+              session->epoch(),
+              scope != nullptr ? scope->id(*session) : 0,
+              opprof_wants(),
+              static_cast<uint32_t>(options.stack_depth.get())};
   });
 }
 

@@ -15,6 +15,7 @@ extern "C" {
 /* What a call's record depends on, apart from the call itself and its line. */
 typedef struct {
   void* thread;   /* for opprof_begin_repeat; null if no call can be repeated now */
+  uint64_t table; /* names the thread's records */
   uint32_t epoch; /* 0 while nothing is recorded */
   uint32_t scope;
   uint32_t wants; /* as opprof_wants gives it */

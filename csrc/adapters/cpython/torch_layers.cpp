@@ -28,6 +28,8 @@ SingleWriter<uint32_t> version;
 // No layer is kept alive, so deaths are counted: an address may come to mean another layer.
 std::array<SingleWriter<uint32_t>, 4096> deaths;
 
+SingleWriter<bool> has_any_died;  // until then, the table need not be read
+
 SingleWriter<uint32_t>& deaths_near(const void* layer) {
   return deaths[(reinterpret_cast<uintptr_t>(layer) >> 4U) % deaths.size()];
 }
@@ -50,6 +52,7 @@ Registry& registry = *new Registry;  // NOLINT(bugprone-throwing-static-initiali
 PyObject* note_death(PyObject* address, PyObject* /*reference*/) {
   const void* const layer = PyLong_AsVoidPtr(address);
   deaths_near(layer).add(1);
+  has_any_died.set(true);
   registry.layers.erase(layer);
   Py_RETURN_NONE;
 }
@@ -205,7 +208,8 @@ pytorch::Frames running_frames(const void* known) {
   const RunningFrame innermost = innermost_own_frame();
   if (innermost.handle == known) return {known, 0};
   const uint64_t frames = hash_of_frames(innermost, call_code.get(), [](const void* layer) {
-    return reinterpret_cast<uintptr_t>(layer) + (uint64_t{deaths_near(layer).get()} << 44U);
+    return reinterpret_cast<uintptr_t>(layer) +
+           (uint64_t{has_any_died.get() ? deaths_near(layer).get() : 0} << 44U);
   });
   // Each of these only grows.
   const uint64_t versions =

@@ -5,6 +5,7 @@
 
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/ref.h"
+#include "adapters/cpython/stack_walk.h"
 #include "adapters/cpython/torch_layers.h"
 #include "base/single_writer.h"
 #include "opprof.h"
@@ -64,11 +65,13 @@ void forget_origins() {
 const pytorch::Origin* running_origin() {
   if (origins_set.get() == 0) return nullptr;
   const std::scoped_lock lock(origins().mutex);
-  RunningFrame frame = innermost_own_frame();
-  // A call through `torch.ops` has one frame of PyTorch's above the generated one.
-  for (int depth = 0; depth < 2 && frame.handle != nullptr; ++depth, frame = caller_of(frame)) {
+  for (RunningFrame frame = innermost_own_frame(); frame.handle != nullptr; frame = caller_of(frame)) {
     const auto generated = origins().modules.find(globals_of(frame));
-    if (generated == origins().modules.end()) continue;
+    if (generated == origins().modules.end()) {
+      // `torch.ops` and dispatch modes add frames of PyTorch's. A custom op's code has lines of its own.
+      if (owner_of(name_of(frame.code)).origin != CodeOwner::kArrayLibrary) break;
+      continue;
+    }
     const auto found = generated->second.lines.find(PyCode_Addr2Line(frame.code, frame.offset));
     return found != generated->second.lines.end() ? found->second : nullptr;
   }

@@ -33,7 +33,7 @@ uint64_t Observer::key_of(const OpenCall& call, const c10::impl::LocalDispatchKe
   const uint64_t where =
       mix(mix(pair(call.context.stack, call.subscope()), pair(call.place.scope, call.labels)),
           pair(call.source(), modes | (around_.wants << 8U) | (around_.stack_depth << 16U)));
-  return mix(what, where) | 1U;
+  return mix(mix(what, around_.table), where) | 1U;
 }
 
 // False if the call has to be described.

@@ -10,7 +10,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from opprof import adapters  # noqa: E402
-from opprof.adapters.torch.build import built_module  # noqa: E402
+from opprof.adapters.torch.build import BuildError, built_module  # noqa: E402
 from opprof.adapters.torch.hooks import TorchHooks  # noqa: E402
 from profiling import output_of, profiled  # noqa: E402
 
@@ -134,3 +134,18 @@ shutil.copy({str(built)!r}, output)""")
         print("aten::neg" in [op.name for op in profiler.result().ops], sys.meta_path == finders)
     """)
     assert printed.split() == ["interrupted", "2.0", "True", "True", "True"]
+
+
+def test_headers_beside_the_libraries_are_found_as_conda_forge_has_them(compiler, tmp_path, monkeypatch):
+    compiler("open(output, 'w').write(sys.argv[sys.argv.index('-isystem') + 1])")
+    prefix = tmp_path.resolve() / "conda"
+    package = prefix / "lib/site-packages/torch"
+    for folder in (package / "lib", package / "include", prefix / "include/ATen"):
+        folder.mkdir(parents=True)
+    (package / "lib/libc10.so").symlink_to(prefix / "lib/libc10.so")
+    monkeypatch.setattr(torch, "__file__", str(package / "__init__.py"))
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path))
+    with pytest.raises(BuildError, match="headers are not in"):
+        built_module(torch)
+    (prefix / "include/ATen/record_function.h").touch()
+    assert built_module(torch).read_text() == str(prefix / "include")

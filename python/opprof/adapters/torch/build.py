@@ -8,6 +8,7 @@ import platform
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -105,12 +106,22 @@ def _compiler() -> list[str]:
     )
 
 
+def _header_options(home: Path) -> list[str]:
+    """conda-forge and Linux distributions put PyTorch's headers beside its libraries, outside the package."""
+    for prefix in (home, (home / "lib/libc10.so").resolve().parent.parent, Path(sys.base_prefix)):
+        if (prefix / "include/ATen/record_function.h").is_file():
+            # Naming the compiler's own folder would put it before the C++ library's.
+            return [] if prefix == Path("/usr") else ["-isystem", str(prefix / "include")]
+    raise BuildError(f"its C++ headers are not in {home / 'include'}, and its adapter is compiled with them")
+
+
 def _build(torch: ModuleType, target: Path) -> None:
     compiler = _compiler()
+    home = Path(torch.__file__ or "").parent
+    headers = _header_options(home)
     warn(
         f"compiling the adapter for PyTorch {torch.__version__}. This is done once, and takes under a minute."
     )
-    home = Path(torch.__file__ or "").parent
     scratch = scratch_path(str(target.parent))
     os.mkdir(scratch)
     try:
@@ -121,7 +132,7 @@ def _build(torch: ModuleType, target: Path) -> None:
         # No search path is stored: all three libraries are loaded already, wherever they lie.
         command = [
             *(*compiler, *_options(torch), "-shared", unit, "-o", made),
-            *("-iquote", _SOURCES, "-I", _HEADERS, "-isystem", home / "include"),
+            *("-iquote", _SOURCES, "-I", _HEADERS, *headers),
             *("-L", home / "lib", "-L", _PACKAGE, "-ltorch_cpu", "-lc10", "-lopprof"),
         ]
         _run(list(map(str, command)), log=target.with_suffix(".log"))
