@@ -1,5 +1,7 @@
 """Collectives and the waits for them are rows, and are never rerun."""
 
+import re
+
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -31,7 +33,9 @@ TWO_RANKS = """
 @pytest.mark.skipif(not torch.distributed.is_available(), reason="needs torch.distributed")
 def test_two_ranks(tmp_path):
     printed = output_of(TWO_RANKS, cwd=tmp_path, env={"GLOO_SOCKET_IFNAME": "lo"})
-    assert printed.splitlines() == ["[2.0, 2.0, 2.0, 2.0] [[0.5, 0.5, 0.5]]"] * 2
+    # Some versions of Gloo announce their connections.
+    results = re.findall(r"\[[\d., ]+\] \[\[.*?\]\]", printed)
+    assert results == ["[2.0, 2.0, 2.0, 2.0] [[0.5, 0.5, 0.5]]"] * 2
     for rank in (0, 1):
         profile = opprof.load(tmp_path / f"{rank}.json")
         calls = totals(profile, "calls")

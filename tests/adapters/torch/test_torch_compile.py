@@ -55,6 +55,13 @@ def test_a_kernel_does_not_get_the_node_of_the_op_after_it():
     assert list(inductor._nodes_of_work(code, [2, 3, 4, 5])) == [(2, [0]), (5, [1, 2]), (6, [3])]
 
 
+@pytest.mark.parametrize("root", ["L['self']", "L['args'][0]"])
+def test_dynamos_expressions_become_the_names_that_layers_have_uncompiled(root):
+    block = f"{root}._modules['h']._modules['0']"
+    stack = {"a": (block, nn.Sequential), "b": (f"{block}.attn", "torch.nn.modules.linear.Linear")}
+    assert inductor._layers_of({"nn_module_stack": stack}) == [("h.0", "Sequential"), ("attn", "Linear")]
+
+
 class Block(nn.Module):
     def __init__(self):
         super().__init__()

@@ -92,7 +92,8 @@ def _nodes_of_work(code: Sequence[str], starts: Sequence[int]) -> Iterator[tuple
         # A kernel is written out only once Inductor has begun on the first node that is not part of it.
         if at + 1 < len(lines) and not nodes[at + 1] and len(nodes[at]) > 1:
             nodes[at + 1].append(nodes[at].pop())
-        yield line, nodes[at]
+        # Nodes that need no code of their own, such as an op's several results, may lie before an op's.
+        yield line, nodes[at] if "cpp_fused" in code[line - 1] else nodes[at][-1:]
 
 
 def _users_line(trace: str) -> SourceLine | None:
@@ -140,8 +141,9 @@ def _layers_of(meta: dict[str, Any]) -> Layers:
             key or name for key, name in _STEP.findall(expression) if name not in ("_modules", "getattr")
         ]
         class_name = getattr(kind, "__name__", str(kind).rpartition(".")[2])
-        # The first two steps are the frame's locals or globals, and a variable.
-        own = steps[len(outer) :] if outer and steps[: len(outer)] == outer else steps[2:]
+        # The first steps are the frame's locals or globals, a variable, and in a decorator an index.
+        root = 3 if steps[1:2] == ["args"] else 2
+        own = steps[len(outer) :] if outer and steps[: len(outer)] == outer else steps[root:]
         layers.append((".".join(own) or class_name, class_name))
         outer = steps
     return layers
