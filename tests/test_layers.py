@@ -26,6 +26,7 @@ BELOW_ADAPTERS = {
     "core",
     "cache_model",
     "memory",
+    "activity",
     "sampler",
     "settings",
 }
@@ -40,6 +41,7 @@ CPP_LAYERS = {
     "sampler": {"base", "platform", "core"},
     "cache_model": {"base", "platform", "costs", "core"},
     "memory": {"base", "platform", "core"},
+    "activity": {"base", "platform", "device", "core"},
     "api": BELOW_ADAPTERS,
     # The extension shares one header with the PyTorch module, which it loads.
     "adapters/cpython": BELOW_ADAPTERS | {"adapters/torch"},
