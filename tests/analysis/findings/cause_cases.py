@@ -53,6 +53,8 @@ def line(name, kind, slow, setup, statement, *more, turns=4, **options):
 PAIRS, POINTS = "pairs = values(50_000, 2)", "p = values(30_000, 3); c = values(3); w = values(30_000)"
 line("sum of pairs", "short_axis", "sum", PAIRS, "result = pairs.sum(axis=1)", "result = pairs[:, 0] + pairs[:, 1]", "only 2 turns")
 line("under an alias", "short_axis", "sum", f"import numpy as xp; {PAIRS}", "result = 2 * xp.sum(pairs, -1)", "2 * (pairs[:, 0] + pairs[:, 1])")
+line("a module in a variable", "short_axis", "sum", f"lib = np; {PAIRS}", "result = lib.sum(pairs, axis=1)", "pairs[:, 0] + pairs[:, 1]")
+case("a module as a parameter", "short_axis", "sum", f"{PAIRS}\ndef total(xp):\n    return xp.sum(pairs, axis=1)  # here\nresult = total(np)", "pairs[:, 0] + pairs[:, 1]")
 line("imported by name", "short_axis", "max", f"from numpy import amax as top; {POINTS}", "result = top(p, axis=1, keepdims=True)", "np.maximum(np.maximum(")
 line("mean of bytes", "short_axis", "mean", "image = (150 * values(100, 200, 3)).astype('u1')", "result = image.mean(2)", "astype(np.float64)")
 line("column means", "short_axis", "mean", POINTS, "result = p.mean(axis=0)", "for j in range(3)")
@@ -270,6 +272,8 @@ line("einsum", "blas", "einsum", M, "result = np.einsum('ij,jk', a, b)", "optimi
 line("dot past two dimensions", "blas", "matmul", "a = values(8, 50, 200); b = values(200, 200)", "result = a.dot(b)", "tensordot")
 line("a transposed operand", "strided", "add", M, "result = a + b.T", "np.ascontiguousarray(b.T)")
 line("a float64 gain", "upcast", "multiply", "x = values(200, 200).astype('f4'); gain = values(200)", "result = x * gain", "gain.astype(np.float32)", tolerance=1e-6)
+
+case("a package's own loop", None, "", "from scipy import optimize\nresult = optimize.minimize(optimize.rosen, np.zeros(6), method='Nelder-Mead').x")
 
 # The time of these is outside ops, and is made up as a sample on the line.
 FRAME = "import pandas as pd; df = pd.DataFrame({'k': np.arange(60) % 6, 'x': values(60), 'y': values(60)})"

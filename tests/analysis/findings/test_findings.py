@@ -162,6 +162,15 @@ def test_a_loop_is_one_finding_and_a_later_loop_is_no_part_of_it():
     assert finding.saving_ns == pytest.approx(70e6, rel=0.01)
 
 
+def test_a_loops_saving_has_only_its_own_share_of_the_time_between_ops():
+    sample = {"thread": 1, "kind": "python", "ns": 20e6, "count": 20, "stack": [0]}
+    sections = {"threads": [{"id": 1}], "samples": {"entries": [sample]}}
+    alone = judged(TINY).findings()[0].saving_ns
+    assert judged(TINY, **sections).findings()[0].saving_ns == alone + 20e6
+    slices = calls_of("getitem", 500, 0, 0, calls=500, category="index")
+    assert judged(slices, calls_of("add", 400_000, 14 * MB, 7 * MB, calls=400), **sections).findings() == []
+
+
 def test_faults_that_lines_pass_to_each_other_are_the_allocators_and_no_expressions():
     """As in an n-body step. Working in blocks on one line would only move its faults to the next."""
     chain = counted({**FRESH, "name": "square", "calls": 10}, temporaries=8, temporary_bytes=8 * 2_048_000)

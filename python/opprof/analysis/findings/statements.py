@@ -141,6 +141,10 @@ class Statements:
         """The statement of a node in the same file."""
         return self._statement(near.file, near.module, near.module.statement_of(node))
 
+    def ran_at(self, site: Site) -> Activity:
+        frame = site.record.stack[0]
+        return self.ran_in(frame.file, [frame.line or 0])
+
     def ran_in(self, file: str, lines: Iterable[int]) -> Activity:
         return Activity.joined(filter(None, (self._lines.get((file, line)) for line in lines)))
 

@@ -8,8 +8,8 @@ from functools import cached_property
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
-# For a notebook's cell or a lone line, whose imports are out of sight.
-_USUAL_IMPORTS = {"np": "numpy", "cp": "cupy", "pd": "pandas"}
+# For a notebook's cell or a lone line, whose imports are out of sight. `xp` is any library of arrays.
+_USUAL_IMPORTS = {"np": "numpy", "xp": "numpy", "cp": "cupy", "pd": "pandas"}
 _USUAL_IMPORTS |= {name: name for name in ("numpy", "scipy", "torch", "cupy", "pandas", "math")}
 # Deeper trees would overflow the stack of `ast.unparse`.
 _MOST_DEPTH = 100
@@ -69,7 +69,7 @@ class Module:
         """`numpy.linalg.inv` for `la.inv`, after `from numpy import linalg as la`."""
         if isinstance(node, ast.Attribute):
             base = self.path_of(node.value)
-            return base and f"{base}.{node.attr}"
+            return f"{base}.{node.attr}" if base else _USUAL_IMPORTS["xp"] if node.attr == "xp" else None
         if not isinstance(node, ast.Name):
             return None
         return self.imports(node).get(node.id) or _USUAL_IMPORTS.get(node.id)
@@ -104,7 +104,10 @@ class Module:
     def _imports(self) -> list[tuple[ast.AST, str, str]]:
         found = []
         for node in ast.walk(self.tree):
-            if isinstance(node, ast.Import):
+            if isinstance(node, ast.Assign) and getattr(node.value, "id", None) in _USUAL_IMPORTS:
+                path = _USUAL_IMPORTS[ast.unparse(node.value)]
+                found += [(self.scope(node), it.id, path) for it in node.targets if isinstance(it, ast.Name)]
+            elif isinstance(node, ast.Import):
                 for alias in node.names:
                     top = alias.name.partition(".")[0]
                     found.append((self.scope(node), alias.asname or top, alias.name if alias.asname else top))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import SCIPY, Site, by_line, costliest_first
@@ -41,6 +42,8 @@ def find(search: Search) -> Iterator[Finding]:
         if tiny_ns < 2 / 3 * sum(map(_paid_ns, loop)) or not tiny:
             continue
         line = max(by_line(tiny), key=lambda line: sum(map(_paid_ns, line)))
+        if line[0].package and _is_called_once(search, line[0]):
+            continue
         # The user's own calls and a package's are not mended by the same change.
         tiny = [site for site in tiny if site.package == line[0].package]
         others = [site for site in tiny if not any(site is other for other in line)]
@@ -106,7 +109,18 @@ def _work_ns(site: Site) -> float:
 
 
 def _interpreter_ns(search: Search, sites: Sequence[Site]) -> float:
-    """The time between the ops on their lines, as far as `_scalar_ns` has not counted it."""
-    frames = {(site.record.stack[0].file, site.record.stack[0].line or 0) for site in sites}
-    sampled_ns = sum(search.statements.ran_in(file, [line]).outside_ns for file, line in frames)
-    return max(0, sampled_ns - sum(map(_scalar_ns, sites)))
+    """Their share of the time between the ops on their lines, as far as `_scalar_ns` has not counted it."""
+    time_ns = 0.0
+    for line in by_line(sites):
+        ran = search.statements.ran_at(line[0])
+        share = sum(map(_paid_ns, line)) / max(ran.time_ns - ran.outside_ns, 1)
+        time_ns += min(1, share) * ran.outside_ns
+    return max(0, time_ns - sum(map(_scalar_ns, sites)))
+
+
+def _is_called_once(search: Search, site: Site) -> bool:
+    """Whether the loop is a package's own, so that its caller has nothing to batch."""
+    statement = search.statements.of(site)
+    if statement is None or any(loop_of(statement.module, node) for node in statement.nodes):
+        return False
+    return any(record.calls == 1 for record in statement.ran.records)
