@@ -113,6 +113,8 @@ case("vstack of a reused row on an attribute", "growth", "vstack", """
 """, "rows_parts.append(np.copy(row))")
 line("cat", "growth", "concatenate", "result = tensor(1, 500); x = tensor(2, 500)", "result = torch.cat((result, x * i), dim=0)", "torch.cat(result_parts, dim=0)", turns=60)
 line("growth that the loop reads", "growth", "append", "result = values(500)", "result = np.append(result, result[-500:] + 1)", None, "allocate the full size", turns=60)
+line("growth by r_", "growth", "concatenate", "result = values(1); chunk = values(500)", "result = np.r_[result, chunk]", turns=60)
+line("a frame that grows", "growth", "concatenate", "import pandas as pd; result = rows = pd.DataFrame(values(200, 3))", "result = pd.concat([result, rows + i], ignore_index=True)", "pd.concat(result_parts, ignore_index=True)", turns=30)
 line("a sliding window", None, "concatenate", "result = values(9000); x = values(9)", "result = np.concatenate((result[9:], x))", turns=60)
 
 case("slices by time step", "slice_gradient", "select_backward", """
@@ -179,6 +181,7 @@ S = "a = values(150, 150) + 150 * np.eye(150); b = values(4, 150)"
 line("an inverse", "inverse", "inv", S, "result = np.linalg.inv(a + i) @ b[i]", "np.linalg.solve(a + i, b[i])")
 line("an inverse on the right", "inverse", "inv", f"from scipy.linalg import inv; {S}", "result = b.dot(inv(a + i))", "scipy.linalg.solve((a + i).T, b.T).T")
 line("torch's inverse", "inverse", "inv", "a = tensor(150, 150) + 150 * torch.eye(150); b = tensor(150)", "result = (a + i).inverse() @ b", "torch.linalg.solve(a + i, b)")
+line("a pseudo-inverse", "inverse", "svd", "a = values(200, 60); b = values(200)", "result = np.linalg.pinv(a + i) @ b", "lstsq(a + i, b, rcond=None)[0]")
 case("normal equations", "inverse", "inv", """
     x, y = values(300, 100), values(300)
     inverse = np.linalg.inv(x.T @ x)  # here
@@ -206,6 +209,7 @@ line("a matrix that changes", None, "solve", S, "result = np.linalg.solve(a, b[i
 X = "x = values(20_000); d = values(20, 2000); k = 5"
 line("the least ten", "sort", "sort", X, "result = np.sort(x)[:10]", "np.sort(np.partition(x, 10)[:10])", "only 10 are")
 line("the best, in order", "sort", "argsort", X, "result = (-x).argsort()[::-1][:k]", "argpartition(keys, -k)")
+line("items by rank", "sort", "argsort", f"{X}; items = np.arange(20_000)", "result = items[np.argsort(x)][-k:]", "argpartition(x, -k)")
 line("neighbours", "sort", "argsort", X, "result = np.argsort(d, axis=1)[:, 1 : k + 1]", "take_along_axis")
 line("the median", "sort", "sort", X, "result = np.sort(x)[len(x) // 2]", "np.partition(x, len(x) // 2)[len(x) // 2]")
 line("torch's best", "sort", "sort", "x = tensor(20_000)", "result = x.sort(descending=True).values[:5]", "x.topk(5, largest=True).values")

@@ -75,6 +75,14 @@ def _ends(
         reads = reads_of(module, name)
         return [end for read in reads for end in _ends(module, read, axis, rank, is_flipped, steps + 1)]
     parent, call = module.parent(value), consumer_of(module, value)
+    # What an order picks is in that order too.
+    if (
+        isinstance(parent, ast.Subscript)
+        and parent.slice is value
+        and rank == 1
+        and isinstance(parent.ctx, ast.Load)
+    ):
+        return _ends(module, parent, axis, rank, is_flipped, steps + 1)
     if call and call.name == "flip" and rank == 1 and isinstance(call.node, ast.expr):
         return _ends(module, call.node, axis, rank, not is_flipped, steps + 1)
     if (

@@ -15,6 +15,7 @@ from opprof.model.rewrite import Rewrite
 DOUBLING_FACTOR = 80
 # Past this the libraries turn to Bluestein's method: three complex transforms of over twice the length.
 MOST_RATIO_COMPLEX, MOST_RATIO_REAL = 4, 8
+MOST_RATIO_IN_TORCH = 3
 MOST_LENGTH = 1 << 40
 
 _FORWARD = "fft", "rfft", "fft2", "rfft2", "fftn", "rfftn", "dct", "dst"
@@ -93,7 +94,9 @@ def _worst_length(site: Site, operands: Operands) -> int:
 def _ratio(site: Site, operands: Operands) -> float:
     """Of the time to that at a fast length."""
     is_real = any(getattr(array, "kind", "c") != "c" for array in (operands.array(0), operands.result))
-    most = MOST_RATIO_REAL if is_real else MOST_RATIO_COMPLEX
+    most = (
+        MOST_RATIO_IN_TORCH if site.library == TORCH else MOST_RATIO_REAL if is_real else MOST_RATIO_COMPLEX
+    )
     ratios = [
         min(most, 1 + _largest_factor(n) // 20 * 20 / DOUBLING_FACTOR) for n in _lengths(site, operands)
     ]
@@ -108,11 +111,14 @@ def _rewrites(search: Search, site: Site) -> list[Rewrite]:
         return []
     if len(call.arguments) != 1 or not isinstance(call.node, ast.Call):
         return []
-    fast = tuple(map(fast_length, lengths.pop()))
-    name, value = ("s", fast) if call.name[-1] in "2n" else ("n", fast[0])
-    draft = statement.draft()
-    others = [keyword for keyword in call.node.keywords if keyword.arg != name]
-    padded = ast.Call(
-        call.node.func, call.node.args, [*others, ast.keyword(name, draft.expression(str(value)))]
-    )
-    return draft.replace(call.node, "X", X=padded).done(changes="meaning")
+    (slow,), rewrites = lengths, []
+    powers_of_two = tuple(1 << (length - 1).bit_length() for length in slow)
+    for fast in dict.fromkeys((tuple(map(fast_length, slow)), powers_of_two)):
+        name, value = ("s", fast) if call.name[-1] in "2n" else ("n", fast[0])
+        draft = statement.draft()
+        keywords = [keyword for keyword in call.node.keywords if keyword.arg != name]
+        padded = ast.Call(
+            call.node.func, call.node.args, [*keywords, ast.keyword(name, draft.expression(str(value)))]
+        )
+        rewrites += draft.replace(call.node, "X", X=padded).done(changes="meaning")
+    return rewrites

@@ -15,7 +15,7 @@ from opprof.model.record import Record
 from opprof.model.rewrite import Rewrite
 
 LEAST_CALLS = 20
-# Sizes must at least have doubled twice, if the source is not there to show that the result is fed back.
+# Sizes must have doubled a few times, if the statement does not show that the result is fed back.
 LEAST_SIZE_CLASSES = 4
 
 _JOINS = "append", "concatenate", "vstack", "hstack", "dstack", "column_stack", "insert"
@@ -43,7 +43,7 @@ def find(search: Search) -> Iterator[Finding]:
             yield statement_finding("growth", ran, saving_ns, evidence, advice, rewrites)
     for line in by_line(site for site in search.sites if site.record.category == "concat"):
         records = [site.record for site in line]
-        if search.statement_of(line[0]) or not _grows(records, LEAST_SIZE_CLASSES) or not _adds_little(line):
+        if not _grows(records, LEAST_SIZE_CLASSES) or not _adds_little(line):
             continue
         if claim := search.claim(costliest_first(line), 0.9 * sum(site.typical_ns for site in line)):
             evidence = _evidence(claim.first.name, records, claim.time_ns, claim.calls)

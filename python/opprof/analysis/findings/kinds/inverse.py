@@ -12,13 +12,19 @@ from opprof.analysis.findings.statements import Statement
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Rewrite
 
-_SOLVE = {"numpy": "np.linalg.solve", "scipy": "scipy.linalg.solve", "torch": "torch.linalg.solve"}
+_SOLVE = {
+    "numpy": "np.linalg.solve({}, {})",
+    "scipy": "scipy.linalg.solve({}, {})",
+    "torch": "torch.linalg.solve({}, {})",
+}
+_LEAST_SQUARES = "np.linalg.lstsq({}, {}, rcond=None)[0]"
 
 
 def find(search: Search) -> Iterator[Finding]:
     for statement in search.costly_statements:
-        module, sites = statement.module, statement.ran.sites_of("inv")
-        call = statement.only_call("inv")
+        module, call = statement.module, statement.only_call("inv", "pinv")
+        is_pseudo = call is not None and call.path == "numpy.linalg.pinv"
+        sites = statement.ran.sites_of("svd" if is_pseudo else "inv")
         if not sites or call is None or not call.takes(1) or not isinstance(call.node, ast.expr):
             continue
         uses = uses_of(module, call.node)
@@ -34,13 +40,15 @@ def find(search: Search) -> Iterator[Finding]:
             continue
         # Inverting takes 2 n³ operations, and solving ⅔ n³ and what the product took.
         is_thin = 4 * min(array.size for array in sides) <= matrix.size
-        saving_ns = (0.7 if is_thin else 0.45) * sum(site.typical_ns for site in sites)
+        if is_pseudo and not (is_thin and matrix.rank == 2):
+            continue
+        saving_ns = (0.7 if is_thin and not is_pseudo else 0.45) * sum(site.typical_ns for site in sites)
         if claim := search.claim(sites, saving_ns, is_direct=True):
-            solve = _SOLVE[claim.first.library]
+            solve = _LEAST_SQUARES if is_pseudo else _SOLVE[claim.first.library]
             yield claim.finding(
                 "inverse",
                 f"{claim.op_usage} on {matrix} elements, and the inverse is only multiplied by.",
-                f"Use {solve}, which does a third of the work and is more accurate. "
+                f"Use {solve.partition('(')[0]}, which does less work and is more accurate. "
                 "The last bits may differ.",
                 rewrites=_rewrites(statement, call, uses[0], chain, solve, matrix.rank),
             )
@@ -69,9 +77,9 @@ def _rewrites(
         sides = dict.fromkeys(
             [functools.reduce(lambda right, name: f"{name} @ ({right})", after[::-1]), " @ ".join(after)]
         )
-        templates = [f"{before and f'{before} @ '}{solve}(A, {side})" for side in sides]
+        templates = [(before and f"{before} @ ") + solve.format("A", side) for side in sides]
     else:
-        templates = [f"{solve}(A.T, ({before}).T).T"] if rank == 2 else []
+        templates = [solve.format("A.T", f"({before}).T") + ".T"] if rank == 2 else []
     rewrites = []
     for template in templates:
         draft = statement.draft().replace(chain.node, template, **parts)
