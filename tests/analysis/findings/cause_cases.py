@@ -168,7 +168,7 @@ case("a chain over two lines", "product_order", "", f"""
     for i in range(4):
         both = a @ b  # here
         result = both @ x
-""", "a @ (b @ x)")
+""", "\n# here\nresult = a @ (b @ x)")
 line("a chain of dots", "product_order", "matmul", M, "result = np.dot(x, a.dot(b))", "x @ a @ b")
 line("an outer product", "product_order", "outer", M, "result = np.outer(x, x + 1) @ x", "x * ((x + 1) @ x)")
 line("a trace", "product_order", "matmul", M, "result = np.trace(a @ b)", "einsum('ij,ji->', a, b)")
@@ -263,7 +263,7 @@ line("a histogram", "scatter", "add.at", f"{I}; result = np.zeros((50, 50))", "n
 line("counts", "scatter", "add.at", f"{I}; result = np.zeros(50)", "np.add.at(result, rows, 1)", "minlength=result.size")
 line("rows added up", "scatter", "add.at", f"{I}; result = np.zeros((50, 3)); w = values(20_000, 3)", "np.add.at(result, rows, w)", "for column in w.T")
 
-line("a long filter", "convolution", "convolve", "x = values(20_000); h = values(1000)", "result = np.convolve(x, h, mode='same')", "fftconvolve(x, h, 'same')")
+line("a long filter", "convolution", "convolve", "x = values(20_000); h = values(1000)", "result = np.convolve(x, h, mode='same')", "fftconvolve(x, h, 'same')", "time to import scipy.signal")
 line("a template", "convolution", "convolve2d", "from scipy import signal; x = values(100, 100); h = values(15, 15)", "result = signal.correlate2d(x, h, 'valid')", "method='fft'")
 line("a short filter", None, "convolve", "x = values(20_000); h = values(9)", "result = np.convolve(x, h)")
 

@@ -4,6 +4,7 @@ The programs really run, so their evidence is real. Their times are made up, so 
 """
 
 import ast
+import importlib.util
 import os
 import warnings
 from dataclasses import replace
@@ -24,6 +25,16 @@ from profiling import profiled
 
 SLOW_CALL_NS, SLOW_FACTOR = 5e5, 40
 _TIMED_COUNTERS = ("gil_", "page_fault", "pool_")
+
+
+@pytest.fixture(autouse=True)
+def _leave_pytorchs_one_warning_to_other_tests():
+    torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
+    if torch:
+        torch.set_warn_always(True)
+    yield
+    if torch:
+        torch.set_warn_always(False)
 
 
 def result_of(source, file="<pasted>"):

@@ -123,14 +123,16 @@ class Draft:
         if any(statement.col_offset < len(indent) for statement in statements):
             return []
         starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
+        text = b"\n".join(lines)
         edits: list[tuple[int, int, str]] = []
         for splice, statement in zip(splices, statements, strict=True):
             start, end = (starts[line - first] + at for line, at in (_start(splice.node), _end(splice.node)))
             line_start, margin = starts[statement.lineno - first], lines[statement.lineno - first]
             margin_text = margin[: statement.col_offset].decode()
             edits += [(line_start, line_start, "".join(f"{margin_text}{it}\n" for it in splice.before))]
+            # A comment after a statement that goes takes its place.
+            end += 0 if splice.text else len(rest := text[end:]) - len(rest.lstrip(b" "))
             edits += [(start, end, splice.text)]
-        text = b"\n".join(lines)
         for start, end, new in sorted(edits, key=lambda edit: edit[:2])[::-1]:
             text = text[:start] + new.encode(errors="replace") + text[end:]
         code = "\n".join(line.removeprefix(indent).decode() for line in text.split(b"\n") if line.strip())

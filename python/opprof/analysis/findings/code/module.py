@@ -65,6 +65,12 @@ class Module:
         scopes = {self.tree, *self.ancestors(node)}
         return {name: path for scope, name, path in self._imports if scope in scopes}
 
+    def loads(self, module: str) -> bool:
+        """Whether the file imports the module, or anything from it."""
+        aliases = (node for node in self._parents if isinstance(node, ast.alias))
+        paths = [*(alias.name for alias in aliases), *(path for _, _, path in self._imports)]
+        return any(f"{path}.".startswith(f"{module}.") for path in paths)
+
     def path_of(self, node: ast.AST) -> str | None:
         """`numpy.linalg.inv` for `la.inv`, after `from numpy import linalg as la`."""
         if isinstance(node, ast.Attribute):

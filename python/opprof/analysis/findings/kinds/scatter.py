@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from opprof.analysis.findings.code.calls import number_of
 from opprof.analysis.findings.operands import Array
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
@@ -26,8 +27,8 @@ def find(search: Search) -> Iterator[Finding]:
         yield claim.finding(
             "scatter",
             f"{claim.op_usage}. It is quick only for one axis, with values of the target's own dtype.",
-            "Add the values up with np.bincount, on flat indices. "
-            "It adds in float64, so the last bits may differ.",
+            "Add the values up with np.bincount, on flat indices. It adds in float64. "
+            "The last bits may differ.",
             rewrites=_rewrites(statement, claim.first) if statement else (),
         )
 
@@ -54,7 +55,7 @@ def _rewrites(statement: Statement, site: Site) -> list[Rewrite]:
             else "INDEX % len(X)"
         )
         sums = (
-            f"(np.bincount({flat}, minlength=X.size) * V)"
+            f"(np.bincount({flat}, minlength=X.size){'' if number_of(call.arguments[2]) == 1 else ' * V'})"
             if is_one_value
             else f"np.bincount({flat}, V, X.size)"
         )
