@@ -12,6 +12,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "site"))
 
+from activity_profiling import cupti  # noqa: F401
 from gpu_profiling import DEVICE_NAMES, operands
 from gpu_simulator import places
 from gpu_simulator.child_pytest import ChildPytest, serve_parent
@@ -24,12 +25,14 @@ NO_SKIPS_VARIABLE = "OPPROF_REQUIRE_SIMULATED_GPU"
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "simulated_gpu: runs real CuPy on a simulated CUDA and HIP runtime")
+    config.addinivalue_line(
+        "markers", "simulated_gpu(*vendors): runs real CuPy on a simulated CUDA and HIP runtime"
+    )
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.definition.get_closest_marker("simulated_gpu"):
-        names = [places.active_vendor()] if places.active_vendor() else places.VENDORS
+    if marker := metafunc.definition.get_closest_marker("simulated_gpu"):
+        names = [places.active_vendor()] if places.active_vendor() else marker.args or places.VENDORS
         metafunc.parametrize("vendor", [vendor_parameter(name) for name in names], indirect=True)
 
 
