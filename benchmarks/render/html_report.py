@@ -52,7 +52,7 @@ def seconds_until_sorted(page_file: Path, rounds: int) -> list[float]:
         raise BenchmarkError("Chromium is not on the PATH")
     times_s = []
     with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         for _ in range(rounds):
             page = browser.new_page()
             began_s = time.perf_counter()

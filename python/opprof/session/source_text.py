@@ -10,8 +10,8 @@ from types import CodeType
 from opprof.model.contents import Contents
 from opprof.model.processes import with_meta
 from opprof.model.record import Frame
+from opprof.model.sources import source_lines
 from opprof.process.identity import identity
-from opprof.render.sources import source_lines
 
 MOST_FILES = 200
 MOST_LINES = 10_000

@@ -94,7 +94,8 @@ def memory_sections(sites: Dataset, sheets: Sequence[Sheet]) -> Iterator[Section
             [*texts, *devices.values(), *_AT_PEAK_COLUMNS, *earlier, *_OTHER_COLUMNS],
             keys=[*keys, *devices],
             share=_OF_PEAK,
-            order=[_HELD, _ALLOCATED],
+            rank=_HELD,
+            tie_rank=_ALLOCATED,
             legend=_LEGEND,
         )
 

@@ -66,7 +66,7 @@ class OpTables:
             )
 
     def grouping(self, key: str, columns: list[Column], **more: Any) -> dict[str, Any]:
-        more = {"is_row": _IS_ROW, "share": self.figures[True].values["share_ns"], **more}
+        more = {"is_row": _IS_ROW, "rank": SHARE_NS, "share": self.figures[True].values["share_ns"], **more}
         return grouping(self.dataset, key, columns, keys=[self.dimension_of(key)], **more)
 
     def dimension_of(self, key: str) -> str:

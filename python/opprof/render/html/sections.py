@@ -33,12 +33,13 @@ def grouping(
     is_row: Formula = 1,
     is_relay: Formula = 0,
     share: Formula = None,
-    order: Sequence[Formula] = (),
+    rank: Formula = None,
+    tie_rank: Formula = 0,
     legend: Sequence[str] = (),
 ) -> dict[str, Any]:
     """One way to make rows: the records that agree in `keys`, which by default is the dimension `name`.
 
-    `order` ranks the rows, largest first, before any column sorts them. It is `share` unless given.
+    `rank` orders the rows, largest first, before any column sorts them. It is `share` unless given.
     """
     return {
         "name": printable(name),
@@ -48,6 +49,7 @@ def grouping(
         "isRow": dataset.formula(is_row),
         "isRelay": dataset.formula(is_relay),
         "share": dataset.formula(share),
-        "order": list(map(dataset.formula, order or [share])),
+        "rank": dataset.formula(rank or share),
+        "tieRank": dataset.formula(tie_rank),
         "legend": list(map(printable, legend)),
     }

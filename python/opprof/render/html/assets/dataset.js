@@ -35,13 +35,16 @@ class Dataset {
   }
 
   groups(records, key) {
-    return splitByField(records, this.nameField(key));
+    return cached(records, this, key, () => splitByField(records, this.nameField(key)));
   }
 
   // A column as the grid takes it. A row has its `records`.
   column(number) {
     const spec = this.columnSpecs[number];
-    const part = (name) => [name, (row) => this.formula(spec[name])(row.records)];
+    const part = (name) => {
+      const formula = this.formula(spec[name]);
+      return [name, (row) => formula(row.records)];
+    };
     return { ...spec, ...Object.fromEntries(["value", "text", "signs", "adds"].map(part)) };
   }
 
@@ -55,7 +58,7 @@ class Dataset {
   }
 
   narrow(filter, selection) {
-    this.filtered = this.within(this.all, filter);
+    if (filter !== this.filter) Object.assign(this, { filter, filtered: this.within(this.all, filter) });
     const isSelectable = selection.length > 0 && selection.every((term) => this.has(term.key));
     this.selected = isSelectable ? this.within(this.filtered, selection) : [];
     this.isSelected = new Set(this.selected);
@@ -64,6 +67,15 @@ class Dataset {
   holdsSelected(records) {
     return this.selected.length > 0 && records.some((record) => this.isSelected.has(record));
   }
+}
+
+// What an `owner` made of a list of records lasts as long as the list, which a new filter replaces.
+const cacheOf = remembered(() => remembered(() => new Map()));
+
+function cached(records, owner, key, compute) {
+  const results = cacheOf(records)(owner);
+  if (!results.has(key)) results.set(key, compute());
+  return results.get(key);
 }
 
 // "a/b/c" gives "a", "a/b" and "a/b/c".

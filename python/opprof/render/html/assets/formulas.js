@@ -14,8 +14,8 @@ const splitByField = (records, field) => splitBy(records, (record) => field[reco
 
 const folding = (combine) => (records, field) => {
   let result = null;
-  for (const record of records) {
-    const value = field[record];
+  for (let at = 0; at < records.length; at++) {
+    const value = field[records[at]];
     if (value !== null) result = result === null ? Number(value) : combine(result, value);
   }
   return result;
@@ -95,10 +95,12 @@ function compiled(formula, dataset) {
     const value = remembered(operands[0]);
     return () => value(name === "overAll" ? dataset.all : dataset.filtered);
   }
-  if (name in OF_RECORDS) return (records) => OF_RECORDS[name](records, ...operands);
+  const [first, second, third] = operands;
+  const apply = OF_RECORDS[name] ?? OF_VALUES[name];
+  if (name in OF_RECORDS) return (records) => apply(records, first, second, third);
   return (records) => {
     const values = operands.map((operand) => operand(records));
-    return values.includes(null) ? null : OF_VALUES[name](...values);
+    return values.includes(null) ? null : apply(...values);
   };
 }
 

@@ -19,20 +19,20 @@ function sortOf(id, columns, defaultTitle) {
 function sorted(rows, { column, isAscending }) {
   if (!column) return rows;
   const compare = column.isText ? collator.compare : (a, b) => (a > b) - (a < b);
-  const keyed = rows.map((row) => [column.value(row), row]);
-  const isKnown = ([value]) => value !== null && value !== "";
-  const known = keyed.filter(isKnown).sort((a, b) => (isAscending ? 1 : -1) * compare(a[0], b[0]));
-  return [...known, ...keyed.filter((entry) => !isKnown(entry))].map(([, row]) => row);
+  const keyed = rows.map((row) => ({ row, value: column.value(row) }));
+  const isKnown = ({ value }) => value !== null && value !== "";
+  const known = keyed.filter(isKnown).sort((a, b) => (isAscending ? 1 : -1) * compare(a.value, b.value));
+  return known.concat(keyed.filter((entry) => !isKnown(entry))).map(({ row }) => row);
 }
 
-const byOrder = (a, b) => a.order.map((value, at) => b.order[at] - value).find(Boolean) ?? 0;
+const byRank = (a, b) => b.rank - a.rank || b.tieRank - a.tieRank;
 
 // The first `limit` rows, and how many there are. Of a tree they are the costliest, each under its parent.
 function firstRows(rows, sort, limit) {
   if (!rows[0]?.children) return [sorted(rows, sort).slice(0, limit), rows.length];
   const flat = (nodes, arrange) => arrange(nodes).flatMap((node) => [node, ...flat(node.children, arrange)]);
   const all = flat(rows, (nodes) => nodes);
-  const kept = new Set(all.sort((a, b) => byOrder(a, b) || a.depth - b.depth).slice(0, limit));
+  const kept = new Set(all.sort((a, b) => byRank(a, b) || a.depth - b.depth).slice(0, limit));
   return [
     flat(rows, (nodes) =>
       sorted(

@@ -31,7 +31,9 @@ views.icicle = ({ outside }, width) => {
   const boxes = [];
   let rows = 0;
 
-  const add = ({ name, ns, depth, records = [], kind, choose }, left, span) => {
+  const add = ({ name, ns, depth, records = [], kind, path, op, children }, left, span) => {
+    const pairs = Object.entries({ [key]: path, op }).filter(([, name]) => name);
+    const choose = selecting(children ? "scope" : name, pairs, children ? { zoom: path || null } : {});
     const time = `${units.duration(ns)}, ${units.percent(ns / root.ns)}%`;
     const style = `top: ${(depth + 1) * BOX_PX}px; left: ${left * 100}%; width: ${span * 100}%`;
     const label = span * width > 7 * (name.length + time.length + 3) ? `${name}: ${time}` : span * width > 28 && name;
@@ -39,32 +41,13 @@ views.icicle = ({ outside }, width) => {
     boxes.push(html("button", { ...attributes, ...choose, ...tipped(`${name}\n${time}`) }, label));
     rows = Math.max(rows, depth + 2);
   };
-  const scopeBox = (node, kind) => {
-    const choose = selecting("scope", node === root ? [] : [[key, node.path]], { zoom: node.path || null });
-    return { ...node, name: node.step || "everything", kind, choose };
-  };
+  const scopeBox = (node, kind) => ({ ...node, name: node.step || "everything", kind });
   const leavesOf = (node) => {
     const depth = node.depth + 1;
     const leaves = [...ops.groups(node.own, "op")].map(([name, records]) => {
-      return {
-        name,
-        records,
-        depth,
-        ns: page.timeOf(records),
-        kind: "op",
-        choose: selecting("op", [
-          [key, node.path],
-          ["op", name],
-        ]),
-      };
+      return { name, records, depth, ns: page.timeOf(records), kind: "op", path: node.path, op: name };
     });
-    const rest = {
-      name: "(outside ops)",
-      ns: node.outsideNs,
-      depth,
-      kind: "outside",
-      choose: selecting("outside", [[key, node.path]]),
-    };
+    const rest = { name: "(outside ops)", ns: node.outsideNs, depth, kind: "outside", path: node.path };
     return [...leaves, rest].sort((a, b) => b.ns - a.ns);
   };
   const descend = (node, left, span) => {
@@ -80,9 +63,14 @@ views.icicle = ({ outside }, width) => {
       left += part;
     }
     const ns = small.reduce((sum, child) => sum + child.ns, 0);
-    const others = { name: `${units.count(small.length)} small ones`, ns, depth: node.depth + 1, kind: "outside" };
-    if ((span * ns * width) / node.ns >= NARROWEST_PX)
-      add({ ...others, choose: selecting("small", [[key, node.path]]) }, left, (span * ns) / node.ns);
+    const others = {
+      name: `${units.count(small.length)} small ones`,
+      ns,
+      depth: node.depth + 1,
+      kind: "outside",
+      path: node.path,
+    };
+    if ((span * ns * width) / node.ns >= NARROWEST_PX) add(others, left, (span * ns) / node.ns);
   };
 
   const widest = nodes.get(state.get("zoom"))?.ns ? nodes.get(state.get("zoom")) : root;

@@ -91,7 +91,7 @@ function drawInspector() {
   const isOneOp = ops.groups(records, page.rowKey).size === 1;
   const tables = page.sections.filter(({ view }) => view === "table").map((table) => drawSelectedRows(table, isOneOp));
   const card = (key) => {
-    const groups = ops.groups(records, key);
+    const groups = new Map(ops.groups(records, key));
     groups.delete(`(no ${key})`);
     return groups.size > 0 && drawCard(key, groups, () => state.change({ split: key }), pairs);
   };

@@ -2,6 +2,7 @@
 
 // The data, and the terms of the present filter and selection.
 const page = {};
+const isDark = matchMedia("(prefers-color-scheme: dark)");
 const bar = document.getElementById("bar");
 
 function drawStatus() {
@@ -33,12 +34,29 @@ function redraw(root, content) {
     );
 }
 
-function draw() {
-  page.isFiltered = state.get("filter").trim() !== "" || state.pairs("only").length > 0;
+function readTerms() {
   const termsOf = (prefix) => (page.datasets.length ? state.pairs(prefix).map(groupTerm) : []);
-  page.filter = [...termsOf("only"), ...wordTerms(state.get("filter"))];
+  const filterText = JSON.stringify([state.get("filter"), state.pairs("only")]);
+  if (filterText !== page.filterText) page.filter = [...termsOf("only"), ...wordTerms(state.get("filter"))];
+  page.filterText = filterText;
+  page.isFiltered = state.get("filter").trim() !== "" || state.pairs("only").length > 0;
   page.selection = termsOf("pick");
   for (const dataset of page.datasets) dataset.narrow(page.filter, page.selection);
+}
+
+// A section has no need to be drawn again for another table's sort or length.
+function isStale(section, width) {
+  const matters = ([name]) => (/^(sort|rows)\./.test(name) ? name.endsWith(`.${section.id}`) : name !== "at");
+  const [before, now] = [
+    section.drawnFor,
+    JSON.stringify([width, isDark.matches, [...state.values].filter(matters).sort()]),
+  ];
+  section.drawnFor = now;
+  return now !== before;
+}
+
+function draw() {
+  readTerms();
 
   // The section that the user is at stays where it is, though those above it grow or shrink.
   const findFocus = focusFinder();
@@ -54,7 +72,9 @@ function draw() {
   const restorers = [
     redraw(document.getElementById("status"), drawStatus()),
     redraw(inspector, !inspector.hidden && drawInspector()),
-    ...page.sections.map((section) => redraw(section.root, views[section.view](section, width))),
+    ...page.sections
+      .filter((section) => isStale(section, width))
+      .map((section) => redraw(section.root, views[section.view](section, width))),
   ];
   restorers.forEach((restore) => restore());
   document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
@@ -92,7 +112,7 @@ function listen() {
   });
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && draw());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  isDark.addEventListener("change", draw);
 }
 
 function begin(data) {
@@ -110,7 +130,9 @@ function begin(data) {
 }
 
 function unpacked(text) {
-  const bytes = Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 

@@ -166,7 +166,7 @@ function drawMatches(buffers, isFound) {
     return { buffer, tensor, isSelected, attributes: item(`match ${at}`, () => state.change(place)) };
   };
   if (!matches.length) return legendLine("No tensor has that in its name.");
-  return drawGrid({ id: "tensors", columns, rows: matches.map(row), rowsAtFirst: MATCHES_LISTED });
+  return drawGrid({ id: "maps", columns, rows: matches.map(row), rowsAtFirst: MATCHES_LISTED });
 }
 
 views.maps = ({ buffers }, width) => {

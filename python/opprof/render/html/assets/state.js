@@ -2,10 +2,10 @@
 const state = {
   values: new URLSearchParams(),
 
-  // An address with no state of its own shows the page as it was written.
+  // The page's own addresses always have "by". Any other adds to the state that the page was written in.
   read(start) {
     const given = new URLSearchParams(location.hash.slice(1));
-    this.values = given.has("by") ? given : new URLSearchParams({ ...start, ...Object.fromEntries(given) });
+    this.values = given.has("by") ? given : new URLSearchParams({ by: "", ...start, ...Object.fromEntries(given) });
   },
 
   get(name) {
@@ -26,7 +26,7 @@ const state = {
 
   // Null takes a name out. Back undoes a change, or all that follow each other with the same `series`.
   change(changes, series = null) {
-    for (const [name, value] of Object.entries({ by: this.get("by"), ...changes })) {
+    for (const [name, value] of Object.entries(changes)) {
       if (value === null) this.values.delete(name);
       else this.values.set(name, value);
     }

@@ -23,36 +23,45 @@ function groupChoice(label, groupings, chosen, stateName, id = "") {
   );
 }
 
-// Costliest first. Each row adds its own group to `pairs`.
-function rowsOf(grouping, records, pairs = []) {
+// Costliest first. A row's `pairs` are `within` and its own group.
+function rowsOf(grouping, records, within = []) {
   const dataset = page.datasets[grouping.dataset];
-  const [isRow, isRelay, share] = [grouping.isRow, grouping.isRelay, grouping.share].map((part) =>
-    dataset.formula(part),
-  );
+  const formulas = [grouping.isRow, grouping.isRelay, grouping.share, grouping.rank, grouping.tieRank];
+  const [isRow, isRelay, share, rank, tieRank] = formulas.map((part) => dataset.formula(part));
   const hidesRelays = state.get("relays") === "hidden";
   const fields = grouping.keys.map((key) => dataset.nameField(key));
-  const row = (records, names) => ({
-    records,
-    pairs: [...pairs, ...grouping.keys.map((key, at) => [key, names[at]])],
-    share: share(records),
-    order: grouping.order.map((part) => dataset.formula(part)(records)),
-    isSelected: () => !pairs.length && dataset.holdsSelected(records),
-  });
-  const arranged = (rows) =>
-    rows.filter(({ records }) => isRow(records) && !(hidesRelays && isRelay(records))).sort(byOrder);
-
-  if (fields.length === 1 && dataset.dimensions.get(grouping.keys[0]).isTree) {
-    const branch = (node) => ({
-      ...node,
-      ...row(node.records, [node.path]),
-      children: arranged(node.children.map(branch)),
-    });
-    return arranged(treeOf(splitByField(records, fields[0])).root.children.map(branch));
-  }
   const namesOf = (record) => fields.map((field) => field[record]);
+
+  // Of thousands of rows few are shown, so only what ranks them is worked out at once.
+  class Row {
+    constructor(records) {
+      Object.assign(this, { records, rank: rank(records), tieRank: tieRank(records) });
+    }
+    get share() {
+      return share(this.records);
+    }
+    get pairs() {
+      const names = this.children ? [this.path] : namesOf(this.records[0]);
+      return [...within, ...grouping.keys.map((key, at) => [key, names[at]])];
+    }
+    isSelected() {
+      return !within.length && dataset.holdsSelected(this.records);
+    }
+  }
+  const isShown = ({ records }) => isRow(records) && !(hidesRelays && isRelay(records));
+  const arranged = (rows) => rows.filter(isShown).sort(byRank);
+  const branch = (node) =>
+    Object.assign(new Row(node.records), node, { children: arranged(node.children.map(branch)) });
   const joined = (record) => (fields[0][record] === null ? null : namesOf(record).join("\n"));
-  const groups = fields[1] ? splitBy(records, joined) : splitByField(records, fields[0]);
-  return arranged([...groups.values()].map((records) => row(records, namesOf(records[0]))));
+
+  return cached(records, grouping, `${hidesRelays} ${within}`, () => {
+    const [key, otherKey] = grouping.keys;
+    const groups = otherKey ? splitBy(records, joined) : dataset.groups(records, key);
+    const isTree = !otherKey && dataset.dimensions.get(key).isTree;
+    return arranged(
+      isTree ? treeOf(groups).root.children.map(branch) : [...groups.values()].map((part) => new Row(part)),
+    );
+  });
 }
 
 function drawRecords(table, grouping, rows) {
