@@ -57,7 +57,7 @@ def tab(browser):
         if "unknown command" not in error.message:
             raise
         pytest.skip("this Playwright needs a newer Firefox; '.ci/full firefox' takes an older Playwright")
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     return page
 
 

@@ -101,6 +101,7 @@ def varied(seed, count=70):
             **sometimes(0.8, flops=size * calls),
             **sometimes(0.1, warm_calls=calls),
             **sometimes(0.1, once="unsafe"),
+            **sometimes(name == "matmul", device="cuda:0"),
         }
 
     frames = [{"file": f"/app/{file}.py", "line": n, "function": file} for n, file in enumerate("aabc", 9)]
@@ -129,7 +130,7 @@ def layered():
     return made(records, memory=memory, models=[{"steps": [[1, 4e7, 1e7], [1, 3.8e7, 0]]}])
 
 
-def llama():
+def llama(**configuration):
     """Two layers' nodes, in a prompt and in generation."""
     records = []
     for phase, calls, call_ns in (("prompt", 1, 9e6), ("generation", 16, 2e5)):
@@ -137,9 +138,17 @@ def llama():
             weight = f"blk.{index // 3}.{('attn_q', 'ffn_up', 'ffn_up')[index % 3]}.weight"
             # Nodes of one name stay apart.
             labels = {"phase": phase, "index": index, "node": f"cur-{index // 3}", "backend": "CPU"}
-            labels |= {"weight": weight, "inputs": f"{weight}, x", "dims": "64x64", "types": "q4_0"}
+            labels |= {
+                "weight": weight,
+                "inputs": f"{weight}, x",
+                "dims": "64x64",
+                "types": "q4_0",
+                **configuration,
+            }
             time_ns = calls * call_ns * (1 + index / 7)
             counters = {"work_ns": 1.5 * time_ns, "wait_ns": time_ns / 2}
             work = {"bytes_in": 5e4 * calls, "bytes_out": 256 * calls, "flops": 8192 * calls}
-            records.append(record("MUL_MAT", calls, time_ns, labels=labels, counters=counters, **work))
+            records.append(
+                record("MUL_MAT", calls, time_ns, labels=labels, counters=counters, library="ggml", **work)
+            )
     return made(records)

@@ -172,6 +172,13 @@ def test_relays_can_be_hidden_on_a_page_made_by_phase(show):
     assert column(page, "Name") == ["add", "matmul", "exp", "pad"]
 
 
+def test_a_relay_that_does_real_work_is_not_hidden(show):
+    profile = made(
+        [record("custom", 1, 9e6, self_ns=8e6, relay=True), record("pad", 1, 9e6, self_ns=9, relay=True)]
+    )
+    assert column(show(profile.to_html(hide_relay=True)), "Name") == ["custom"]
+
+
 def test_an_address_with_nonsense_still_shows_the_page(show):
     nonsense = {
         "by": "x",

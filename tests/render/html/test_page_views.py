@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import combinations
 
 import pytest
-from page_reading import THREE_OPS, column, kmeans, layered, made, record, table
+from page_reading import THREE_OPS, column, kmeans, layered, llama, made, record, table
 
 import opprof
 from made_budgets import sampled
@@ -203,6 +203,14 @@ def test_a_traces_idle_time_is_shown(show):
     page = show(opprof.load(sample("kineto/mi250_minitoy.json.gz")))
     assert "Idle" in table(page, "#idle-streams")[0]
     assert "Length" in table(page, "#longest-gaps")[0]
+
+
+def test_a_sweep_opens_at_one_configuration(show):
+    page = show(opprof.merge([llama(threads=1), llama(threads=2)]))
+    assert column(page, "Count") == ["6"]
+    assert page.locator("#status .chip").all_text_contents() == ["phase prompt ×", "threads 1 ×"]
+    page.get_by_label("Threads").select_option("all")
+    assert column(page, "Count") == ["12"]
 
 
 def test_a_diff_can_be_filtered_and_sorted(show):

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from opprof.analysis.launches import is_mostly_launch
 from opprof.model.op import Op
 from opprof.model.record import Record
 
@@ -28,8 +29,7 @@ def may_wait_for_gil(op: Op) -> bool:
 
 
 def is_launch_bound(op: Op) -> bool:
-    calls = sum([record.counters.get("launch_bound_calls", 0) for record in op.records])
-    return bool(calls > 0 and 2 * calls >= op.calls)
+    return is_mostly_launch(op.records)
 
 
 def steady_ns(record: Record) -> float | None:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from opprof.analysis.graphs import NODE_LABELS, label
+from opprof.analysis.configurations import label
+from opprof.analysis.graphs import NODE_LABELS
 from opprof.analysis.table.grouping import GROUP_KEYS, group_namer, label_names
 from opprof.analysis.table.ops import ops_of
 from opprof.model.contents import Contents
@@ -65,8 +66,9 @@ class OpNames:
             "line": sorted({self.files.line(sample.stack[0]) for sample in samples if sample.stack}),
             "scope": sorted({"/".join(time.path) for time in contents.scopes or ()}),
         }
-        keys = [*_SEARCHED_FIRST, *GROUP_KEYS, *label_names(contents)[:MOST_LABELS], contents.group_by]
-        namers: dict[str, Namer] = {key: group_namer(contents, key) for key in keys if key}
+        labels = sorted(label_names(contents), key=lambda name: name != contents.group_by)
+        keys = [*_SEARCHED_FIRST, *GROUP_KEYS, *labels[:MOST_LABELS]]
+        namers: dict[str, Namer] = {key: group_namer(contents, key) for key in keys}
         namers |= {"op": self.op, "line": self.line, ROW: self.row}
         is_folded = any(
             namers["block"](r) not in (namers["scope"](r), "(no block)") for r in contents.records

@@ -13,6 +13,7 @@ from opprof.model.contents import Contents
 from opprof.model.processes import process_metas
 from opprof.render.text import heading, opening
 from opprof.render.text.sheet import Heading
+from opprof.render.text.speeds import about_lines
 
 _GREY = 9
 
@@ -41,7 +42,11 @@ def profile_header(view: View, lines: Sequence[Line]) -> Header:
     selection = heading.selection_text(contents)
     return Header(
         title=_program(contents) + (f", {selection} only" if selection else ""),
-        facts=[*heading.selection_lines(contents), *(heading.heading(view) if has_ops else ())],
+        facts=[
+            *about_lines(contents),
+            *heading.selection_lines(contents),
+            *(heading.heading(view) if has_ops else ()),
+        ],
         notes=[*([] if has_ops else [heading.no_ops(view)]), *heading.notes(view)],
         origin=_origin(contents),
         sentence=opening.run_sentence(view),

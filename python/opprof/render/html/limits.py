@@ -72,14 +72,16 @@ class LimitFigures:
         """Unknown for a record that has no place against the limits."""
         return lambda record: value_of(point) if (point := self._points.get(id(record))) else None
 
-    def _standing(self, record: Record) -> str:
+    def _standing(self, record: Record) -> str | None:
         """Whether it has a place on a plot, and if not, why."""
         if (point := self._points.get(id(record))) is not None:
             if point.bound == OVERHEAD:
                 return "bound by the call's overhead"
             return PLOTTED if traffic_bytes(record) and point.level != "link" else "without traffic in memory"
+        if not record.calls:
+            return None
         if record.relay:
-            return "relays"
+            return "only handing work on"
         if is_unmodelled(record) or (record.bytes_in, record.bytes_out, record.flops) == (None,) * 3:
             return "without a cost model"
         return "not judged"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
 
-from opprof.analysis.graphs import label
+from opprof.analysis.configurations import label
 from opprof.model import units
 from opprof.render.html import formulas as f
 from opprof.render.html.formulas import Column

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
+from opprof.analysis.launches import launch_ns_of
 from opprof.analysis.table.columns import FIGURES, PARTIAL
 from opprof.analysis.table.columns import Column as TerminalColumn
 from opprof.analysis.table.ops import PeekRates
+from opprof.analysis.table.view import LONGEST_HANDING_ON_NS
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.contents import Contents
 from opprof.model.imported import work_origin
-from opprof.model.record import Record
+from opprof.model.record import HOST_DEVICE, Record
 from opprof.render.html import formulas as f
 from opprof.render.html.formulas import Column, Formula, RecordField
 from opprof.render.html.limits import LimitFigures
@@ -63,6 +65,8 @@ SHARE_NS = f.total(attrgetter("share_ns"))
 TOTAL_NS = f.total(attrgetter("total_ns"))
 # In a group, the timed runs of an op that calls others say nothing of its own time.
 CALLS_OTHERS = f.some(lambda record: is_working(record) and record.share_ns != record.total_ns)
+_LAUNCH_NS = f.total(launch_ns_of)
+IS_MOSTLY_LAUNCH = f.when(_LAUNCH_NS, f.at_least(f.times(2, _LAUNCH_NS), SHARE_NS))
 
 _RATES = {
     "bytes_in_per_second": _Work.of(_modelled(attrgetter("bytes_in"))),
@@ -73,6 +77,7 @@ _RATES = {
 _SELF_NS = f.among(is_working, if_known("self_ns"))
 _MIN_NS = f.among(is_working, if_known("min_ns", f.least))
 _MAX_NS = f.among(is_working, if_known("max_ns", f.most))
+_HAS_NO_RATE = f.when(f.some(lambda record: record.device != HOST_DEVICE), IS_MOSTLY_LAUNCH)
 _NOT_ALL_RELAYS = f.some(lambda record: is_working(record) and not record.relay)
 _SOME_MODELLED = f.some(lambda record: is_working(record) and not is_unmodelled(record))
 
@@ -85,6 +90,8 @@ class OpFigures:
         self.time_ns = SHARE_NS if is_group else TOTAL_NS
         hands_on = 0 if is_group else f.unless(_SOME_MODELLED, f.above(TOTAL_NS, f.times(2, SHARE_NS)))
         self.is_relay = f.when(_NOT_ALL_RELAYS, hands_on, 1)
+        does_work = f.above(_SELF_NS, f.larger(f.over(TOTAL_NS, 2), f.times(CALLS, LONGEST_HANDING_ON_NS)))
+        self.only_hands_on = self.is_relay if is_group else f.unless(does_work, self.is_relay)
 
         average_ns = f.over(self.time_ns, CALLS)
         self.values: dict[str, Formula] = {
@@ -103,7 +110,7 @@ class OpFigures:
         self._signs = {"headroom_ns": f.sign(PARTIAL, limits.is_partial)}
         self._adds = {"self_ns": f.above(self.time_ns, f.times(2, SHARE_NS))}
         for name, (amount, is_known, is_partial) in _RATES.items():
-            self._add_rate(name, amount, f.among(is_known, self.time_ns), is_partial)
+            self._add_rate(name, f.unless(_HAS_NO_RATE, amount), f.among(is_known, self.time_ns), is_partial)
         self._add_peek()
 
     def of_runs(self, value: Formula) -> Formula:

@@ -8,10 +8,9 @@ from opprof.model import units
 from opprof.model.record import Record
 from opprof.render.html import formulas as f
 from opprof.render.html.formulas import Formula
-from opprof.render.html.op_figures import CALLS, SHARE_NS, OpFigures
+from opprof.render.html.op_figures import IS_MOSTLY_LAUNCH, SHARE_NS, OpFigures
 
 _GIL_NS = f.total(f.counter("gil_ns"))
-_LAUNCH_BOUND = f.total(f.counter("launch_bound_calls"))
 _WARM = f.some(attrgetter("warm_calls"))
 _ONCE = f.some(attrgetter("once"))
 _RAISED = f.some(f.counter("failed_calls"))
@@ -25,7 +24,7 @@ def marks_of(figures: OpFigures, slow_first: "SlowFirst") -> dict[str, Formula]:
         "o": _ONCE,
         "r": figures.is_relay,
         "f": slow_first.is_found,
-        "l": f.when(_LAUNCH_BOUND, f.at_least(f.times(2, _LAUNCH_BOUND), CALLS)),
+        "l": IS_MOSTLY_LAUNCH,
         "g": f.when(_GIL_NS, f.at_least(_GIL_NS, f.times(caveats.GIL_SHARE, SHARE_NS))),
         "x": _RAISED,
     }

@@ -1,14 +1,15 @@
 """The tables that the page makes of op records, with the terminal's columns under each grouping."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from opprof.analysis.graphs import NODE_KEYS
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.record import Record
 from opprof.render.html import formulas as f
-from opprof.render.html.dataset import Dataset
+from opprof.render.html.dataset import Dataset, Dimension
 from opprof.render.html.dimensions import FULL_NAME, NODE, ROW, OpNames
 from opprof.render.html.file_labels import FileLabels
 from opprof.render.html.formulas import Column
@@ -25,7 +26,6 @@ from opprof.render.text.node_table import EXPLANATIONS
 from opprof.system.messages import printable
 
 _OPS_NAMED = 12
-_NODE_KEYS = ("node", "index")
 _IS_ROW = f.some(is_working)
 _OF_FILTERED = f.figure(
     "%Filtered",
@@ -37,13 +37,17 @@ _OF_FILTERED = f.figure(
 
 
 class OpTables:
-    """`contents` is categorised."""
+    """`contents` is categorised. Its records have the usual dimensions, unless others are given."""
 
-    def __init__(self, number: int, contents: Contents, files: FileLabels) -> None:
+    def __init__(
+        self, number: int, contents: Contents, files: FileLabels, dimensions: Sequence[Dimension] = ()
+    ) -> None:
         self.contents = contents
         self.names = names = OpNames(contents, files)
         self.limits = LimitFigures(contents)
-        self.dataset = Dataset(number, contents.records, [*names.dimensions(), *self.limits.dimensions()])
+        self.dataset = Dataset(
+            number, contents.records, dimensions or [*names.dimensions(), *self.limits.dimensions()]
+        )
         self.figures = {kind: OpFigures(contents, self.limits, kind) for kind in (False, True)}
         self._slow_first = {kind: slow_first_of(figures) for kind, figures in self.figures.items()}
         self._figure_columns = {kind: self._with_marks(kind) for kind in self.figures}
@@ -62,7 +66,7 @@ class OpTables:
                 late = [column for column in texts if column.title in ("Ops", LIBRARY_LINE)]
                 columns = [name, *(c for c in texts if c not in late), *columns[:4], *late, *columns[4:]]
             yield self.grouping(
-                key, columns, is_relay=figures.is_relay, legend=EXPLANATIONS if by == NODE else ()
+                key, columns, is_relay=figures.only_hands_on, legend=EXPLANATIONS if by == NODE else ()
             )
 
     def grouping(self, key: str, columns: list[Column], **more: Any) -> dict[str, Any]:
@@ -71,7 +75,7 @@ class OpTables:
 
     def dimension_of(self, key: str) -> str:
         """Names alone repeat within a graph."""
-        return NODE if key in _NODE_KEYS and NODE in self.dataset.dimensions else key
+        return NODE if key in NODE_KEYS and NODE in self.dataset.dimensions else key
 
     def text_columns(self, key: str) -> list[Column]:
         time_ns = self.figures[key != ROW].time_ns
@@ -89,7 +93,7 @@ class OpTables:
         return columns
 
     def op_names(self) -> f.Formula:
-        return f.listing(self.names.op, SHARE_NS, _OPS_NAMED)
+        return f.listing(self.dataset.dimensions["op"].name_of, SHARE_NS, _OPS_NAMED)
 
     def file_column(self, time_ns: f.Formula) -> Column:
         source = f.among(is_working, f.costliest(self.source, time_ns))

@@ -8,6 +8,7 @@ from typing import Any
 
 from opprof.analysis.budget.lines import lines_of
 from opprof.analysis.categories.assignment import categorised
+from opprof.analysis.configurations import CONFIGURATION_LABELS, label, parts_of
 from opprof.analysis.findings import findings_of
 from opprof.analysis.graphs import has_graphs, phases_of
 from opprof.analysis.model_figures import steps_of
@@ -38,12 +39,14 @@ from opprof.render.text import opening
 from opprof.render.text.graphs import graph_sentences
 from opprof.render.text.ranks import STRAGGLER, ranks_sheet
 from opprof.render.text.sheet import Heading
+from opprof.render.text.speeds import speed_table
 from opprof.system.messages import printable
 
 # The groupings that say most, for the cards of "Where the time went".
 _TELLING_KEYS = (ROW, SUBLAYER, "block", "line", "phase", "library", "category", "scope", "device", "thread")
 # Parts of a run that are unlike each other. The table of ops offers a choice among them.
-_PART_KEYS = ("phase", "stage")
+_PART_KEYS = ("phase", "stage", *CONFIGURATION_LABELS)
+_MOST_OPEN_PARTS = 2
 
 
 def profile_page(view: View) -> str:
@@ -58,7 +61,7 @@ def profile_page(view: View) -> str:
         *_extras(view, tables, datasets),
     ]
     common = {
-        "start": _start(view),
+        "start": _start(view, tables),
         "rowKey": ROW,
         "time": tables.dataset.formula(SHARE_NS),
         "inspector": tables.inspector(),
@@ -66,8 +69,18 @@ def profile_page(view: View) -> str:
     return page_text(profile_header(view, user_lines), sections, datasets, common)
 
 
-def _start(view: View) -> dict[str, str]:
+def _start(view: View, tables: OpTables) -> dict[str, str]:
+    """A sweep opens at its first configuration, since a sum over several has rates that no run had."""
     state = {"by": printable(view.contents.group_by or "")}
+    parts = [part for part in parts_of(tables.contents) if part.settings]
+    if len(parts) > len({part.phase for part in parts}) and view.contents.group_by not in _PART_KEYS:
+        records = tables.contents.records
+        for key in _PART_KEYS:
+            name = label(parts[0].contents.records[0], key)
+            # A key that narrows nothing, as the test within a phase, would only get in the way of a change.
+            if name and any(label(record, key) not in (name, "") for record in records):
+                records = tuple(record for record in records if label(record, key) == name)
+                state[f"only.{key}"] = printable(name)
     return state | ({"relays": "hidden"} if view.hidden_relays else {})
 
 
@@ -75,6 +88,8 @@ def _opening(view: View, lines: Sequence[Line], tables: OpTables) -> Iterator[Se
     files = tables.names.files
     if len({process.rank for process in processes_of(view.contents)} - {None}) > 1:
         yield _ranks(view, files)
+    if speeds := speed_table(view.contents):
+        yield Section("speeds", "Tokens a second", "sheet", sheet_data(speeds, files))
     if lines:
         names = [files.line(line.frame) for line in lines]
         table = opening.lines_table(view, lines)
@@ -138,11 +153,18 @@ def _icicle_data(tables: OpTables, scopes: Sequence[Scope]) -> dict[str, Any]:
 
 
 def _graph_heading(view: View) -> Heading:
+    """Many parts' sentences go under one title, which the page folds."""
     phases = phases_of(view.contents) if has_graphs(view.contents) else []
-    return [
+    facts = [
         (f"{title}, {name}" if title and name and phases[1:] else title, text)
         for name, part in phases
         for title, text in graph_sentences(replace(view, contents=part, summary=summarise(part)))
+    ]
+    if len(phases) <= _MOST_OPEN_PARTS:
+        return facts
+    return [
+        ("" if at else "Graphs", f"{title}: {text}" if title else text)
+        for at, (title, text) in enumerate(facts)
     ]
 
 

@@ -9,10 +9,11 @@ function drawCard(key, groups, showAll, pairs = []) {
     .map(([name, records]) => ({ name, records, ns: page.timeOf(records) }))
     .sort((a, b) => b.ns - a.ns);
   const shown = parts.length > BARS + 1 ? parts.slice(0, BARS) : parts;
+  const wholeNs = parts.reduce((sum, { ns }) => sum + ns, 0);
   const bar = (name, ns, attributes) => {
     const share = ns / page.totalNs || 0;
     const texts = [name, units.duration(ns), `${units.percent(share)}%`].map((text) => html("span", {}, text));
-    return html("button", { style: `--share: ${share}`, title: name, ...attributes }, texts);
+    return html("button", { style: `--share: ${ns / wholeNs || 0}`, title: name, ...attributes }, texts);
   };
   const bars = shown.map(({ name, records, ns }) => {
     const kind = classes("bar", !pairs.length && ops.holdsSelected(records) && "selected");

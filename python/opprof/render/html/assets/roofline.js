@@ -138,9 +138,10 @@ views.roofline = (roofline, width) => {
       return html("button", { class: "link", ...selecting("absent", [[key, name]]) }, text);
     });
   const [ranking] = roofline.ranking.groupings;
+  const ranked = rowsOf(ranking, ops.filtered);
   return [
-    html("h3", {}, "Farthest from their limits"),
-    drawRecords({ ...roofline.ranking, id: "roofline" }, ranking, rowsOf(ranking, ops.filtered)),
+    ranked.length > 0 && html("h3", {}, "Farthest from their limits"),
+    ranked.length > 0 && drawRecords({ ...roofline.ranking, id: "roofline" }, ranking, ranked),
     roofline.devices.map((roofs) => byDevice.has(roofs.device) && drawDevice(roofs, byDevice.get(roofs.device), width)),
     absent.length > 0 &&
       withArrows(
