@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from page_reading import kmeans, layered, llama, made, table, tables_in, varied
+from page_reading import kmeans, layered, llama, made, record, table, tables_in, varied
 
 import opprof
 from opprof.analysis.cache import make_cache_view
@@ -58,7 +58,7 @@ def assert_same(shown, printed, state, ignored=()):
 
 
 def keys_of(profile):
-    keys = [key for key in (*GROUP_KEYS, *label_names(profile.contents)) if key != "kernel"]
+    keys = [*GROUP_KEYS, *label_names(profile.contents)]
     has_shapes = any(record.shape is not None for record in profile.records)
     names = {
         key: [op.name for op in profile.group_by(key).ops] for key in keys if key != "shape" or has_shapes
@@ -92,7 +92,7 @@ def assert_every_grouping_and_filter(page, profile, filter_keys, ignored=()):
         assert_same(shown, printed, state, ignored)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_every_column_and_mark_of_every_kind_of_record(show, seed):
     profile = varied(seed)
     rows = [row for key in ("op", "line") for row in printed_ops(profile.group_by(key))] + printed_ops(
@@ -117,6 +117,23 @@ def test_a_vendors_file(show, name):
     assert_same(tables_in(page, [{}])[0], printed_ops(profile), name)
     # Kernels' short names are as long as tells them apart, which depends on the others in the table.
     assert_every_grouping_and_filter(page, profile, ["category"], ignored=("Name", "Ops"))
+
+
+def test_the_kernels_below_ops(show):
+    def op(name, line, **times_ns):
+        counters = {f"kernel_ns {kernel}": time_ns for kernel, time_ns in times_ns.items()}
+        counters |= {f"kernel_calls {kernel}": 2 for kernel in times_ns}
+        return record(name, 2, sum(times_ns.values()), device="cuda:0", stack=[line], counters=counters)
+
+    frames = [{"file": "/app/main.py", "line": line} for line in (1, 2)]
+    profile = made([op("matmul", 0, gemm=9000, fill=500), op("zeros", 1, fill=700)], frames=frames)
+    page = show(profile.group_by("kernel"))
+    assert_same(table(page), printed_ops(profile.group_by("kernel")), "kernel", ignored=["Ops"])
+    page.locator("#ops tr.row", has_text="fill").click()
+    launchers = [(row["Name"], row["TotalTime"]) for row in table(page, "#inspector")]
+    assert launchers == [("zeros", "700 ns"), ("matmul", "500 ns")]
+    (shown,) = tables_in(page, [{"by": "kernel", "filter": "matmul"}])
+    assert_same(shown, printed_ops(profile.where(op="matmul").group_by("kernel")), "matmul", ignored=["Ops"])
 
 
 def test_nodes_and_weights_within_one_phase(show):

@@ -7,6 +7,7 @@ from opprof.analysis.graphs import NODE_KEYS
 from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
+from opprof.model.imported import KERNEL
 from opprof.model.record import Record
 from opprof.render.html import formulas as f
 from opprof.render.html.dataset import Dataset, Dimension
@@ -121,7 +122,7 @@ class OpTables:
     def _is_grouping(self, key: str) -> bool:
         if key in (ROW, NODE, FULL_NAME):
             return False
-        return key in ("op", "line", self.contents.group_by) or len(self.dataset.names(key)) > 1
+        return key in ("op", "line", KERNEL, self.contents.group_by) or len(self.dataset.names(key)) > 1
 
     def _with_marks(self, is_group: bool) -> list[Column]:
         figures = self.figures[is_group]

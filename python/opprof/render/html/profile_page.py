@@ -27,6 +27,7 @@ from opprof.render.html.dimensions import ROW, SUBLAYER
 from opprof.render.html.file_labels import FileLabels
 from opprof.render.html.findings import findings_data
 from opprof.render.html.header import profile_header
+from opprof.render.html.kernels import kernel_tables
 from opprof.render.html.memory import memory_courses, memory_sections, site_dataset
 from opprof.render.html.op_figures import SHARE_NS
 from opprof.render.html.op_tables import OpTables
@@ -52,12 +53,13 @@ _MOST_OPEN_PARTS = 2
 def profile_page(view: View) -> str:
     contents = categorised(view.contents)
     tables = OpTables(0, contents, FileLabels.of(contents))
-    datasets = [tables.dataset]
+    all_tables = [tables, *filter(None, [kernel_tables(1, tables)])]
+    datasets = [each.dataset for each in all_tables]
     lines = [line for line in lines_of(contents) if line.time_ns]
     user_lines = lines if opening.user_lines(view) else []
     sections = [
         *_opening(view, user_lines, tables),
-        *_ops(view, lines, tables),
+        *_ops(view, lines, all_tables),
         *_extras(view, tables, datasets),
     ]
     common = {
@@ -113,7 +115,9 @@ def _ranks(view: View, files: FileLabels) -> Section:
     return Section("ranks", "Ranks", "sheet", data, sheet.heading)
 
 
-def _ops(view: View, lines: Sequence[Line], tables: OpTables) -> Iterator[Section]:
+def _ops(view: View, lines: Sequence[Line], all_tables: Sequence[OpTables]) -> Iterator[Section]:
+    """The ops' tables come first, and then any of their kernels."""
+    tables = all_tables[0]
     contents, dataset = tables.contents, tables.dataset
     signs = tables.signs(view)
     if contents.records:
@@ -121,7 +125,7 @@ def _ops(view: View, lines: Sequence[Line], tables: OpTables) -> Iterator[Sectio
         cards = [key for key in _TELLING_KEYS if key in tables.keys and key not in layers[1:]]
         yield Section("time", "Where the time went", "cards", {"keys": cards})
         data = {
-            "groupings": list(tables.groupings()),
+            "groupings": [grouping for each in all_tables for grouping in each.groupings()],
             "sort": "%" if view.sort_column == "TotalTime" else view.sort_column,
             "signs": signs,
             "hasRelays": any(op.relay for op in tables.names.ops),
