@@ -36,6 +36,8 @@ class Candidate:
     once: str = ""
     after: str = ""
     iterables: tuple[str, ...] = ()  # Those of the `for` loops that `once` is put before.
+    # For a variable of which the program reads only parts, as `order[:10]`: its name, and those expressions.
+    parts_read: tuple[tuple[str, str], ...] = ()
     setup: str | None = None  # For an experiment, in place of kept values.
 
 

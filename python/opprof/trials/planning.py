@@ -38,6 +38,7 @@ def _ways(placement: Placement, kept: Kept, calls: float) -> Iterator[tuple[Cand
     apart = Candidate(
         _units(placement, rewrite.code), rewrite.changes, placement.imports, once, rewrite.after
     )
+    apart = replace(apart, parts_read=tuple(_parts_read(placement)))
     loops = placement.loops_to_leave()
     if not (rewrite.after or is_constant):
         # They may have changed only between two runs of the loop.
@@ -52,6 +53,21 @@ def _ways(placement: Placement, kept: Kept, calls: float) -> Iterator[tuple[Cand
     yield replace(apart, units=units, once=""), placement.paste([])
     if once and not placement.loops and calls > 1 and is_constant:
         yield apart, placement.paste_apart()
+
+
+def _parts_read(placement: Placement) -> Iterator[tuple[str, str]]:
+    nodes = list(ast.walk(_scope_of(placement)))
+    for name in syntax.names_assigned(placement.replaced):
+        reads = [
+            it for it in nodes if isinstance(it, ast.Name) and it.id == name and isinstance(it.ctx, ast.Load)
+        ]
+        parts = [it for it in nodes if isinstance(it, ast.Subscript) and it.value in reads]
+        if reads and len(parts) == len(reads):
+            yield name, f"[{', '.join(map(ast.unparse, parts))}]"
+
+
+def _scope_of(placement: Placement) -> ast.AST:
+    return next((it for it in reversed(placement.outer) if isinstance(it, syntax.SCOPES)), placement.tree)
 
 
 def _kept_paths(paths: Iterable[str], kept: Kept) -> set[str]:
@@ -106,7 +122,7 @@ def _check_dropped_names(placement: Placement, new: Sequence[ast.stmt]) -> None:
         for path in syntax.paths_written(it)
     }
     dropped = syntax.names_assigned(placement.replaced) - kept
-    scope = next((it for it in reversed(placement.outer) if isinstance(it, syntax.SCOPES)), placement.tree)
+    scope = _scope_of(placement)
     for node in ast.walk(scope):
         if isinstance(node, ast.Name) and node.id in dropped and isinstance(node.ctx, ast.Load):
             is_elsewhere = not rewrite.first_line <= node.lineno <= rewrite.last_line

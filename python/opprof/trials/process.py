@@ -15,7 +15,11 @@ from opprof.trials.job import OUT_OF_TIME, Failed, Job, Measured
 # The worker ends a late trial by itself. This is for a worker that hangs in an import.
 GRACE_S = 0.5
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from opprof.trials.worker.server import serve; serve()"
+# Its own process group keeps Ctrl-C from it. Its own session would also change its share of the CPU.
+_START = (
+    "import os, sys; os.setpgid(0, 0); sys.path[:] = sys.argv[1:]; "
+    "from opprof.trials.worker.server import serve; serve()"
+)
 
 
 class Worker:
@@ -52,6 +56,7 @@ class Worker:
     def close(self) -> None:
         if self._running is not None:
             (process, channel), self._running = self._running, None
+            process.kill()
             # Its forks are in its group.
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -71,7 +76,6 @@ def _started() -> tuple["subprocess.Popen[bytes]", socket.socket]:
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 env=environment,
-                start_new_session=True,
             )
     except OSError:
         ours.close()

@@ -36,6 +36,7 @@ LEAST_BYTES = 2 << 30
 LEAST_SHARE_OF_OPS = 0.02
 LEAST_SAVING_NS = 200_000
 LEAST_FAULTS_A_RUN = 8
+MOST_CALLS_A_RUN = 4  # Of one op, by one statement.
 
 _NOT_NOW = (
     "No fix was tried. That is done once profiling has stopped, unless the process is being terminated."
@@ -172,12 +173,14 @@ class _Run:
         return min(inside, key=lambda kept: (not kept.first_line <= line <= kept.last_line, kept.first_line))
 
     def _calls_of(self, finding: Finding) -> float:
-        """How often the line ran, going by the op that the finding names."""
+        """How often the line ran. It may call an op several times, so this goes by its rarest."""
         calls: dict[str, float] = {}
         for record in self._contents.records:
             if record.source == finding.source:
                 calls[record.name] = calls.get(record.name, 0) + record.calls
-        return max(1, calls.get(finding.op) or min(calls.values(), default=1))
+        # A far rarer op is in a branch, or outside a comprehension.
+        least = calls.get(finding.op, 0) / MOST_CALLS_A_RUN
+        return max(1, min((count for count in calls.values() if count >= least), default=1))
 
     def _usage(self, source: str, plan: Plan, calls: float) -> Usage:
         first, last = plan.first_line or 0, plan.last_line or 0

@@ -41,22 +41,24 @@ class Side:
             self.once, self.body, self.after = (compile(tree, "<trial>", "exec") for tree in self._trees)
         except SyntaxError:
             raise CannotRun("the lines cannot run outside their function or loop") from None
+        self._nodes = [node for tree in self._trees for node in ast.walk(tree)]
         self.assigned = syntax.names_assigned(self._trees[1:])
 
     def variables(self, copy: Copy) -> tuple[dict[str, Any], dict[str, Any]]:
         """Fresh ones, and the same values by path."""
         self._seed()
         values = copy.values()
-        nodes = [node for tree in self._trees for node in ast.walk(tree)]
         stores = [
-            node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+            node
+            for node in self._nodes
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
         ]
         variables = as_variables(values, filter(None, (syntax.path_of(node.value) for node in stores)))
         # A builtin that the user has redefined must not stand in for their function.
         names = (libraries.BUILTINS - self._kept.unkept.keys()) | {"__import__"}
         variables["__builtins__"] = {name: getattr(builtins, name) for name in names}
         exec(self._imports, variables)
-        self._refuse_more_than_computing(nodes, variables)
+        self.refuse_more_than_computing(variables)
         return variables, values
 
     def runner(self, variables: dict[str, Any]) -> Callable[[], Any]:
@@ -70,9 +72,19 @@ class Side:
         run: Callable[[], Any] = variables.pop("run_")
         return run
 
-    def _refuse_more_than_computing(self, nodes: list[ast.AST], variables: dict[str, Any]) -> None:
-        stored = {syntax.path_of(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)}
-        loads = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load)]
+    def refuse_more_than_computing(self, variables: dict[str, Any]) -> None:
+        for node in self._nodes:
+            if isinstance(node, _USERS_CODE):
+                raise CannotRun("the line defines a function, and trials run none of yours")
+            if isinstance(node, _NOT_ALONE):
+                raise CannotRun("the lines cannot run outside their function or loop")
+            called = getattr(node.func, "attr", "") if isinstance(node, ast.Call) else ""
+            if libraries.has_effects(called):
+                raise CannotRun(f"`{called}` may do more than compute")
+        stored = {
+            syntax.path_of(node) for node in self._nodes if isinstance(getattr(node, "ctx", None), ast.Store)
+        }
+        loads = [node for node in self._nodes if isinstance(getattr(node, "ctx", None), ast.Load)]
         inner = {id(node.value) for node in loads if isinstance(node, ast.Attribute)}
         for path in filter(None, (syntax.path_of(node) for node in loads if id(node) not in inner)):
             root, *attributes = path.split(".")
@@ -89,14 +101,6 @@ class Side:
                 if not libraries.is_trusted_module(value.__name__):
                     raise CannotRun(f"`{path}` may do more than compute")
                 value = getattr(value, attributes.pop(0), None) if attributes else None
-        for node in nodes:
-            if isinstance(node, _USERS_CODE):
-                raise CannotRun("the line defines a function, and trials run none of yours")
-            if isinstance(node, _NOT_ALONE):
-                raise CannotRun("the lines cannot run outside their function or loop")
-            called = getattr(node.func, "attr", "") if isinstance(node, ast.Call) else ""
-            if libraries.has_effects(called):
-                raise CannotRun(f"`{called}` may do more than compute")
 
     @staticmethod
     def _seed() -> None:

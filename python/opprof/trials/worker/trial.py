@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from opprof.trials.capture import Values
-from opprof.trials.job import OUT_OF_TIME, Candidate, Failed, Job, Measured, Settings, Times
+from opprof.trials.job import OUT_OF_TIME, RESULT, Candidate, Failed, Job, Measured, Settings, Times
 from opprof.trials.worker import comparing
 from opprof.trials.worker.copies import Copy, Owner
 from opprof.trials.worker.sides import CannotRun, ScriptSide, Side
@@ -25,6 +25,7 @@ LONG_RUN_NS = 1_000_000_000
 
 
 class Checked(NamedTuple):
+    variables: dict[str, Any]
     results: dict[str, Any]  # The variables that it assigned.
     inputs: dict[str, Any]  # The kept values, afterwards.
     changes_inputs: bool
@@ -76,7 +77,7 @@ class Trials:
             except Exception as error:
                 raise CannotRun(f"on the kept values, the line raised {_described(error)}") from None
         before, after = self._originals[key], self._check(rewrite, trips)
-        max_error = _max_error(before, after, candidate)
+        max_error = _max_error(before, after, candidate, kept)
         if after.run_ns > HOPELESS_RATIO * before.run_ns + HOPELESS_NS:
             return Failed("the fix was slower", is_refuted=True)
 
@@ -121,7 +122,9 @@ class Trials:
         for path, value in inputs.items():
             if path not in results and variables.get(path) is value:
                 results[path] = value
-        return Checked(results, inputs, copy.is_changed() or _has_grown(inputs, copy), run_ns, once_ns)
+        return Checked(
+            variables, results, inputs, copy.is_changed() or _has_grown(inputs, copy), run_ns, once_ns
+        )
 
     def _once_ns(self, side: Side, copy: Copy, trips: float) -> float:
         """A second time, without the libraries' own setup. What comes after a loop needs all of its trips."""
@@ -139,13 +142,26 @@ class Trials:
         return self._imports_ns[statement]
 
 
-def _max_error(before: Checked, after: Checked, candidate: Candidate) -> float | None:
-    names = [name for name in before.results if name in after.results]
-    if candidate.changes == "meaning" or not names:
+def _max_error(before: Checked, after: Checked, candidate: Candidate, kept: Values) -> float | None:
+    results = {
+        name: [before.results[name], it] for name, it in after.results.items() if name in before.results
+    }
+    if candidate.changes == "meaning" or not results:
         return None
+    for name, parts in candidate.parts_read:
+        # A partial sort gives less than a full one, which is right if the program reads no more.
+        if len({getattr(it, "shape", None) for it in results.get(name, ())}) > 1:
+            results[name] = [_value_of(parts, side.variables, kept) for side in (before, after)]
     # Other variables may refer to the inputs, so a fix must leave those as the original does.
-    one, other = ([[side.results[name] for name in names], side.inputs] for side in (before, after))
-    return comparing.max_error(one, other, candidate.changes)
+    pairs = [*results.values(), [before.inputs, after.inputs]]
+    return max(comparing.max_error(one, other, candidate.changes) for one, other in pairs)
+
+
+def _value_of(expression: str, variables: dict[str, Any], kept: Values) -> Any:
+    side = Side(kept, f"{RESULT} = {expression}")
+    side.refuse_more_than_computing(variables)
+    exec(side.body, variables)
+    return variables[RESULT]
 
 
 def _has_grown(inputs: dict[str, Any], copy: Copy) -> bool:
@@ -199,10 +215,8 @@ def _trips(candidate: Candidate, kept: Values, copy: Copy) -> float | None:
         ):
             node = node.args[0]
         with contextlib.suppress(Exception):  # Then it is unknown.
-            counter = Side(kept, f"length = len({ast.unparse(node)})")
-            variables, _ = counter.variables(copy)
-            exec(counter.body, variables)
-            lengths.append(max(1, variables["length"]))
+            variables, _ = Side(kept, "").variables(copy)
+            lengths.append(max(1, _value_of(f"len({ast.unparse(node)})", variables, kept)))
     return math.prod(lengths) if lengths else None
 
 
