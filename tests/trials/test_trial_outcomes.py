@@ -1,5 +1,7 @@
 """What comes of a fix: each kind of statement, each place for a setup, and each way to fail."""
 
+from unittest import mock
+
 import pytest
 
 import opprof
@@ -292,6 +294,15 @@ def test_a_hang_is_ended(tmp_path):
     fixes = {"one": [fix("while True: pass")]}
     finding = tried(tmp_path, SHORT, fixes, {"OPPROF_TRIAL_SECONDS": "2"}).findings["one"]
     assert finding.untried == "Not measured: the time for trials ran out."
+
+
+def test_ctrl_c_skips_the_trials_and_keeps_the_profile(tmp_path):
+    with mock.patch("opprof.trials.process.Worker.run", side_effect=KeyboardInterrupt) as run:
+        result = tried(tmp_path, SHORT, {"one": [fix(GOOD)], "two": [fix(GOOD)]})
+    assert run.call_count == 1
+    assert [it.untried for it in result.findings.values()] == [
+        "Not measured: the trials were interrupted."
+    ] * 2
 
 
 def test_experiments_need_none_of_the_programs_values(tmp_path, capsys):

@@ -175,12 +175,12 @@ def current_settings() -> Settings:
     # Without threadpoolctl, a program sets these through the environment, which a trial inherits.
     if hasattr(pools := sys.modules.get("threadpoolctl"), "threadpool_info"):
         settings.pool_threads = {pool["prefix"]: pool["num_threads"] for pool in pools.threadpool_info()}  # type: ignore[union-attr]
-    if hasattr(torch := sys.modules.get("torch"), "autocast") and torch is not None:
+    if hasattr(torch := sys.modules.get("torch"), "get_autocast_dtype") and torch is not None:
         settings.torch_threads = torch.get_num_threads()
         settings.has_grad = torch.is_grad_enabled()
         settings.default_dtype = str(torch.get_default_dtype()).removeprefix("torch.")
-        if torch.is_autocast_cpu_enabled():
-            settings.autocast_dtype = str(torch.get_autocast_cpu_dtype()).removeprefix("torch.")
+        if torch.is_autocast_enabled("cpu"):
+            settings.autocast_dtype = str(torch.get_autocast_dtype("cpu")).removeprefix("torch.")
     return settings
 
 

@@ -80,8 +80,9 @@ class _Run:
                     trial = self._tried(finding, trial)
                 except _Untried as reason:
                     trial = replace(trial, reason=f"Not measured: {reason}.")
+                except Exception as error:  # The run cannot be had again, so its profile must not be lost.
+                    trial = replace(trial, reason=f"Not measured: opprof failed with {error!r}.")
                 except KeyboardInterrupt:
-                    # The profile is still worth having.
                     is_interrupted = True
                     trial = replace(trial, reason="Not measured: the trials were interrupted.")
                 self._left -= _has_fix(finding)
