@@ -10,6 +10,7 @@ import ctypes
 import inspect
 import mmap
 import pickle
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,7 +48,14 @@ class Values:
     spans: list[Span] = field(
         default_factory=list
     )  # Sorted and apart. Their bytes lie end to end in `memory`.
-    modules: set[str] = field(default_factory=set)  # To import before the pickles are read.
+    modules: dict[str, set[str]] = field(default_factory=dict)  # Those that each pickle needs.
+
+    def named_in(self, code: str) -> "Values":
+        """Without the rest, a trial of NumPy code need not import PyTorch."""
+        words = set(re.findall(r"\w+", code))
+        paths = [path for path in self.pickles if path.partition(".")[0] in words]
+        pickles = {path: self.pickles[path] for path in paths}
+        return Values(pickles, self.unkept, self.spans, {path: self.modules[path] for path in paths})
 
 
 class Capture(NamedTuple):
@@ -102,7 +110,7 @@ def capture(paths: Iterable[str], scopes: Sequence[Mapping[str, Any]], most_byte
             )
             continue
         values.pickles[path], values.spans, spans_of[path] = data, spans, _joined(pickler.spans)
-        values.modules |= pickler.modules
+        values.modules[path] = pickler.modules
         most_bytes -= len(data)
 
     # Not from the heap: freeing a large block there changes how malloc serves the program afterwards.

@@ -40,6 +40,11 @@ class Candidate:
     parts_read: tuple[tuple[str, str], ...] = ()
     setup: str | None = None  # For an experiment, in place of kept values.
 
+    @property
+    def all_code(self) -> str:
+        sides = [text for unit in self.units for text in (unit.original, unit.rewrite)]
+        return "\n".join([*sides, self.once, self.after, *self.iterables, *dict(self.parts_read).values()])
+
 
 @dataclass(frozen=True)
 class Job:

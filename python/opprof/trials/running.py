@@ -159,7 +159,8 @@ class _Run:
         usages = [self._usage(finding.source or "", plan, calls) for plan in plans]
         fresh_pages = any(usage.faults is None or usage.faults >= LEAST_FAULTS_A_RUN for usage in usages)
         candidates = [plan.candidate for plan in plans]
-        values, memory = kept.capture.values, kept.capture.memory
+        values = kept.capture.values.named_in("\n".join(candidate.all_code for candidate in candidates))
+        memory = kept.capture.memory
         return plans, usages, self._run(candidates, values, memory, kept.settings, calls, fresh_pages)
 
     def _kept_for(self, finding: Finding, file: str, line: int) -> Kept:
@@ -240,7 +241,7 @@ def _most_bytes(kept_bytes: int) -> int:
 
 def _loaded_modules(candidates: Sequence[Candidate], values: Values) -> tuple[str, ...]:
     """Any other is imported in the trial, and its time is charged to the fix."""
-    names = set(values.modules)
+    names = {name for needed in values.modules.values() for name in needed}
     for candidate in candidates:
         for node in ast.walk(ast.parse(f"{candidate.imports}\n{candidate.setup or ''}")):
             if isinstance(node, ast.Import):
