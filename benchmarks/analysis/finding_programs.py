@@ -132,7 +132,7 @@ def row_by_row() -> Pair:
     def slow() -> object:
         return [np.sqrt(np.sum(point * point)) for point in points]  # here
 
-    return slow, lambda: np.sqrt(np.sum(points * points, axis=1))
+    return slow, lambda: np.sqrt(np.einsum("ij,ij->i", points, points))
 
 
 @case("overhead")
