@@ -10,6 +10,7 @@ import opprof
 from made_budgets import sampled
 from made_limits import MIB, calls_of, judged
 from opprof.model import units
+from opprof.model.finding import Finding
 from samples import sample
 
 HOSTILE_NAMES = [
@@ -57,10 +58,7 @@ def test_files_of_one_name_have_distinct_labels(show):
     page = show(made(records, frames=frames, session={"wall_ns": 99}), {"by": "line"})
     labels = ["a/core/ops.py:7", "b/core/ops.py:7", "main.py:7"]
     assert column(page, "Name") == column(page, "Your lines", "#lines") == labels
-    assert (
-        page.locator("#time .card", has_text="By line").locator(".bar :first-child").all_text_contents()
-        == labels
-    )
+    assert page.locator("#time .card", has_text="By line").locator(".bar bdi").all_text_contents() == labels
 
 
 def test_the_icicle_is_as_wide_as_the_time_and_zooms(show):
@@ -137,6 +135,15 @@ def test_an_op_with_a_slow_first_call_has_the_reason_for_its_two_times(show):
     assert "187 ms in the table; judged by 153 ms" in page.locator(".dot").first.get_attribute("aria-label")
     finding = show(judged(slow | {"counters": {"boxed_number_calls": 10}})).locator(".finding").text_content()
     assert re.search("gives add 187 ms here.* 153 ms: .* slow first execution", finding)
+
+
+def test_a_tried_fix_has_its_code_and_says_that_it_was_measured(show, monkeypatch):
+    code = "# <b>\ntotals = pairs[:, 0] + pairs[:, 1]"
+    tried = Finding("axis", "add", None, 310e6, "It is short.", "Add them.", measured=True, code=code)
+    monkeypatch.setattr("opprof.render.html.profile_page.findings_of", lambda _: [tried])
+    page = show(made(THREE_OPS))
+    assert page.locator(".saving").text_content() == "310 msmeasured saving"
+    assert page.locator(".finding pre").text_content() == code
 
 
 def test_memory_over_time_marks_its_peak_and_can_be_read_off(show):

@@ -12,7 +12,9 @@ function drawCard(key, groups, showAll, pairs = []) {
   const wholeNs = parts.reduce((sum, { ns }) => sum + ns, 0);
   const bar = (name, ns, attributes) => {
     const share = ns / page.totalNs || 0;
-    const texts = [name, units.duration(ns), `${units.percent(share)}%`].map((text) => html("span", {}, text));
+    // A path's end says most, so it is cut at its start.
+    const label = html("span", { class: key !== "stack" && /\/|:\d+$/.test(name) && "end" }, html("bdi", {}, name));
+    const texts = [label, [units.duration(ns), `${units.percent(share)}%`].map((text) => html("span", {}, text))];
     return html("button", { style: `--share: ${ns / wholeNs || 0}`, title: name, ...attributes }, texts);
   };
   const bars = shown.map(({ name, records, ns }) => {
