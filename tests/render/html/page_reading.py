@@ -79,7 +79,7 @@ def varied(seed, count=70):
         total_ns = calls * call_ns + (first_excess_ns := draw.choice([0, 0, 20 * call_ns]))
         self_ns = total_ns // draw.choice([2, 9, 30]) if name in ("pad", "kernel") else total_ns
         counters = sometimes(0.2, gil_ns=total_ns) | sometimes(0.1, failed_calls=1)
-        counters |= sometimes(0.2, host_ns=call_ns) | sometimes(0.5, launch_bound_calls=calls)
+        counters |= sometimes(0.2, host_ns=call_ns) | sometimes(0.4, launch_bound_ns=total_ns)
         counters |= sometimes(0.1, compile_ns=call_ns // 2)
         return {
             **record(name, calls, total_ns, counters=counters, relay=name == "pad", library="numpy"),
