@@ -70,6 +70,8 @@ constexpr const char* kEntry = "opprof_torch_module";
 // The rows that the extension adds.
 constexpr const char* kCompilation = "torch.compile";
 constexpr const char* kRecompilation = "torch.compile (again)";
+constexpr const char* kReplay = "CUDAGraph.replay";
+constexpr const char* kSynchronize = "cuda.synchronize";
 constexpr const char* kWait = "c10d::wait";
 constexpr const char* kWaitInBackward = "c10d::wait_for_gradients";
 

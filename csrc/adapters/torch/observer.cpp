@@ -19,6 +19,11 @@ bool does_work(const OpSpec& spec) {
   return spec.role != Role::kFunction && spec.work != OPPROF_ATEN_NO_WORK;
 }
 
+std::optional<c10::Device> gpu_of_function(GpuUse use) {
+  if (use == GpuUse::kNone || (use == GpuUse::kLaunches && !uses_gpu)) return std::nullopt;
+  return use != GpuUse::kAwaitsCollective || uses_gpu_collectives ? likely_gpu() : std::nullopt;
+}
+
 }  // namespace
 
 void Observer::begin(const at::RecordFunction& function) {
@@ -101,9 +106,10 @@ void Observer::begin_node(const at::RecordFunction& function, const OpSpec& spec
 bool Observer::open_function(OpenCall& call, bool is_node) {
   locate(call);
   call.operands.clear();
-  const bool is_on_gpu = call.spec->role == Role::kCompiled && uses_gpu;
-  const unsigned timing = is_on_gpu || call.spec->role == Role::kOpaque ? 0 : OPPROF_MAY_RELAY;
-  if (!open(call, timing, is_on_gpu ? std::optional(c10::Device(c10::kCUDA)) : std::nullopt)) return false;
+  const std::optional<c10::Device> gpu = gpu_of_function(call.spec->gpu_use);
+  unsigned timing = gpu || call.spec->role == Role::kOpaque ? 0 : OPPROF_MAY_RELAY;
+  if (gpu && call.spec->gpu_use == GpuUse::kSynchronizes) timing = OPPROF_ONLY_WAITS;
+  if (!open(call, timing, gpu)) return false;
   if (!is_node) return true;
   call.phase = Phase::kBackward;
   call.outer_node = std::exchange(node_, &call);

@@ -21,6 +21,7 @@ namespace opprof::pytorch {
 
 // Set once the process is known to use a GPU.
 inline std::atomic<bool> uses_gpu = false;
+inline std::atomic<bool> uses_gpu_collectives = false;
 
 enum class Phase : uint8_t { kForward, kBackward, kOptimizer };
 

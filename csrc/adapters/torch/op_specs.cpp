@@ -22,10 +22,19 @@ Role role_of_operator(std::string_view name) {
                                                                               : Role::kOperator;
 }
 
+GpuUse gpu_use_of(std::string_view name, Role role) {
+  if (role == Role::kCompiled) return GpuUse::kLaunches;
+  if (name == kReplay) return GpuUse::kReplays;
+  if (name == kSynchronize) return GpuUse::kSynchronizes;
+  return name == kWait || name == kWaitInBackward ? GpuUse::kAwaitsCollective : GpuUse::kNone;
+}
+
 OpSpec describe_function(std::string_view name) {
   OpSpec spec;
-  spec.op = opprof_define_library_op("torch", std::string(name).c_str(), nullptr);
+  spec.op = opprof_define_library_op("torch", std::string(name).c_str(),
+                                     name == kSynchronize ? "barrier" : nullptr);
   spec.role = role_of_function(name);
+  spec.gpu_use = gpu_use_of(name, spec.role);
   return spec;
 }
 

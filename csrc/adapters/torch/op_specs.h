@@ -25,11 +25,21 @@ enum class Role : uint8_t {
   kBookkeeping,  // it has no row
 };
 
+// What a function with no tensors among its arguments may do on a GPU.
+enum class GpuUse : uint8_t {
+  kNone,
+  kLaunches,
+  kReplays,
+  kAwaitsCollective,  // it makes the stream wait, and not the host
+  kSynchronizes,
+};
+
 // How an op goes through memory.
 enum class Walk : uint8_t { kUnknown, kElementwise, kFill, kCopy, kReduction, kGather };
 
 struct OpSpec {
   opprof_op op = 0;
+  GpuUse gpu_use = GpuUse::kNone;
   Role role = Role::kFunction;
   const opprof_aten_model* model = nullptr;
   opprof_aten_work work = OPPROF_ATEN_OTHER_WORK;

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 
 #include "observer.h"
+#include "opprof_gpu.h"
 #include "wanted_results.h"
 
 namespace opprof::pytorch {
@@ -107,6 +108,8 @@ void Observer::begin_uncached(OpenCall& call, const at::RecordFunction& function
   const bool may_pack = has_pack_hook(function);
   unsigned timing = owns_work ? timing_of(call) : unsigned{OPPROF_MAY_RELAY};
   if (may_pack && !operands.gpu()) timing |= OPPROF_MAY_RELAY;
+  if (spec.role == Role::kCollective && operands.gpu() && !uses_gpu_collectives.exchange(true))
+    opprof_expect_collectives();
   if (spec.role == Role::kCollective && node_ != nullptr) host_.expect_wait();
   if (!open(call, timing, queues_work ? operands.gpu() : std::nullopt)) return;
   ask_for_results(function);

@@ -6,6 +6,8 @@
 
 #include <bit>
 
+#include "gpu.h"
+
 namespace opprof::pytorch {
 namespace {
 
@@ -110,9 +112,11 @@ bool Rerun::refresh(at::Tensor& scratch, const at::Tensor& original, bool is_rea
     if (bytes > std::max(kSmallScratchBytes, kMostScratchPerByte * static_cast<int64_t>(original.nbytes())))
       return false;
     scratch_bytes_ += bytes;
-    if (scratch_bytes_ > kUncheckedScratchBytes && original.is_cpu() && bytes > opprof_spare_bytes())
-      return false;
-    scratch = at::empty_strided(original.sizes(), original.strides(), original.options());
+    if (scratch_bytes_ > kUncheckedScratchBytes && bytes > spare_bytes(original.device())) return false;
+    // A copy to pageable memory is slower, and makes the host wait.
+    const bool is_pinned = last_gpu >= 0 && original.is_cpu() && original.is_pinned();
+    const at::TensorOptions options = is_pinned ? original.options().pinned_memory(true) : original.options();
+    scratch = at::empty_strided(original.sizes(), original.strides(), options);
   }
   if (is_new || is_read) scratch.copy_(original);
   return true;

@@ -9,6 +9,7 @@ namespace {
 
 const c10::Device kDevice(c10::kCUDA, 0);
 c10::StreamId current_stream = 0;
+c10::DeviceIndex tensors_device = 0;
 
 struct Guard final : c10::impl::DeviceGuardImplInterface {
   c10::DeviceType type() const override { return c10::kCUDA; }
@@ -20,10 +21,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return c10::Stream(c10::Stream::UNSAFE, kDevice, current_stream);
   }
   c10::Stream exchangeStream(c10::Stream /*stream*/) const override { return getStream(kDevice); }
-  void* getStreamNativeHandle(c10::Stream stream) const override {
-    return reinterpret_cast<void*>(stream.id());  // NOLINT(performance-no-int-to-ptr): the id is the handle
-  }
-  c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+  c10::DeviceIndex deviceCount() const noexcept override { return 2; }
 };
 
 C10_REGISTER_GUARD_IMPL(CUDA, Guard);
@@ -31,7 +29,7 @@ C10_REGISTER_GUARD_IMPL(CUDA, Guard);
 at::Tensor floats(int64_t count) {
   const size_t bytes = static_cast<size_t>(count) * sizeof(float);
   c10::DataPtr memory = c10::GetCPUAllocator()->allocate(bytes);
-  memory.unsafe_set_device(kDevice);
+  memory.unsafe_set_device(c10::Device(c10::kCUDA, tensors_device));
   auto tensor = at::detail::make_tensor<c10::TensorImpl>(
       c10::Storage({}, bytes, std::move(memory)), c10::DispatchKey::CUDA, caffe2::TypeMeta::Make<float>());
   tensor.unsafeGetTensorImpl()->set_sizes_contiguous({count});
@@ -49,9 +47,17 @@ at::Tensor& negate(at::Tensor& tensor) {
 
 }  // namespace
 
+// The library must be named libtorch_cuda.so, where opprof looks for this.
+extern "C" int32_t aoti_torch_get_current_cuda_stream(int32_t /*device*/, void** stream) {
+  *stream =
+      reinterpret_cast<void*>(current_stream);  // NOLINT(performance-no-int-to-ptr): the id is the handle
+  return 0;
+}
+
 TORCH_LIBRARY(stand_in, library) {
   library.def("floats", floats);
   library.def("write(Tensor x) -> ()");
+  library.def("allocate_on", [](int64_t device) { tensors_device = static_cast<c10::DeviceIndex>(device); });
   library.def("use_stream", [](int64_t stream) { current_stream = stream; });
 }
 

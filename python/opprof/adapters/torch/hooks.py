@@ -12,6 +12,7 @@ from typing import Any
 from opprof import _native
 from opprof.adapters.python_functions import AttributeHook
 from opprof.adapters.torch.compilations import COMPILER_MODULE, Compilations, note_compiled_code
+from opprof.adapters.torch.gpu_hooks import forget_captures, gpu_hooks
 from opprof.adapters.torch.inductor import CODE_CACHE_MODULE, InductorKernels
 from opprof.adapters.torch.models import ModelHooks
 from opprof.errors import OpprofError
@@ -52,6 +53,7 @@ class TorchHooks:
         self._is_attached = False
         ModelHooks.detach()
         _native.torch_detach()
+        forget_captures()
         for hook in self._hooks.values():
             hook.uninstall()
         self._kernels.restore()
@@ -87,6 +89,8 @@ class TorchHooks:
         # A compilation is entered through it.
         _native.add_library_prefix(contextlib.__file__)
         note_compiled_code(torch)
+        for owner, attribute, wrap in gpu_hooks(torch):
+            self._replace(owner, attribute, wrap)
         if torch.distributed.is_available():
             self._replace(torch.distributed.Work, "wait", _native.torch_observed_wait)
 
