@@ -33,3 +33,14 @@ def test_a_fetch_in_a_loop_is_found_and_one_after_it_is_not(cp, gpu):
     (finding,) = profile_of(cp, gpu, loop + "    float(small[0])").findings()
     assert (finding.kind, finding.source) == ("transfer", "<statement>:3")
     assert profile_of(cp, gpu, loop + "float(small[0])").findings() == []
+
+
+def test_a_time_that_is_mostly_launch_gives_no_finding_about_the_kernel(cp, gpu):
+    def kinds():
+        loop = "for _ in range(100):\n    a ** 3"
+        return [finding.kind for finding in profile_of(cp, gpu, loop).findings()]
+
+    assert kinds() == ["power"]
+    gpu.set_launch_ns(100_000)
+    gpu.set_kernel_ns(2_000)
+    assert kinds() == []
