@@ -56,7 +56,7 @@ class InductorKernels:
     def _observe(self, code_cache: Any, module: ModuleType) -> None:
         if id(module) in self._observed or not module.__file__ or not hasattr(module, "call"):
             return
-        kernels = {
+        kernels: dict[str, tuple[object, object]] = {
             name: (kernel, _native.torch_observed_kernel(kernel, name))
             for name, kernel in vars(module).items()
             if name.startswith("cpp_fused") and isinstance(kernel, BuiltinFunctionType)

@@ -69,7 +69,10 @@ def _finding(search: Search, statement: Statement, callback: _Callback) -> Findi
     lines = {*range(statement.node.lineno, last_own_line(statement.node) + 1)}
     lines.update(range(function.lineno, (function.end_lineno or 0) + 1))
     ran = search.statements.ran_in(statement.file, sorted(lines))
-    if callback.name in _PANDAS and "pandas" not in map(_package, (*ran.records, *ran.samples)):
+    if callback.name in _PANDAS and "pandas" not in {
+        *map(_package, ran.records),
+        *map(_package, ran.samples),
+    }:
         return None
     # What the function has another package do, such as fitting a model, stays too.
     work_ns = sum(paid_ns(it) for it in ran.records if _does_work(it) or _package(it) not in _LOOPERS)
