@@ -19,6 +19,12 @@ def tensor(shape, strides, dtype):
     values = torch.rand(max(1, elements)).to(getattr(torch, dtype))
     return values.as_strided(shape, strides).detach()
 
+def aten(name):
+    op = getattr(torch.ops.aten, name).default
+    by_place = sum(not parameter.kwarg_only for parameter in op._schema.arguments)
+    by_name = [parameter.name for parameter in op._schema.arguments[by_place:]]
+    return lambda *arguments: op(*arguments[:by_place], **dict(zip(by_name, arguments[by_place:])))
+
 def changed(calls):
     return [(*change(op, [x.detach() if torch.is_tensor(x) else x for x in arguments]), repeats, needs)
             for op, arguments, repeats, needs in calls]
@@ -56,11 +62,9 @@ def replay(
     batched: Callable[[Specimen], Sequence[int]],
     least_batch: int = 1,
     has_backward: bool = False,
-    original: str | None = None,
     changes: Changes = "rounding",
 ) -> Experiment | None:
-    """`change` defines `change(op, arguments)`, which gives the two with the fix made. It may also define
-    `original`, a function to call in the op's place.
+    """`change` defines `change(op, arguments)`, which gives the two with the fix made.
 
     Each specimen keeps its part of the calls. To be quick, batches shrink: `batched` tells which arguments
     have the batch as their first axis.
@@ -79,7 +83,7 @@ def replay(
         repeats = math.ceil(count * scale)
         batch = batches[specimen]
         batch = max(min(batch, least_batch), round(batch * count * scale / repeats))
-        op = original or f"getattr(torch.ops.aten, {specimen.op.removeprefix('aten::')!r})"
+        op = f"aten({specimen.op.removeprefix('aten::')!r})"
         needs = [
             at for at, argument in enumerate(specimen.arguments) if has_backward and argument.has_gradient
         ]

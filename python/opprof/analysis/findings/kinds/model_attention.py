@@ -19,11 +19,6 @@ _LEAST_SCORES = 128 * 128
 _SAVED = 0.5
 
 _CHANGE = """
-def fallback(*arguments):
-    return torch.ops.aten._scaled_dot_product_attention_math(
-        *arguments[:7], scale=arguments[7], enable_gqa=arguments[8]
-    )
-
 def with_four_axes(x):
     return x.reshape(-1, 1, *x.shape[-2:]) if x.dim() != 4 else x
 
@@ -68,7 +63,6 @@ def find(search: Search) -> Iterator[Finding]:
             _CHANGE,
             time_ns,
             batched=_batched,
-            original="fallback",
             changes=cause.changes,
         )
         is_on_host = largest.arguments[0].is_on_host
