@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(Tracing, "a launch that failed or copied nothing is not missed
 }
 
 TEST_CASE("busy time is the union of intervals that come in shuffled buffers, far past the window") {
-  std::mt19937 random(15);
+  std::mt19937 random(15);  // NOLINT(bugprone-random-generator-seed): fixed on purpose
   std::vector<Interval> intervals(3 * GpuTime::kWindow);
   std::vector<bool> is_busy((10 * intervals.size()) + 20);
   for (size_t at = 0; at < intervals.size(); ++at) {

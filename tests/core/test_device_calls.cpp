@@ -24,8 +24,9 @@ TEST_CASE_FIXTURE(DeviceRig, "extra runs wait after the warm-up and after the ti
   repeat(2, 2);
   FakeRepeater repeater = repeater_with([&, ns = 1000]() mutable { return device.work(ns -= 100), true; });
   launch(op("gemm"), 500, &repeater);
-  const std::string two_runs = " stamp run stamp stamp run stamp sync elapsed elapsed";
-  CHECK(log.text == "open" + two_runs + two_runs + " close stamp own stamp sync elapsed");
+  CHECK(log.text ==
+        "open stamp run stamp stamp run stamp sync elapsed elapsed "
+        "stamp run stamp stamp run stamp sync elapsed elapsed close stamp own stamp sync elapsed");
   CHECK(totals("gemm").total_ns.get() == 600);
   CHECK(totals("gemm").program_ns.get() == 900);
   CHECK(program_wall_ns() == 5);

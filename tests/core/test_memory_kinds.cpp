@@ -22,7 +22,7 @@ TEST_CASE("memory: a use that is told later counts at the peak, if the block was
   int64_t live_bytes = 0;
   int64_t peak_bytes = 0;
   for (int64_t turn = 0; turn < 5000; ++turn) {
-    const uintptr_t address = static_cast<uintptr_t>(dice.between(1, 200));
+    const auto address = static_cast<uintptr_t>(dice.between(1, 200));
     const int64_t bytes = dice.between(1, 1000);
     const auto kind = static_cast<MemoryKind>(dice.between(1, 7));
     const auto found = live.find(address);

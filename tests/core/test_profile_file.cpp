@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(Rig, "a full profile is written key by key") {
   matmul.layout = Layout::kStrided;
   matmul.stack = session.extend_stack(0, {"a.py", "f", 12});
   matmul.scope = session.extend_scope(0, "step");
-  matmul.shape = {dims.data(), 3, true};
+  matmul.shape = {dims.data(), 3, Shape::kMnk};
   matmul.gil_was_taken = true;
   FakeRepeater repeater(clock, {50, 10});
   clock.advance(3);

@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(Rig, "shapes are kept apart only when asked for") {
   const auto run_shapes = [&] {
     for (const Shape shape :
          {Shape{dims.data(), 2}, Shape{dims.data() + 1, 2}, Shape{dims.data(), 3},
-          Shape{dims.data(), 3, true}, Shape{nullptr, 0}, Shape{}, Shape{dims.data(), 2}}) {
+          Shape{dims.data(), 3, Shape::kMnk}, Shape{nullptr, 0}, Shape{}, Shape{dims.data(), 2}}) {
       Description add = op("add");
       add.shape = shape;
       run(add, 1);
@@ -162,8 +162,8 @@ TEST_CASE_FIXTURE(Rig, "shapes are kept apart only when asked for") {
   CHECK(records[0].shape == Numbers{2, 3});
   CHECK(records[0].totals.calls.get() == 2);
   CHECK(records[1].shape == Numbers{3, 2});
-  CHECK_FALSE(records[2].shape_is_mnk);
-  CHECK(records[3].shape_is_mnk);
+  CHECK(records[2].shape_kind == nullptr);
+  CHECK(std::string(records[3].shape_kind) == "mnk");
   CHECK(records[4].shape == Numbers{});
   CHECK_FALSE(records[5].shape.has_value());
 }

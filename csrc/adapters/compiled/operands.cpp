@@ -77,7 +77,7 @@ void Operands::describe(const python::Invocation& invocation, PyObject* result, 
   if (rank_ < 0) return;
   description.dtypes = dtypes_;
   description.layout = layout_;
-  description.shape = {dims_.data(), rank_, false};
+  description.shape = {dims_.data(), rank_};
   if (result != nullptr) description.cost = {bytes_in, bytes_out, Cost::kUnknown};
 }
 

@@ -2,6 +2,8 @@
 
 #include <frameobject.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 
@@ -35,10 +37,10 @@ LineWatch& line_watch = *new LineWatch;  // NOLINT(bugprone-throwing-static-init
 SingleWriter<int64_t> watched_since_ns;
 
 bool is_comprehension(const PyCodeObject* code) {
-  for (const char* name : {"<listcomp>", "<genexpr>", "<dictcomp>", "<setcomp>"}) {
-    if (PyUnicode_CompareWithASCIIString(code->co_name, name) == 0) return true;
-  }
-  return false;
+  constexpr std::array kNames{"<listcomp>", "<genexpr>", "<dictcomp>", "<setcomp>"};
+  return std::any_of(kNames.begin(), kNames.end(), [code](const char* name) {
+    return PyUnicode_CompareWithASCIIString(code->co_name, name) == 0;
+  });
 }
 
 // A comprehension's statement also reads the variables of the function around it.
@@ -120,7 +122,7 @@ void watch_costly_lines(PyObject* keep, unsigned long main_thread) {
   watched_since_ns.set(Session::instance().clock().now_ns());
 }
 
-void look_for_costly_line(Session& session) {
+void look_for_costly_line(const Session& session) {
   thread_local int64_t looked_at_ns = 0;
   const int64_t elapsed_ns = session.clock().now_ns() - std::max(looked_at_ns, watched_since_ns.get());
   if (elapsed_ns < kLookEveryNs || !session.is_recording() || is_finalizing()) return;

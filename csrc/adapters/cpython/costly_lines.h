@@ -12,7 +12,7 @@ namespace opprof::python {
 // time at which to call it again for that line. This needs the GIL.
 void watch_costly_lines(PyObject* keep, unsigned long main_thread);
 
-void look_for_costly_line(Session& session);
+void look_for_costly_line(const Session& session);
 
 // Adapters call it when an op has been recorded, with the GIL or without.
 [[gnu::always_inline]] inline void note_op_end(Session& session) {

@@ -54,6 +54,8 @@ void keep_hashes(Patches& patches) {
   patches.set(&PyCFunction_Type.tp_hash, &hash_as_unhooked);
 }
 
+PyObject* pass_on(const void* /*context*/, const Invocation& call) { return call.call(); }
+
 std::optional<Convention> convention_of(const PyMethodDef& definition) {
   switch (definition.ml_flags & ~(METH_COEXIST | METH_CLASS | METH_STATIC)) {
     case METH_NOARGS:
@@ -90,9 +92,8 @@ extern "C" [[gnu::used]] void* opprof_enter_hook(void* self, void* first, void* 
     default: call.args = &object; call.count_and_flag = object != nullptr ? 1 : 0;
   }
   // Method tables are shared by all interpreters, but one must never hold another's objects.
-  PyObject* const result = PyInterpreterState_Get() == main_interpreter
-                               ? hook.handler.handle(hook.handler.context, call)
-                               : call.call();
+  const auto handle = PyInterpreterState_Get() == main_interpreter ? hook.handler.handle : pass_on;
+  PyObject* const result = handle(hook.handler.context, call);
   if (call.convention != Convention::kInit) return result;
   // The caller reads an int from the same register.
   return reinterpret_cast<void*>(intptr_t{Ref(result) ? 0 : -1});  // NOLINT(performance-no-int-to-ptr)

@@ -119,7 +119,7 @@ PyObject* observed_as_torch_row(PyObject* function, std::string name) {
   auto observed = [function = py::reinterpret_borrow<py::object>(function), name = std::move(name)](
                       const py::args& arguments, const py::kwargs& keywords) {
     TorchRow row(name.c_str());
-    py::object result =
+    auto result =
         py::reinterpret_steal<py::object>(PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()));
     if (!result) throw py::error_already_set();
     row.end(false);

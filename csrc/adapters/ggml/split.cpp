@@ -84,7 +84,7 @@ class Split {
     const int64_t ended_ns = opprof_now_ns();
     if (status != kSuccess) return status;
     if (team->saw_every_task()) {
-      set_measured_time(*team, team->saw_every_barrier() ? team->start_ns(tasks_.size()) : ended_ns);
+      set_measured_time(*team, Team::saw_every_barrier() ? team->start_ns(tasks_.size()) : ended_ns);
     } else {
       fall_back_to(Method::kNodes);
     }
@@ -92,7 +92,7 @@ class Split {
   }
 
   void set_measured_time(const Team& team, int64_t ended_ns) {
-    const bool knows_waits = team.saw_every_barrier();
+    const bool knows_waits = Team::saw_every_barrier();
     int64_t start_ns = team.start_ns(0);
     for (size_t index = first_, task = 0; index < end_; ++index) {
       if (!plan_.is_computed(index)) continue;
@@ -196,7 +196,7 @@ class Split {
 
     NodeCounts counts;
     if (team && team->saw_every_task()) {
-      if (team->saw_every_barrier()) counts.add_work_and_wait(share_out_all(*team));
+      if (Team::saw_every_barrier()) counts.add_work_and_wait(share_out_all(*team));
       counts.add_threads(team->threads());
     }
     // Extra runs find their inputs in the caches.

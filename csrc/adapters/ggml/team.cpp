@@ -112,7 +112,7 @@ bool Team::saw_every_task() const {
 }
 
 // A barrier follows every node. Clang inlines those, but still calls the ones inside some kernels.
-bool Team::saw_every_barrier() const {
+bool Team::saw_every_barrier() {
   static std::atomic<bool> are_inlined{false};
   if (member().has_missed_barrier || !member().has_met_barrier) are_inlined = true;
   if (!are_inlined) return true;

@@ -38,7 +38,7 @@ class Team {
   // After the graph has run, on the thread that ran it.
   bool saw_every_task() const;
   // Without it, only the tasks' starts are known. It leaves a note, and then stays false for every graph.
-  bool saw_every_barrier() const;
+  static bool saw_every_barrier();
   size_t threads() const { return threads_; }
   const ThreadTiming& mark(size_t thread, size_t task) const { return lanes_[thread].marks[task]; }
   // A task lasts from the first thread's start to the next task's, or to the end of the last barrier.

@@ -90,7 +90,8 @@ void Tally::write_region(const Operand& region) {
 
 void Tally::set_matmul_shape(int64_t batch, int64_t m, int64_t n, int64_t k) {
   matmul_dims_ = {batch, m, n, k};
-  description_.shape = batch == 1 ? Shape{&matmul_dims_[1], 3, true} : Shape{matmul_dims_.data(), 4, true};
+  description_.shape =
+      batch == 1 ? Shape{&matmul_dims_[1], 3, Shape::kMnk} : Shape{matmul_dims_.data(), 4, Shape::kMnk};
   largest_elements_ = INT64_MAX;
 }
 

@@ -21,7 +21,7 @@ class Tally {
     const int64_t elements = array.elements();
     if (elements > largest_elements_) {
       largest_elements_ = elements;
-      description_.shape = {array.dims, array.rank, false};
+      description_.shape = {array.dims, array.rank};
     }
   }
 
