@@ -40,8 +40,8 @@ class OperandDigest {
     for (int at = 0; at < count; ++at) add(static_cast<uint64_t>(values[at]));
   }
   void array(ItemType type, const int64_t* dims, const int64_t* strides, int rank) {
-    add((uint64_t(type.bytes) << 24U) + (uint64_t(rank) << 16U) + (uint64_t(type.foreign_order) << 8U) +
-        uint64_t(type.kind));
+    add((static_cast<uint64_t>(type.bytes) << 24U) + (static_cast<uint64_t>(rank) << 16U) +
+        (static_cast<uint64_t>(type.foreign_order) << 8U) + static_cast<uint64_t>(type.kind));
     sizes(dims, rank);
     if (strides != nullptr) sizes(strides, rank);
   }

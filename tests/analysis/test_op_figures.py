@@ -141,7 +141,8 @@ def test_groups(key, first, second):
 def test_bad_keys_say_what_would_do():
     profile = profile_of(record(labels={"phase": "forward"}))
     with pytest.raises(
-        UsageError, match="op, line, shape, scope, category, library, function, thread, device, phase"
+        UsageError,
+        match="op, line, shape, scope, block, module, category, library, function, thread, device, phase",
     ):
         profile.group_by("lines")
     with pytest.raises(UsageError, match="record_shape=1"):

@@ -8,7 +8,7 @@ namespace opprof::pytorch {
 
 // The member is private, but an explicit instantiation may name it, and so the compiler checks it.
 struct CallbacksOfCall {
-  friend constexpr auto member(CallbacksOfCall);
+  friend constexpr auto member(CallbacksOfCall /*tag*/);
 };
 
 template <auto kMember>

@@ -39,7 +39,7 @@ class PendingCalls {
   explicit PendingCalls(Session& session) : session_(session) {}
 
   // `relay` may be null. With no stamps, the call's time is known already.
-  void add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& relay);
+  void add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& around);
 
   std::shared_ptr<PendingRelay> open_relay(const std::shared_ptr<PendingRelay>& outer);
   // `call` may have no record.

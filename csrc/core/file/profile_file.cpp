@@ -156,6 +156,18 @@ void write_timeline(JsonWriter& json, const Snapshot& snapshot) {
   });
 }
 
+void write_meta(JsonWriter& json, const Snapshot& snapshot) {
+  json.key("producer").value("opprof " OPPROF_VERSION);
+  json.key("host").value(system::host_name());
+  json.key("began_at_unix_ns").value_if(snapshot.began_at_unix_ns != 0, snapshot.began_at_unix_ns);
+  json.key("pid").value(system::process_id());
+  if (snapshot.rank) json.key("rank").value(*snapshot.rank);
+  if (snapshot.world_size) json.key("world_size").value(*snapshot.world_size);
+  for (const auto& [name, section] : snapshot.sections) {
+    if (name.rfind(kInMeta, 0) == 0) json.key(name.substr(kInMeta.size())).raw(section);
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Snapshot& snapshot) {
@@ -163,17 +175,7 @@ std::string to_json(const Snapshot& snapshot) {
   json.object([&] {
     json.key("format").value("opprof");
     json.key("version").value(kFormatVersion);
-    json.key("meta").object([&] {
-      json.key("producer").value("opprof " OPPROF_VERSION);
-      json.key("host").value(system::host_name());
-      json.key("began_at_unix_ns").value_if(snapshot.began_at_unix_ns != 0, snapshot.began_at_unix_ns);
-      json.key("pid").value(system::process_id());
-      if (snapshot.rank) json.key("rank").value(*snapshot.rank);
-      if (snapshot.world_size) json.key("world_size").value(*snapshot.world_size);
-      for (const auto& [name, section] : snapshot.sections) {
-        if (name.rfind(kInMeta, 0) == 0) json.key(name.substr(kInMeta.size())).raw(section);
-      }
-    });
+    json.key("meta").object([&] { write_meta(json, snapshot); });
     json.key("flags").object([&] { write_flags(json, snapshot.options); });
     json.key("session").object([&] { write_session(json, snapshot); });
     json.key("notes").array([&] {

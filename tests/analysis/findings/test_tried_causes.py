@@ -17,8 +17,10 @@ from opprof import profiler
 from opprof.analysis.findings import estimates_of
 from tried_programs import AMPLE_TIME, relative_error, written
 
-QUICK = ("sum of pairs", "an inverse", "append")
+# These gain tenfold or more, so that they win on a busy machine too.
+QUICK = ("sum of pairs", "append")
 SLOW = (
+    "an inverse",
     "column means",
     "two lists",
     "byte order",

@@ -90,7 +90,8 @@ struct Tracing {
 Tracing& tracing() {
   static Tracing* const instance = [] {
     auto* made = new Tracing;
-    if (const char* on = std::getenv("OPPROF_SIMULATED_CUPTI")) made->settings["is_free"] = std::atol(on);
+    const char* const on = std::getenv("OPPROF_SIMULATED_CUPTI");  // NOLINT(concurrency-mt-unsafe): read once
+    if (on != nullptr) made->settings["is_free"] = std::strtol(on, nullptr, 10);
     return made;
   }();
   return *instance;
@@ -134,7 +135,8 @@ std::uint32_t inner_correlation(const Call& call) {
 }
 
 void on_submit(const Call& call) {
-  const std::string_view kind = call.kind, api = call.api;
+  const std::string_view kind = call.kind;
+  const std::string_view api = call.api;
   const Function function = kind == "graph_launch"       ? kGraphLaunch
                             : kind.starts_with("memcpy") ? kMemcpy
                             : kind == "memset"           ? kFill
@@ -192,7 +194,7 @@ void on_work(const Call& call) {
     return;
   }
   const auto put = [&](std::size_t offset, auto value) {
-    std::memcpy(record + offset, &value, sizeof value);
+    std::memcpy(record + offset, static_cast<const void*>(&value), sizeof value);
   };
   if (!all.take("untimed_records")) {
     const Nanoseconds real_now_ns = real_ns();
@@ -319,7 +321,7 @@ EXPORT int cuptiActivityDisable(std::uint32_t kind) {
 
 EXPORT int cuptiActivityGetEnabledKinds(void*, std::uint32_t* kinds, std::uint32_t*, std::uint32_t* count) {
   TRACING;
-  if (kinds != nullptr) std::copy(all.kinds.begin(), all.kinds.end(), kinds);
+  if (kinds != nullptr) std::ranges::copy(all.kinds, kinds);
   return *count = static_cast<std::uint32_t>(all.kinds.size()), kOk;
 }
 

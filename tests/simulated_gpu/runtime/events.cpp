@@ -31,8 +31,9 @@ Status use_event_from_host(Handle handle, Call& call, Event*& event) {
 
 // To query an event or wait for it, HIP reads its stream, even one that has been destroyed.
 Status check_stream_of(const Event& event) {
+  if (!kReadsTheStream) return kSuccess;
   const bool is_gone = event.stream > kPerThreadStream && !state().streams.contains(event.stream);
-  return kReadsTheStream && is_gone ? kIllegalAddress : kSuccess;
+  return is_gone ? kIllegalAddress : kSuccess;
 }
 
 // Null unless the event was recorded behind a host function.

@@ -21,8 +21,7 @@ void schedule(Stream& stream, Call& call, Nanoseconds duration_ns) {
 
 void complete_log_entry(const Call& call) {
   std::vector<Call>& log = state().log;
-  const auto entry =
-      std::find_if(log.rbegin(), log.rend(), [&](const Call& other) { return other.serial == call.serial; });
+  const auto entry = std::ranges::find(log.rbegin(), log.rend(), call.serial, &Call::serial);
   if (entry == log.rend()) return;
   entry->start_ns = call.start_ns;
   entry->end_ns = call.end_ns;
