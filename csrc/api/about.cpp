@@ -13,13 +13,8 @@ class About {
  public:
   // Never destroyed: the profile is saved at exit.
   static About& instance() {
-    static About* const about = [] {
-      system::on_fork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                      [] { instance().mutex_.unlock(); });
-      Session::instance().add_section("meta.about", [](Snapshot&) { return instance().json(); });
-      return new About;
-    }();
-    return *about;
+    static About& about = *new About;
+    return about;
   }
 
   void add(std::pair<std::string, std::string> line) {
@@ -33,6 +28,11 @@ class About {
  private:
   static constexpr size_t kMostLines = 256;
 
+  About() {
+    system::on_fork([] { mutex_.lock(); }, [] { mutex_.unlock(); }, [] { mutex_.unlock(); });
+    Session::instance().add_section("meta.about", [this](Snapshot&) { return json(); });
+  }
+
   std::string json() {
     const uint32_t epoch = Session::instance().epoch();
     const std::scoped_lock lock(mutex_);
@@ -41,7 +41,7 @@ class About {
     return writer.take();
   }
 
-  std::mutex mutex_;
+  static inline std::mutex mutex_;
   uint32_t epoch_ = 0;
   std::vector<std::pair<std::string, std::string>> lines_;
 };

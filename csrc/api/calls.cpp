@@ -162,6 +162,7 @@ void opprof_end(opprof_call* call, const opprof_work* work) {
       record(*call, *work);
     }
   });
+  call->details = nullptr;
   close(*call);
 }
 

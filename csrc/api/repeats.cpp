@@ -113,11 +113,8 @@ uint32_t opprof_scope_below(uint32_t scope, opprof_subscope subscope) {
 
 void opprof_end_in_detail(opprof_call* call, const opprof_work* work, opprof_details* details) {
   details->known.record = nullptr;
-  if (call == nullptr) return;
-  call->details = details;
+  if (call != nullptr && ApiThread::is_own(*call)) call->details = details;
   opprof_end(call, work);
-  // It is among the thread's spare calls now.
-  call->details = nullptr;
 }
 
 void opprof_begin_repeat(opprof_repeat* repeat, void* thread, const opprof_known_call* known,

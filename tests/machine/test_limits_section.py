@@ -54,7 +54,8 @@ def test_a_size_gets_the_best_rate_from_the_size_below_it_on(size_bytes, rate):
 
 
 def test_more_threads_are_never_slower_than_one():
-    assert CPU.bytes_per_second("read", 2000, None) == CPU.bytes_per_second("read", 2000, 2) == 400e9
+    assert CPU.bytes_per_second("read", 2000, None) == CPU.bytes_per_second("read", 2000, 4) == 400e9
+    assert CPU.bytes_per_second("read", 2000, 2) == 2 * 100e9
     assert CPU.bytes_per_second("read", 10**6, None) == 10e9
     assert [CPU.flops_per_second("float32", threads) for threads in (1, None)] == [1e11, 4e11]
 

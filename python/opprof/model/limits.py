@@ -102,8 +102,10 @@ class DeviceLimits:
         return MEMORY
 
     def bytes_per_second(self, pattern: str, size_bytes: float, threads: int | None = 1) -> float | None:
-        rates = [(c.threads, c.at(size_bytes)) for c in self.bandwidth if c.pattern == pattern]
-        return _best_rate(rates, threads)
+        curves = [curve for curve in self.bandwidth if curve.pattern == pattern]
+        # Each thread has only its share of the data to keep in its caches.
+        alone = [curve.at(size_bytes / (threads or 1)) for curve in curves if curve.threads == 1]
+        return _best_rate([curve.at(size_bytes) for curve in curves], alone, threads)
 
     def memory_ns(
         self, bytes_in: float, bytes_out: float, threads: int | None = 1, *, in_place: bool = True
@@ -133,14 +135,14 @@ class DeviceLimits:
 
     def flops_per_second(self, dtype: str, threads: int | None = 1) -> float | None:
         """For `"float32"` or `"float64"`. A fused multiply-add counts as two."""
-        rates = [(p.threads, p.flops_per_second) for p in self.arithmetic if p.dtype == dtype]
-        return _best_rate(rates, threads)
+        peaks = [peak for peak in self.arithmetic if peak.dtype == dtype]
+        alone = [peak.flops_per_second for peak in peaks if peak.threads == 1]
+        return _best_rate([peak.flops_per_second for peak in peaks], alone, threads)
 
 
-def _best_rate(rates_by_threads: list[tuple[int, float]], threads: int | None) -> float | None:
+def _best_rate(of_any_team: list[float], of_one_thread: list[float], threads: int | None) -> float | None:
     """No more than the best of any team, and no more than each thread reaches alone."""
-    best = max((rate for _, rate in rates_by_threads), default=None)
-    alone = max((rate for team, rate in rates_by_threads if team == 1), default=None)
+    best, alone = max(of_any_team, default=None), max(of_one_thread, default=None)
     if threads == 1:
         return alone
     return best if best is None or alone is None or threads is None else min(best, threads * alone)
