@@ -1,4 +1,4 @@
-"""black_scholes.py with its findings followed. docs/findings.md tells what each change saved."""
+"""black_scholes.py with its findings followed. docs/guides/scipy.md describes the changes."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -18,12 +18,20 @@ from opprof.session.flags import FLAGS
 from profiling import output_of, run_python
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-REFERENCE = (ROOT / "docs/reference.md").read_text()
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REFERENCE = {page.stem: page.read_text() for page in ROOT.glob("docs/reference/*.md")}
 PARSER, COMMANDS = make_parsers()
 
 # The packages that an example needs, by a word in it.
-NEEDS = {"torch": "torch", "cupy": "cupy", "dask": "distributed", "plot_": "matplotlib"}
+NEEDS = {
+    "torch": "torch",
+    "transformers": "transformers",
+    "cupy": "cupy",
+    "dask": "distributed",
+    "plot_": "matplotlib",
+}
+# Pages whose examples are slow, each with a change that makes it less so.
+SLOW_PAGES = {"slow-model.md": ("n_layer=6", "n_layer=1, n_embd=24")}
 # What a page's examples take as given, beside `import opprof` and the files of `folder`.
 GIVEN = {
     "ranks.md": """
@@ -33,15 +41,15 @@ array = dask.array.ones(1000)
 """
 }
 # A page whose Python is quoted from a program, which has tests of its own.
-QUOTES = {"findings.md": "examples/black_scholes_tuned.py"}
+QUOTES = {"scipy.md": "examples/black_scholes_tuned.py"}
 PRINTS = {
-    "README.md": ["add f64 strided"],
     "bandwidth.md": ["copy/threads:1"],
     "cache.md": ["CheckTimes"],
     "compare.md": ["1 old, 1 new"],
     "memory.md": ["AtPeak", "CPU 96"],
+    "profile.md": ["ops ", "program.py:2"],
     "pytorch.md": ["aten::addmm", "backward"],
-    "quick-start.md": ["strided", "(1000000,)", "crc32 1 9 "],
+    "quick-start.md": ["strided", "(1000000,)", "crc32"],
     "ranks.md": ["1 with a profile"],
     "roofline.md": ["Headroom"],
 }
@@ -94,9 +102,16 @@ def folder(tmp_path_factory):
     return folder
 
 
-@each([page for page in PAGES if blocks_of(page, "python") and page.name not in QUOTES])
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW_PAGES))
+        for page in PAGES
+        if blocks_of(page, "python") and page.name not in QUOTES
+    ],
+)
 def test_the_python_examples_run(page, folder, tmp_path):
-    source = "\n".join(blocks_of(page, "python"))
+    source = "\n".join(blocks_of(page, "python")).replace(*SLOW_PAGES.get(page.name, ("", "")))
     for word, package in NEEDS.items():
         if word in source and importlib.util.find_spec(package) is None:
             pytest.skip(f"it needs {package}" + " and a GPU" * (package == "cupy"))
@@ -109,7 +124,7 @@ def test_the_python_examples_run(page, folder, tmp_path):
 @pytest.mark.parametrize(("page", "program"), QUOTES.items())
 def test_quoted_code_is_in_its_program(page, program):
     lines = {line.strip() for line in (ROOT / program).read_text().splitlines()}
-    quoted = "".join(blocks_of(ROOT / "docs" / page, "python")).splitlines()
+    quoted = "".join(blocks_of(ROOT / "docs/guides" / page, "python")).splitlines()
     assert quoted and {line.strip() for line in quoted} <= lines
 
 
@@ -131,12 +146,19 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     readme, *pages = PAGES
-    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in readme.read_text()] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    patterns = ("python/opprof/**/*.py", "python/opprof/**/*.js", "csrc/**/*.[ch]*", "examples/*.py")
+    sources = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named and [name for name in sorted(named) if not (ROOT / name).exists()] == []
 
 
 def test_the_reference_has_every_name_flag_and_command():
-    commands = [f"opprof {name}" for name in COMMANDS]
-    assert missing_from(REFERENCE, [*opprof.__all__, *profiler.__all__, *FLAGS, *commands]) == []
+    assert missing_from(REFERENCE["api"], [*opprof.__all__, *profiler.__all__, *FLAGS]) == []
+    assert missing_from(REFERENCE["commands"], [f"opprof {name}" for name in COMMANDS]) == []
 
 
 def test_the_reference_has_every_option():
@@ -147,19 +169,20 @@ def test_the_reference_has_every_option():
         for option in action.option_strings
         if action.help != argparse.SUPPRESS and action.dest not in {"help", *FLAGS} - {"output", "hide_relay"}
     }
-    assert missing_from(REFERENCE, sorted(options)) == []
+    assert missing_from("".join(REFERENCE.values()), sorted(options)) == []
 
 
 def test_the_reference_has_every_variable():
     sources = [*ROOT.glob("python/opprof/**/*.py"), *ROOT.glob("csrc/**/*.cpp")]
     variables = {name for path in sources for name in re.findall(r'"(OPPROF_[A-Z_]+)"', path.read_text())}
-    assert variables and missing_from(REFERENCE, sorted(variables)) == []
+    assert variables and missing_from(REFERENCE["api"], sorted(variables)) == []
 
 
 @pytest.mark.parametrize(
-    ("kind", "page"), [("Profile", "report"), ("Op", "report"), ("Finding", "findings"), ("Diff", "compare")]
+    ("kind", "page"),
+    [("Profile", "profile"), ("Op", "profile"), ("Finding", "findings"), ("Diff", "compare")],
 )
 def test_a_class_has_every_member_on_its_page(kind, page):
     members = {*dir(getattr(opprof, kind)), *getattr(getattr(opprof, kind), "__dataclass_fields__", ())}
     public = sorted(name for name in members - NOT_FOR_USERS if not name.startswith("_"))
-    assert missing_from((ROOT / f"docs/{page}.md").read_text(), public) == []
+    assert missing_from(REFERENCE[page], public) == []

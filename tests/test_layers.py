@@ -1,4 +1,4 @@
-"""Imports and includes point one way, as docs/architecture.md says."""
+"""Imports and includes point one way, as docs/internals/architecture.md says."""
 
 import ast
 import re

@@ -1,5 +1,5 @@
 // How long one GPU and each of its streams was busy, and what they waited for, in bounded memory.
-// The rules are those for traces, in docs/gpu-waits.md.
+// The rules are those for traces, in docs/reference/gpu-waits.md.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Operation counts that every adapter shares. docs/numpy.md lists them.
+// Operation counts that every adapter shares. docs/reference/cost-models.md lists them.
 #pragma once
 
 #include <algorithm>

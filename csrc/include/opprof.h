@@ -2,7 +2,7 @@
  *
  * Any thread may call any function. None throws, and none but those that say so can fail: a call that cannot
  * be recorded is left out. Texts are UTF-8, and are copied. A later version only adds functions, constants,
- * and fields at the ends of the structs that carry a `size`. docs/c-api.md is the guide.
+ * and fields at the ends of the structs that carry a `size`. docs/reference/c-api.md is the guide.
  */
 #ifndef OPPROF_H
 #define OPPROF_H

@@ -1,4 +1,4 @@
-// opprof's C API for C++17: each thing that is opened is closed by a destructor. docs/c-api.md is the guide.
+// opprof's C API for C++17: each thing that is opened is closed by a destructor. See docs/reference/c-api.md.
 #ifndef OPPROF_HPP
 #define OPPROF_HPP
 

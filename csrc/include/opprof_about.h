@@ -1,4 +1,4 @@
-/* What an engine says of a run, for the head of its report. docs/c-api.md is the guide. */
+/* What an engine says of a run, for the head of its report. docs/reference/c-api.md is the guide. */
 #ifndef OPPROF_ABOUT_H
 #define OPPROF_ABOUT_H
 

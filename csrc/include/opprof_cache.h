@@ -1,7 +1,7 @@
 /* What an op tells of its use of the caches.
 
    Its loops are for the cache model. Under OPPROF_WANTS_CACHE, point `loops` of a host op's opprof_work at
-   one of these. An op without is shown as not modelled. docs/cache.md describes the model. */
+   one of these. An op without is shown as not modelled. docs/reference/cache.md describes the model. */
 #ifndef OPPROF_CACHE_H
 #define OPPROF_CACHE_H
 

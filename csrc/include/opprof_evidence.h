@@ -1,5 +1,5 @@
-// The counters that findings rest on, worked out in the same way for every library. docs/findings.md lists
-// them. This needs nothing else of opprof's, so that an adapter which is built apart can use it.
+// The counters that findings rest on, worked out in the same way for every library. docs/internals/methods.md
+// lists them. This needs nothing else of opprof's, so that an adapter which is built apart can use it.
 //
 // An array is anything with the members of `Array`. `add(name, amount)` adds to a counter of the call's
 // record, and each name is a string literal.

@@ -2,7 +2,7 @@
 //
 //   operands f8[500000,2] axis=1 -> f8[500000]
 //
-// docs/findings.md has the grammar. Like opprof_evidence.h, this needs nothing else of opprof's.
+// docs/internals/methods.md has the grammar. Like opprof_evidence.h, this needs nothing else of opprof's.
 #pragma once
 
 #include <array>

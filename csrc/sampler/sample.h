@@ -8,7 +8,7 @@
 
 namespace opprof::sampler {
 
-// What a thread was doing. docs/measurement.md says how each is told.
+// What a thread was doing. docs/internals/measurement.md says how each is told.
 enum class Kind : uint8_t { kOps, kNative, kPython, kImport, kGc, kWait, kDescheduled, kProfiler };
 
 inline const char* name_of(Kind kind) {

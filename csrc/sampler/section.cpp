@@ -1,4 +1,4 @@
-// Writes the section "samples". docs/file-format.md describes it.
+// Writes the section "samples". docs/reference/file-format.md describes it.
 #include "sampler/sampler.h"
 
 namespace opprof::sampler {

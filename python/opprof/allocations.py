@@ -16,7 +16,7 @@ __all__ = ["Allocations", "load_allocations"]
 
 @dataclass(frozen=True)
 class Allocations:
-    """docs/memory.md is the reference."""
+    """docs/reference/memory.md is the reference."""
 
     memory: Memory
     notes: tuple[str, ...] = ()

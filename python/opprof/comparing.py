@@ -1,4 +1,4 @@
-"""`merge`, `subtract` and `diff`. docs/compare.md is the reference."""
+"""`merge`, `subtract` and `diff`. docs/reference/compare.md is the reference."""
 
 import glob
 import math

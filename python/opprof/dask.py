@@ -1,4 +1,4 @@
-"""Profiles the workers of a Dask cluster. docs/ranks.md describes it.
+"""Profiles the workers of a Dask cluster. docs/reference/ranks.md describes it.
 
 with opprof.dask.profile(client) as run:
     total = array.sum().compute()

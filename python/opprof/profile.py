@@ -46,7 +46,7 @@ EXTENSIONS = (TRACE_EXTENSION, ".json", ".html", ".md", ".csv")
 
 @dataclass(frozen=True, repr=False)
 class Profile:
-    """What a run recorded, and every view of it. docs/report.md is the reference."""
+    """What a run recorded, and every view of it. docs/reference/profile.md is the reference."""
 
     contents: Contents
 
@@ -96,7 +96,7 @@ class Profile:
 
     @property
     def generation(self) -> Generation | None:
-        """A PyTorch model's tokens and times in prefill and in decoding. docs/models.md is the reference."""
+        """A PyTorch model's tokens and times in prefill and decoding. See docs/reference/models.md."""
         return generation_of(self.contents)
 
     @property
@@ -121,7 +121,7 @@ class Profile:
 
     @property
     def budget(self) -> FrozenDict | None:
-        """`wall_ns` by kind, for the thread that started the profiler. docs/budget.md is the reference."""
+        """`wall_ns` by kind, for the thread that started the profiler. See docs/reference/profile.md."""
         return self._summary.budget
 
     @cached_property
@@ -155,7 +155,7 @@ class Profile:
         return Profile(grouped(with_rank_labels(self.contents, key), key))
 
     def ranks(self) -> Ranks:
-        """Each rank's compute and collectives, the straggler and who is missing. See docs/ranks.md."""
+        """Each rank's times, the straggler and who is missing. See docs/reference/ranks.md."""
         return ranks_of(self.contents)
 
     def where(self, **groups: object) -> "Profile":
@@ -196,13 +196,13 @@ class Profile:
         top: int | None = 20,
         file: TextIO | None = None,
     ) -> list[list[str]]:
-        """As `report`, for the misses that `record_cache` modelled. docs/cache.md is the reference."""
+        """As `report`, for the misses that `record_cache` modelled. See docs/reference/cache.md."""
         shown = self if by is None else self.group_by(by)
         return extra_reports.report_cache(shown.contents, shown.ops, sort_key, top, file)
 
     @property
     def memory(self) -> Memory | None:
-        """What `record_memory` kept. docs/memory.md is the reference."""
+        """What `record_memory` kept. docs/reference/memory.md is the reference."""
         return self.contents.memory
 
     @with_own_modules
@@ -223,7 +223,7 @@ class Profile:
         extra_reports.plot_memory(self.contents, path)
 
     def findings(self) -> list[Finding]:
-        """Changes that should save time, the largest saving first. docs/findings.md gives the rules."""
+        """Changes that should save time, the largest saving first. See docs/reference/findings.md."""
         return findings_of(self.contents)
 
     @with_own_modules
@@ -239,7 +239,7 @@ class Profile:
 
     @with_own_modules
     def to_html(self, sort_key: str = "TotalTime", *, hide_relay: bool | None = None) -> str:
-        """One self-contained page. docs/html.md describes it."""
+        """One self-contained page. docs/reference/html.md describes it."""
         return reports.to_html(self._view(sort_key, hide_relay))
 
     @with_own_modules
@@ -308,7 +308,7 @@ def load(
     gpu: str | None = None,
     context: bool = False,
 ) -> Profile:
-    """Reads a saved profile, another tool's file, or a folder of either. See docs/vendor-files.md."""
+    """Reads a profile, another tool's file, or a folder of either. See docs/reference/vendor-files.md."""
     from opprof.model.gpu_peaks import with_gpu, with_published_peaks
     from opprof.readers.formats import read_file
     from opprof.readers.request import Request

@@ -1,4 +1,4 @@
-"""The profiler's public face. docs/reference.md describes it."""
+"""The profiler's public face. docs/reference/api.md describes it."""
 
 from _thread import get_ident
 from collections.abc import Callable, Iterable

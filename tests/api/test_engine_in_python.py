@@ -61,7 +61,7 @@ def test_an_accelerators_time_is_kept_apart(plugin):
 def test_every_function_of_the_header_is_exported_and_documented():
     header = Path(opprof_command("config", "--include-dir").stdout.strip(), "opprof.h").read_text()
     library = ctypes.CDLL(installed("libopprof.so"))
-    guide = (Path(__file__).parents[2] / "docs/c-api.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/reference/c-api.md").read_text()
     names = re.findall(r"^OPPROF_EXPORT [^(;]*?(opprof_\w+)\(", header, re.MULTILINE)
     assert "opprof_begin" in names
     assert [name for name in names if not hasattr(library, name) or not re.search(rf"{name}\b", guide)] == []

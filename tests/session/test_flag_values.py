@@ -41,8 +41,8 @@ def test_the_defaults():
 
 
 def test_the_reference_lists_every_flag():
-    page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
-    listed = dict(re.findall(r"^\| `(\w+)` \| (\d+|none) \| [\w\[]", page, re.MULTILINE))
+    page = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
+    listed = dict(re.findall(r"^\| `(\w+)` \| (\d+|none|auto) \| [\w\[]", page, re.MULTILINE))
     assert listed == {name: str(flag.default).lower() for name, flag in FLAGS.items()}
 
 

@@ -1,4 +1,4 @@
-// What a node must read, write and compute. docs/llama-cpp.md lists the formulas.
+// What a node must read, write and compute. docs/reference/cost-models.md lists the formulas.
 #pragma once
 
 #include <vector>

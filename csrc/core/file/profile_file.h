@@ -1,4 +1,4 @@
-// Writes the profile file. docs/file-format.md describes it.
+// Writes the profile file. docs/reference/file-format.md describes it.
 #pragma once
 
 #include <string>

@@ -58,7 +58,7 @@ class Dtypes {
 
 // A view of dimensions that the adapter owns.
 struct Shape {
-  // What the dimensions mean. docs/file-format.md has each kind's order.
+  // What the dimensions mean. docs/reference/file-format.md has each kind's order.
   enum Kind : uint8_t { kPlain, kMnk, kConvolution, kAttention };
 
   // As the file has it; null for kPlain.

@@ -1,4 +1,4 @@
-// The cost models of PyTorch's ATen ops. docs/pytorch.md lists them.
+// The cost models of PyTorch's ATen ops. docs/reference/cost-models.md lists them.
 #pragma once
 
 #include <string_view>

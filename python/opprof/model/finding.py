@@ -17,7 +17,7 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    """docs/findings.md describes the attributes and each kind."""
+    """docs/reference/findings.md describes the attributes and each kind."""
 
     kind: str
     op: str

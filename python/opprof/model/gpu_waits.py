@@ -1,4 +1,4 @@
-"""Why a traced GPU was idle. These are parts of `GpuTime`; docs/gpu-waits.md describes each attribute."""
+"""Why a traced GPU was idle. These are parts of `GpuTime`. See docs/reference/gpu-waits.md."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""The GPU kernels below an op, and which timer measured them. docs/gpu-kernels.md describes both."""
+"""The GPU kernels below an op, and which timer measured them. docs/reference/gpu.md describes both."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

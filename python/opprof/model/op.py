@@ -40,7 +40,7 @@ class StackShare:
 
 
 class Op(NamedTuple):
-    """docs/report.md describes each attribute. What no column needs is worked out on demand."""
+    """docs/reference/profile.md describes each attribute. What no column needs is worked out on demand."""
 
     name: str
     dtypes: tuple[str, ...] | None

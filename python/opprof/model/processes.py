@@ -29,7 +29,7 @@ class Worker(NamedTuple):
 
 
 class Process(NamedTuple):
-    """docs/ranks.md describes the keys."""
+    """docs/reference/file-format.md describes the keys."""
 
     run: int | None
     rank: int | None

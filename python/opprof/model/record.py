@@ -37,7 +37,7 @@ class Frame(NamedTuple):
 
 
 class Record(NamedTuple):
-    """The fields are the file's keys, which docs/file-format.md describes.
+    """The fields are the file's keys, which docs/reference/file-format.md describes.
 
     It is a tuple because a profile holds tens of thousands, and a frozen dataclass is slow to build.
     """

@@ -1,4 +1,4 @@
-"""Where an op stands against the machine's limits. docs/roofline.md describes each attribute."""
+"""Where an op stands against the machine's limits. docs/reference/roofline.md describes each attribute."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -12,7 +12,7 @@ WON, LOST, BROKEN, UNTRIED = "won", "lost", "broken", "untried"
 
 @dataclass(frozen=True)
 class Trial:
-    """`kind`, `op` and `source` name the finding. docs/file-format.md describes the rest."""
+    """`kind`, `op` and `source` name the finding. docs/reference/file-format.md describes the rest."""
 
     kind: str
     op: str

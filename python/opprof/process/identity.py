@@ -107,7 +107,7 @@ class Identity:
         self._started_at = time.time()
 
     def tags(self) -> dict[str, Any]:
-        """The keys for a profile's `meta`. docs/ranks.md describes them."""
+        """The keys for a profile's `meta`. docs/reference/file-format.md describes them."""
         if self._job is None:
             return {}
         tags = {

@@ -1,4 +1,4 @@
-// The cost of each kind of op, for any library's arrays. docs/numpy.md states the formulas.
+// The cost of each kind of op, for any library's arrays. docs/reference/cost-models.md states the formulas.
 #pragma once
 
 #include <string_view>

@@ -1,5 +1,5 @@
 // The cost of SciPy's kernels. A model finds arguments by the names that the op's `parameters` give them, and
-// docs/compiled.md states the formulas.
+// docs/reference/cost-models.md states the formulas.
 #pragma once
 
 #include <string_view>

@@ -1,1 +1,1 @@
-"""Where all of the wall time went: by thread, line and scope. docs/budget.md is the reference."""
+"""Where all of the wall time went: by thread, line and scope. docs/reference/profile.md is the reference."""

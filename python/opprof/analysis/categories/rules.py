@@ -19,7 +19,7 @@ _EXAMPLE = 'Write each rule as [[rule]], category = "gemm" and pattern = "my_mat
 
 @dataclass(frozen=True)
 class Rule:
-    """It matches if all the conditions that it has hold. docs/categories.md describes them."""
+    """It matches if all the conditions that it has hold. docs/reference/categories.md describes them."""
 
     category: str
     origin: str

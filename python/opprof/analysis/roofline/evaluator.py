@@ -1,4 +1,4 @@
-"""Holds each record against the limits that its profile carries. docs/roofline.md gives the method."""
+"""Holds each record against the limits that its profile carries. See docs/internals/methods.md."""
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,1 +1,1 @@
-"""The versioned profile file. docs/file-format.md describes it."""
+"""The versioned profile file. docs/reference/file-format.md describes it."""

@@ -1,4 +1,4 @@
-"""How long each GPU and stream was busy, and what it waited for. docs/gpu-waits.md gives the rules."""
+"""How long each GPU and stream was busy, and what it waited for. See docs/reference/gpu-waits.md."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-// The page's one state. It lives in the address, and every view is drawn from it. docs/html.md lists its names.
+// The page's one state. It lives in the address, and every view is drawn from it. See docs/reference/html.md.
 const state = {
   values: new URLSearchParams(),
 
