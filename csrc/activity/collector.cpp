@@ -50,7 +50,7 @@ Collector& Collector::current() {
 void Collector::abandon_current() { current_collector = nullptr; }
 
 void Collector::attach(const cupti::Library& library) {
-  Session& session = Session::instance();
+  const Session& session = Session::instance();
   subscription_.emplace(library, on_api_call);
   try {
     if (library_ == nullptr) {
@@ -158,7 +158,8 @@ void Collector::on_api_call(void* /*user*/, uint32_t domain, uint32_t id, const 
   const auto& call = *static_cast<const cupti::ApiCall*>(data);
   try {
     if (call.site != cupti::kApiEnter) {
-      if (thread.depth > 0 && --thread.depth == 0) self->exit_api(role, call);
+      if (thread.depth == 0) return;
+      if (--thread.depth == 0) self->exit_api(role, call);
     } else if (thread.depth++ == 0) {
       self->enter_api(role, call.correlation);
     } else if (call.correlation != thread.correlation && role < ApiRole::kCaptureBegin) {
@@ -201,9 +202,9 @@ void Collector::exit_api(ApiRole role, const cupti::ApiCall& call) {
     const int64_t host_ns =
         thread.entered_ns != 0 ? Session::instance().clock().now_ns() - thread.entered_ns : 0;
     with_trace([&](Trace& trace) { trace.end_launch(thread.correlation, has_failed, host_ns); });
-  } else if (role == ApiRole::kCaptureEnd || has_failed) {
-    // It may have begun before we attached.
-    if (--captures_ < 0) ++captures_;
+  } else if ((role == ApiRole::kCaptureEnd || has_failed) && captures_.fetch_sub(1) <= 0) {
+    // It began before we attached.
+    ++captures_;
   }
 }
 

@@ -186,7 +186,7 @@ void KernelRows::add_to(Snapshot& snapshot, Session& session, uint32_t epoch) co
                      [](const auto* left, const auto* right) { return left->start_ns < right->start_ns; });
     // An os_id of 0 says that the track has the work of all threads, with true starts.
     const int thread = session.list_thread(snapshot, snapshot.starter_os_id);
-    const auto stream = reinterpret_cast<Stream>(uintptr_t{queue.second});  // NOLINT(*-no-int-to-ptr)
+    auto* const stream = reinterpret_cast<Stream>(uintptr_t{queue.second});  // NOLINT(*-no-int-to-ptr)
     constexpr DeviceId kAnyGpu = kHostDevice + 1;
     SavedTrack track{{thread, 0, kAnyGpu, stream}, device_name(queue.first), {}, {}, {}};
     for (const StreamEvent* event : events) {

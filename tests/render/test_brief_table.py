@@ -52,7 +52,7 @@ def test_shapes_go_only_under_costly_rows_that_do_work_and_on_one_line():
 
 
 def test_the_legend_explains_every_mark_in_three_lines():
-    counters = {"gil_ns": 1e9, "failed_calls": 1, "launch_bound_calls": 10}
+    counters = {"gil_ns": 1e9, "failed_calls": 1, "launch_bound_ns": 1e8}
     marked = record("all", total_ns=109e6, first_ns=1e8, warm_calls=1, once="random", counters=counters)
     slow_first = record("slow", total_ns=109e6, first_ns=1e8, first_at_ns=0)
     partial = [ADD, record("add", stack=[1], category="elementwise")]

@@ -33,7 +33,8 @@ BROWSERS = {
 }
 
 
-@pytest.fixture(scope="session", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+# Not for the whole session: while Playwright is open, its event loop keeps other tests from running theirs.
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
 def browser(request):
     playwright = pytest.importorskip("playwright.sync_api")
     programs, options = BROWSERS[request.param]
@@ -46,9 +47,9 @@ def browser(request):
         launched.close()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab(browser):
-    """One for all tests, as opening a tab takes longer than most of them."""
+    """One for all of a file's tests, as opening a tab takes longer than most of them."""
     from playwright.sync_api import Error
 
     try:
