@@ -35,6 +35,7 @@ WINNERS = """
     calls, model = [], Model()
     for _ in range(5):
         plain = pairs.sum(axis=1)  # plain
+        annotated: Model = pairs.sum(axis=1)  # annotated
         model.step()
         returned = summed(pairs)
         part = mine(pairs) + pairs.sum(axis=1)  # part
@@ -75,6 +76,7 @@ WINNING_FIXES = {
         fix(f"plain = {COLUMNS('pairs')}", advice="Add the columns."),
         fix("plain = pairs[:9, 0]", changes="meaning"),
     ],
+    "annotated": [fix(f"annotated: Model = {COLUMNS('pairs')}")],
     "attribute": [fix(f"self.totals = {COLUMNS('self.pairs')}")],
     "returned": [fix(f"return {COLUMNS('rows')}")],
     "part": [fix(f"part = mine(pairs) + ({COLUMNS('pairs')})")],

@@ -143,10 +143,17 @@ def _is_rebound_around(scope: ast.AST, name: ast.Name) -> bool:
 
 
 def _runnable(statements: Sequence[ast.stmt]) -> str:
-    texts = list(map(ast.unparse, statements))
+    texts = [ast.unparse(_without_annotation(statement)) for statement in statements]
     if statements and isinstance(last := statements[-1], ast.Return) and last.value is not None:
         texts[-1] = _as_result(last.value)
     return "\n".join(texts)
+
+
+def _without_annotation(statement: ast.stmt) -> ast.stmt:
+    """It names a type, which is no value to keep."""
+    if isinstance(statement, ast.AnnAssign) and statement.value is not None:
+        return ast.copy_location(ast.Assign([statement.target], statement.value), statement)
+    return statement
 
 
 def _as_result(expression: ast.expr) -> str:

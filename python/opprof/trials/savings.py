@@ -11,6 +11,8 @@ MOST_TIME_RATIO = 0.9
 # For a fix that ran too seldom to show its spread.
 MOST_TIME_RATIO_OF_FEW = 0.7
 LEAST_WON_SHARE = 0.66
+# How many times slower than in its trial a fix may be in the program, whose caches are colder.
+MOST_COLD_RATIO = 3
 
 
 class Usage(NamedTuple):
@@ -51,12 +53,18 @@ def saving_of(measured: Measured, usage: Usage, has_once: bool) -> Saving | None
     loses_when_warm = warm.rewrite_ns > warm.original_ns
     if rewrite_ns > most_ratio * original_ns or nearest.won_share < LEAST_WON_SHARE or loses_when_warm:
         return None
-    # The copy is of one of the costlier runs. Time beyond the trial's, as for cold caches, may not be saved.
+    # The copy is of one of the costlier runs.
     program_ns = usage.time_ns if usage.is_exact else min(usage.time_ns, usage.calls * original_ns)
+    fixed_ns = program_ns * rewrite_ns / original_ns
+    least_saving_ns = (1 - MOST_TIME_RATIO) * program_ns
+    if measured.unit == 0:
+        # The whole lines were tried, so their further time is this code's too. The fix may have to pay it.
+        fixed_ns = min(fixed_ns + usage.time_ns - program_ns, MOST_COLD_RATIO * fixed_ns)
+        program_ns = usage.time_ns
     entries = max(1, usage.calls / measured.trips) if measured.trips else 1
     once_ns = measured.import_ns + has_once * entries * measured.once_ns
-    saving_ns = program_ns * (1 - rewrite_ns / original_ns) - once_ns
-    if saving_ns < (1 - MOST_TIME_RATIO) * program_ns:
+    saving_ns = program_ns - fixed_ns - once_ns
+    if saving_ns < least_saving_ns:
         return None
     return Saving(saving_ns, original_ns, rewrite_ns, once_ns)
 
