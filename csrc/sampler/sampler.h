@@ -88,6 +88,7 @@ class Sampler {
   // These are in section.cpp.
   using EntryIndices = std::map<std::pair<int64_t, Sample>, size_t>;
   std::string write(Snapshot& snapshot);
+  static void write_cpu_use(JsonWriter& json, CpuUse use);
   void write_spans(JsonWriter& json, const std::map<int64_t, int>& ids, const EntryIndices& indices) const;
 
   Session& session_;

@@ -47,10 +47,7 @@ std::string Sampler::write(Snapshot& snapshot) {
         json.object([&] {
           json.key("thread").value(ids[thread.first]);
           json.key("ops_ns").value(thread.second.ops_ns);
-          if (const CpuUse use = thread.second.use; use.ran_ns > 0 && use.queued_ns > 0) {
-            json.key("ran_ns").value(use.ran_ns);
-            json.key("queued_ns").value(use.queued_ns);
-          }
+          write_cpu_use(json, thread.second.use);
         });
       }
     });
@@ -65,6 +62,12 @@ std::string Sampler::write(Snapshot& snapshot) {
     if (!samples_.spans.empty()) write_spans(json, ids, indices);
   });
   return json.take();
+}
+
+void Sampler::write_cpu_use(JsonWriter& json, CpuUse use) {
+  if (use.ran_ns <= 0 || use.queued_ns <= 0) return;
+  json.key("ran_ns").value(use.ran_ns);
+  json.key("queued_ns").value(use.queued_ns);
 }
 
 void Sampler::write_spans(JsonWriter& json, const std::map<int64_t, int>& ids,

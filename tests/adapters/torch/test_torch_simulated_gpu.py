@@ -180,6 +180,6 @@ def test_ops_are_timed_on_the_current_stream_and_rerun_on_scratch_memory(folder)
     assert op_named(opprof.load(folder / "rerun.json"), "aten::neg_").runs == 3
     assert wrote_the_programs == [False, False, False, True]
 
-    traced = opprof.load(tmp_path / "activity.json")
+    traced = opprof.load(folder / "activity.json")
     assert (op_named(traced, "aten::sin").total_ns, op_named(traced, "Memset").total_ns) == (4000, 2000)
     assert traced.contents.extra["gpu_timer"]["reason"] == "torch.profiler needs CUPTI"
