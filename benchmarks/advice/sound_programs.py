@@ -39,8 +39,8 @@ def power_iteration() -> object:
 
 @sound
 def square_products() -> object:
-    first, second, third = uniform(3, 500, 500)
-    return [(first @ second @ third)[0, 0] for _ in range(20)]
+    first, second, third = uniform(3, 120, 120)
+    return [(first @ second @ third)[0, 0] for _ in range(1500)]
 
 
 @sound
@@ -56,7 +56,7 @@ def full_ranking() -> object:
 
 @sound
 def spectra_of_a_fast_length() -> object:
-    return [abs(scipy.fft.rfft(signal)[1]) for signal in uniform(100, 1 << 17)]
+    return [abs(scipy.fft.rfft(signal)[1]) for signal in uniform(2000, 1 << 13)]
 
 
 @sound

@@ -115,6 +115,12 @@ def test_an_op_with_no_model_of_its_work_has_no_headroom():
     assert "compute" not in printed(profile, "Headroom")
 
 
+def test_a_slow_call_on_a_few_numbers_has_no_headroom():
+    assert (
+        judged(calls_of("min", 200_000, 96, 8, 12, calls=1, category="reduction")).ops[0].headroom_ns is None
+    )
+
+
 def test_a_line_has_the_headroom_of_its_modelled_ops_alone():
     profile = judged(BIG_ADD, {**BIG_ADD, "name": "exp"})
     assert profile.group_by("line").ops[0].headroom_ns == pytest.approx(180e6)

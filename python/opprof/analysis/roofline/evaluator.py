@@ -85,6 +85,11 @@ class RooflineEvaluator:
             return RooflinePoint(record, OVERHEAD, None, time_ns, limit_ns, is_loose and may_be_work)
         if not work_ns:
             return None
+        # So little data cannot be what made it slow. It may have been a library's first use.
+        is_loose |= (
+            traffic_bytes(record) <= TINY_BYTES * record.calls
+            and arithmetic_ns < LEAST_CALL_NS * record.calls
+        )
         is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg", "random", "sort")
         if arithmetic_ns > memory_ns or (is_costly_maths and 2 * memory_ns < time_ns):
             return RooflinePoint(record, ARITHMETIC, None, time_ns, work_ns, is_loose)
