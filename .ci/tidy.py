@@ -37,6 +37,7 @@ OPTIONS = {
     SIMULATOR: ["-std=c++20"],
     FOR_HIP: ["-DSIMULATE_HIP"],
 }
+CUPTI_CHECK = "tests/simulated_gpu/cupti_header_check.cpp"
 # The simulator copies the vendors' C interfaces: their names, layouts and signatures, handles that the caller
 # frees, and addresses passed as integers.
 OFF_FOR_SIMULATOR = (
@@ -71,6 +72,14 @@ def common_options() -> list[str]:
     return [*ours, *(f"-isystem{folder}" for folder in foreign)]
 
 
+def cupti_options(folder: Path) -> list[str]:
+    """Those with which its test compiles that check."""
+    sys.path[:0] = [str(ROOT / "tests/simulated_gpu/site")]
+    from gpu_simulator.cupti_headers import options_for
+
+    return options_for(13, folder)
+
+
 def feature_folder(file: Path) -> Path:
     """The folder that the build compiles as one unit."""
     parents = (ROOT / "csrc", ROOT / "csrc/adapters")
@@ -94,10 +103,12 @@ def check(files: list[Path], tidy_options: list[str]) -> bool:
         # By this name the analyser knows to look into the files that it includes.
         unit = Path(folder, "UnifiedSource.cpp")
         unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
+        if files[0].match(CUPTI_CHECK):
+            options = cupti_options(Path(folder))
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", *tidy_options]
         if files[0].match(SIMULATOR):
             command.append("--checks=" + ",".join(f"-{name}" for name in OFF_FOR_SIMULATOR))
-        command += [str(unit if files[1:] else files[0]), "--", *common_options(), *options]
+        command += [str(unit if files[1:] else files[0]), "--", *options, *common_options()]
         run = subprocess.run(command, capture_output=True, text=True)
     name = (feature_folder(files[0]) if files[1:] else files[0]).relative_to(ROOT)
     print(

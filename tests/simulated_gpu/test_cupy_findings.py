@@ -1,9 +1,14 @@
 """CuPy's calls leave the evidence that findings need."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from gpu_profiling import statement_in, warm_profile
+
+from made_limits import GPU, LIMITS
+from opprof.analysis.findings import findings_of
+from opprof.model.limits import check_limits
 
 pytestmark = pytest.mark.simulated_gpu
 
@@ -38,8 +43,11 @@ def test_a_fetch_in_a_loop_is_found_and_one_after_it_is_not(cp, gpu):
 def test_a_time_that_is_mostly_launch_gives_no_finding_about_the_kernel(cp, gpu):
     def kinds():
         loop = "for _ in range(100):\n    a ** 3"
-        return [finding.kind for finding in profile_of(cp, gpu, loop).findings()]
+        contents = profile_of(cp, gpu, loop).contents
+        limits = check_limits({**LIMITS, "devices": [{**GPU, "device": contents.records[0].device}]})
+        return [finding.kind for finding in findings_of(replace(contents, limits=limits))]
 
+    gpu.set_kernel_ns(1_000_000)
     assert kinds() == ["power"]
     gpu.set_launch_ns(100_000)
     gpu.set_kernel_ns(2_000)

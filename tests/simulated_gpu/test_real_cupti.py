@@ -9,11 +9,9 @@ from pathlib import Path
 
 import pytest
 from gpu_simulator import places
+from gpu_simulator.cupti_headers import IN_WHEEL, options_for
 
 from profiling import output_of, run_python
-
-IN_WHEEL = {12: "nvidia/cuda_cupti", 13: "nvidia/cu13"}
-RECORDS = {"KERNEL": "Kernel", "COPY": "Memcpy", "PEER_COPY": "MemcpyPtoP", "MEMSET": "Memset"}
 
 pytestmark = pytest.mark.parametrize("cuda", IN_WHEEL)
 
@@ -29,25 +27,9 @@ def wheel(cuda):
 def test_every_declaration_and_layout_is_the_headers(cuda, wheel, tmp_path):
     if reason := places.why_unavailable("cuda"):
         pytest.skip(reason)
-    include = wheel / IN_WHEEL[cuda] / "include"
-    header = (include / "cupti_activity.h").read_text()
-    options = ["-DHAS_ENABLED_KINDS"] if "cuptiActivityGetEnabledKinds" in header else []
-    for macro, kind in RECORDS.items():
-        newest = max(map(int, re.findall(rf"\}} CUpti_Activity{kind}(\d+);", header)))
-        options.append(f"-D{macro}=CUpti_Activity{kind}{newest}")
-    # The real one needs the compiler's headers, and CUPTI uses nothing of it.
-    (tmp_path / "builtin_types.h").touch()
-    folders = [
-        tmp_path,
-        places.REPOSITORY / "csrc",
-        include,
-        places.wheel_folder("cuda") / "nvidia/cu13/include",
-    ]
-    command = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-fsyntax-only", *options]
+    command = [*shlex.split(os.environ.get("CXX", "c++")), "-fsyntax-only", *options_for(cuda, tmp_path)]
     source = Path(__file__).with_name("cupti_header_check.cpp")
-    done = subprocess.run(
-        [*command, *(f"-I{each}" for each in folders), source], capture_output=True, text=True
-    )
+    done = subprocess.run([*command, source], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

@@ -78,6 +78,9 @@ def test_expression_reaches_the_device_on_the_current_stream(cp, gpu, a, express
     assert any(call.kind.startswith(kind) and name in call.name for call in gpu.work()), gpu.work()
     assert {call.stream for call in gpu.work()} == {stream.ptr}
     assert failed_calls(gpu) == []
+    # CuPy asks about an upload's event at its next pinned allocation, and on HIP the stream must still exist.
+    stream.synchronize()
+    cp.cuda.alloc_pinned_memory(1)
 
 
 @pytest.mark.parametrize("method", ["sum", "max", "argmax", "cumsum"])
