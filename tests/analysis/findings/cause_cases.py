@@ -172,7 +172,7 @@ case("a chain over two lines", "product_order", "", f"""
 line("a chain of dots", "product_order", "matmul", M, "result = np.dot(x, a.dot(b))", "x @ a @ b")
 line("an outer product", "product_order", "outer", M, "result = np.outer(x, x + 1) @ x", "x * ((x + 1) @ x)")
 line("a trace", "product_order", "matmul", M, "result = np.trace(a @ b)", "einsum('ij,ji->', a, b)")
-line("diagonal factors", "product_order", "matmul", M, "result = np.diag(x) @ a @ np.diag(1 / x)", "x[:, None] * a * (1 / x)")
+line("diagonal factors", "product_order", "matmul", M, "result = np.diag(x) @ a @ np.diag(1 / x)", "np.reshape(x, (-1, 1)) * a * (1 / x)")
 line("torch's chain", "product_order", "matmul", "a = tensor(200, 200); x = tensor(200, 2)", "result = torch.mm(a, a).mm(x)", "a @ (a @ x)")
 line("square products", None, "matmul", M, "result = a @ b @ a, a @ (b @ x)")
 line("a diagonal that is taken", None, "matmul", M, "result = np.diag(a) @ b")
@@ -207,9 +207,9 @@ case("a global converted in a function", "conversion", "array", """
 line("a matrix that changes", None, "solve", S, "result = np.linalg.solve(a, b[i]); a[i, i] += 1")
 
 X = "x = values(20_000); d = values(20, 2000); k = 5"
-line("the least ten", "sort", "sort", X, "result = np.sort(x)[:10]", "np.sort(np.partition(x, 10)[:10])", "only 10 are")
-line("the best, in order", "sort", "argsort", X, "result = (-x).argsort()[::-1][:k]", "argpartition(keys, -k)")
-line("items by rank", "sort", "argsort", f"{X}; items = np.arange(20_000)", "result = items[np.argsort(x)][-k:]", "argpartition(x, -k)")
+line("the least ten", "sort", "sort", X, "result = np.sort(x)[:10]", "np.sort(np.partition(x, min(10, x.shape[0] - 1))[:10])", "only 10 are")
+line("the best, in order", "sort", "argsort", X, "result = (-x).argsort()[::-1][:k]", "argpartition(keys, -min(k, keys.shape[0]))")
+line("items by rank", "sort", "argsort", f"{X}; items = np.arange(20_000)", "result = items[np.argsort(x)][-k:]", "argpartition(x, -min(k, x.shape[0]))")
 line("neighbours", "sort", "argsort", X, "result = np.argsort(d, axis=1)[:, 1 : k + 1]", "take_along_axis")
 line("the median", "sort", "sort", X, "result = np.sort(x)[len(x) // 2]", "np.partition(x, len(x) // 2)[len(x) // 2]")
 line("torch's best", "sort", "sort", "x = tensor(20_000)", "result = x.sort(descending=True).values[:5]", "x.topk(5, largest=True).values")
@@ -220,7 +220,7 @@ case("an order kept in a variable", "sort", "argsort", f"""
         order = np.argsort(scores)  # here
         return order[-count:]
     result = best(x), best(-x)
-""", "argpartition(scores, -count)")
+""", "argpartition(scores, -min(count, scores.shape[")
 line("most of a sort", None, "sort argsort", X, "result = np.argsort(x)[:15_000]")
 line("a few rows of a sort", None, "sort", X, "result = np.sort(d)[:2]")
 case("both ends and all", None, "argsort", f"{X}\norder = np.argsort(x)\nresult = order[:3], x[order]")

@@ -17,6 +17,7 @@ from opprof.model.record import HOST_DEVICE, Record
 LONE_CALL_SETUP_NS = 200_000
 
 SCIPY = "scipy"
+_MOST_OPERAND_SETS = 4  # As in csrc/include/opprof_operands.h.
 _UNKNOWN = Operands((), {}, "_")
 
 
@@ -54,9 +55,9 @@ class Site(NamedTuple):
         return next(iter(self.all_operands), _UNKNOWN)
 
     def always(self, holds: Callable[[Operands], object]) -> bool:
-        """False if no operands are known."""
+        """False if no operands are known, or if there may have been more than a record keeps."""
         known = self.all_operands
-        return bool(known) and all(map(holds, known))
+        return 0 < len(known) < _MOST_OPERAND_SETS and all(map(holds, known))
 
     @property
     def package(self) -> str | None:

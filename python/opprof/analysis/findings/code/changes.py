@@ -109,6 +109,8 @@ def _written(module: Module, region: ast.AST, depth: int = 0) -> Iterator[ast.ex
         yield from (_root(keyword.value) for keyword in node.keywords if keyword.arg == "out")
         if call is None or (call.path and call.library not in ("numpy", "scipy", "torch", "math")):
             yield from map(_root, _arguments_written(module, node, depth))
+        elif call.path is None and module.function_named(getattr(node.func, "attr", "")):
+            yield from map(_root, call.arguments)
         elif call.name in _CHANGING_METHODS or getattr(node.func, "attr", "").endswith("_"):
             makes_copy = call.path and call.name in ("append", "insert", "sort", "partition")
             yield from map(_root, () if makes_copy else call.arguments[:1])

@@ -75,8 +75,11 @@ def on_rows(
         call = as_call(module, node, *_OF_ROWS)
         if call is None or not call.takes(1) or call.library not in (None, "numpy"):
             return None
-        outside, inner = keeps_rows, translator.visit(call.arguments[0], names)
-        keeps_rows = outside
+        outside, keeps_rows = keeps_rows, False
+        inner = translator.visit(call.arguments[0], names)
+        reads_row, keeps_rows = keeps_rows, outside
+        if not reads_row:
+            raise _Unknown
         path = "linalg.norm" if call.name == "norm" else call.name
         return draft.expression(f"np.{path}(X, axis=AXIS, keepdims=True)", X=inner, AXIS=axis)
 

@@ -31,7 +31,8 @@ _LOOPERS = None, "numpy", "pandas"
 _ADVICE = {
     "vectorize": (
         "element",
-        "It is only a loop. Write the function with array ops, and np.where for its branches.",
+        "It is only a loop. Write the function with array ops, and np.where for its branches. "
+        "Convert a list with np.asarray first, and widen small integers, which would otherwise wrap.",
     ),
     "apply_along_axis": (
         "row",

@@ -89,7 +89,9 @@ def _rewrites(statement: Statement, call: Call) -> list[Rewrite]:
     loop, (whole, *pieces) = loop_of(module, node), _parts(call)
     if not isinstance(node, ast.Assign) or not isinstance(loop, ast.For | ast.While) or len(pieces) != 1:
         return []
-    mentions = [it for it in ast.walk(loop) if isinstance(it, type(whole)) and is_same(it, whole)]
+    names = {ast.unparse(it.func).rpartition(".")[2] for it in ast.walk(loop) if isinstance(it, ast.Call)}
+    nodes = [it for root in (loop, *filter(None, map(module.function_named, names))) for it in ast.walk(root)]
+    mentions = [it for it in nodes if isinstance(it, type(whole)) and is_same(it, whole)]
     leaves_early = any(isinstance(it, ast.Return | ast.Yield) for it in ast.walk(loop))
     if node.value is not call.node or not is_same(node.targets[0], whole) or call.name == "insert":
         return []
@@ -105,9 +107,10 @@ def _rewrites(statement: Statement, call: Call) -> list[Rewrite]:
     else:
         joined = draft.expression("np.concatenate(PARTS, axis=None)", PARTS=parts)
     # The list holds the piece itself, so one that the loop writes to again must be copied.
-    is_reused = isinstance(pieces[0], ast.Name | ast.Attribute | ast.Subscript) and is_written_in(
-        module, loop, pieces[0]
-    )
+    held = [it for it in ast.walk(pieces[0]) if isinstance(it, ast.Name | ast.Attribute)]
+    is_reused = any(is_written_in(module, loop, it) for it in held)
+    if is_reused and call.library in ("pandas", "scipy"):
+        return []
     piece = "PIECE" if not is_reused else "PIECE.clone()" if call.library == "torch" else "np.copy(PIECE)"
     draft.replace(node, f"PARTS.append({piece})", PARTS=parts, PIECE=pieces[0])
     return draft.after("X = JOINED", X=whole, JOINED=joined).done()

@@ -186,10 +186,11 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     share = min(1, len({id(product) for product, _, _ in found}) / max(len(products), 1))
     if found and (claim := search.claim(sites, 0.9 * share * sum(site.typical_ns for site in sites))):
         product, side, diagonal = found[-1]
-        template = "D[:, None] * A" if side == 0 else "A * D"
+        # It may be a list.
+        template = f"{_MODULE[diagonal.library]}.reshape(D, (-1, 1)) * A" if side == 0 else "A * D"
         parts = {"D": diagonal.arguments[0], "A": product.arguments[1 - side]}
         if len(found) == 2 and found[0][0].arguments[0] is product.node and (side, found[0][1]) == (0, 1):
-            product, template = found[0][0], "D[:, None] * A * E"
+            product, template = found[0][0], f"{template} * E"
             parts["E"] = found[0][2].arguments[0]
         yield claim.finding(
             "product_order",

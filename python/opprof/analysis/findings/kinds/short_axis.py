@@ -81,6 +81,9 @@ def _rewrites(statement: Statement, sites: Sequence[Site]) -> list[Rewrite]:
         alike = statement.ran.sites_of(op)
         loops = [short_loop_finder(site)(operands) for site in alike for operands in site.all_operands]
         forms = {loop and (loop.run, loop.reduced, loop.array.rank, loop.array.dtype) for loop in loops}
+        # A small call records no operands, and its axis may have another length.
+        if not all(site.all_operands for site in alike):
+            continue
         loop, calls = loops[0], statement.calls(op)
         # Several calls of one op share a record, and nothing tells which had these operands.
         if loop and len(forms) == 1 and (len(calls) == 1 or (loop.reduced and len(alike) == 1)):

@@ -84,7 +84,8 @@ def _rewrites(
     elif end.is_element:
         template = f"np.{'arg' * (call.name == 'argsort')}partition(X, K{option})"
     else:
-        part = f"{'-K' if end.is_last else 'K'}{option})[{':, ' * axis}{'-K:' if end.is_last else ':K'}]"
+        kth = f"-min(K, X.shape[{axis}])" if end.is_last else f"min(K, X.shape[{axis}] - 1)"
+        part = f"{kth}{option})[{':, ' * axis}{'-K:' if end.is_last else ':K'}]"
         template = f"np.sort(np.partition(X, {part}{option})"
         if call.name == "argsort":
             return _argsort_rewrites(
