@@ -81,6 +81,7 @@ struct Invocation {
       case Convention::kUnbound: return call_unbound();
       case Convention::kInit:
         return none_unless_failed(reinterpret_cast<initproc>(function)(self, tuple, dict));
+      // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an assignment has two arguments.
       default: return none_unless_failed(reinterpret_cast<objobjargproc>(function)(self, args[0], args[1]));
     }
   }

@@ -73,7 +73,9 @@ void ModelCalls::note_embedding(c10::ArrayRef<c10::IValue> arguments) {
   if (pass.epoch != pass_.epoch) pass_ = {};
   // Positions and token types have smaller tables.
   if (stage_ != Stage::kNone && pass.table != pass_.table && pass.vocabulary <= pass_.vocabulary) return;
-  if (c10::GradMode::is_enabled() || tokens.numel() == 0) {
+  // A recommender looks up a history and then one item, in one call.
+  const bool is_same_call = stage_ == Stage::kPrefill && pass.table == pass_.table && pass.length == 1;
+  if (c10::GradMode::is_enabled() || tokens.numel() == 0 || is_same_call) {
     pass_ = {};
     stage_ = Stage::kNone;
     return;

@@ -56,6 +56,7 @@ void on_loop_range_end(const at::RecordFunction& /*function*/, at::ObserverConte
   const int64_t now_ns = opprof_program_ns();
   if (open_step.epoch != range->place.epoch) open_step = {range->place.epoch, 0, 0, std::nullopt};
   if (range->is_batch) {
+    open_step.first_node.reset();
     open_step.data_ns += now_ns - range->began_ns;
     return opprof_add_batch(range->place.stack, range->has_workers ? 1 : 0, range->began_ns, now_ns);
   }
@@ -88,6 +89,8 @@ constexpr ModelModule kModelModule{attach_models, detach_models, follow_model_fl
 }  // namespace
 
 bool is_in_optimizer_step() { return optimizer_depth > 0; }
+
+void note_graph_replay() { open_step.first_node.reset(); }
 
 void note_step_may_begin() {
   if (const uint32_t epoch = opprof_epoch(); open_step.epoch != epoch)

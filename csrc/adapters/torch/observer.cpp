@@ -61,6 +61,7 @@ bool Observer::is_hidden(const at::RecordFunction& function) {
 void Observer::begin(const void* token, const char* name) {
   if (!look_around()) return;
   OpenCall& call = next_call(token, specs_.named(name));
+  if (call.spec->gpu_use == GpuUse::kReplays) note_graph_replay();
   if (!open_function(call, std::string_view(name) == kWaitInBackward)) return;
   start(call);
 }

@@ -107,8 +107,10 @@ OpSpec describe_operator(const c10::OperatorHandle& handle) {
   spec.is_power = name == "aten::pow" || name == "aten::pow_";
   spec.reads_an_item = name == "aten::_local_scalar_dense";
   spec.has_own_kernel = has_own_kernel(handle);
-  spec.depends_on_values =
-      handle.hasTag(at::Tag::dynamic_output_shape) || handle.hasTag(at::Tag::data_dependent_output);
+  // `where(mask)` and `index` with `out=` lack the tag.
+  spec.depends_on_values = handle.hasTag(at::Tag::dynamic_output_shape) ||
+                           handle.hasTag(at::Tag::data_dependent_output) || name == "aten::index" ||
+                           (name == "aten::where" && handle.schema().arguments().size() == 1);
   spec.is_random = handle.hasTag(at::Tag::nondeterministic_seeded);
   read_arguments(handle.schema(), spec);
   spec.walk = walk_of(spec, name);

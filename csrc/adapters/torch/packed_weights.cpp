@@ -1,6 +1,7 @@
 #include "packed_weights.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <pthread.h>
 
 #include <mutex>
 
@@ -25,6 +26,8 @@ c10::IValue ask(const std::string& op, const c10::IValue& packed) {
 
 std::optional<PackedWeights> unpack(const std::string& kind, const c10::IValue& packed) {
   const at::DisableRecordFunctionGuard no_observers;
+  // `torch.jit.trace` would put these calls into the program's graph.
+  const c10::impl::ExcludeDispatchKeyGuard no_tracer(c10::DispatchKey::Tracer);
   const std::unique_ptr<opprof_call, void (*)(opprof_call*)> aside(
       opprof_open_call(OPPROF_ASIDE, 0, nullptr), [](opprof_call* call) { opprof_end(call, nullptr); });
   try {
@@ -43,6 +46,8 @@ std::optional<PackedWeights> packed_weights_of(const c10::IValue& value) {
   const std::string name = object->name();
   const bool is_3d = name.ends_with(".Conv3dPackedParamsBase");
   if (!is_3d && !name.ends_with(".Conv2dPackedParamsBase")) return std::nullopt;
+  [[maybe_unused]] static const int guards_forks = pthread_atfork(
+      [] { unpacked_mutex.lock(); }, [] { unpacked_mutex.unlock(); }, [] { unpacked_mutex.unlock(); });
   const std::scoped_lock lock(unpacked_mutex);
   std::erase_if(unpacked, [](const Unpacked& known) { return known.object.expired(); });
   for (const Unpacked& known : unpacked) {
