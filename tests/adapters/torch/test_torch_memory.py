@@ -207,7 +207,7 @@ ON_GPU = """
 @pytest.mark.slow
 @pytest.mark.parametrize("linking", [[], ["-fno-plt", "-Wl,-z,relro,-z,now"]], ids=["lazy", "read-only"])
 def test_a_gpus_blocks_are_seen_and_still_reach_torch_profiler(tmp_path, linking):
-    launch = (Path(__file__).parents[1] / "simulated_gpu/launch.py", "cuda", "-c")
+    launch = (Path(__file__).parents[2] / "simulated_gpu/launch.py", "cuda", "-c")
     if (probe := run_python(*launch, "")).returncode != 0:
         pytest.skip(probe.stderr)
     home = Path(torch.__file__).parent
