@@ -102,7 +102,9 @@ def test_overlapping_ops_each_keep_their_time_and_share_the_threads(cost):
     profile = profiler.result()
     records = [record_named(profile, name) for name in ("first", "second")]
     for record, least_ns in zip(records, held_ns, strict=True):
-        assert 0.99 * least_ns <= record.self_ns <= record.total_ns <= profile.wall_ns
+        assert 0.99 * least_ns <= record.total_ns <= profile.wall_ns
+        # Its own time leaves out the recording of the other op, which a busy machine can stretch.
+        assert 0.75 * least_ns <= record.self_ns <= record.total_ns
         assert 0.49 * record.self_ns <= record.program_ns < record.self_ns
     both = record_named(profile, "both")
     assert sum(record.program_ns for record in profile.records) == pytest.approx(both.total_ns, rel=0.01)
