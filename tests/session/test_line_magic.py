@@ -38,4 +38,5 @@ def test_a_mistake_is_named_and_nothing_runs(tmp_path):
     output = output_of(
         SHELL + f"for cell in {cells}: shell.run_cell(cell)", env={"IPYTHONDIR": str(tmp_path)}
     )
-    assert [line.split()[1] for line in output.splitlines()] == ["--rerun", "unrecognized", "give"]
+    words = [line.split()[1:2] for line in output.splitlines()]
+    assert words == [["--rerun"], ["unrecognized"], ["give"]], output
