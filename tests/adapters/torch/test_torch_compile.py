@@ -1,5 +1,6 @@
 """Inductor's kernels, graph breaks and recompilations."""
 
+import importlib
 import sys
 
 import pytest
@@ -73,10 +74,13 @@ class Block(nn.Module):
 
 
 @pytest.mark.slow
-def test_inductors_kernels_have_rows_lines_and_layers(tmp_path, monkeypatch):
+def test_inductors_kernels_have_rows_lines_and_layers(tmp_path, monkeypatch, request):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(inductor, "cache_folder", lambda: str(tmp_path))
-    monkeypatch.setattr("torch._inductor.config.compile_threads", 1)
+    # monkeypatch would undo this by deleting the option.
+    one_thread = importlib.import_module("torch._inductor.config").patch(compile_threads=1)
+    one_thread.__enter__()
+    request.addfinalizer(lambda: one_thread.__exit__(None, None, None))
     model, x = nn.Sequential(Block(), Block()), torch.randn(4, 8)
 
     def places(**flags):

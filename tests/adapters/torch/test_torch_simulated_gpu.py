@@ -50,7 +50,8 @@ PROGRAM = """
     profiler.result().save("plain.json")
     work_ns = [call.duration_ns for call in gpu.work()]
     with profiler.profile(warmup=1, rerun=2):
-        x.neg_()
+        # While there are kernels in Python, a first call shows whether it reaches one.
+        x.neg_(), x.neg_()
     profiler.result().save("rerun.json")
     print(json.dumps([kinds, work_ns, [address == x.data_ptr() for address in written]]))
 
@@ -177,8 +178,8 @@ def test_ops_are_timed_on_the_current_stream_and_rerun_on_scratch_memory(folder)
     assert not any("sync" in kind for kind in kinds)
     assert op_named(profile, "aten::detach").device == "cpu"
     assert op_named(profile, "aten::copy_").counters["to_device_bytes"] == 4000
-    assert op_named(opprof.load(folder / "rerun.json"), "aten::neg_").runs == 3
-    assert wrote_the_programs == [False, False, False, True]
+    assert op_named(opprof.load(folder / "rerun.json"), "aten::neg_").runs == 1 + 3
+    assert wrote_the_programs == [True, False, False, False, True]
 
     traced = opprof.load(folder / "activity.json")
     assert (op_named(traced, "aten::sin").total_ns, op_named(traced, "Memset").total_ns) == (4000, 2000)

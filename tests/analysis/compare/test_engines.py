@@ -164,8 +164,13 @@ def client():
 
 
 def work_on(client, fate):
+    # By address, as the scheduler can forget the name of a worker that was replaced.
+    ranks = client.run(lambda dask_worker: dask_worker.name)
     client.gather(
-        [client.submit(engine_programs.work, rank, fate, workers=[rank], pure=False) for rank in (0, 1)]
+        [
+            client.submit(engine_programs.work, rank, fate, workers=[at], pure=False)
+            for at, rank in ranks.items()
+        ]
     )
 
 

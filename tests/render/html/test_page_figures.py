@@ -79,7 +79,14 @@ def leaves(rows, printed):
 def assert_every_grouping_and_filter(page, profile, filter_keys, ignored=()):
     keys = keys_of(profile)
     filters = [{}, *({key: op.name} for key in filter_keys for op in profile.group_by(key).ops[:2])]
-    cases = [(key, only) for only in filters for key in (None, *keys)]
+    # A part may lack a label that the whole has.
+    labels = [label_names(profile.where(**only).contents) for only in filters]
+    cases = [
+        (key, only)
+        for only, known in zip(filters, labels, strict=True)
+        for key in (None, *keys)
+        if key in (None, *GROUP_KEYS, *known)
+    ]
     states = [
         {"by": key or "", **{f"only.{k}": re.sub(r"^/.*/", "", name) for k, name in only.items()}}
         for key, only in cases
