@@ -187,7 +187,7 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     if found and (claim := search.claim(sites, 0.9 * share * sum(site.typical_ns for site in sites))):
         product, side, diagonal = found[-1]
         # It may be a list.
-        template = f"{_MODULE[diagonal.library]}.reshape(D, (-1, 1)) * A" if side == 0 else "A * D"
+        template = f"{_MODULE[str(diagonal.library)]}.reshape(D, (-1, 1)) * A" if side == 0 else "A * D"
         parts = {"D": diagonal.arguments[0], "A": product.arguments[1 - side]}
         if len(found) == 2 and found[0][0].arguments[0] is product.node and (side, found[0][1]) == (0, 1):
             product, template = found[0][0], f"{template} * E"
