@@ -67,7 +67,9 @@ def under_limits(profile, ns_per_byte=1):
         moved_bytes = (made.bytes_in or 0) + (made.bytes_out or 0)
         time_ns = 400 * made.calls + ns_per_byte * moved_bytes
         times = dict.fromkeys(("total_ns", "self_ns", "program_ns"), time_ns)
-        counters = FrozenDict({name: n for name, n in made.counters.items() if not name.startswith("gil_")})
+        counters = FrozenDict(
+            {name: n for name, n in made.counters.items() if not name.startswith(("gil_", "pool_"))}
+        )
         records.append(
             made._replace(**times, first_ns=time_ns / made.calls, histogram=None, counters=counters)
         )

@@ -127,9 +127,9 @@ def test_a_setup_goes_before_the_loop_and_is_charged_once(winners):
     trial = winners.trials["hoisted"]
     assert trial.code.split("\n") == [
         "from numpy import searchsorted",
-        "# before the loop at line 37:",
+        "# before the loop at line 38:",
         "native = table.astype(int)",
-        "# in place of line 38:",
+        "# in place of line 39:",
         "hoisted.append(searchsorted(native, key))",
     ]
     assert 0 < trial.once_ns < 30 * trial.original_ns
