@@ -229,7 +229,7 @@ def _described(error: Exception) -> str:
 def _settings_of(settings: Settings) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if settings.pool_threads:
-            from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
+            from threadpoolctl import threadpool_limits
 
             stack.enter_context(threadpool_limits(settings.pool_threads))
         if settings.torch_threads and (torch := sys.modules.get("torch")):
