@@ -161,11 +161,9 @@ void initialise() {
   if (Session::instance().embedder() != nullptr) return;
   at_exit();
   std::atexit(finish);
-  const auto reads = [](const auto& option) { return read_variable(option.name); };
-  const bool are_good = std::all_of(kNumberOptions.begin(), kNumberOptions.end(), reads) &&
-                        std::all_of(kSwitchOptions.begin(), kSwitchOptions.end(), reads) &&
-                        read_variable("gpu_timer") && read_variable("cache_geometry") &&
-                        read_variable("output");
+  const auto reads = [](const Option& option) { return read_variable(option.name); };
+  const bool are_good = std::all_of(kOptions.begin(), kOptions.end(), reads) &&
+                        read_variable("cache_geometry") && read_variable("output");
   if (are_good) read_variable("enable");
 }
 

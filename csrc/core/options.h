@@ -32,52 +32,60 @@ struct Options {
   bool wants_extra_runs() const { return warmup.get() != 0 || rerun.get() != 0; }
 };
 
-struct NumberOption {
-  const char* name;
-  SingleWriter<int> Options::* member;
-  int most;
-};
-
-struct SwitchOption {
-  const char* name;
-  SingleWriter<bool> Options::* member;
-};
-
-inline constexpr std::array<NumberOption, 4> kNumberOptions{{
-    {"warmup", &Options::warmup, 1'000'000},
-    {"rerun", &Options::rerun, 1'000'000},
-    {"stack_depth", &Options::stack_depth, 256},
-    {"sample_rate", &Options::sample_rate, 10'000},
-}};
-inline constexpr std::array<SwitchOption, 9> kSwitchOptions{{
-    {"record_shape", &Options::record_shape},
-    {"record_peek", &Options::record_peek},
-    {"hide_relay", &Options::hide_relay},
-    {"sync", &Options::sync},
-    {"flush_cache", &Options::flush_cache},
-    {"record_cache", &Options::record_cache},
-    {"record_memory", &Options::record_memory},
-    {"record_timeline", &Options::record_timeline},
-    {"try_fixes", &Options::try_fixes},
-}};
 // In the order of `GpuTimer`.
 inline constexpr std::array<const char*, 3> kGpuTimerNames{"auto", "activity", "events"};
 
+// One member of `Options`, for the code that parses, sets and saves them by name.
+struct Option {
+  enum class Kind : uint8_t { kSwitch, kNumber, kNumberOrAuto, kGpuTimer };
+
+  template <auto kMember>
+  static constexpr Option of(const char* name, Kind kind = Kind::kSwitch, int most = 0) {
+    return {name, kind, most,
+            [](const Options& options) { return static_cast<int>((options.*kMember).get()); },
+            [](Options& options, int value) {
+              auto& member = options.*kMember;
+              member.set(static_cast<decltype(member.get())>(value));
+            }};
+  }
+
+  const char* name;
+  Kind kind;
+  int most;  // of a number
+  int (*get)(const Options& options);
+  void (*set)(Options& options, int value);
+};
+
+inline constexpr std::array kOptions{
+    Option::of<&Options::warmup>("warmup", Option::Kind::kNumber, 1'000'000),
+    Option::of<&Options::rerun>("rerun", Option::Kind::kNumberOrAuto, 1'000'000),
+    Option::of<&Options::stack_depth>("stack_depth", Option::Kind::kNumber, 256),
+    Option::of<&Options::sample_rate>("sample_rate", Option::Kind::kNumber, 10'000),
+    Option::of<&Options::record_shape>("record_shape"),
+    Option::of<&Options::record_peek>("record_peek"),
+    Option::of<&Options::hide_relay>("hide_relay"),
+    Option::of<&Options::sync>("sync"),
+    Option::of<&Options::flush_cache>("flush_cache"),
+    Option::of<&Options::record_cache>("record_cache"),
+    Option::of<&Options::record_memory>("record_memory"),
+    Option::of<&Options::record_timeline>("record_timeline"),
+    Option::of<&Options::try_fixes>("try_fixes"),
+    Option::of<&Options::gpu_timer>("gpu_timer", Option::Kind::kGpuTimer),
+};
+
+// Null if there is no such option.
+inline const Option* option_named(std::string_view name) {
+  for (const Option& option : kOptions) {
+    if (name == option.name) return &option;
+  }
+  return nullptr;
+}
+
 // False if there is no such option.
 inline bool set_option(Options& options, std::string_view name, int value) {
-  for (const NumberOption& option : kNumberOptions) {
-    if (name != option.name) continue;
-    (options.*option.member).set(value);
-    return true;
-  }
-  for (const SwitchOption& option : kSwitchOptions) {
-    if (name != option.name) continue;
-    (options.*option.member).set(value != 0);
-    return true;
-  }
-  if (name != "gpu_timer") return false;
-  options.gpu_timer.set(static_cast<GpuTimer>(value));
-  return true;
+  const Option* const option = option_named(name);
+  if (option != nullptr) option->set(options, value);
+  return option != nullptr;
 }
 
 }  // namespace opprof

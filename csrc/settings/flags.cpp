@@ -14,8 +14,8 @@ int parse_switch(const std::string& word) {
   throw std::invalid_argument("give 0 or 1");
 }
 
-int parse_number(const NumberOption& option, std::string word) {
-  const bool may_be_auto = option.member == &Options::rerun;
+int parse_number(const Option& option, std::string word) {
+  const bool may_be_auto = option.kind == Option::Kind::kNumberOrAuto;
   if (may_be_auto && word == "auto") return Options::kAutoRerun;
   // Python's int() allows a plus sign and underscores.
   if (word[0] == '+') word.erase(0, 1);
@@ -47,14 +47,11 @@ std::optional<int> parse_flag(const std::string& name, const std::string& text) 
   std::string word = lower_case(text);
   word.erase(0, word.find_first_not_of(" \t\r\n"));
   word.erase(word.find_last_not_of(" \t\r\n") + 1);
-  for (const NumberOption& option : kNumberOptions) {
-    if (name == option.name) return parse_number(option, word);
-  }
-  for (const SwitchOption& option : kSwitchOptions) {
-    if (name == option.name) return parse_switch(word);
-  }
-  if (name == "gpu_timer") return parse_gpu_timer(word);
-  return name == "enable" ? std::optional(parse_switch(word)) : std::nullopt;
+  if (name == "enable") return parse_switch(word);
+  const Option* const option = option_named(name);
+  if (option == nullptr) return std::nullopt;
+  if (option->kind == Option::Kind::kSwitch) return parse_switch(word);
+  return option->kind == Option::Kind::kGpuTimer ? parse_gpu_timer(word) : parse_number(*option, word);
 }
 
 }  // namespace opprof::settings

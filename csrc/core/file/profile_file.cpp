@@ -81,13 +81,15 @@ void write_statistics(JsonWriter& json, const SavedRecord& record) {
 }
 
 void write_flags(JsonWriter& json, const Options& options) {
-  for (const auto& [name, member, most] : kNumberOptions) {
-    const int value = (options.*member).get();
-    value == Options::kAutoRerun ? json.key(name).value("auto") : json.key(name).value(value);
+  for (const Option& option : kOptions) {
+    const int value = option.get(options);
+    json.key(option.name);
+    if (option.kind == Option::Kind::kGpuTimer) {
+      json.value(kGpuTimerNames.at(static_cast<size_t>(value)));
+    } else {
+      value == Options::kAutoRerun ? json.value("auto") : json.value(value);
+    }
   }
-  for (const auto& [name, member] : kSwitchOptions)
-    json.key(name).value(static_cast<int>((options.*member).get()));
-  json.key("gpu_timer").value(kGpuTimerNames.at(static_cast<size_t>(options.gpu_timer.get())));
 }
 
 void write_session(JsonWriter& json, const Snapshot& snapshot) {
