@@ -97,13 +97,6 @@ class MemoryUsage {
   Summary summary() const;
 
  private:
-  struct Address {
-    uintptr_t value;
-
-    uint64_t hash() const { return mix(value, 0); }
-    bool operator==(const Address& other) const { return value == other.value; }
-  };
-
   struct Block {
     int64_t bytes;
     size_t site;
@@ -124,7 +117,7 @@ class MemoryUsage {
   void move(uintptr_t address, Block block, SiteKey key);
   void change(size_t site, int64_t count, int64_t bytes, int64_t at_ns);
 
-  FlatMap<Address, Block> blocks_;
+  FlatMap<AddressKey<uintptr_t>, Block> blocks_;
   FlatMap<SiteKey, size_t> site_positions_;
   std::vector<LazySite> sites_;
   MemoryCourse course_;

@@ -7,6 +7,7 @@
 #include "adapters/arrays/op_spec.h"
 #include "adapters/arrays/plain_ufunc.h"
 #include "adapters/arrays/values.h"
+#include "base/hash.h"
 
 namespace opprof::arrays {
 
@@ -48,15 +49,11 @@ class OperandHash {
  private:
   static constexpr size_t kMostArrays = 6;
 
-  // Odd numbers with no relation to each other. A multiplication is cheaper than `mix`, and at 64 bits two
-  // calls from one line do not collide in practice.
-  static constexpr uint64_t kPerValue = 0x9E3779B97F4A7C15;
-  static constexpr uint64_t kPerAxis = 0xD6E8FEB86659FD93;
-  static constexpr uint64_t kPerLength = 0xA0761D6478BD642F;
-
+  // A multiplication is cheaper than `mix`, and at 64 bits two calls from one line do not collide in
+  // practice.
   template <class Integer>
   void add(Integer value) {
-    hash_ = (hash_ * kPerValue) + static_cast<uint64_t>(value);
+    hash_ = (hash_ * kHashFactorA) + static_cast<uint64_t>(value);
   }
 
   void add_argument(PyObject* value, size_t position) {
@@ -77,7 +74,7 @@ class OperandHash {
     for (int axis = 0; axis < array.rank; ++axis) {
       const auto length = static_cast<uint64_t>(array.dims[axis]);
       const auto stride = static_cast<uint64_t>(array.strides[axis]);
-      layout = (layout * kPerAxis) + (length * kPerLength) + stride;
+      layout = (layout * kHashFactorB) + (length * kHashFactorC) + stride;
       if (array.strides[axis] < 0) {
         begin += (length - 1) * stride;
       } else {

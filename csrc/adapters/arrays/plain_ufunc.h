@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adapters/arrays/op_spec.h"
+#include "base/hash.h"
 
 namespace opprof::arrays {
 
@@ -23,7 +24,7 @@ struct PlainOperand {
     hash = type_number + (static_cast<uint64_t>(array.descr->byte_order) << 8U) + 1;
     auto bytes = static_cast<uint64_t>(np.scalars[type_number].item_bytes);
     for (int axis = 0; axis < array.rank; ++axis) {
-      hash = (hash * 0xD6E8FEB86659FD93) + static_cast<uint64_t>(array.dims[axis]);
+      hash = (hash * kHashFactorB) + static_cast<uint64_t>(array.dims[axis]);
       bytes *= static_cast<uint64_t>(array.dims[axis]);
     }
     begin = reinterpret_cast<uintptr_t>(array.data);
@@ -39,13 +40,13 @@ inline uint64_t hash_of_plain_ufunc(const OpSpec& spec, const python::Invocation
     return 0;
   const PlainOperand first(invocation.args[0]);
   if (first.hash == 0) return 0;
-  const uint64_t hash = (first.hash * 0xA0761D6478BD642F) + reinterpret_cast<uintptr_t>(&spec);
+  const uint64_t hash = (first.hash * kHashFactorC) + reinterpret_cast<uintptr_t>(&spec);
   if (count == 1) return hash;
   const PlainOperand second(invocation.args[1]);
   if (second.hash == 0) return 0;
   const bool overlap = first.begin < second.end && second.begin < first.end;
   if (overlap && first.begin != second.begin) return 0;
-  return hash + ((overlap ? ~second.hash : second.hash) * 0x9E3779B97F4A7C15);
+  return hash + ((overlap ? ~second.hash : second.hash) * kHashFactorA);
 }
 
 }  // namespace opprof::arrays

@@ -16,27 +16,21 @@ using python::Convention;
 using python::Invocation;
 
 // Binding a Cython method makes a new function object, but it shares the method table entry.
-struct FunctionKey {
-  const void* address;
-
-  static FunctionKey of(PyObject* function) {
-    const void* const definition = python::definition_of(function);
-    return {definition != nullptr ? definition : function};
-  }
-  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(address), 0); }
-  bool operator==(const FunctionKey& other) const { return address == other.address; }
-};
+AddressKey<const void*> key_of_function(PyObject* function) {
+  const void* const definition = python::definition_of(function);
+  return {definition != nullptr ? definition : function};
+}
 
 // Never destroyed: Python is gone by then.
 auto& extensions = *new std::deque<Extension>;
 auto& callables = *new std::deque<Callable>;
-auto& sharing_a_call = *new FlatMap<FunctionKey, Callable*>;
+auto& sharing_a_call = *new FlatMap<AddressKey<const void*>, Callable*>;
 auto& extension_patches = *new python::Patches;
 auto& without_vectorcall = *new std::vector<PyTypeObject*>;
 PyObject* import_listener = nullptr;  // while attached
 
 PyObject* handle_shared_call(const void* /*context*/, const Invocation& invocation) {
-  Callable* const* callable = sharing_a_call.find(FunctionKey::of(invocation.self));
+  Callable* const* callable = sharing_a_call.find(key_of_function(invocation.self));
   return callable != nullptr ? observe(*callable, invocation) : invocation.call();
 }
 
@@ -133,7 +127,7 @@ void add_extension(PyObject* module, std::string_view path, Extension extension)
   find_callables(module, path, extensions.emplace_back(std::move(extension)), callables);
   for (size_t at = known; at < callables.size(); ++at) {
     if (callables[at].hook != Callable::Hook::kSharedCall) continue;
-    const FunctionKey key = FunctionKey::of(callables[at].object);
+    const auto key = key_of_function(callables[at].object);
     if (sharing_a_call.find(key) == nullptr) sharing_a_call.insert(key, &callables[at]);
   }
   if (import_listener != nullptr) install_from(known);

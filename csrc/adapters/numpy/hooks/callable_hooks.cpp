@@ -15,12 +15,7 @@ namespace {
 using python::Convention;
 using python::Invocation;
 
-struct Address {
-  PyObject* object;
-
-  uint64_t hash() const { return mix(reinterpret_cast<uintptr_t>(object), 0); }
-  bool operator==(const Address& other) const { return object == other.object; }
-};
+using CallableKey = AddressKey<PyObject*>;
 
 struct Hooked {
   vectorcallfunc original = nullptr;
@@ -31,12 +26,12 @@ struct Hooked {
 };
 
 // Never destroyed: Python is gone by then.
-auto& hooked = *new FlatMap<Address, Hooked>;
+auto& hooked = *new FlatMap<CallableKey, Hooked>;
 bool is_watching_ufuncs = false;
 
 // What `hooked` says of the latest callables, in one load where that takes four.
 struct RecentCallable {
-  Address signature{};
+  CallableKey signature{};
   vectorcallfunc original = nullptr;
   const OpSpec* spec = nullptr;
 };
@@ -79,14 +74,14 @@ Invocation vectorcall(vectorcallfunc original, PyObject* callable, PyObject* con
     return (is_ufunc ? last_ufunc_original : last_dispatcher_original)(callable, args, count_and_flag, names);
   }
   if (entry->specs[0] != nullptr)
-    recent.slot_for(Address{callable}) = {{callable}, entry->original, entry->specs[0]};
+    recent.slot_for(CallableKey{callable}) = {{callable}, entry->original, entry->specs[0]};
   return observe_method(*entry, UfuncMethod::kCall,
                         vectorcall(entry->original, callable, args, count_and_flag, names));
 }
 
 [[gnu::flatten]] PyObject* vectorcall_hook(PyObject* callable, PyObject* const* args, size_t count_and_flag,
                                            PyObject* names) {
-  const RecentCallable* const known = recent.find(Address{callable});
+  const RecentCallable* const known = recent.find(CallableKey{callable});
   if (known == nullptr) return look_up_and_observe(callable, args, count_and_flag, names);
   return observe(*known->spec, vectorcall(known->original, callable, args, count_and_flag, names));
 }
@@ -132,7 +127,7 @@ destructor original_dealloc = nullptr;
 
 void dealloc_hook(PyObject* ufunc) {
   hooked.erase({ufunc});
-  recent.slot_for(Address{ufunc}) = {};
+  recent.slot_for(CallableKey{ufunc}) = {};
   original_dealloc(ufunc);
 }
 
@@ -237,8 +232,8 @@ void unhook_callables() {
   if (std::exchange(is_watching_ufuncs, false)) allow_direct_calls(true);
   recent.clear();
   const auto released = std::exchange(hooked, {});
-  released.for_each([](const Address& address, const Hooked& entry) {
-    vectorcallfunc& pointer = vectorcall_of(address.object);
+  released.for_each([](const CallableKey& key, const Hooked& entry) {
+    vectorcallfunc& pointer = vectorcall_of(key.address);
     if (pointer == vectorcall_hook) pointer = entry.original;
   });
 }

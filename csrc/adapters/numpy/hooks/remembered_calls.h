@@ -6,6 +6,7 @@
 
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/ref.h"
+#include "base/hash.h"
 #include "core/records/record_table.h"
 #include "costs/cost.h"
 #include "opprof_slot_table.hpp"
@@ -20,7 +21,7 @@ struct CallSignature {
   uint64_t position;  // the scope, and the instruction's offset or the stack
 
   uint64_t hash() const {
-    return ((operands + reinterpret_cast<uintptr_t>(code) + position) * 0x9E3779B97F4A7C15ULL) >> 48U;
+    return ((operands + reinterpret_cast<uintptr_t>(code) + position) * kHashFactorA) >> 48U;
   }
   bool operator==(const CallSignature& other) const {
     return operands == other.operands && table_id == other.table_id && code == other.code &&
