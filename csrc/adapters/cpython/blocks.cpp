@@ -81,13 +81,13 @@ void ScopeBlock::exit() {
 }
 
 void ProfilerTimeBlock::enter() {
-  muted_.emplace();
+  allocations_.emplace();
   hides_ops_.emplace(ThreadState::current().owners(), Owners::kAnyCaller, true);
   profiler_time_.emplace(ThreadState::current(), kind_);
 }
 
 void ProfilerTimeBlock::exit() {
-  muted_.reset();
+  allocations_.reset();
   profiler_time_.reset();
   hides_ops_.reset();
 }

@@ -38,7 +38,7 @@ class ProfilerTimeBlock {
  private:
   ProfilerTime::Kind kind_;
   std::optional<ProfilerTime> profiler_time_;
-  std::optional<ProfilerAllocations> muted_;
+  std::optional<ProfilerAllocations> allocations_;
   // Not a region: a thread that has once set a context variable pays 5 % more for a tiny NumPy op, for good.
   std::optional<Ownership> hides_ops_;
 };

@@ -20,8 +20,8 @@ class CallSites {
     return known != nullptr ? *known : learn(frame, key);
   }
 
-  void forget_if_stale(uint32_t epoch) {
-    const uint64_t version = (uint64_t{epoch} << 32U) | code_owners_version();
+  void forget_if_stale(const Session& session) {
+    const uint64_t version = sites_version(session);
     if (version == version_) return;
     version_ = version;
     forget();
@@ -63,14 +63,14 @@ CallSites& call_sites = *new CallSites;
 }  // namespace
 
 Caller find_caller(const Session& session, int depth) {
-  call_sites.forget_if_stale(session.epoch());
+  call_sites.forget_if_stale(session);
   return walk_frames(call_sites, innermost_frame(), depth);
 }
 
 bool only_library_code_runs_since(const void* outer_frame) {
   if (outer_frame == kEveryFrame) return true;
   static const Session& session = Session::instance();
-  call_sites.forget_if_stale(session.epoch());
+  call_sites.forget_if_stale(session);
   for (RunningFrame frame = innermost_frame(); frame.handle != outer_frame; frame = caller_of(frame)) {
     if (frame.handle == nullptr || !call_sites.site_of(frame, SiteKey::kAnywhere, 0).owner.is_trusted())
       return false;
@@ -78,15 +78,19 @@ bool only_library_code_runs_since(const void* outer_frame) {
   return true;
 }
 
-bool passes_through_user_code(PyObject* traceback) {
+bool has_frame_of(PyObject* traceback, bool (*is_wanted)(CodeOwner)) {
   if (traceback == nullptr || !PyTraceBack_Check(traceback)) return false;
   for (auto* entry = reinterpret_cast<PyTracebackObject*>(traceback); entry != nullptr;
        entry = entry->tb_next) {
     PyCodeObject* code = PyFrame_GetCode(entry->tb_frame);
     const Ref holds_code(reinterpret_cast<PyObject*>(code));
-    if (!owner_of(name_of(code)).is_trusted()) return true;
+    if (is_wanted(owner_of(name_of(code)))) return true;
   }
   return false;
+}
+
+bool passes_through_user_code(PyObject* traceback) {
+  return has_frame_of(traceback, [](CodeOwner owner) { return !owner.is_trusted(); });
 }
 
 void forget_call_sites() { call_sites.forget(); }

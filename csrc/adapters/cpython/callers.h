@@ -15,7 +15,10 @@ inline const void* const kEveryFrame = Owners::kAnyCaller;
 // greenlet's. Other installed packages count as the user's code here.
 bool only_library_code_runs_since(const void* outer_frame);
 
-// Whether any code but an array library's is among the frames of a traceback, which may be null.
+// Whether a traceback, which may be null, has a frame whose code has such an owner.
+bool has_frame_of(PyObject* traceback, bool (*is_wanted)(CodeOwner));
+
+// The same, for any code but an array library's.
 bool passes_through_user_code(PyObject* traceback);
 
 // Releases the code objects that the cache holds.

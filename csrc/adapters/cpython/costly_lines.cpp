@@ -1,7 +1,5 @@
 #include "adapters/cpython/costly_lines.h"
 
-#include <frameobject.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -52,13 +50,7 @@ bool copy_visible_variables(const RunningFrame& frame, PyObject* variables) {
 
 // The standard library's frames do not count: `keep` calls it too.
 bool has_users_frame(PyObject* traceback) {
-  auto* entry = reinterpret_cast<PyTracebackObject*>(traceback);
-  for (; entry != nullptr && PyTraceBack_Check(entry); entry = entry->tb_next) {
-    PyCodeObject* const code = PyFrame_GetCode(entry->tb_frame);
-    const Ref holds_code(reinterpret_cast<PyObject*>(code));
-    if (owner_of(name_of(code)).origin == CodeOwner::kUser) return true;
-  }
-  return false;
+  return has_frame_of(traceback, [](CodeOwner owner) { return owner.origin == CodeOwner::kUser; });
 }
 
 // A signal handler may run inside `keep`, and what it raises belongs to the program.

@@ -1,36 +1,25 @@
 // Taking the GIL here could deadlock: the caller may hold a lock that the GIL's holder is waiting for.
 #include "adapters/cpython/embedder.h"
 
-#include <array>
-
 #include "adapters/cpython/callers.h"
 #include "adapters/cpython/region.h"
-#include "base/flat_map.h"
 
 namespace opprof::python {
 namespace {
 
-// Without the GIL a cache cannot hold a reference, so it checks that no code near an address has been freed.
-std::array<SingleWriter<uint32_t>, 4096> code_deaths;
-SingleWriter<uint32_t> all_code_deaths;
 destructor free_code = nullptr;
 SingleWriter<bool> is_watching;
 
-SingleWriter<uint32_t>& code_deaths_near(const void* code) {
-  return code_deaths[(reinterpret_cast<uintptr_t>(code) >> 4U) % code_deaths.size()];
-}
-
 void count_and_free_code(PyObject* code) {
-  code_deaths_near(code).add(1);
-  all_code_deaths.add(1);
+  code_deaths.add(code);
   free_code(code);
 }
 
 class ThreadSites {
  public:
   StackId find_stack(const RunningFrame& frame, int depth) {
-    const uint64_t version = (uint64_t{Session::instance().epoch()} << 32U) | code_owners_version();
-    if (std::exchange(version_, version) != version || known_.size() >= kMostSites) known_ = {};
+    const uint64_t version = sites_version(Session::instance());
+    if (std::exchange(version_, version) != version) known_ = {};
     return walk_frames(*this, frame, depth).stack;
   }
 
@@ -38,26 +27,17 @@ class ThreadSites {
 
   Site site_of(const RunningFrame& frame, int offset, StackId inner) {
     const SiteKey key{frame.code, offset, inner};
-    const uint32_t deaths_now = code_deaths_near(key.code).get();
-    const Known* known = known_.find(key);
-    if (known != nullptr && known->deaths == deaths_now) return known->site;
-    known_.erase(key);
-    return known_.insert(key, {describe_site(key, frame.code), deaths_now}).site;
+    const uint32_t deaths = code_deaths.near(key.code);
+    const Site* const known = known_.find(key, deaths);
+    return known != nullptr ? *known : known_.put(key, deaths, describe_site(key, frame.code));
   }
 
  private:
-  static constexpr size_t kMostSites = 65'536;
-
-  struct Known {
-    Site site;
-    uint32_t deaths;
-  };
-
-  FlatMap<SiteKey, Known> known_;
+  DeathCheckedCache<SiteKey, Site, 65'536> known_;
   uint64_t version_ = 0;
 };
 
-class Interpreter final : public Embedder {
+class PythonEmbedder final : public Embedder {
  public:
   Surroundings look_around() override { return is_watching.get() ? Region::look_around() : Surroundings{}; }
 
@@ -73,13 +53,9 @@ class Interpreter final : public Embedder {
 }  // namespace
 
 void become_embedder() {
-  static auto* const interpreter = new Interpreter;
-  Session::instance().set_embedder(*interpreter);
+  static auto* const embedder = new PythonEmbedder;
+  Session::instance().set_embedder(*embedder);
 }
-
-uint32_t count_code_deaths(const void* code) { return code_deaths_near(code).get(); }
-
-uint32_t count_code_deaths() { return all_code_deaths.get(); }
 
 void watch_code_objects() {
   if (free_code == nullptr) free_code = std::exchange(PyCode_Type.tp_dealloc, count_and_free_code);

@@ -1,7 +1,7 @@
 // Tells native code that runs without the GIL which Python line and scope it was called from.
 #pragma once
 
-#include <cstdint>
+#include "adapters/cpython/death_counts.h"
 
 namespace opprof::python {
 
@@ -12,9 +12,7 @@ void become_embedder();
 void watch_code_objects();
 void unwatch_code_objects();
 
-// While code objects are watched, this changes whenever the one at `code` is freed. It needs no GIL.
-uint32_t count_code_deaths(const void* code);
-// The same for any code at all.
-uint32_t count_code_deaths();
+// Of the code objects that are freed between them.
+inline DeathCounts code_deaths;
 
 }  // namespace opprof::python

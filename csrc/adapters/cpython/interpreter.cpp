@@ -68,15 +68,7 @@ RunningFrame caller_of(const RunningFrame& frame) { return first_complete(previo
 
 PyObject* globals_of(const RunningFrame& frame) { return fields_of(frame).f_globals; }
 
-PyObject* first_local(const RunningFrame& frame) {
-#if PY_VERSION_HEX >= 0x030E0000
-  return PyStackRef_AsPyObjectBorrow(fields_of(frame).localsplus[0]);
-#elif PY_VERSION_HEX >= 0x030B0000
-  return fields_of(frame).localsplus[0];
-#else
-  return fields_of(frame).f_localsplus[0];
-#endif
-}
+PyObject* first_local(const RunningFrame& frame) { return local_of(fields_of(frame), 0); }
 
 // It reads no code object, each of which would be a cache miss.
 uint64_t hash_of_frames(const RunningFrame& innermost, const void* code, uint64_t (*identify)(const void*)) {

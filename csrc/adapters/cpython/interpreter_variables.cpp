@@ -8,20 +8,6 @@
 namespace opprof::python {
 
 #ifdef OPPROF_KNOWS_INTERPRETER
-namespace {
-
-PyObject* slot_of(const PrivateFrame& frame, Py_ssize_t index) {
-#if PY_VERSION_HEX >= 0x030E0000
-  const _PyStackRef slot = frame.localsplus[index];
-  return PyStackRef_IsNull(slot) ? nullptr : PyStackRef_AsPyObjectBorrow(slot);
-#elif PY_VERSION_HEX >= 0x030B0000
-  return frame.localsplus[index];
-#else
-  return frame.f_localsplus[index];
-#endif
-}
-
-}  // namespace
 
 bool copy_variables(const RunningFrame& frame, PyObject* variables) {
   const auto& fields = *static_cast<const PrivateFrame*>(frame.handle);
@@ -37,7 +23,7 @@ bool copy_variables(const RunningFrame& frame, PyObject* variables) {
   Py_ssize_t slot = 0;
   for (PyObject* const names : groups) {
     for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(names); ++at) {
-      PyObject* value = slot_of(fields, slot++);
+      PyObject* value = local_of(fields, slot++);
       if (value != nullptr && PyCell_Check(value)) value = PyCell_GET(value);
       if (value != nullptr && PyDict_SetItem(variables, PyTuple_GET_ITEM(names, at), value) != 0)
         return false;

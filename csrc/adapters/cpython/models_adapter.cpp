@@ -1,12 +1,10 @@
 #include "adapters/cpython/models_adapter.h"
 
-#include <dlfcn.h>
-
 #include <list>
-#include <stdexcept>
 
 #include "adapters/cpython/ref.h"
 #include "adapters/cpython/stack_walk.h"
+#include "adapters/cpython/torch_adapter.h"
 #include "adapters/torch/model_link.h"
 #include "platform/redirection.h"
 
@@ -73,10 +71,7 @@ constexpr pytorch::ModelHost kModelHost{running_model_mode, is_torch_parameter, 
 
 void attach_models(const std::string& path, PyObject* call, PyObject* parameter_type) {
   if (models.module == nullptr) {
-    void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* const entry = library != nullptr ? dlsym(library, pytorch::kModelEntry) : nullptr;
-    if (entry == nullptr)
-      throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is safe
+    void* const entry = find_torch_entry(path, pytorch::kModelEntry);
     models.module = reinterpret_cast<const pytorch::ModelModule* (*)()>(entry)();
     models.call = Ref::share(call);
     models.parameter_type = Ref::share(parameter_type);

@@ -50,6 +50,17 @@ inline PyCodeObject* code_of(const PrivateFrame& frame) {
 #endif
 }
 
+// Borrowed, or null if the variable is unbound.
+inline PyObject* local_of(const PrivateFrame& frame, Py_ssize_t index) {
+#if PY_VERSION_HEX >= 0x030E0000
+  return PyStackRef_AsPyObjectBorrow(frame.localsplus[index]);
+#elif PY_VERSION_HEX >= 0x030B0000
+  return frame.localsplus[index];
+#else
+  return frame.f_localsplus[index];
+#endif
+}
+
 // Of the current instruction, in bytes. It reads only the frame, which may be a copy.
 inline intptr_t offset_of(const PrivateFrame& frame) {
 #if PY_VERSION_HEX >= 0x030B0000

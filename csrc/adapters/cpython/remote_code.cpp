@@ -9,8 +9,6 @@
 namespace opprof::python {
 namespace {
 
-// A program that keeps compiling new code must not grow the caches without end.
-constexpr size_t kMostRemoteEntries = 32'768;
 // A long run meets ever more of a large library's lines. Past this many, samples get a line that is known
 // already, further out, so that memory stays flat.
 constexpr int kMostPackageLines = 1'500;
@@ -68,7 +66,7 @@ std::optional<int> read_line(const PyCodeObject* address, PyCodeObject& copy, in
   const size_t bytes = offsetof(PyBytesObject, ob_sval) + static_cast<size_t>(header.ob_size);
   std::vector<uint64_t> table((bytes / sizeof(uint64_t)) + 2);
   if (!system::read_memory({{copy.co_linetable, table.data(), bytes}})) return std::nullopt;
-  if (count_code_deaths(address) != deaths) return std::nullopt;
+  if (code_deaths.near(address) != deaths) return std::nullopt;
   // The memory may have been reused between the two reads, and the decoder trusts the size in the copy.
   std::memcpy(table.data(), &header, sizeof(header));
   copy.co_linetable = reinterpret_cast<PyObject*>(table.data());
@@ -84,7 +82,7 @@ std::optional<int> read_line(const PyCodeObject* address, PyCodeObject& copy, in
 std::optional<RemoteCode> describe_code(const PyCodeObject* address, uint32_t deaths) {
   PyCodeObject copy;
   std::optional<CodeName> name = read_code(address, copy) ? read_name(copy) : std::nullopt;
-  if (!name || count_code_deaths(address) != deaths) return std::nullopt;
+  if (!name || code_deaths.near(address) != deaths) return std::nullopt;
   name->file = true_file_of(*name);
 #if PY_VERSION_HEX >= 0x030B0000
   return RemoteCode{owner_of(*name), 2 * static_cast<int>(copy.ob_base.ob_size), 2 * copy._co_firsttraceable,
@@ -97,13 +95,10 @@ std::optional<RemoteCode> describe_code(const PyCodeObject* address, uint32_t de
 }  // namespace
 
 std::optional<RemoteCode> RemoteCodes::find(const PyCodeObject* address) {
-  const SiteKey key{address, SiteKey::kAnywhere, 0};
-  const uint32_t deaths = count_code_deaths(address);
-  if (const RemoteCode* known = codes_.find(key); known != nullptr && known->deaths == deaths) return *known;
-  if (codes_.size() >= kMostRemoteEntries) codes_ = {};
-  codes_.erase(key);
+  const uint32_t deaths = code_deaths.near(address);
+  if (const RemoteCode* known = codes_.find({address}, deaths)) return *known;
   const std::optional<RemoteCode> code = describe_code(address, deaths);
-  if (code) codes_.insert(key, *code);
+  if (code) codes_.put({address}, deaths, *code);
   return code;
 }
 
@@ -113,8 +108,7 @@ Site RemoteCodes::site_of(const RunningFrame& frame, int offset, StackId inner) 
   if (!code) return kSkipped;
   if (offset == SiteKey::kAnywhere || !code->owner.is_shown()) return {code->owner, 0};
   const SiteKey key{frame.code, offset, inner};
-  if (const KnownSite* known = sites_.find(key); known != nullptr && known->deaths == code->deaths)
-    return known->site;
+  if (const Site* known = sites_.find(key, code->deaths)) return *known;
   const bool is_package_line = !code->owner.has_users_lines && (offset & SiteKey::kAsUsersLine) == 0;
   if (is_package_line && package_lines_ >= kMostPackageLines) return {code->owner, 0};
 
@@ -124,10 +118,7 @@ Site RemoteCodes::site_of(const RunningFrame& frame, int offset, StackId inner) 
       name ? read_line(frame.code, copy, frame.offset, code->deaths) : std::nullopt;
   if (!name || !line) return kSkipped;
   package_lines_ += is_package_line ? 1 : 0;
-  if (sites_.size() >= kMostRemoteEntries) sites_ = {};
-  sites_.erase(key);
-  return sites_.insert(key, {describe_site(key, *name, [&](int /*offset*/) { return *line; }), code->deaths})
-      .site;
+  return sites_.put(key, code->deaths, describe_site(key, *name, [&](int /*offset*/) { return *line; }));
 }
 
 }  // namespace opprof::python

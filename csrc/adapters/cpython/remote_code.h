@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "adapters/cpython/death_counts.h"
 #include "adapters/cpython/stack_walk.h"
-#include "base/flat_map.h"
 
 namespace opprof::python {
 
@@ -13,7 +13,7 @@ struct RemoteCode {
   int bytecode_bytes = 0;
   int first_offset = 0;  // before this instruction a frame is still being set up
   int local_slots = 0;   // a frame's locals and value stack
-  uint32_t deaths = 0;   // see count_code_deaths
+  uint32_t deaths = 0;   // near it, when it was read
 };
 
 class RemoteCodes {
@@ -24,13 +24,10 @@ class RemoteCodes {
   Site site_of(const RunningFrame& frame, int offset, StackId inner);
 
  private:
-  struct KnownSite {
-    Site site;
-    uint32_t deaths;
-  };
+  static constexpr size_t kMostEntries = 32'768;
 
-  FlatMap<SiteKey, RemoteCode> codes_;
-  FlatMap<SiteKey, KnownSite> sites_;
+  DeathCheckedCache<AddressKey<const void*>, RemoteCode, kMostEntries> codes_;
+  DeathCheckedCache<SiteKey, Site, kMostEntries> sites_;
   int package_lines_ = 0;
 };
 

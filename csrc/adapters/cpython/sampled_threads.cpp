@@ -6,7 +6,7 @@ namespace opprof::python {
 
 std::vector<int64_t> SampledThreads::list_threads() {
   // A fork begins an epoch too, and changes the thread's id.
-  const uint64_t version = (uint64_t{Session::instance().epoch()} << 32U) | code_owners_version();
+  const uint64_t version = sites_version(Session::instance());
   if (std::exchange(version_, version) != version) {
     codes_ = {};
     os_ids_.clear();

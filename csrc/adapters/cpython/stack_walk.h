@@ -32,6 +32,11 @@ struct Site {
   StackId stack = 0;  // `inner` and this line; 0 if such a line is never shown, or if there is no room
 };
 
+// A cached `Site` holds for as long as this stays the same.
+inline uint64_t sites_version(const Session& session) {
+  return (uint64_t{session.epoch()} << 32U) | code_owners_version();
+}
+
 // `line_at(offset)` is called only if the line is needed.
 template <class LineAt>
 Site describe_site(const SiteKey& key, CodeName code, const LineAt& line_at) {

@@ -67,15 +67,15 @@ uint64_t python_kernels(bool on_gpu) {
   return hashes.at(on_gpu ? 1 : 0);
 }
 
-const pytorch::Module* load(const std::string& path) {
+}  // namespace
+
+void* find_torch_entry(const std::string& path, const char* name) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library != nullptr ? dlsym(library, pytorch::kEntry) : nullptr;
+  void* const entry = library != nullptr ? dlsym(library, name) : nullptr;
   if (entry == nullptr)
     throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is safe
-  return reinterpret_cast<const pytorch::Module* (*)()>(entry)();
+  return entry;
 }
-
-}  // namespace
 
 void attach_torch(const std::string& path, PyObject* call, PyObject* queue_callback, PyObject* kernels) {
   static const pytorch::Host host{running_frames,
@@ -87,7 +87,7 @@ void attach_torch(const std::string& path, PyObject* call, PyObject* queue_callb
                                   GilWatch::had_it_last,
                                   python_kernels};
   if (module == nullptr) {
-    module = load(path);
+    module = reinterpret_cast<const pytorch::Module* (*)()>(find_torch_entry(path, pytorch::kEntry))();
     after_backward = Py_NewRef(queue_callback);
     library_kernels = Py_NewRef(kernels);
   }

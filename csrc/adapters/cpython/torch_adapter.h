@@ -9,6 +9,9 @@
 
 namespace opprof::python {
 
+// A function of the PyTorch module at `path`, which it loads. Throws std::runtime_error.
+void* find_torch_entry(const std::string& path, const char* name);
+
 // Loads the module at `path`, or throws std::runtime_error. `call` is the code of `Module.__call__`, and
 // `queue_callback` runs a function at the end of the current backward pass. `kernels` is the set in which
 // `torch.library` lists what it has registered.

@@ -1,6 +1,5 @@
 #include "adapters/cpython/torch_layers.h"
 
-#include <array>
 #include <deque>
 #include <map>
 #include <set>
@@ -13,7 +12,6 @@
 #include "adapters/cpython/interpreter.h"
 #include "adapters/cpython/ref.h"
 #include "adapters/cpython/torch_origins.h"
-#include "base/flat_map.h"
 #include "base/hash.h"
 #include "base/single_writer.h"
 
@@ -25,14 +23,7 @@ using Names = std::vector<const pytorch::Layer*>;
 SingleWriter<const void*> call_code;
 SingleWriter<uint32_t> version;
 
-// No layer is kept alive, so deaths are counted: an address may come to mean another layer.
-std::array<SingleWriter<uint32_t>, 4096> deaths;
-
-SingleWriter<bool> has_any_died;  // until then, the table need not be read
-
-SingleWriter<uint32_t>& deaths_near(const void* layer) {
-  return deaths[(reinterpret_cast<uintptr_t>(layer) >> 4U) % deaths.size()];
-}
+DeathCounts layer_deaths;
 
 struct SeenLayer {
   Ref watcher;
@@ -51,8 +42,7 @@ Registry& registry = *new Registry;  // NOLINT(bugprone-throwing-static-initiali
 
 PyObject* note_death(PyObject* address, PyObject* /*reference*/) {
   const void* const layer = PyLong_AsVoidPtr(address);
-  deaths_near(layer).add(1);
-  has_any_died.set(true);
+  layer_deaths.add(layer);
   registry.layers.erase(layer);
   Py_RETURN_NONE;
 }
@@ -127,23 +117,18 @@ class ThreadLayers {
       if (frame.code == code && first_local(frame) != nullptr) layers_.push_back(first_local(frame));
     }
     const uint32_t version_now = version.get();
-    if (std::exchange(version_, version_now) != version_now || known_.size() >= kMostKnown) known_ = {};
+    if (std::exchange(version_, version_now) != version_now) known_ = {};
     for (size_t at = layers_.size(); at-- > 0;) {
       const Call call{layers_[at], at + 1 < layers_.size() ? layers_[at + 1] : nullptr};
-      const uint32_t deaths_now = deaths_near(call.layer).get() + deaths_near(call.outer).get();
-      const Known* known = known_.find(call);
-      if (known == nullptr || known->deaths != deaths_now) {
-        known_.erase(call);
-        known = &known_.insert(call, {learn(at), deaths_now});
-      }
-      if (known->names != nullptr) names_.insert(names_.end(), known->names->begin(), known->names->end());
+      const uint32_t deaths = layer_deaths.near(call.layer) + layer_deaths.near(call.outer);
+      const Names* const* const known = known_.find(call, deaths);
+      const Names* const own = known != nullptr ? *known : known_.put(call, deaths, learn(at));
+      if (own != nullptr) names_.insert(names_.end(), own->begin(), own->end());
     }
     return {names_.data(), names_.size()};
   }
 
  private:
-  static constexpr size_t kMostKnown = 65'536;
-
   struct Call {
     const void* layer;
     const void* outer;
@@ -152,11 +137,6 @@ class ThreadLayers {
       return mix(reinterpret_cast<uintptr_t>(layer), reinterpret_cast<uintptr_t>(outer));
     }
     bool operator==(const Call& other) const { return layer == other.layer && outer == other.outer; }
-  };
-
-  struct Known {
-    const Names* names;
-    uint32_t deaths;
   };
 
   // PyTorch lets any op take the GIL, as hooks and subclasses do, so no lock that is held here can block its
@@ -180,7 +160,7 @@ class ThreadLayers {
 
   std::vector<PyObject*> layers_;
   Names names_;
-  FlatMap<Call, Known> known_;
+  DeathCheckedCache<Call, const Names*, 65'536> known_;
   uint32_t version_ = 0;
   bool is_naming_ = false;  // which may run a finalizer, and so an op
 };
@@ -208,12 +188,13 @@ pytorch::Frames running_frames(const void* known) {
   const RunningFrame innermost = innermost_own_frame();
   if (innermost.handle == known) return {known, 0};
   const uint64_t frames = hash_of_frames(innermost, call_code.get(), [](const void* layer) {
-    return reinterpret_cast<uintptr_t>(layer) +
-           (uint64_t{has_any_died.get() ? deaths_near(layer).get() : 0} << 44U);
+    // Until a layer has died, the table need not be read.
+    const uint64_t deaths = layer_deaths.total() != 0 ? layer_deaths.near(layer) : 0;
+    return reinterpret_cast<uintptr_t>(layer) + (deaths << 44U);
   });
   // Each of these only grows.
   const uint64_t versions =
-      uint64_t{version.get()} + count_code_deaths() + code_owners_version() + origins_version();
+      uint64_t{version.get()} + code_deaths.total() + code_owners_version() + origins_version();
   return {innermost.handle, mix(frames, versions)};
 }
 
