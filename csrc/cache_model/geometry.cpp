@@ -1,10 +1,10 @@
 #include "cache_model/geometry.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "platform/tlb.h"
 
 namespace opprof::cache {
@@ -108,10 +108,8 @@ Geometry machine_geometry() {
 }
 
 Geometry changed(Geometry geometry, std::string_view text) {
-  std::string plain;
-  for (const char letter : text) {
-    if (letter != ' ') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  std::string plain = lower_case(std::string(text));
+  plain.erase(std::remove(plain.begin(), plain.end(), ' '), plain.end());
   auto& caches = geometry.caches;
   caches.resize(kMostLevels, {0, kUsualWays, Source::kAssumed});
   for (std::string_view rest = plain; !rest.empty();) {

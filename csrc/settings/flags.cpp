@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "core/options.h"
 
 namespace opprof::settings {
@@ -36,12 +37,6 @@ int parse_gpu_timer(const std::string& word) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string text) {
-  for (char& letter : text)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
-  return text;
-}
 
 std::optional<int> parse_flag(const std::string& name, const std::string& text) {
   std::string word = lower_case(text);

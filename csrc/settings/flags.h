@@ -6,9 +6,6 @@
 
 namespace opprof::settings {
 
-// Of ASCII letters only, so that the program's locale does not matter.
-std::string lower_case(std::string text);
-
 // The value of `enable` or of one of the core's options; empty for any other name.
 // Throws std::invalid_argument with advice, such as "give 0 or 1".
 std::optional<int> parse_flag(const std::string& name, const std::string& text);

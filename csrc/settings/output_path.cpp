@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/text.h"
 #include "platform/system.h"
-#include "settings/flags.h"
 
 namespace opprof::settings {
 namespace {
@@ -56,7 +56,7 @@ std::string checksum(const std::string& path) {
 }
 
 bool is_own(const std::string& claim) {
-  return claim.rfind(std::to_string(system::process_id()) + ":", 0) == 0;
+  return starts_with(claim, std::to_string(system::process_id()) + ":");
 }
 
 }  // namespace

@@ -12,9 +12,9 @@ namespace opprof::arrays {
 
 inline bool is_sequence(PyObject* value) { return PyTuple_Check(value) || PyList_Check(value); }
 
-// Empty unless it is a `str` of ASCII.
+// Empty unless it is a `str` of ASCII. `text` may be null.
 inline std::string_view ascii_of(PyObject* text) {
-  if (!PyUnicode_Check(text) || !PyUnicode_IS_ASCII(text)) return {};
+  if (text == nullptr || !PyUnicode_Check(text) || !PyUnicode_IS_ASCII(text)) return {};
   return {static_cast<const char*>(PyUnicode_DATA(text)), static_cast<size_t>(PyUnicode_GET_LENGTH(text))};
 }
 

@@ -30,7 +30,7 @@ std::string_view utf8_text(PyObject* text) {
 bool Callable::is_helper_of_library(PyObject* self) const {
   static PyObject* const module_key = PyUnicode_InternFromString("__module__");
   const python::Ref module = entry_in_dict(self, module_key);
-  const std::string_view text = ascii_text(module.get());
+  const std::string_view text = ascii_of(module.get());
   return text.substr(0, text.find('.')) == extension->library;
 }
 

@@ -6,9 +6,12 @@
 #include <string_view>
 
 #include "adapters/arrays/op_spec.h"
+#include "adapters/arrays/values.h"
 #include "adapters/cpython/ref.h"
 
 namespace opprof::compiled {
+
+using arrays::ascii_of;
 
 // What the Python package says about a callable, beyond what the general rules find.
 struct Recipe {
@@ -69,12 +72,6 @@ struct Callable {
   PyObject* name;       // in its module or class
   PyTypeObject* owner;  // the class, or null
 };
-
-// Empty unless `text` is an ASCII string.
-inline std::string_view ascii_text(PyObject* text) {
-  if (text == nullptr || !PyUnicode_Check(text) || !PyUnicode_IS_ASCII(text)) return {};
-  return {static_cast<const char*>(PyUnicode_DATA(text)), static_cast<size_t>(PyUnicode_GET_LENGTH(text))};
-}
 
 // Without its module.
 inline std::string_view class_name(const PyTypeObject* type) {

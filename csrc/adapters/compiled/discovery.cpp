@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "adapters/cpython/method_hooks.h"
+#include "base/text.h"
 #include "platform/loaded_object.h"
 
 namespace opprof::compiled {
@@ -30,16 +31,12 @@ void for_each_entry(PyObject* dict, const Visit& visit) {
   }
 }
 
-bool begins_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
-}
-
 // Questions such as `is_scalar` are most of pandas's calls, and do no work on the array that they are given.
 // Special methods are for pickling, printing and the like.
 bool may_do_work(std::string_view name) {
-  if (begins_with(name, "__")) return name == "__init__" || name == "__call__";
-  if (begins_with(name, "_")) name.remove_prefix(1);
-  return !begins_with(name, "is_") && !begins_with(name, "pybind11_");
+  if (starts_with(name, "__")) return name == "__init__" || name == "__call__";
+  if (starts_with(name, "_")) name.remove_prefix(1);
+  return !starts_with(name, "is_") && !starts_with(name, "pybind11_");
 }
 
 bool has_type_named(PyObject* object, const char* part) {
@@ -55,15 +52,15 @@ class Search {
 
   void visit_module(PyObject* module) {
     PyObject* const globals = PyModule_GetDict(module);
-    const std::string_view module_name = ascii_text(PyDict_GetItemString(globals, "__name__"));
+    const std::string_view module_name = ascii_of(PyDict_GetItemString(globals, "__name__"));
     if (module_name.empty() || !visited_.insert(module).second) return;
     module_names_.insert(std::string(module_name));
     for_each_entry(globals, [&](PyObject* name, PyObject* value) {
       if (PyModule_CheckExact(value)) {
-        const std::string_view inner = ascii_text(PyDict_GetItemString(PyModule_GetDict(value), "__name__"));
+        const std::string_view inner = ascii_of(PyDict_GetItemString(PyModule_GetDict(value), "__name__"));
         extension_.imports_numpy = extension_.imports_numpy || inner == "numpy";
         // pybind11 and nanobind can put several modules in one file.
-        if (begins_with(inner, std::string(module_name) + ".")) visit_module(value);
+        if (starts_with(inner, std::string(module_name) + ".")) visit_module(value);
       } else if (PyType_Check(value)) {
         visit_class(reinterpret_cast<PyTypeObject*>(value));
       } else {
@@ -90,8 +87,8 @@ class Search {
 
   void visit_slot(PyObject* name, void* function, PyTypeObject* type) {
     auto* const object = reinterpret_cast<PyObject*>(type);
-    const bool is_call = function == reinterpret_cast<void*>(type->tp_call) && ascii_text(name) == "__call__";
-    const bool is_init = function == reinterpret_cast<void*>(type->tp_init) && ascii_text(name) == "__init__";
+    const bool is_call = function == reinterpret_cast<void*>(type->tp_call) && ascii_of(name) == "__call__";
+    const bool is_init = function == reinterpret_cast<void*>(type->tp_init) && ascii_of(name) == "__init__";
     if (!is_call && !is_init) return;
     // A class may leave its calls to CPython's PyVectorcall_Call.
     if (!code_.holds(function) && !(is_call && is_in_module(object))) return;
@@ -131,7 +128,7 @@ class Search {
       return code_.holds(reinterpret_cast<void*>(type->tp_call)) ? std::optional(Hook::kSharedCall)
                                                                  : std::nullopt;
     }
-    if (!is_cython && !begins_with(type->tp_name, "nanobind.nb_")) return std::nullopt;
+    if (!is_cython && !starts_with(type->tp_name, "nanobind.nb_")) return std::nullopt;
     if (!is_own && !is_in_module(function)) return std::nullopt;
     // Cython compares a method table's entries to tell whether a method is overridden, so they are the last
     // resort.
@@ -146,7 +143,7 @@ class Search {
         PyType_Check(object)
             ? Ref::share(PyDict_GetItemString(reinterpret_cast<PyTypeObject*>(object)->tp_dict, "__module__"))
             : attribute_of(object, "__module__");
-    return code_.holds(object) || module_names_.count(std::string(ascii_text(name.get()))) != 0;
+    return code_.holds(object) || module_names_.count(std::string(ascii_of(name.get()))) != 0;
   }
 
   // False if it is not to be hooked.
@@ -154,11 +151,11 @@ class Search {
     const Recipe* recipe = nullptr;
     if (!extension_.recipes.empty()) {
       const std::string key =
-          (owner != nullptr ? std::string(class_name(owner)) + "." : "") + std::string(ascii_text(name));
+          (owner != nullptr ? std::string(class_name(owner)) + "." : "") + std::string(ascii_of(name));
       if (const auto known = extension_.recipes.find(key); known != extension_.recipes.end())
         recipe = &known->second;
     }
-    if (recipe == nullptr && (extension_.hooks_only_recipes || !may_do_work(ascii_text(name)))) return false;
+    if (recipe == nullptr && (extension_.hooks_only_recipes || !may_do_work(ascii_of(name)))) return false;
     const Recipe::Kind kind = recipe != nullptr ? recipe->kind : Recipe::Kind::kByOperands;
     if (kind == Recipe::Kind::kIgnored) return false;
     Py_XINCREF(owner);

@@ -42,7 +42,7 @@ std::optional<TensorDtype> dtype_of_tensor(PyObject* dtype, Interruption& interr
   if (const auto found = known.find(dtype); found != known.end()) return found->second;
   const Ref size = interruption.check(PyObject_GetAttrString(dtype, "itemsize"));
   const Ref text = size && PyLong_CheckExact(size.get()) ? interruption.check(PyObject_Str(dtype)) : Ref();
-  const std::string_view name = ascii_text(text.get());
+  const std::string_view name = ascii_of(text.get());
   if (name.empty()) return std::nullopt;
   const TensorDtype made{Session::instance().intern_dtype(std::string(name.substr(name.rfind('.') + 1))),
                          PyLong_AsLongLong(size.get())};

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/single_writer.h"
+#include "base/text.h"
 
 namespace opprof::python {
 namespace {
@@ -42,20 +43,17 @@ void change_rule(Value OwnerRules::* rule, const Value& value) {
   rules_version.add(1);
 }
 
-bool begins_with(std::string_view text, std::string_view prefix) {
-  return !prefix.empty() && text.substr(0, prefix.size()) == prefix;
-}
-
 // A library's own tests use it as any program does.
 bool is_under(std::string_view file, std::string_view prefix) {
-  return begins_with(file, prefix) && file.find("/tests/", prefix.size() - 1) == std::string_view::npos;
+  return !prefix.empty() && starts_with(file, prefix) &&
+         file.find("/tests/", prefix.size() - 1) == std::string_view::npos;
 }
 
 // Where the part of `file` below a folder of installed code begins, or 0 if it is in none.
 size_t package_path_at(std::string_view file) {
   size_t at = 0;
   for (const std::string& folder : owner_rules.get()->package_folders) {
-    if (begins_with(file, folder)) at = std::max(at, folder.size());
+    if (starts_with(file, folder)) at = std::max(at, folder.size());
   }
   for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
     if (const size_t found = file.rfind(folder); found != std::string_view::npos)
@@ -68,16 +66,16 @@ CodeOwner::Origin origin_of(const CodeName& code) {
   const OwnerRules& rules = *owner_rules.get();
   const std::string_view file = code.file;
   if (file == rules.launcher_file) return CodeOwner::kLauncher;
-  if (begins_with(file, "<frozen importlib")) return CodeOwner::kImporter;
+  if (starts_with(file, "<frozen importlib")) return CodeOwner::kImporter;
   if (is_under(file, rules.profiler_folder)) return CodeOwner::kProfiler;
   for (const std::string& prefix : rules.library_prefixes) {
     if (is_under(file, prefix)) return CodeOwner::kArrayLibrary;
   }
   // dataclasses and attrs compile methods such as __init__ from text that no user has seen.
-  const bool is_generated = begins_with(file, "<") && begins_with(code.function, "__") &&
-                            file != kSentCodeFile && !begins_with(file, "<ipython");
+  const bool is_generated = starts_with(file, "<") && starts_with(code.function, "__") &&
+                            file != kSentCodeFile && !starts_with(file, "<ipython");
   const bool is_installed = is_under(file, file.substr(0, package_path_at(file)));
-  return is_installed || is_generated || begins_with(file, "<frozen ") ? CodeOwner::kPackage
+  return is_installed || is_generated || starts_with(file, "<frozen ") ? CodeOwner::kPackage
                                                                        : CodeOwner::kUser;
 }
 
@@ -87,7 +85,7 @@ bool is_in_own_package(const std::string& file, bool is_array_library) {
   return std::any_of(names.begin(), names.end(), [&](std::string name) {
     if (name == "all") return !is_array_library;
     std::replace(name.begin(), name.end(), '.', '/');
-    return begins_with(path, name + "/") || path == name + ".py";
+    return starts_with(path, name + "/") || path == name + ".py";
   });
 }
 
@@ -104,7 +102,7 @@ CodeOwner owner_of(const CodeName& code) {
 uint32_t code_owners_version() { return rules_version.get(); }
 
 std::string package_path_of(const std::string& file) {
-  if (begins_with(file, "<frozen ")) return file;
+  if (starts_with(file, "<frozen ")) return file;
   const size_t at = package_path_at(file);
   return at != 0 ? file.substr(at) : std::string();
 }

@@ -13,6 +13,7 @@
 #include "adapters/cpython/ref.h"
 #include "adapters/cpython/torch_layers.h"
 #include "adapters/cpython/torch_origins.h"
+#include "base/text.h"
 
 namespace py = pybind11;
 
@@ -56,9 +57,9 @@ uint64_t python_kernels(bool on_gpu) {
     hashes = {};
     for (const py::handle entry : py::handle{hashed_kernels}) {
       const std::string name = PyUnicode_Check(entry.ptr()) ? to_utf8(entry.ptr()) : "";
-      if (name.rfind("aten/", 0) != 0) continue;
+      if (!starts_with(name, "aten/")) continue;
       const std::string key = name.substr(name.rfind('/') + 1);
-      const bool is_for_any = key.empty() || key.rfind("Composite", 0) == 0 || key == "BackendSelect";
+      const bool is_for_any = key.empty() || starts_with(key, "Composite") || key == "BackendSelect";
       const uint64_t hash = std::hash<std::string>()(name);
       if (is_for_any || key == "CPU") hashes[0] += hash;
       if (is_for_any || key == "CPU" || key == "CUDA") hashes[1] += hash;

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <string>
 
+#include "base/text.h"
+
 namespace opprof::ggml {
 namespace {
 
@@ -14,8 +16,7 @@ constexpr const char* kFeedForward = "feed-forward";
 constexpr const char* kRecurrent = "recurrent";
 
 bool starts_with_any(Text text, std::initializer_list<Text> starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](Text start) { return text.substr(0, start.size()) == start; });
+  return std::any_of(starts.begin(), starts.end(), [&](Text start) { return starts_with(text, start); });
 }
 
 // "CPU#Qcur-3 (view)#0", the scheduler's copy of a view, gives "Qcur-3".
@@ -34,7 +35,7 @@ int whole_number(Text text) {
 
 const char* block_named(Text name) {
   // The residual sum that feeds the feed-forward block is the last of attention.
-  if (starts_with_any(name, {"ffn_inp"})) return nullptr;
+  if (starts_with(name, "ffn_inp")) return nullptr;
   if (starts_with_any(name, {"ffn", "channel_mix"})) return kFeedForward;
   if (starts_with_any(name, {"ssm", "time_mix", "shortconv"})) return kRecurrent;
   const bool is_attention =
@@ -68,7 +69,7 @@ size_t start_of_output(const Library& ggml, Nodes nodes, const std::vector<Model
   size_t start = nodes.count;
   while (start > 0 && places[start - 1].layer < 0) --start;
   for (size_t at = start; at < nodes.count; ++at) {
-    if (is_norm(ggml, nodes[at]) || starts_with_any(own_name(nodes[at]), {"result"})) return at;
+    if (is_norm(ggml, nodes[at]) || starts_with(own_name(nodes[at]), "result")) return at;
   }
   return start;
 }

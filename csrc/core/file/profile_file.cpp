@@ -1,6 +1,7 @@
 #include "core/file/profile_file.h"
 
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "platform/system.h"
 
 namespace opprof {
@@ -166,7 +167,7 @@ void write_meta(JsonWriter& json, const Snapshot& snapshot) {
   if (snapshot.rank) json.key("rank").value(*snapshot.rank);
   if (snapshot.world_size) json.key("world_size").value(*snapshot.world_size);
   for (const auto& [name, section] : snapshot.sections) {
-    if (name.rfind(kInMeta, 0) == 0) json.key(name.substr(kInMeta.size())).raw(section);
+    if (starts_with(name, kInMeta)) json.key(name.substr(kInMeta.size())).raw(section);
   }
 }
 
@@ -196,7 +197,7 @@ std::string to_json(const Snapshot& snapshot) {
     write_tables(json, snapshot);
     if (!snapshot.tracks.empty()) json.key("timeline").object([&] { write_timeline(json, snapshot); });
     for (const auto& [name, section] : snapshot.sections) {
-      if (name.rfind(kInMeta, 0) != 0) json.key(name).raw(section);
+      if (!starts_with(name, kInMeta)) json.key(name).raw(section);
     }
   });
   return json.take();

@@ -27,9 +27,8 @@ bool can_be_hidden_in_version_1() {
 bool can_be_hidden_in_version_2() {
   const Ref state(PyObject_CallMethod(np.core_module, "_get_extobj_dict", nullptr));
   const auto can_be_hidden = [&](const char* error) {
-    PyObject* const action = PyDict_GetItemString(state.get(), error);
-    const std::string_view name = action != nullptr ? ascii_of(action) : "";
-    return name == "warn" || name == "ignore" || name == "raise";
+    const std::string_view action = ascii_of(PyDict_GetItemString(state.get(), error));
+    return action == "warn" || action == "ignore" || action == "raise";
   };
   constexpr std::array kErrors{"divide", "over", "under", "invalid"};
   return state && std::all_of(kErrors.begin(), kErrors.end(), can_be_hidden);

@@ -4,6 +4,7 @@
 
 #include "adapters/arrays/costs/models.h"
 #include "adapters/arrays/values.h"
+#include "base/text.h"
 
 namespace opprof::arrays {
 namespace {
@@ -29,10 +30,9 @@ bool needs_finite_input(const OpCall& call) {
 // Whether it is a mock, a wrapper or other code that is not NumPy's own.
 bool is_foreign_callable(PyObject* value) {
   if (PyFunction_Check(value)) {
-    PyObject* const module = PyDict_GetItemString(PyFunction_GET_GLOBALS(value), "__name__");
-    const std::string_view name = module != nullptr ? ascii_of(module) : "";
+    const std::string_view module = ascii_of(PyDict_GetItemString(PyFunction_GET_GLOBALS(value), "__name__"));
     // `printoptions` is wrapped by contextlib.
-    return name.substr(0, 5) != "numpy" && name != "contextlib";
+    return !starts_with(module, "numpy") && module != "contextlib";
   }
   return PyCallable_Check(value) != 0 && !PyType_Check(value) && !PyCFunction_Check(value) &&
          !Py_IS_TYPE(value, np.ufunc_type) && !Py_IS_TYPE(value, np.dispatcher_type) &&
