@@ -29,7 +29,7 @@ class About {
   static constexpr size_t kMostLines = 256;
 
   About() {
-    system::on_fork([] { mutex_.lock(); }, [] { mutex_.unlock(); }, [] { mutex_.unlock(); });
+    system::lock_during_forks<About>(mutex_);
     Session::instance().add_section("meta.about", [this](Snapshot&) { return json(); });
   }
 
@@ -41,7 +41,7 @@ class About {
     return writer.take();
   }
 
-  static inline std::mutex mutex_;
+  std::mutex mutex_;
   uint32_t epoch_ = 0;
   std::vector<std::pair<std::string, std::string>> lines_;
 };

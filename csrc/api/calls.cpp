@@ -51,9 +51,7 @@ void set_queue(opprof_call& open, const Queue& queue) {
   ApiThread& thread = ApiThread::current();
   if (thread.owner != nullptr && thread.owner->has_ended_elsewhere.get()) close_abandoned(*thread.owner);
   Owners& owners = thread.state().owners();
-  Embedder* const embedder = session.embedder();
-  const Embedder::Surroundings around =
-      embedder != nullptr ? embedder->look_around() : Embedder::Surroundings{};
+  const Embedder::Surroundings around = python_surroundings(session);
   const bool is_profiler_time = (how & OPPROF_ASIDE) != 0;
   if (!is_profiler_time && (around.is_owned || owners.hides_everything())) {
     if (gpu != 0)

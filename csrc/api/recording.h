@@ -9,6 +9,11 @@ inline Cost cost_of(const opprof_work& work) {
   return {work.bytes_in, work.bytes_out, work.flops >= 0 ? work.flops : Cost::kUnknown};
 }
 
+inline Embedder::Surroundings python_surroundings(const Session& session) {
+  Embedder* const embedder = session.embedder();
+  return embedder != nullptr ? embedder->look_around() : Embedder::Surroundings{};
+}
+
 inline StackId python_stack(const Session& session, int depth) {
   Embedder* const embedder = session.embedder();
   return embedder != nullptr && depth > 0 ? embedder->find_stack(depth) : 0;

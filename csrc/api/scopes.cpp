@@ -11,8 +11,7 @@ struct opprof_span : ScopeTimes::Timer {
 namespace {
 
 const Scope* innermost_scope(const ThreadState& thread) {
-  Embedder* const embedder = thread.session().embedder();
-  return Scope::later_of(embedder != nullptr ? embedder->look_around().scope : nullptr, thread.scope());
+  return Scope::later_of(python_surroundings(thread.session()).scope, thread.scope());
 }
 
 ScopeId innermost_scope_id(const ThreadState& thread) {

@@ -8,6 +8,7 @@ namespace opprof {
 
 void bind_session(pybind11::module_& module);
 void bind_settings(pybind11::module_& module);
+void bind_code_owners(pybind11::module_& module);
 void bind_blocks(const pybind11::module_& module);
 void bind_processes(pybind11::module_& module);
 void bind_cache(pybind11::module_& module);

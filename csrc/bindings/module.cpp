@@ -13,6 +13,7 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   opprof::python::become_embedder();
   opprof::bind_session(module);
   opprof::bind_settings(module);
+  opprof::bind_code_owners(module);
   opprof::bind_blocks(module);
   opprof::bind_processes(module);
   opprof::bind_cache(module);

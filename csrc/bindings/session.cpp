@@ -13,6 +13,10 @@ namespace opprof {
 
 void bind_session(py::module_& module) {
   module.attr("AUTO_RERUN") = Options::kAutoRerun;
+  module.def("unsupported_interpreter", []() -> std::optional<std::string> {
+    const char* const reason = python::unsupported_interpreter();
+    return reason != nullptr ? std::optional<std::string>(reason) : std::nullopt;
+  });
   module.def("start", [] {
     python::watch_code_objects();
     Session::instance().start();
@@ -46,12 +50,6 @@ void bind_session(py::module_& module) {
         return to_json(snapshot);
       },
       "thread_names"_a);
-  module.def(
-      "add_library_prefix",
-      [](const py::str& prefix) { python::add_library_prefix(python::to_utf8(prefix.ptr())); }, "prefix"_a);
-  module.def(
-      "set_launcher_file",
-      [](const py::str& path) { python::set_launcher_file(python::to_utf8(path.ptr())); }, "path"_a);
   module.def("forget_call_sites", python::forget_call_sites);
   module.def(
       "watch_costly_lines",

@@ -21,10 +21,10 @@ std::string section();
 
 Setup& setup() {
   static Setup* const made = [] {
-    const auto unlock = [] { setup().mutex.unlock(); };
-    system::on_fork([] { setup().mutex.lock(); }, unlock, unlock);
+    auto* const fresh = new Setup;
+    system::lock_during_forks<Setup>(fresh->mutex);
     Session::instance().add_section("cache", [](Snapshot&) { return section(); });
-    return new Setup;
+    return fresh;
   }();
   return *made;
 }

@@ -90,12 +90,11 @@ void StepSeries::add(int64_t wall_ns, int64_t data_ns, bool continues) {
 }
 
 ModelLog& ModelLog::instance() {
-  static auto* const log = new ModelLog;
-  [[maybe_unused]] static const bool is_registered = [] {
-    const auto unlock = [] { log->mutex_.unlock(); };
-    system::on_fork([] { log->mutex_.lock(); }, unlock, unlock);
-    Session::instance().add_section("models", [](Snapshot&) { return log->section(); });
-    return true;
+  static ModelLog* const log = [] {
+    auto* const made = new ModelLog;
+    system::lock_during_forks<ModelLog>(made->mutex_);
+    Session::instance().add_section("models", [made](Snapshot&) { return made->section(); });
+    return made;
   }();
   return *log;
 }

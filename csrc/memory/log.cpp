@@ -5,12 +5,11 @@
 namespace opprof {
 
 MemoryLog& MemoryLog::instance() {
-  static auto* const log = new MemoryLog(Session::instance());
-  [[maybe_unused]] static const bool is_registered = [] {
-    const auto unlock = [] { log->mutex_.unlock(); };
-    system::on_fork([] { log->mutex_.lock(); }, unlock, unlock);
-    Session::instance().add_section("memory", [](Snapshot&) { return log->section(); });
-    return true;
+  static MemoryLog* const log = [] {
+    auto* const made = new MemoryLog(Session::instance());
+    system::lock_during_forks<MemoryLog>(made->mutex_);
+    Session::instance().add_section("memory", [made](Snapshot&) { return made->section(); });
+    return made;
   }();
   return *log;
 }

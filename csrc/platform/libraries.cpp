@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "platform/system.h"
-
 namespace opprof::system {
 
 Library load_library(std::initializer_list<const char*> names) {

@@ -1,10 +1,10 @@
-// Everything that is specific to an operating system or a processor.
+// What opprof asks of the operating system. The other headers of this folder each serve one feature.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "platform/clock.h"
+#include "platform/libraries.h"
 
 namespace opprof::system {
 
@@ -50,16 +51,6 @@ std::optional<double> cpu_quota(const std::string& root = "");
 // The size of the processor's largest cache. `root` is for tests.
 std::optional<uint64_t> largest_cache_bytes(const std::string& root = "");
 
-struct Library {
-  void* handle;  // null if it could not be loaded
-  std::string name;
-  std::string failure;
-};
-
-// One that the program has loaded already, or else the first that loads. It is never unloaded.
-Library load_library(std::initializer_list<const char*> names);
-void* find_symbol(void* handle, const char* name);
-
 // A thread that takes none of the program's signals. Throws std::system_error.
 std::thread start_thread(std::function<void()> run);
 
@@ -82,6 +73,14 @@ void prefer_huge_pages(void* memory, size_t bytes) noexcept;
 bool is_writable(void* address);
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+// Keeps a forked child from finding `mutex` locked by a thread that it lacks. The mutex must live for good.
+// Call it once for each `Owner`, which only gives the handlers their own variable.
+template <class Owner>
+void lock_during_forks(std::mutex& mutex) {
+  static std::mutex& held = mutex;
+  on_fork([] { held.lock(); }, [] { held.unlock(); }, [] { held.unlock(); });
+}
 
 // The calling thread's storage for the C++ ABI's __cxa_eh_globals. See private_new.cpp.
 void* exception_state() noexcept;

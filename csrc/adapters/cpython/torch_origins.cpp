@@ -21,18 +21,16 @@ struct GeneratedModule {
 
 // Ops read it without the GIL. Never destroyed: Python is gone by then.
 struct Origins {
+  Origins() { system::lock_during_forks<Origins>(mutex); }
+
   std::mutex mutex;
   std::map<const void*, GeneratedModule> modules;
   std::map<std::pair<opprof_source, std::vector<const pytorch::Layer*>>, pytorch::Origin> distinct;
 };
 
 Origins& origins() {
-  static Origins* const all = [] {
-    system::on_fork([] { origins().mutex.lock(); }, [] { origins().mutex.unlock(); },
-                    [] { origins().mutex.unlock(); });
-    return new Origins;
-  }();
-  return *all;
+  static auto& all = *new Origins;
+  return all;
 }
 
 SingleWriter<uint32_t> origins_set;
