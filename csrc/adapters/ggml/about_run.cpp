@@ -14,7 +14,7 @@ namespace {
 bool is_first_mention(const std::string& subject) {
   thread_local uint32_t epoch = 0;
   thread_local std::set<std::string> mentioned;
-  if (std::exchange(epoch, opprof_epoch()) != epoch) mentioned.clear();
+  if (const uint32_t now = opprof_epoch(); std::exchange(epoch, now) != now) mentioned.clear();
   return mentioned.insert(subject).second;
 }
 

@@ -41,7 +41,8 @@ std::string distinct_name(const std::string& name, Buffer* buffer, size_t bytes)
   // Never destroyed: threads may compute while the process exits.
   static auto& names = *new Names;
   const std::scoped_lock lock(names.mutex);
-  if (std::exchange(names.epoch, opprof_epoch()) != names.epoch) names.numbers.clear();
+  if (const uint32_t epoch = opprof_epoch(); std::exchange(names.epoch, epoch) != epoch)
+    names.numbers.clear();
   auto& alike = names.numbers[name];
   const size_t number = alike.try_emplace({buffer, bytes}, alike.size() + 1).first->second;
   return number == 1 ? name : name + " " + std::to_string(number);
