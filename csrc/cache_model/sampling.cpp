@@ -60,15 +60,15 @@ Footprint footprint_of(const Walk& walk, const Lane& lane, int64_t line_bytes) {
 
 // Each line misses at least once. Of lanes that may share lines, only the largest counts.
 int64_t least_misses(const Walk& walk, int64_t line_bytes) {
-  std::vector<Footprint> reaches;
-  reaches.reserve(walk.lanes.size());
-  for (const Lane& lane : walk.lanes) reaches.push_back(footprint_of(walk, lane, line_bytes));
-  std::sort(reaches.begin(), reaches.end(),
+  std::vector<Footprint> footprints;
+  footprints.reserve(walk.lanes.size());
+  for (const Lane& lane : walk.lanes) footprints.push_back(footprint_of(walk, lane, line_bytes));
+  std::sort(footprints.begin(), footprints.end(),
             [](const Footprint& left, const Footprint& right) { return left.lines > right.lines; });
   int64_t lines = 0;
-  for (auto reach = reaches.begin(); reach != reaches.end(); ++reach) {
-    const auto meets = [&](const Footprint& larger) { return larger.extent.meets(reach->extent); };
-    if (std::none_of(reaches.begin(), reach, meets)) lines += reach->lines;
+  for (auto footprint = footprints.begin(); footprint != footprints.end(); ++footprint) {
+    const auto meets = [&](const Footprint& larger) { return larger.extent.meets(footprint->extent); };
+    if (std::none_of(footprints.begin(), footprint, meets)) lines += footprint->lines;
   }
   return lines;
 }

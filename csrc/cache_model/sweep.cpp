@@ -6,7 +6,7 @@
 namespace opprof::cache {
 namespace {
 
-// The cost of a sweep, as a number of cache lookups.
+// The cost of starting a row, as a number of cache lookups.
 constexpr int64_t kRowCost = 8;
 
 template <class Value>

@@ -126,7 +126,7 @@ Record* Session::add_record(ThreadState& thread, Key key, Shape shape) {
 
 std::shared_ptr<Track> Session::add_track(const ThreadState& thread, DeviceId device, Stream stream) {
   const Lock lock(mutex_);
-  auto track = std::make_shared<Track>(Track::TrackOwner{thread.id_, thread.os_id_, device, stream},
+  auto track = std::make_shared<Track>(Track::Owner{thread.id_, thread.os_id_, device, stream},
                                        current_.room_for_events);
   if (thread.epoch_ == epoch()) current_.tracks.push_back(track);
   return track;

@@ -70,7 +70,7 @@ void MemoryLog::used(const void* address, DeviceId device, MemoryKind kind, Scop
 }
 
 void MemoryLog::place(const PlacedTensor& tensor) noexcept {
-  if (is_wanted()) update([&] { contents_.map.place(tensor); });
+  if (is_wanted()) update([&] { contents_.placed.place(tensor); });
 }
 
 }  // namespace opprof

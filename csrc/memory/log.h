@@ -26,14 +26,12 @@ enum class FreedBy : uint8_t { kAny, kBackwardPass, kOptimizer };
 // Any thread may call any member. It starts afresh with the session.
 class MemoryLog {
  public:
-  using Muted = ProfilerAllocations;
-
   explicit MemoryLog(Session& session) : session_(session) {}
 
   // That of the process's session, whose file has it as the section "memory".
   static MemoryLog& instance();
 
-  // Whether this thread's allocations count now. The members below ask for themselves.
+  // Whether this thread's allocations count now. The members below check it too.
   bool is_wanted() const noexcept;
 
   void allocated(const Allocation& allocation) noexcept;
@@ -54,8 +52,8 @@ class MemoryLog {
  private:
   struct Contents {
     std::map<DeviceId, MemoryUsage> devices;
-    MemoryMap map;
-    bool has_run_out = false;
+    PlacedTensors placed;
+    bool has_run_out = false;  // of memory for the log itself
   };
 
   template <class Change>

@@ -4,7 +4,7 @@
 
 namespace opprof {
 
-void MemoryMap::place(const PlacedTensor& tensor) {
+void PlacedTensors::place(const PlacedTensor& tensor) {
   const std::hash<std::string_view> hash;
   // A freed buffer's id may come back for another, so its name and size count too.
   const Digest buffer = Digest().add(hash(tensor.buffer_name), tensor.buffer_id, tensor.buffer_bytes);
@@ -22,7 +22,7 @@ void MemoryMap::place(const PlacedTensor& tensor) {
   seen_tensors_.insert(placed, true);
 }
 
-bool MemoryMap::has_room() {
+bool PlacedTensors::has_room() {
   is_cut_short_ = seen_tensors_.size() >= kMostTensors || buffers_.size() >= kMostTensors;
   return !is_cut_short_;
 }

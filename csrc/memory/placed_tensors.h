@@ -22,7 +22,7 @@ struct PlacedTensor {
   bool is_view = false;
 };
 
-class MemoryMap {
+class PlacedTensors {
  public:
   static constexpr size_t kMostTensors = 1'000'000;
 

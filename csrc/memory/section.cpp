@@ -17,19 +17,19 @@ void write_blocks(JsonWriter& json, const std::string& name, const MemoryUsage::
   json.key(name + "_blocks").value(blocks.count);
 }
 
-void write_course(JsonWriter& json, const MemoryCourse& course) {
-  json.key("step_ns").value(course.step_ns());
+void write_series(JsonWriter& json, const LiveBytesSeries& series) {
+  json.key("step_ns").value(series.step_ns());
   json.key("steps").array([&] {
-    for (const MemoryCourse::Step& step : course.steps())
+    for (const LiveBytesSeries::Step& step : series.steps())
       json.value(std::pair(step.most_bytes, step.last_bytes));
   });
 }
 
-void write_buffer(JsonWriter& json, const MemoryMap::Buffer& buffer) {
+void write_buffer(JsonWriter& json, const PlacedTensors::Buffer& buffer) {
   json.key("name").value(buffer.name);
   json.key("size_bytes").value_if(buffer.bytes >= 0, buffer.bytes);
   json.key("tensors").array([&] {
-    for (const MemoryMap::Tensor& tensor : buffer.tensors) {
+    for (const PlacedTensors::Tensor& tensor : buffer.tensors) {
       json.array([&] {
         json.value(tensor.name);
         json.value(tensor.offset);
@@ -46,14 +46,14 @@ std::string MemoryLog::section() {
   uint32_t epoch = 0;
   bool is_cut_short = false;
   std::map<DeviceId, MemoryUsage::Summary> devices;
-  std::vector<MemoryMap::Buffer> buffers;
+  std::vector<PlacedTensors::Buffer> buffers;
   {
     const std::scoped_lock lock(mutex_);
     epoch = used_in_.get();
     if (epoch != session_.epoch()) return "";
     for (const auto& [device, usage] : contents_.devices) devices.emplace(device, usage.summary());
-    buffers = contents_.map.buffers();
-    is_cut_short = contents_.has_run_out || contents_.map.is_cut_short();
+    buffers = contents_.placed.buffers();
+    is_cut_short = contents_.has_run_out || contents_.placed.is_cut_short();
   }
   if (devices.empty() && buffers.empty()) return "";
 
@@ -73,7 +73,7 @@ std::string MemoryLog::section() {
     json.key("device").value(session_.device_name(device));
     json.key("peak_bytes").value(usage.peak_bytes);
     json.key("peak_at_ns").value(usage.peak_at_ns);
-    write_course(json, usage.course);
+    write_series(json, usage.series);
     json.key("sites").array([&] {
       for (const MemoryUsage::Site& site : usage.sites) json.object([&] { write_site(site); });
     });
@@ -84,7 +84,7 @@ std::string MemoryLog::section() {
       for (const auto& entry : devices) json.object([&] { write_usage(entry.first, entry.second); });
     });
     json.key("buffers").array([&] {
-      for (const MemoryMap::Buffer& buffer : buffers) json.object([&] { write_buffer(json, buffer); });
+      for (const PlacedTensors::Buffer& buffer : buffers) json.object([&] { write_buffer(json, buffer); });
     });
   });
   return json.take();

@@ -4,7 +4,7 @@
 
 namespace opprof {
 
-void MemoryCourse::note(int64_t at_ns, int64_t live_bytes) {
+void LiveBytesSeries::note(int64_t at_ns, int64_t live_bytes) {
   const auto position = [&] { return static_cast<size_t>(std::max<int64_t>(at_ns, 0)) >> step_bits_; };
   while (position() >= kMostSteps) widen_steps();
   if (position() >= steps_.size()) {
@@ -14,7 +14,7 @@ void MemoryCourse::note(int64_t at_ns, int64_t live_bytes) {
   steps_.back() = {std::max(steps_.back().most_bytes, live_bytes), live_bytes};
 }
 
-void MemoryCourse::widen_steps() {
+void LiveBytesSeries::widen_steps() {
   for (size_t at = 0; at < steps_.size(); at += 2) {
     const Step later = steps_[std::min(at + 1, steps_.size() - 1)];
     steps_[at / 2] = {std::max(steps_[at].most_bytes, later.most_bytes), later.last_bytes};
@@ -112,7 +112,7 @@ MemoryUsage::Summary MemoryUsage::summary() const {
     // All of a site's blocks may have moved to others.
     if (now.allocated.count > 0 || now.earlier_bytes > 0) all.push_back(now);
   }
-  return {peak_bytes_, peak_at_ns_, course_, std::move(all)};
+  return {peak_bytes_, peak_at_ns_, series_, std::move(all)};
 }
 
 size_t MemoryUsage::site_of(SiteKey key) {
@@ -143,7 +143,7 @@ void MemoryUsage::change(size_t site, int64_t count, int64_t bytes, int64_t at_n
     peak_at_ns_ = at_ns;
     ++peaks_;
   }
-  course_.note(at_ns, live_bytes_);
+  series_.note(at_ns, live_bytes_);
 }
 
 }  // namespace opprof

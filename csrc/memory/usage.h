@@ -10,7 +10,7 @@
 namespace opprof {
 
 // Live bytes over time, in a bounded number of equal steps that widen as the run goes on.
-class MemoryCourse {
+class LiveBytesSeries {
  public:
   static constexpr size_t kMostSteps = 2048;
 
@@ -78,7 +78,7 @@ class MemoryUsage {
   struct Summary {
     int64_t peak_bytes;
     int64_t peak_at_ns;
-    MemoryCourse course;
+    LiveBytesSeries series;
     std::vector<Site> sites;
   };
 
@@ -88,8 +88,9 @@ class MemoryUsage {
   // Gives the size of the block, or 0 if it was never added.
   int64_t remove(uintptr_t address, int64_t at_ns);
 
-  // What a block is for comes out after its allocation, and then holds for its whole life. A parameter
-  // moves to `layer`, if that is its first. An unseen block with `earlier_bytes` is kept apart from the peak.
+  // A block's kind is learnt only when it is used, and then counts from its allocation on. A parameter is
+  // charged to the first `layer` that uses it. If the block's allocation was not seen, `earlier_bytes` is its
+  // size, which is listed apart from the peak.
   void note_use(uintptr_t address, MemoryKind kind, ScopeId layer, int64_t earlier_bytes);
   MemoryKind kind_of(uintptr_t address) const;
   void set_kind(uintptr_t address, MemoryKind kind);
@@ -101,7 +102,7 @@ class MemoryUsage {
     int64_t bytes;
     size_t site;
     uint64_t peaks_before;  // it was alive at the peak if there has been one since
-    bool is_earlier;
+    bool is_earlier;        // than the recording, so its allocation was not seen
     bool has_layer;
   };
 
@@ -120,7 +121,7 @@ class MemoryUsage {
   FlatMap<AddressKey<uintptr_t>, Block> blocks_;
   FlatMap<SiteKey, size_t> site_positions_;
   std::vector<LazySite> sites_;
-  MemoryCourse course_;
+  LiveBytesSeries series_;
   int64_t live_bytes_ = 0;
   int64_t peak_bytes_ = 0;
   int64_t peak_at_ns_ = 0;

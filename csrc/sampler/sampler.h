@@ -34,7 +34,7 @@ class Sampler {
     int64_t ops_ns = 0;
     std::optional<Kind> busy_with;  // an op, or extra work
     bool is_in_hook = false;
-    bool has_state = false;
+    bool has_state = false;  // a ThreadState, which goes when the thread ends
   };
 
   struct CpuUse {
@@ -50,7 +50,7 @@ class Sampler {
     Place place{};
     std::optional<Sample> last{};  // if the last tick found it outside ops
     size_t last_span = SIZE_MAX;
-    CpuUse use_before{};  // sampling began
+    CpuUse use_before{};  // when sampling began
     CpuUse use{};
   };
 

@@ -40,18 +40,18 @@ TEST_CASE("memory: what each site held at the peak is what a copy made then show
   }
 }
 
-TEST_CASE("memory: the course stays bounded, and keeps a brief spike where it was") {
+TEST_CASE("memory: the series stays bounded, and keeps a brief spike where it was") {
   constexpr int64_t kSecondNs = 1'000'000'000;
-  MemoryCourse course;
+  LiveBytesSeries series;
   for (int64_t second = 0; second < 100'000; ++second) {
-    if (second == 777) course.note(second * kSecondNs, 5000);
-    course.note(second * kSecondNs, 10);
+    if (second == 777) series.note(second * kSecondNs, 5000);
+    series.note(second * kSecondNs, 10);
   }
-  const auto& steps = course.steps();
-  CHECK(steps.size() <= MemoryCourse::kMostSteps);
+  const auto& steps = series.steps();
+  CHECK(steps.size() <= LiveBytesSeries::kMostSteps);
   for (size_t at = 0; at < steps.size(); ++at) {
     CHECK(steps[at].most_bytes ==
-          (static_cast<int64_t>(at) == 777 * kSecondNs / course.step_ns() ? 5000 : 10));
+          (static_cast<int64_t>(at) == 777 * kSecondNs / series.step_ns() ? 5000 : 10));
     CHECK(steps[at].last_bytes == 10);
   }
 }
@@ -68,7 +68,7 @@ TEST_CASE("memory: allocations count only while recording, and frees also in a p
   MemoryRig rig;
   rig.log.allocated({&rig.places.at(0), 100});
   {
-    const MemoryLog::Muted muted;
+    const ProfilerAllocations unrecorded;
     rig.log.allocated({&rig.places.at(1), 1000});
   }
   rig.session.pause();

@@ -50,8 +50,8 @@ struct Callable {
     kInitSlot,
   };
 
-  // Timing a call in case it returns an array costs more than a tiny call does. A callable that has made
-  // this many calls without ever doing so is no longer timed, unless an array goes in.
+  // A call with no array among its arguments is timed only in case it returns one, which costs more than a
+  // tiny call does. That stops once a callable has made this many such calls without ever returning an array.
   static constexpr uint8_t kTrialCalls = 100;
 
   // The name that its rows have. `self` is the object that is called or constructed.

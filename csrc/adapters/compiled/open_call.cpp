@@ -16,7 +16,7 @@ Record* OpenCall::record(const std::optional<Cost>& cost) {
   if (session.options().wants_extra_runs()) description.once = NoRerunReason::kUnsafe;
 
   const python::ErrorSetAside keeps_error(description.failed);
-  description.stack = python::find_caller(session, session.options().stack_depth.get()).stack;
+  description.stack = python::find_caller(session).stack;
   if (callable.extension->library == "torch") python::locate_as_torch_op(description);
   if (spec != nullptr) {
     description.op = spec->op;

@@ -107,7 +107,7 @@ class UserOp::Entry {
       description_.op = op.op_id();
       description_.cost = cost;
       description_.scope = around.scope;
-      description_.stack = find_caller(session, session.options().stack_depth.get()).stack;
+      description_.stack = find_caller(session).stack;
       if (session.options().wants_extra_runs()) description_.once = NoRerunReason::kUnsafe;
     }
     region_ = Region::open(std::nullopt, call_ && !description_.is_relay);

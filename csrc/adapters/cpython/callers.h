@@ -8,6 +8,11 @@ namespace opprof::python {
 // Keeps at most `depth` of the user's lines. A line that was seen before costs one lookup a frame.
 Caller find_caller(const Session& session, int depth);
 
+// To the depth that the flag `stack_depth` asks for.
+inline Caller find_caller(Session& session) {
+  return find_caller(session, session.options().stack_depth.get());
+}
+
 // As `outer_frame`: whatever runs counts as the array library's.
 inline const void* const kEveryFrame = Owners::kAnyCaller;
 

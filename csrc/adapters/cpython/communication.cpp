@@ -22,7 +22,7 @@ void record(Call& call, Description& description, Session& session) {
   description.is_relay = call.has_children();
   if (!description.is_relay && session.options().wants_extra_runs())
     description.once = NoRerunReason::kUnsafe;
-  description.stack = find_caller(session, session.options().stack_depth.get()).stack;
+  description.stack = find_caller(session).stack;
   call.record(description);
 }
 

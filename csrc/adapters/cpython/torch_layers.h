@@ -17,6 +17,7 @@ void unwatch_layers();
 // Needs the GIL.
 const pytorch::Layer* layer_named(const std::string& name, const std::string& class_name);
 
+// The thread's innermost frame and, unless that is `known`, a hash of all that decides its line and layers.
 pytorch::Frames running_frames(const void* known);
 
 // It takes the GIL only to name a layer that this thread has not seen before.

@@ -61,8 +61,7 @@ void Bench::lose_track() {
   test_name_ = "test " + std::to_string(tests_begun_);
   note(
       "This llama-bench's tests could not be worked out from its options, so they are numbered as the rows "
-      "of "
-      "its table. A prompt includes the tokens of its depth.");
+      "of its table. A prompt includes the tokens of its depth.");
 }
 
 const char* Bench::take_tokens(int64_t tokens, const char* guess) {

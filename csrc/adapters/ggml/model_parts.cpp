@@ -44,7 +44,7 @@ const char* block_named(Text name) {
 }
 
 // From a weight's name, such as "blk.3.attn_q.weight", or else from the node's own, such as "Qcur-3".
-ModelPart place_named_by(const Tensor& node) {
+ModelPart part_named_by(const Tensor& node) {
   for (const Tensor* input : node.src) {
     const Text name = input == nullptr ? "" : own_name(*input);
     const size_t start = name.find("blk.");
@@ -65,9 +65,9 @@ bool is_norm(const Library& ggml, const Tensor& node) {
 }
 
 // The final norm and all after it.
-size_t start_of_output(const Library& ggml, Nodes nodes, const std::vector<ModelPart>& places) {
+size_t start_of_output(const Library& ggml, Nodes nodes, const std::vector<ModelPart>& parts) {
   size_t start = nodes.count;
-  while (start > 0 && places[start - 1].layer < 0) --start;
+  while (start > 0 && parts[start - 1].layer < 0) --start;
   for (size_t at = start; at < nodes.count; ++at) {
     if (is_norm(ggml, nodes[at]) || starts_with(own_name(nodes[at]), "result")) return at;
   }
@@ -86,26 +86,25 @@ bool are_mostly_consecutive(const Tensor& positions, int64_t tokens) {
 }  // namespace
 
 std::vector<ModelPart> model_parts_of(const Library& ggml, Nodes nodes) {
-  std::vector<ModelPart> places(nodes.count);
-  for (size_t at = 0; at < nodes.count; ++at) places[at] = place_named_by(nodes[at]);
-  if (std::none_of(places.begin(), places.end(),
-                   [](const ModelPart& part) { return part.block != nullptr; })) {
+  std::vector<ModelPart> parts(nodes.count);
+  for (size_t at = 0; at < nodes.count; ++at) parts[at] = part_named_by(nodes[at]);
+  if (std::none_of(parts.begin(), parts.end(), [](const ModelPart& part) { return part.block != nullptr; })) {
     return std::vector<ModelPart>(nodes.count);
   }
-  const size_t output = start_of_output(ggml, nodes, places);
+  const size_t output = start_of_output(ggml, nodes, parts);
   ModelPart current{-1, "embedding"};
   for (size_t at = 0; at < nodes.count; ++at) {
-    ModelPart named = places[at];
+    ModelPart named = parts[at];
     // A norm belongs with the weights that scale its result.
     if (named.block == nullptr && is_norm(ggml, nodes[at]) && at + 1 < nodes.count &&
-        places[at + 1].layer >= 0) {
-      named = places[at + 1];
+        parts[at + 1].layer >= 0) {
+      named = parts[at + 1];
     }
     if (named.layer >= 0 && named.layer != current.layer) current = {named.layer, kAttention};
     if (named.block != nullptr) current.block = named.block;
-    places[at] = at < output ? current : ModelPart{-1, "output"};
+    parts[at] = at < output ? current : ModelPart{-1, "output"};
   }
-  return places;
+  return parts;
 }
 
 Batch batch_of(const Library& ggml, Graph* graph, Nodes nodes) {

@@ -8,7 +8,7 @@ namespace opprof::ggml {
 class NodeCounts {
  public:
   void add_work_and_wait(const WorkAndWait& times);
-  // With the next, it decides which of the machine's limits the node is held against.
+  // This and `add_sources` decide which of the machine's limits the node is held against.
   void add_threads(size_t threads);
   // Which caches its inputs had been pushed out of. Call it for each node, in the order in which they ran.
   void add_sources(const Library& ggml, Step step, const Row& row);

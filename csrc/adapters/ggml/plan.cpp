@@ -35,12 +35,12 @@ uint64_t fingerprint_of(const Library& ggml, Nodes nodes, opprof_labels labels) 
 std::shared_ptr<Plan> Plan::of(const Library& ggml, Nodes nodes, const Configuration& configuration) {
   // The most recently used plan is first.
   thread_local std::vector<std::pair<uint64_t, std::shared_ptr<Plan>>> recent;
-  const uint64_t print = fingerprint_of(ggml, nodes, configuration.labels);
+  const uint64_t fingerprint = fingerprint_of(ggml, nodes, configuration.labels);
   auto found =
-      std::find_if(recent.begin(), recent.end(), [&](const auto& kept) { return kept.first == print; });
+      std::find_if(recent.begin(), recent.end(), [&](const auto& kept) { return kept.first == fingerprint; });
   if (found == recent.end()) {
     if (recent.size() == kPlansKept) recent.pop_back();
-    found = recent.insert(recent.end(), {print, std::make_shared<Plan>(ggml, nodes, configuration)});
+    found = recent.insert(recent.end(), {fingerprint, std::make_shared<Plan>(ggml, nodes, configuration)});
   }
   std::rotate(recent.begin(), found, found + 1);
   return recent.front().second;

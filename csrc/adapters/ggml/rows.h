@@ -11,11 +11,11 @@
 namespace opprof::ggml {
 
 struct Row {
-  opprof_work named{};
+  opprof_work named{};  // all but the cost and the dimensions
   Cost cost;
   std::array<int64_t, 4> dims{};
   bool reads_inputs_whole = false;
-  std::string backend;  // empty until the row is made
+  std::string backend;
 
   // It points into the row.
   opprof_work work(const Cost& actual_cost) const {

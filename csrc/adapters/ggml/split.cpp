@@ -8,6 +8,7 @@
 #include "adapters/ggml/notes.h"
 #include "adapters/ggml/rerun_safety.h"
 #include "adapters/ggml/team.h"
+#include "base/finally.h"
 
 namespace opprof::ggml {
 namespace {
@@ -18,8 +19,8 @@ thread_local int computing_depth = 0;
 // call. Given one node at a time it computes wrong results, so only those listed here are.
 bool can_run_nodes_apart(std::string_view backend) {
   const std::string_view kind = backend.substr(0, backend.find_last_not_of("0123456789") + 1);
-  constexpr std::array kinds{"CUDA", "ROCm", "MUSA", "Vulkan", "SYCL", "MTL", "Metal", "CANN", "OpenCL"};
-  return std::count(kinds.begin(), kinds.end(), kind) > 0;
+  constexpr std::array kKinds{"CUDA", "ROCm", "MUSA", "Vulkan", "SYCL", "MTL", "Metal", "CANN", "OpenCL"};
+  return std::count(kKinds.begin(), kKinds.end(), kind) > 0;
 }
 
 using HeldTeam = std::unique_ptr<Team, void (*)(Team*)>;
@@ -68,7 +69,7 @@ class Split {
   WorkAndWait share_out(const Team& team, size_t task, int64_t elapsed_ns) {
     WorkAndWait all;
     for (size_t thread = 0; thread < team.threads(); ++thread) {
-      const int64_t work_ns = std::min(team.mark(thread, task).work_ns, elapsed_ns);
+      const int64_t work_ns = std::min(team.timing(thread, task).work_ns, elapsed_ns);
       for (WorkAndWait* sum : {&all, &run_.thread_totals(thread)}) {
         sum->work_ns += work_ns;
         sum->wait_ns += elapsed_ns - work_ns;
@@ -84,19 +85,19 @@ class Split {
     const int64_t ended_ns = opprof_now_ns();
     if (status != kSuccess) return status;
     if (team->saw_every_task()) {
-      set_measured_time(*team, Team::saw_every_barrier() ? team->start_ns(tasks_.size()) : ended_ns);
+      record_nodes(*team, Team::saw_every_barrier() ? team->start_ns(tasks_.size()) : ended_ns);
     } else {
       fall_back_to(Method::kNodes);
     }
     return status;
   }
 
-  void set_measured_time(const Team& team, int64_t ended_ns) {
+  void record_nodes(const Team& team, int64_t ended_ns) {
     const bool knows_waits = Team::saw_every_barrier();
     int64_t start_ns = team.start_ns(0);
     for (size_t index = first_, task = 0; index < end_; ++index) {
       if (!plan_.is_computed(index)) continue;
-      const bool is_fused = team.mark(0, task).is_fused_with_next;
+      const bool is_fused = team.timing(0, task).is_fused_with_next;
       const size_t next_task = task + (is_fused ? 2 : 1);
       const int64_t end_ns = next_task < tasks_.size() ? team.start_ns(next_task) : ended_ns;
       const Row& row = run_.row(index, is_fused, backend_);
@@ -116,8 +117,7 @@ class Split {
   int launch_on_device() {
     note(
         "The devices ran as a pipeline, which waiting for each would undo, so they have no rows. ggml_wait "
-        "is "
-        "the program's wait for them. The flag sync times them, one at a time.");
+        "is the program's wait for them. The flag sync times them, one at a time.");
     run_.note_launch();
     return executor_.compute(graph_);
   }
@@ -211,7 +211,7 @@ class Split {
   WorkAndWait share_out_all(const Team& team) {
     WorkAndWait all;
     for (size_t task = 0, next = 0; task < tasks_.size(); task = next) {
-      next = task + (team.mark(0, task).is_fused_with_next ? 2 : 1);
+      next = task + (team.timing(0, task).is_fused_with_next ? 2 : 1);
       const WorkAndWait one = share_out(team, task, team.start_ns(next) - team.start_ns(task));
       all = {all.work_ns + one.work_ns, all.wait_ns + one.wait_ns};
     }
@@ -234,7 +234,8 @@ class Split {
 
 int Executor::compute(Graph* graph) const {
   // Backends written in C++ may throw.
-  const std::unique_ptr<int, void (*)(int*)> depth(&++computing_depth, [](int* count) { --*count; });
+  ++computing_depth;
+  const Finally leaves([] { --computing_depth; });
   return backend_ == nullptr ? with_plan_(graph, plan_) : on_backend_(backend_, graph);
 }
 

@@ -22,7 +22,7 @@ struct Team::Member {
   Team* team;
   uint64_t generation;
   Lane* lane;
-  ThreadTiming* mark;
+  ThreadTiming* timing;
   int64_t working_since_ns;
   bool has_met_barrier;  // since its task began
   bool has_missed_barrier;
@@ -65,7 +65,7 @@ bool Team::join(Member& self, const ComputeParams& params, const Tensor* node) {
     if (team.first_node_.load(std::memory_order_acquire) != node) continue;
     Lane& lane = team.lanes_[params.ith];
     try {
-      lane.marks.resize(std::max(lane.marks.size(), team.tasks_->size()));
+      lane.timings.resize(std::max(lane.timings.size(), team.tasks_->size()));
     } catch (const std::bad_alloc&) {
       return false;
     }
@@ -89,17 +89,17 @@ void Team::start_node(const ComputeParams* params, const Tensor* node, bool is_f
   }
   self.lane->next_task += is_fused_with_next ? 2 : 1;
   const int64_t now_ns = opprof_now_ns();
-  if (self.mark != nullptr) self.mark->work_ns += now_ns - self.working_since_ns;
-  if (!std::exchange(self.has_met_barrier, false) && self.mark != nullptr) self.has_missed_barrier = true;
+  if (self.timing != nullptr) self.timing->work_ns += now_ns - self.working_since_ns;
+  if (!std::exchange(self.has_met_barrier, false) && self.timing != nullptr) self.has_missed_barrier = true;
   self.working_since_ns = now_ns;
-  self.mark = &self.lane->marks[at];
-  *self.mark = {self.working_since_ns, 0, is_fused_with_next};
+  self.timing = &self.lane->timings[at];
+  *self.timing = {self.working_since_ns, 0, is_fused_with_next};
 }
 
 void Team::barrier(Barrier real, void* pool) {
   Member& self = member();
   const bool is_active = self.is_active();
-  if (is_active) self.mark->work_ns += opprof_now_ns() - self.working_since_ns;
+  if (is_active) self.timing->work_ns += opprof_now_ns() - self.working_since_ns;
   real(pool);
   if (!is_active) return;
   self.working_since_ns = opprof_now_ns();
@@ -122,9 +122,9 @@ bool Team::saw_every_barrier() {
 
 int64_t Team::start_ns(size_t task) const {
   if (task == tasks_->size()) return member().working_since_ns;
-  int64_t earliest_ns = mark(0, task).start_ns;
+  int64_t earliest_ns = timing(0, task).start_ns;
   for (size_t thread = 1; thread < threads_; ++thread) {
-    earliest_ns = std::min(earliest_ns, mark(thread, task).start_ns);
+    earliest_ns = std::min(earliest_ns, timing(thread, task).start_ns);
   }
   return earliest_ns;
 }

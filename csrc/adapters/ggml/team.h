@@ -40,13 +40,13 @@ class Team {
   // Without it, only the tasks' starts are known. It leaves a note, and then stays false for every graph.
   static bool saw_every_barrier();
   size_t threads() const { return threads_; }
-  const ThreadTiming& mark(size_t thread, size_t task) const { return lanes_[thread].marks[task]; }
+  const ThreadTiming& timing(size_t thread, size_t task) const { return lanes_[thread].timings[task]; }
   // A task lasts from the first thread's start to the next task's, or to the end of the last barrier.
   int64_t start_ns(size_t task) const;
 
  private:
   struct alignas(64) Lane {
-    std::vector<ThreadTiming> marks;
+    std::vector<ThreadTiming> timings;
     size_t next_task = 0;
   };
   struct Member;

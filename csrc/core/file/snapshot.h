@@ -78,7 +78,7 @@ struct SavedPeek {
 };
 
 struct SavedTrack {
-  Track::TrackOwner owner;
+  Track::Owner owner;
   std::string device;
   std::vector<uint32_t> records;  // positions in Snapshot::records
   std::vector<int64_t> start_ns;

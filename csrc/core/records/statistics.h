@@ -65,8 +65,8 @@ struct Totals {
   SingleWriter<int64_t> gil_calls;
   SingleWriter<int64_t> gil_ns;
   SingleWriter<int64_t> host_ns;
-  SingleWriter<int64_t>
-      launch_bound_ns;  // the most of `self_ns` that the device can have spent waiting for the host
+  // The most of `self_ns` that the device can have spent waiting for the host.
+  SingleWriter<int64_t> launch_bound_ns;
   SingleWriter<int64_t> compile_ns;
   SingleWriter<int64_t> launch_bound_calls;
 

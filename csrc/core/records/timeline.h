@@ -24,7 +24,7 @@ class Track {
  public:
   static constexpr int64_t kMostEvents = int64_t{1} << 20U;  // in all of a session's tracks
 
-  struct TrackOwner {
+  struct Owner {
     int thread;
     int64_t os_id;
     DeviceId device;
@@ -32,7 +32,7 @@ class Track {
   };
 
   // `room` counts the events that the session's tracks may still take.
-  Track(const TrackOwner& owner, std::shared_ptr<std::atomic<int64_t>> room)
+  Track(const Owner& owner, std::shared_ptr<std::atomic<int64_t>> room)
       : owner_(owner), room_(std::move(room)) {}
 
   [[gnu::always_inline]] void add(const Event& event) {
@@ -48,7 +48,7 @@ class Track {
     add(event);
   }
 
-  const TrackOwner& owner() const { return owner_; }
+  const Owner& owner() const { return owner_; }
   int64_t dropped() const { return dropped_.get(); }
 
   // Only for a track that has ended may `visit` change an event.
@@ -74,7 +74,7 @@ class Track {
   SingleWriter<size_t> size_;
   SingleWriter<int64_t> dropped_;
   int64_t free_at_ns_ = 0;
-  TrackOwner owner_;
+  Owner owner_;
   std::shared_ptr<std::atomic<int64_t>> room_;
   std::mutex mutex_;  // guards the list of blocks
   std::vector<Block> blocks_;

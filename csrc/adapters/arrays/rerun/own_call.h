@@ -11,7 +11,7 @@ namespace opprof::arrays {
 // The program's own call, which must happen once whatever goes wrong around it.
 struct OwnCall {
   OpCall op;
-  bool is_settled = false;
+  bool is_settled = false;  // it has been made, or an interruption has taken its place
 
   void run() {
     is_settled = true;

@@ -9,18 +9,12 @@ using cache::Walk;
 // Planning more would take longer than a sample.
 constexpr size_t kMostPieces = 4096;
 
-Plan plan_of(std::optional<Walk> walk) { return walk ? Plan(cache::Plan(std::move(*walk))) : std::nullopt; }
-
 Plan assign(const Ndarray* target, PyObject* value) {
   const Ndarray* array = plain_array(value);
   if (target == nullptr || (array == nullptr && value != nullptr && !is_scalar(value))) return std::nullopt;
   if (array == nullptr) return plan_of(assignment(operand_of(*target), nullptr));
   const Operand source = operand_of(*array);
   return plan_of(assignment(operand_of(*target), &source));
-}
-
-bool is_view_of(const Ndarray& result, const Ndarray& source) {
-  return extent_of(operand_of(result)).meets(extent_of(operand_of(source)));
 }
 
 // Where `pieces` of one rank less than the result get their new axis.

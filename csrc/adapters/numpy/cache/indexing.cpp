@@ -19,8 +19,7 @@ struct Indexer {
 const Ndarray* integer_array(PyObject* value) {
   const Ndarray* array = plain_array(value);
   if (array == nullptr || (array->descr->kind != 'i' && array->descr->kind != 'u')) return nullptr;
-  const char foreign_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
-  return array->descr->byte_order != foreign_order ? array : nullptr;
+  return is_swapped(*array->descr) ? nullptr : array;
 }
 
 // `place` has the axes of the selection, with length 1 for those of the indices. `later_axes` follow those.
@@ -180,10 +179,7 @@ Plan getitem(const OpCall& call) {
     return Selection(operand_of(*array), index).is_basic() ? subscript(*array, index, nullptr, true)
                                                            : std::nullopt;
   }
-  if (operand_of(*result).elements() == 0 ||
-      extent_of(operand_of(*result)).meets(extent_of(operand_of(*array)))) {
-    return cache::Plan();
-  }
+  if (operand_of(*result).elements() == 0 || is_view_of(*result, *array)) return cache::Plan();
   return subscript(*array, call.invocation.args[0], result, false);
 }
 
@@ -222,9 +218,7 @@ Plan take(const OpCall& call) {
   place.add_own(source, 0, *axis);
   place.add_ones(indices->rank);
   place.add_own(source, *axis + 1, source.rank);
-  std::optional<Walk> walk =
-      indexed_walk(source, place, {{indices, *axis}}, source.rank - 1 - *axis, result, false);
-  return walk ? Plan(cache::Plan(std::move(*walk))) : std::nullopt;
+  return plan_of(indexed_walk(source, place, {{indices, *axis}}, source.rank - 1 - *axis, result, false));
 }
 
 Plan take_along_axis(const OpCall& call) {

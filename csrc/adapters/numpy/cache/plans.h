@@ -42,6 +42,14 @@ const Ndarray* plain_array(PyObject* value);
 
 inline Operand operand_of(const Ndarray& array) { return array_of(array); }
 
+inline bool is_view_of(const Ndarray& result, const Ndarray& source) {
+  return extent_of(operand_of(result)).meets(extent_of(operand_of(source)));
+}
+
+inline Plan plan_of(std::optional<cache::Walk> walk) {
+  return walk ? Plan(cache::Plan(std::move(*walk))) : std::nullopt;
+}
+
 // A number, which a loop keeps in a register.
 inline bool is_scalar(PyObject* value) { return value != nullptr && number_bytes(value) > 0; }
 

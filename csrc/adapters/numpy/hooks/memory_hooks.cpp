@@ -44,7 +44,7 @@ StackId callers_stack() noexcept {
   try {
     Session& session = Session::instance();
     const python::ErrorSetAside keeps_error(PyErr_Occurred() != nullptr);
-    return python::find_caller(session, session.options().stack_depth.get()).stack;
+    return python::find_caller(session).stack;
   } catch (const std::exception&) {
     return 0;
   }

@@ -75,7 +75,7 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
   site.last_call = is_long ? LastCall::kLong : LastCall::kNotRemembered;
 
   const python::ErrorSetAside keeps_error(description.failed);
-  const python::Caller caller = python::find_caller(session, session.options().stack_depth.get());
+  const python::Caller caller = python::find_caller(session);
   description.stack = caller.stack;
   Tally tally(description);
   (is_modelled ? op.spec.model : models::opaque)(op, tally);
@@ -202,7 +202,7 @@ ThreadState& current_thread() {
   return python::only_library_code_runs_since(owners.owners_caller());
 }
 
-// A call that is part of another op, the library's or the user's own, is left unmade.
+// If the call is part of another op, the library's or the user's own, it is left for `observe` to make.
 void record_unless_owned(OwnCall& own, Session& session) {
   ThreadState& thread = current_thread();
   if (thread.owners().has_owner() && is_owners_work(thread.owners())) return;
