@@ -1,6 +1,5 @@
 // Sends `new` to opprof's own heap. Each of our libraries has a copy that only it and its static libstdc++
 // can see, so the program's `new` is untouched. libstdc++'s array and nothrow forms call these.
-#ifdef OPPROF_PRIVATE_RUNTIME
 
 #include <cxxabi.h>
 
@@ -29,5 +28,3 @@ abi::__cxa_eh_globals* abi::__cxa_get_globals() noexcept {
   return static_cast<abi::__cxa_eh_globals*>(opprof::system::exception_state());
 }
 abi::__cxa_eh_globals* abi::__cxa_get_globals_fast() noexcept { return abi::__cxa_get_globals(); }
-
-#endif
