@@ -14,7 +14,7 @@ import pytest
 
 from opprof import profiler
 from opprof.session import sampling
-from profiling import profiled
+from profiling import output_of, profiled
 
 pytestmark = pytest.mark.skipif(sampling.why_not() is not None, reason="this system forbids sampling")
 
@@ -76,6 +76,20 @@ def test_an_import_is_on_the_line_that_asked_for_it(tmp_path, monkeypatch):
 
     for own in ("other", "slow_to_import"):
         assert main_kind(profiled(load, own=own), load) == "import"
+
+
+def test_text_that_a_package_runs_as_it_is_imported_is_no_line_of_a_command(tmp_path):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "runs_text.py").write_text("exec('\\n' * 99 + 'import time; time.sleep(0.2)')\n")
+    command = """\
+        from opprof import profiler
+        with profiler.profile():
+            import runs_text
+        entries = [entry for entry in profiler.result().contents.samples.entries if entry.stack]
+        longest = max(entries, key=lambda entry: entry.ns)
+        print(longest.kind, longest.stack[0].line, any(entry.stack[0].line == 100 for entry in entries))
+    """
+    assert output_of(command, cwd=folder).split() == ["import", "3", "False"]
 
 
 def test_ops_and_samples_add_up_to_the_wall_time():

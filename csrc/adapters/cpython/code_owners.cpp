@@ -96,7 +96,8 @@ CodeOwner owner_of(const CodeName& code) {
   if (origin == CodeOwner::kPackage)
     return {origin, code.function == "forward" || is_in_own_package(code.file, false)};
   if (origin == CodeOwner::kArrayLibrary) return {origin, is_in_own_package(code.file, true)};
-  return {origin, origin == CodeOwner::kUser};
+  const bool is_users = origin == CodeOwner::kUser;
+  return {origin, is_users, is_users && code.file != "<string>"};
 }
 
 uint32_t code_owners_version() { return rules_version.get(); }

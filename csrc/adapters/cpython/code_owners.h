@@ -27,6 +27,8 @@ struct CodeOwner {
   Origin origin = kUser;
   // True for kUser, for a model's `forward`, and for the packages that the flag `own` names.
   bool has_users_lines = true;
+  // True for kUser, except for text with no file: under `python -c`, a package's `exec` has the same name.
+  bool is_users_file = false;
 
   bool is_shown() const { return has_users_lines || origin == kPackage; }
 

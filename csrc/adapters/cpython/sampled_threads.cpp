@@ -34,7 +34,7 @@ bool SampledThreads::read_stack(const RemoteThread& thread, int stack_depth) {
   const auto wants_caller = [&](const RemoteCode& code) {
     owners_.push_back(code.owner);
     stack_depth -= code.owner.has_users_lines ? 1 : 0;
-    has_users_file = has_users_file || code.owner.origin == CodeOwner::kUser;
+    has_users_file = has_users_file || code.owner.is_users_file;
     return code.owner.origin != CodeOwner::kLauncher && (stack_depth > 0 || !has_users_file);
   };
   return interpreter_.read_stack(thread, codes_, std::cref(wants_caller), stack_);
@@ -51,7 +51,7 @@ std::optional<sampler::Place> SampledThreads::place_of(int64_t os_id, int stack_
   sampler::Place place;
   place.instruction = stack_.instruction;
   size_t first = 0;
-  for (size_t at = 0; at < owners_.size() && owners_[at].origin != CodeOwner::kUser; ++at) {
+  for (size_t at = 0; at < owners_.size() && !owners_[at].is_users_file; ++at) {
     // The lines that a package runs as it is imported are countless, and tell the user nothing.
     if (owners_[at].origin == CodeOwner::kImporter) first = at + 1;
   }
