@@ -316,7 +316,9 @@ def test_experiments_need_none_of_the_programs_values(tmp_path, capsys):
         {"one": Experiment(setup, slow, fast, 1e9), "two": Experiment(setup, fast, slow, 1e9)},
     )
     assert list(result.findings) == ["one"]
-    assert result.findings["one"].max_error == 0
+    # The same bits for other values say nothing of the program's.
+    assert result.findings["one"].max_error is None
+    assert result.findings["one"].message.endswith("faster on random values.")
     assert 0.5e9 < result.findings["one"].saving_ns < 1e9
     assert capsys.readouterr().err == "opprof: trying the fixes for 2 findings\n"
 

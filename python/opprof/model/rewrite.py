@@ -33,5 +33,4 @@ class Experiment:
     original: str
     rewrite: str
     program_ns: float  # The time in the program that `original` stands for.
-    rewrite_setup: str = ""  # It runs after `setup`, and is charged once.
     changes: Changes = "rounding"

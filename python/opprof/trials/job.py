@@ -38,6 +38,8 @@ class Candidate:
     iterables: tuple[str, ...] = ()  # Those of the `for` loops that `once` is put before.
     # For a variable of which the program reads only parts, as `order[:10]`: its name, and those expressions.
     parts_read: tuple[tuple[str, str], ...] = ()
+    written: tuple[str, ...] = ()  # The kept values whose elements the lines may write.
+    only_overwrites: bool = False  # They do not read those.
     setup: str | None = None  # For an experiment, in place of kept values.
 
     @property

@@ -35,14 +35,20 @@ def _ways(placement: Placement, kept: Kept, calls: float) -> Iterator[tuple[Cand
     rewrite, once = placement.rewrite, placement.once
     inputs = _kept_paths(placement.inputs, kept)
     is_constant = kept.constant is not None and kept.constant.issuperset(inputs)
+    written = syntax.arrays_written(placement.replaced)
     apart = Candidate(
-        _units(placement, rewrite.code), rewrite.changes, placement.imports, once, rewrite.after
+        *(_units(placement, rewrite.code), rewrite.changes, placement.imports, once, rewrite.after),
+        parts_read=tuple(_parts_read(placement)),
+        written=tuple(
+            it for it in kept.capture.spans_of if any(syntax.is_within(path, it) for path in written)
+        ),
+        only_overwrites=syntax.only_overwrites(placement.replaced),
     )
-    apart = replace(apart, parts_read=tuple(_parts_read(placement)))
-    loops = placement.loops_to_leave()
-    if not (rewrite.after or is_constant):
-        # They may have changed only between two runs of the loop.
-        loops = [loop for loop in loops if _cannot_change(inputs, loop, kept)]
+    # Copies that differ may have changed only between two runs of the loop. Copies that agree may all be
+    # from one turn of an outer loop.
+    likely = placement.loops_to_leave() if rewrite.after or is_constant else []
+    loops = placement.loops_with_no_visible_change()
+    loops = [loop for loop in loops if loop in likely or _cannot_change(inputs, loop, kept)]
     if loops:
         iterables = [ast.unparse(loop.iter) for loop in loops if isinstance(loop, ast.For)]
         # A module's outermost loop is entered once, however long it is.
@@ -144,7 +150,8 @@ def _is_rebound_around(scope: ast.AST, name: ast.Name) -> bool:
 
 def _runnable(statements: Sequence[ast.stmt]) -> str:
     texts = [ast.unparse(_without_annotation(statement)) for statement in statements]
-    if statements and isinstance(last := statements[-1], ast.Return) and last.value is not None:
+    # A notebook shows the value of a bare expression.
+    if statements and isinstance(last := statements[-1], ast.Return | ast.Expr) and last.value is not None:
         texts[-1] = _as_result(last.value)
     return "\n".join(texts)
 

@@ -50,6 +50,10 @@ class Worker:
             reason = "the process for trials ended early"
         except OSError as error:
             reason = f"the process for trials could not start ({error.strerror})"
+        except BaseException:
+            # This job's reply would be taken for the next one's.
+            self.close()
+            raise
         self.close()
         return [Failed(reason)] * len(job.candidates)
 

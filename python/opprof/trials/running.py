@@ -13,8 +13,10 @@ from opprof import _native
 from opprof.analysis.budget.lines import lines_of
 from opprof.analysis.budget.shares import thread_time_ns
 from opprof.analysis.findings import estimates_of
+from opprof.analysis.findings.search import LEAST_SAVING_NS, LEAST_SHARE_OF_PROFILE
+from opprof.analysis.findings.sites import page_faults_of
 from opprof.analysis.fixes.pasting import Paste, Unusable
-from opprof.analysis.tried import work_ns
+from opprof.analysis.tried import is_ruled_out, key_of, work_ns
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Experiment
@@ -27,17 +29,17 @@ from opprof.trials.keeping import Kept, current_settings, keeper
 from opprof.trials.planning import Plan, plans_for
 from opprof.trials.process import GRACE_S, Worker
 from opprof.trials.progress import Progress
-from opprof.trials.savings import Usage, page_faults_of, saving_of
+from opprof.trials.savings import Usage, saving_of
 
 VARIABLE = "OPPROF_TRIAL_SECONDS"
 LEAST_SECONDS = 10
 LEAST_BYTES = 2 << 30
 # As for estimates, a smaller saving is not worth the user's attention.
-LEAST_SHARE_OF_OPS = 0.02
-LEAST_SAVING_NS = 200_000
+LEAST_SHARE_OF_OPS = LEAST_SHARE_OF_PROFILE
 LEAST_FAULTS_A_RUN = 8
 MOST_CALLS_A_RUN = 4  # Of one op, by one statement.
 
+_NEEDS_PROGRAM = "only a run of the whole program could time this fix"
 _NOT_NOW = (
     "No fix was tried. That is done once profiling has stopped, unless the process is being terminated."
 )
@@ -47,7 +49,7 @@ def with_fixes_tried(contents: Contents, may_try: bool) -> Contents:
     if keeper.trials is None:
         if not may_try:
             return replace(contents, notes=(*contents.notes, _NOT_NOW))
-        keeper.trials = tuple(_Run(contents, keeper.hand_over()).trials())
+        keeper.trials = _Run(contents, keeper.hand_over()).trials()
     return replace(contents, trials=keeper.trials)
 
 
@@ -63,18 +65,34 @@ class _Run:
         self._least_ns = max(LEAST_SAVING_NS, LEAST_SHARE_OF_OPS * sum(map(thread_time_ns, contents.records)))
         self._worker = Worker()
         self._left = 0
+        self._is_interrupted = False
 
-    def trials(self) -> Iterator[Trial]:
-        findings = sorted(estimates_of(self._contents), key=lambda it: (it.needs_trial, -it.saving_ns))
+    def trials(self) -> tuple[Trial, ...]:
+        """A finding that loses gives way to its line's next cause, which is tried in a further round."""
+        trials: list[Trial] = []
+        with contextlib.closing(self._worker):
+            while findings := self._findings_after(trials):
+                trials += (latest := list(self._round(findings)))
+                so_far = replace(self._contents, trials=tuple(latest))
+                if not any(is_ruled_out(finding, so_far) for finding in findings):
+                    break
+        return tuple(trials)
+
+    def _findings_after(self, trials: Sequence[Trial]) -> list[Finding]:
+        tried = {trial.key for trial in trials}
+        estimates = estimates_of(replace(self._contents, trials=tuple(trials)))
+        findings = [finding for finding in estimates if key_of(finding) not in tried]
+        return sorted(findings, key=lambda finding: (finding.needs_trial, -finding.saving_ns))
+
+    def _round(self, findings: Sequence[Finding]) -> Iterator[Trial]:
         self._left = total = sum(map(_has_fix, findings))
-        is_interrupted = False
-        with contextlib.closing(self._worker), contextlib.closing(Progress(total)) as progress:
+        with contextlib.closing(Progress(total)) as progress:
             for finding in findings:
                 trial = Trial(finding.kind, finding.op, UNTRIED, finding.source)
                 try:
                     if not _has_fix(finding):
-                        raise _Untried("there is no code for this fix")
-                    if is_interrupted:
+                        raise _Untried(_NEEDS_PROGRAM if finding.code else "there is no code for this fix")
+                    if self._is_interrupted:
                         raise KeyboardInterrupt
                     progress.show(total - self._left, finding.source or finding.op)
                     trial = self._tried(finding, trial)
@@ -83,7 +101,7 @@ class _Run:
                 except Exception as error:  # The run cannot be had again, so its profile must not be lost.
                     trial = replace(trial, reason=f"Not measured: opprof failed with {error!r}.")
                 except KeyboardInterrupt:
-                    is_interrupted = True
+                    self._is_interrupted = True
                     trial = replace(trial, reason="Not measured: the trials were interrupted.")
                 self._left -= _has_fix(finding)
                 yield trial
@@ -132,15 +150,16 @@ class _Run:
         self, finding: Finding, experiment: Experiment
     ) -> tuple[list[Plan], list[Usage], list[Measured | Failed]]:
         unit = Unit(experiment.original, experiment.rewrite)
-        candidate = Candidate(
-            (unit,), experiment.changes, once=experiment.rewrite_setup, setup=experiment.setup
-        )
+        candidate = Candidate((unit,), experiment.changes, setup=experiment.setup)
         plan = Plan(candidate, Paste(finding.code or "", finding.edits), finding.advice)
         # A script sets up its own autocast and gradients.
         now = current_settings()
         settings = Settings(now.pool_threads, now.torch_threads)
-        outcomes = self._run([candidate], Values(), b"", settings, calls=1, fresh_pages=False)
-        return [plan], [Usage(experiment.program_ns, 1, None, is_exact=True)], outcomes
+        (outcome,) = self._run([candidate], Values(), b"", settings, calls=1, fresh_pages=False)
+        if isinstance(outcome, Measured) and (outcome.max_error or 0) <= sys.float_info.min:
+            # Equal results on random values do not show that the program's would be equal.
+            outcome = replace(outcome, max_error=None)
+        return [plan], [Usage(experiment.program_ns, 1, None, is_exact=True)], [outcome]
 
     def _run_rewrites(self, finding: Finding) -> tuple[list[Plan], list[Usage], list[Measured | Failed]]:
         file, _, line = (finding.source or "").rpartition(":")
@@ -187,9 +206,13 @@ class _Run:
     def _usage(self, source: str, plan: Plan, calls: float) -> Usage:
         first, last = plan.first_line or 0, plan.last_line or 0
         sources = {f"{source.rpartition(':')[0]}:{line}" for line in range(first, last + 1)}
-        faults = page_faults_of([record for record in self._contents.records if record.source in sources])
-        time_ns = work_ns(self._lines, source, first, last)
-        return Usage(time_ns, calls, None if faults is None else faults / calls)
+        counted = [
+            record
+            for record in self._contents.records
+            if record.source in sources and record.counters.get("page_fault_calls")
+        ]
+        faults = sum(map(page_faults_of, counted)) / calls if counted else None
+        return Usage(work_ns(self._lines, source, first, last), calls, faults)
 
     def _run(
         self,
@@ -233,9 +256,9 @@ def _allowance_s(contents: Contents) -> float:
 
 
 def _most_bytes(kept_bytes: int) -> int:
-    """Both sides' results are alive at once, and there are three copies of the values."""
+    """Both sides' results are alive at once, with a few copies of the values."""
     program_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
-    wanted_bytes = max(LEAST_BYTES, 2 * program_bytes) + 3 * kept_bytes
+    wanted_bytes = max(LEAST_BYTES, 2 * program_bytes) + 5 * kept_bytes
     return min(wanted_bytes, (_native.available_memory_bytes() or wanted_bytes) * 3 // 4)
 
 
@@ -248,7 +271,4 @@ def _loaded_modules(candidates: Sequence[Candidate], values: Values) -> tuple[st
                 names.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 names.update([node.module or "", *(f"{node.module}.{alias.name}" for alias in node.names)])
-        if "optim" in (candidate.setup or ""):
-            # PyTorch's optimisers import it when the first is made.
-            names.add("torch._dynamo")
     return tuple(sorted(name for name in names if name in sys.modules))

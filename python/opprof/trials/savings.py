@@ -1,9 +1,7 @@
 """From a trial's times for one run to the saving in the whole program."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from opprof.model.record import Record
 from opprof.trials.job import Measured, Times
 
 # A smaller gain could be noise, or be lost again to a colder cache.
@@ -29,16 +27,6 @@ class Saving(NamedTuple):
     original_ns: float
     rewrite_ns: float
     once_ns: float
-
-
-def page_faults_of(records: Sequence[Record]) -> float | None:
-    """They are counted only once a line is known to be slow."""
-    counted = [record for record in records if record.counters.get("page_fault_calls")]
-    if not counted:
-        return None
-    return sum(
-        it.counters.get("page_faults", 0) * it.calls / it.counters["page_fault_calls"] for it in counted
-    )
 
 
 def saving_of(measured: Measured, usage: Usage, has_once: bool) -> Saving | None:

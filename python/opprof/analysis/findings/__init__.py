@@ -39,7 +39,7 @@ def estimates_of(contents: Contents) -> list[Finding]:
 def _found_by(rule: str, search: Search) -> list[Finding]:
     find = importlib.import_module(f"{kinds.__name__}.{rule}").find
     try:
-        return [with_code(search, finding) for finding in find(search)]
+        return [with_code(search, finding) for finding in search.found_by(find)]
     except Exception as error:
         # Rules read any program's source, and a fault in one must not cost the user the report.
         warn(f"the rule {rule} failed, so its findings are missing: {error!r}. Please report this.")

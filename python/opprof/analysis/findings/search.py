@@ -8,6 +8,7 @@ from opprof.analysis.findings.sites import SCIPY, Site, costliest_first, grouped
 from opprof.analysis.findings.statements import WORKING, Activity, Statement, Statements, paid_ns
 from opprof.analysis.launches import is_mostly_launch
 from opprof.analysis.roofline.evaluator import shortfalls
+from opprof.analysis.tried import is_ruled_out
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
@@ -107,6 +108,18 @@ class Search:
         )
         self._shortfalls = shortfalls(contents) if self.sites else {}
         self._claimed: set[int] = set()
+        self._newly_claimed: set[int] = set()
+
+    def found_by(self, find: Callable[["Search"], Iterable[Finding]]) -> Iterator[Finding]:
+        """A finding that will not be shown leaves the time that it claimed to the later rules."""
+        released: set[int] = set()
+        self._newly_claimed = set()
+        for finding in find(self):
+            if is_ruled_out(finding, self.contents):
+                released |= self._newly_claimed
+            self._newly_claimed = set()
+            yield finding
+        self._claimed -= released
 
     @cached_property
     def statements(self) -> Statements:
@@ -148,6 +161,8 @@ class Search:
     def claim_whole(self, ran: Activity, saving_ns: float) -> bool:
         """For a change that does away with whole lines, their time outside ops included."""
         parts = [*ran.sites, *ran.records, *ran.samples]
+        if is_mostly_launch(ran.records):
+            return False
         return self._take(parts, saving_ns, LEAST_SHARE_OF_PROFILE, ran.time_ns)
 
     def claim_slow_lines(
@@ -188,6 +203,7 @@ class Search:
         if not is_large or not self._claimed.isdisjoint(map(id, parts)):
             return False
         self._claimed.update(map(id, parts))
+        self._newly_claimed.update(map(id, parts))
         return True
 
 

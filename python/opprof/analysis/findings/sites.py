@@ -88,12 +88,7 @@ class Site(NamedTuple):
 
     @property
     def page_faults(self) -> float:
-        """Scaled up to all calls: faults are counted only once a line is known to be slow."""
-        return (
-            self.counter("page_faults")
-            * self.record.calls
-            / (self.counter("page_fault_calls") or self.record.calls)
-        )
+        return page_faults_of(self.record)
 
     @property
     def typical_ns(self) -> float:
@@ -105,6 +100,12 @@ class Site(NamedTuple):
             return self.time_ns
         median_ns = histogram.quantile_ns(record.histogram, 0.5)
         return self.time_ns if median_ns is None else min(self.time_ns, 1.5 * median_ns * record.calls)
+
+
+def page_faults_of(record: Record) -> float:
+    """Scaled up to all calls: faults are counted only once a line is known to be slow."""
+    counted_calls = record.counters.get("page_fault_calls") or record.calls
+    return float(record.counters.get("page_faults", 0) * record.calls / counted_calls)
 
 
 def sites_of(contents: Contents) -> list[Site]:

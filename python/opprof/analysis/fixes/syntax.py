@@ -87,9 +87,13 @@ def paths_only_assigned(statement: ast.stmt) -> set[str]:
     return {path_of(target) or "" for target in statement.targets} - set(paths_in([statement.value]))
 
 
+def is_within(path: str, owner: str) -> bool:
+    """Whether it is `owner`, or an attribute of that."""
+    return f"{path}.".startswith(f"{owner}.")
+
+
 def overlap(path: str, other: str) -> bool:
-    """Whether one is the other, or an attribute of it."""
-    return f"{path}.".startswith(f"{other}.") or f"{other}.".startswith(f"{path}.")
+    return is_within(path, other) or is_within(other, path)
 
 
 def names_assigned(nodes: Iterable[ast.AST]) -> set[str]:
@@ -105,24 +109,53 @@ def names_assigned(nodes: Iterable[ast.AST]) -> set[str]:
 
 def paths_written(tree: ast.AST, only_in_place: bool = False) -> set[str]:
     """What the code can be seen to rebind or to change in place."""
-    targets: list[ast.AST] = []
+    targets = list(_array_targets(tree))
     for node in ast.walk(tree):
         if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             targets += [] if only_in_place and isinstance(node, ast.Name) else [node]
-        elif isinstance(node, ast.AugAssign):
-            targets.append(node.target)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            targets += [node.value.func.value] if isinstance(node.value.func, ast.Attribute) else []
+    return set(map(_holder_of, targets)) - {""}
+
+
+def arrays_written(nodes: Iterable[ast.AST]) -> set[str]:
+    """The paths whose elements the code may write."""
+    return {_holder_of(target) for node in nodes for target in _array_targets(node)} - {""}
+
+
+def only_overwrites(nodes: Sequence[ast.AST]) -> bool:
+    """Whether it writes into arrays that it does not read, as `a[i] = b` and `out=a` do."""
+    targets: list[ast.expr] = []
+    for node in (node for root in nodes for node in ast.walk(root)):
+        if isinstance(node, ast.Assign):
+            targets += node.targets
         elif isinstance(node, ast.keyword) and node.arg == "out":
             targets.append(node.value)
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+    written, holders, mentions = arrays_written(nodes), list(map(_holder_of, targets)), list(paths_in(nodes))
+    return bool(written) and all(
+        holders.count(path) == sum(overlap(path, it) for it in mentions) for path in written
+    )
+
+
+def _array_targets(tree: ast.AST) -> Iterator[ast.AST]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            yield node
+        elif isinstance(node, ast.AugAssign):
+            yield node.target
+        elif isinstance(node, ast.keyword) and node.arg == "out":
+            yield from node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            # PyTorch's `x.add_(y)`.
+            yield from [node.func.value] if node.func.attr.endswith("_") else []
+        elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
             # A call whose result is dropped is made for its effect, as `a.sort()` and `np.copyto(a, b)` are.
-            function = node.value.func
-            if isinstance(function, ast.Attribute):
-                targets.append(function.value)
-            if ast.unparse(function).rpartition(".")[2] not in ("print", "append"):
-                targets += node.value.args[:1]
-    paths = set()
-    for target in targets:
-        while path_of(target) is None and isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        paths.add(path_of(target) or "")
-    return paths - {""}
+            parts = [*call.args[:1], *([call.func.value] if isinstance(call.func, ast.Attribute) else [])]
+            yield from [] if ast.unparse(call.func).rpartition(".")[2] in ("print", "append") else parts
+
+
+def _holder_of(target: ast.AST) -> str:
+    """`a.b` for `a.b[i].T`. It is empty if no variable holds the target."""
+    while path_of(target) is None and isinstance(target, ast.Subscript | ast.Attribute):
+        target = target.value
+    return path_of(target) or ""

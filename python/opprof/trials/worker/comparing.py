@@ -1,6 +1,7 @@
 """How far a fix's results are from the original's."""
 
 import math
+import pickle
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +23,10 @@ class Differs(Exception):
     """The text is a clause that says how."""
 
 
+class Incomparable(Exception):
+    """The text is a clause that says why."""
+
+
 def max_error(original: Any, rewritten: Any, changes: Changes) -> float:
     """The largest difference in any array, over that array's largest value. 0 only for the same bits."""
     worst = 0.0
@@ -31,7 +36,8 @@ def max_error(original: Any, rewritten: Any, changes: Changes) -> float:
             raise Differs("gave another shape")
         if dtype != other_dtype and changes != "precision":
             raise Differs(f"gave {other_dtype} for {dtype}")
-        error = _error(left, right)
+        # Equal values in another dtype are not the same bits.
+        error = _error(left, right) or (sys.float_info.min if dtype != other_dtype else 0)
         allowed = epsilon ** (1 - DIGITS_LOST)
         if error > (max(allowed, MOST_ERROR_IN_OTHER_PRECISION) if changes == "precision" else allowed):
             raise Differs("gave other values")
@@ -50,6 +56,9 @@ def is_tensor(value: Any) -> bool:
 
 def _pairs(one: Any, other: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(one, (*_NUMBERS, np.ndarray)) and isinstance(other, (*_NUMBERS, np.ndarray)):
+        # `*` means another thing to a `matrix`.
+        if isinstance(one, np.matrix) != isinstance(other, np.matrix):
+            raise Differs(f"gave a {type(other).__name__} for a {type(one).__name__}")
         yield one, other
     elif is_tensor(one) and is_tensor(other):
         if one.requires_grad != other.requires_grad:
@@ -74,8 +83,18 @@ def _pairs(one: Any, other: Any) -> Iterator[tuple[Any, Any]]:
         yield from _pairs(dict(one.bit_generator.state), dict(other.bit_generator.state))
     elif type(one) is not type(other):
         raise Differs(f"gave a {type(other).__name__} for a {type(one).__name__}")
-    elif isinstance(one, str | bytes | set | dict | slice | range) and one != other:
-        raise Differs("gave other values")
+    elif isinstance(one, str | bytes | set | frozenset | dict | slice | range):
+        if isinstance(one, dict) or one != other:
+            raise Differs("gave other values")
+    elif one is not other and not _pickle_alike(one, other):
+        raise Incomparable(f"trials cannot compare one {type(one).__name__} with another")
+
+
+def _pickle_alike(one: Any, other: Any) -> bool:
+    try:
+        return pickle.dumps(one) == pickle.dumps(other)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return False
 
 
 def _canonical(sparse: Any) -> tuple[Any, ...]:

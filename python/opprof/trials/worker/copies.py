@@ -15,6 +15,9 @@ from opprof.trials.capture import Values, rebuilt
 # Vector loops care where an array starts within a cache line.
 _ALIGNMENT = 64
 
+# Of a copy's blocks: each one's index, and a range of its bytes.
+Parts = list[tuple[int, slice]]
+
 
 class Copy:
     """Everything that `values` makes shares this one copy of the arrays' memory."""
@@ -33,12 +36,22 @@ class Copy:
             offset += size
         self.restore()
 
-    def restore(self) -> None:
-        for block, pristine in zip(self._blocks, self._pristine, strict=True):
-            block[:] = pristine
+    def restore(self, parts: Parts | None = None) -> None:
+        for at, part in ((at, slice(None)) for at in range(len(self._blocks))) if parts is None else parts:
+            self._blocks[at][part] = self._pristine[at][part]
 
-    def is_changed(self) -> bool:
-        return not all(map(np.array_equal, self._blocks, self._pristine))
+    def changed_parts(self) -> Parts:
+        parts = []
+        for at, (block, pristine) in enumerate(zip(self._blocks, self._pristine, strict=True)):
+            if (differs := block != pristine).any():
+                # Any element at either end may differ in its other bytes on another run.
+                start, end = int(differs.argmax()), differs.size - int(differs[::-1].argmax())
+                parts.append((at, slice(max(0, start - _ALIGNMENT), end + _ALIGNMENT)))
+        return parts
+
+    def as_memory(self) -> bytes:
+        """For another `Copy` to start from."""
+        return b"".join(block.data for block in self._blocks)
 
     def values(self) -> dict[str, Any]:
         """By path."""

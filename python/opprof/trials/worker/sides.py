@@ -42,7 +42,8 @@ class Side:
         except SyntaxError:
             raise CannotRun("the lines cannot run outside their function or loop") from None
         self._nodes = [node for tree in self._trees for node in ast.walk(tree)]
-        self.assigned = syntax.names_assigned(self._trees[1:])
+        written = (path for tree in self._trees[1:] for path in syntax.paths_written(tree))
+        self.written = {path.partition(".")[0] for path in written}
 
     def variables(self, copy: Copy) -> tuple[dict[str, Any], dict[str, Any]]:
         """Fresh ones, and the same values by path."""
@@ -88,7 +89,7 @@ class Side:
         inner = {id(node.value) for node in loads if isinstance(node, ast.Attribute)}
         for path in filter(None, (syntax.path_of(node) for node in loads if id(node) not in inner)):
             root, *attributes = path.split(".")
-            unkept = next((it for it in self._kept.unkept if f"{path}.".startswith(f"{it}.")), None)
+            unkept = next((it for it in self._kept.unkept if syntax.is_within(path, it)), None)
             if unkept and not {root, unkept} & stored:
                 raise CannotRun(f"`{unkept}` {self._kept.unkept[unkept]}")
             if (
@@ -98,7 +99,10 @@ class Side:
                 raise CannotRun(f"`{root}` was not kept")
             value = variables.get(root)
             while isinstance(value, ModuleType):
-                if not libraries.is_trusted_module(value.__name__):
+                # A function may be called by another, as in `map(np.save, files, arrays)`.
+                if not libraries.is_trusted_module(value.__name__) or any(
+                    map(libraries.has_effects, attributes)
+                ):
                     raise CannotRun(f"`{path}` may do more than compute")
                 value = getattr(value, attributes.pop(0), None) if attributes else None
 
@@ -112,10 +116,10 @@ class Side:
 class ScriptSide(Side):
     """One side of a rule's `Experiment`. Its variables carry over from run to run."""
 
-    def __init__(self, setup: str, body: str, once: str = "") -> None:
-        super().__init__(Values(), body, once=once)
+    def __init__(self, setup: str, body: str) -> None:
+        super().__init__(Values(), body)
         self._setup = setup
-        self.assigned &= {"result"}
+        self.written &= {"result"}
 
     def variables(self, copy: Copy) -> tuple[dict[str, Any], dict[str, Any]]:
         self._seed()

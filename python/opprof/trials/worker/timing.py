@@ -56,8 +56,12 @@ def interleaved(
     first_ns: tuple[float, float],
     until: float,
     latest: float,
+    undo: Run | None = None,
 ) -> Times | None:
-    """Each side is a function that readies a run. Only a first round may end after `until`."""
+    """Each side is a function that readies a run. Only a first round may end after `until`.
+
+    `undo` comes before each run of code that would otherwise work on its own output.
+    """
     runs_ns = list(first_ns)
     times: tuple[list[float], list[float]] = ([], [])
     faults: list[float] = []
@@ -72,7 +76,9 @@ def interleaved(
                 # The other side has had the caches and the heap.
                 run()
             faults_before = _page_faults()
-            runs_ns[side] = elapsed_ns(run, runs)
+            runs_ns[side], runs = (
+                (elapsed_ns(run, runs), runs) if undo is None else _one_by_one(run, runs, undo)
+            )
             times[side].append(runs_ns[side])
             if side == 0:
                 faults.append((_page_faults() - faults_before) / runs)
@@ -82,6 +88,16 @@ def interleaved(
     won = statistics.mean(after < before for before, after in zip(*times, strict=True))
     median = statistics.median
     return Times(median(times[0]), median(times[1]), median(faults), won, len(faults))
+
+
+def _one_by_one(run: Run, most_runs: int, undo: Run) -> tuple[float, int]:
+    """The time for one run, and how many there was time for."""
+    times_ns: list[float] = []
+    until_ns = time.perf_counter_ns() + 3 * BATCH_NS
+    while not times_ns or (len(times_ns) < most_runs and time.perf_counter_ns() < until_ns):
+        undo()
+        times_ns.append(elapsed_ns(run))
+    return statistics.fmean(times_ns), len(times_ns)
 
 
 def _page_faults() -> int:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import math
 import sys
 import time
@@ -9,9 +10,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from opprof.trials.capture import Values
-from opprof.trials.job import OUT_OF_TIME, RESULT, Candidate, Failed, Job, Measured, Settings, Times
+from opprof.trials.job import OUT_OF_TIME, RESULT, Candidate, Failed, Job, Measured, Settings, Times, Unit
 from opprof.trials.worker import comparing
-from opprof.trials.worker.copies import Copy, Owner
+from opprof.trials.worker.copies import Copy, Parts
+from opprof.trials.worker.scrambling import scrambled
 from opprof.trials.worker.sides import CannotRun, ScriptSide, Side
 from opprof.trials.worker.timing import Run, elapsed_ns, interleaved, set_allocator
 
@@ -25,12 +27,27 @@ LONG_RUN_NS = 1_000_000_000
 
 
 class Checked(NamedTuple):
+    """One side after its first run."""
+
     variables: dict[str, Any]
-    results: dict[str, Any]  # The variables that it assigned.
+    results: dict[str, Any]  # The variables that it assigned or wrote into.
     inputs: dict[str, Any]  # The kept values, afterwards.
-    changes_inputs: bool
+    changed_parts: Parts
+    has_grown: bool
     run_ns: float
     once_ns: float
+
+
+class Compared(NamedTuple):
+    """What the timing needs to know of both sides' first runs."""
+
+    memory: bytes
+    max_error: float | None
+    first_ns: tuple[float, float]
+    once_ns: float
+    changed_parts: Parts  # By the original.
+    changes_inputs: bool
+    has_gradient: bool
 
 
 class Trials:
@@ -48,7 +65,7 @@ class Trials:
             for index in range(len(candidate.units)):
                 try:
                     return self._measure(candidate, index, until, latest)
-                except CannotRun as reason:
+                except (CannotRun, comparing.Incomparable) as reason:
                     reasons.append(str(reason))
                 except comparing.Differs as how:
                     return Failed(f"the fix {how}", is_refuted=True)
@@ -65,76 +82,63 @@ class Trials:
             rewrite = Side(kept, unit.rewrite, candidate.imports, candidate.once, candidate.after)
         else:
             original = ScriptSide(candidate.setup, unit.original)
-            rewrite = ScriptSide(candidate.setup, unit.rewrite, candidate.once)
+            rewrite = ScriptSide(candidate.setup, unit.rewrite)
         import_ns = sum(map(self._import_ns, candidate.imports.splitlines()))
         set_allocator(hands_pages_back=self._job.fresh_pages)
-        trips = CHECKED_TRIPS if candidate.after else 1
-        if (key := (unit.original, trips)) not in self._originals:
-            try:
-                self._originals = {key: self._check(original, trips)}
-            except (CannotRun, MemoryError):
-                raise
-            except Exception as error:
-                raise CannotRun(f"on the kept values, the line raised {_described(error)}") from None
-        before, after = self._originals[key], self._check(rewrite, trips)
-        max_error = _max_error(before, after, candidate, kept)
-        if after.run_ns > HOPELESS_RATIO * before.run_ns + HOPELESS_NS:
+        compared = self._compare(candidate, unit, original, rewrite)
+        first_ns, once_ns = compared.first_ns, compared.once_ns
+        if first_ns[1] > HOPELESS_RATIO * first_ns[0] + HOPELESS_NS:
             return Failed("the fix was slower", is_refuted=True)
 
-        first_ns = before.run_ns, after.run_ns
-        has_gradient = candidate.setup is None and any(map(_needs_gradient, comparing.leaves(before.results)))
-        changes_inputs = before.changes_inputs or after.changes_inputs or bool(candidate.after)
-        once_ns = after.once_ns
-        del after
-        copy = Copy(kept, self._memory)
-        sides = [_readier(side, copy, changes_inputs) for side in (original, rewrite)]
+        copy = Copy(kept, compared.memory)
+        before, after = (_readier(side, copy, compared.changes_inputs) for side in (original, rewrite))
+        feeds_back = compared.changed_parts and not candidate.only_overwrites
+        undo = functools.partial(copy.restore, compared.changed_parts) if feeds_back else None
         fresh = None
         if self._job.fresh_pages:
-            fresh = interleaved(
-                sides[0], sides[1], first_ns, *((time.monotonic() + end) / 2 for end in (until, latest))
-            )
+            now = time.monotonic()
+            fresh = interleaved(before, after, first_ns, (now + until) / 2, (now + latest) / 2, undo)
             set_allocator(hands_pages_back=False)
-        if (warm := interleaved(sides[0], sides[1], first_ns, until, latest)) is None:
+        if (warm := interleaved(before, after, first_ns, until, latest, undo)) is None:
             if first_ns[0] < LONG_RUN_NS:
                 return Failed(OUT_OF_TIME)
             warm = Times(*first_ns, 0, 1, rounds=0)
-        if has_gradient:
-            both = interleaved(_with_backward(sides[0]), _with_backward(sides[1]), first_ns, until, latest)
+        if compared.has_gradient:
+            both = interleaved(_with_backward(before), _with_backward(after), first_ns, until, latest, undo)
             if both is not None and both.rewrite_ns > both.original_ns:
                 return Failed("the fix slowed the backward pass by more than it saved", is_refuted=True)
 
         trips_per_once = _trips(candidate, kept, copy) if candidate.iterables else None
         if (candidate.once or candidate.after) and time.monotonic() + 2 * once_ns / 1e9 < until:
-            once_ns = self._once_ns(
-                rewrite, copy, (trips_per_once or self._job.calls) * bool(candidate.after)
+            once_ns = _once_ns(rewrite, copy, (trips_per_once or self._job.calls) * bool(candidate.after))
+        return Measured(index, compared.max_error, warm, fresh, import_ns, once_ns, trips_per_once)
+
+    def _compare(self, candidate: Candidate, unit: Unit, original: Side, rewrite: Side) -> Compared:
+        """On the kept values, and for lines that work in place also on scrambled ones."""
+        kept, trips = self._job.values, CHECKED_TRIPS if candidate.after else 1
+
+        def on(memory: bytes, before: Checked) -> Compared:
+            after = _checked(rewrite, Copy(kept, memory), trips)
+            changes = [side.changed_parts or side.has_grown for side in (before, after)]
+            return Compared(
+                memory,
+                _max_error(before, after, candidate, kept),
+                (before.run_ns, after.run_ns),
+                after.once_ns,
+                before.changed_parts,
+                changes_inputs=any(changes) or bool(candidate.after),
+                has_gradient=any(map(_needs_gradient, comparing.leaves(before.results))),
             )
-        return Measured(index, max_error, warm, fresh, import_ns, once_ns, trips_per_once)
 
-    def _check(self, side: Side, trips: int) -> Checked:
-        copy = Copy(self._job.values, self._memory)
-        variables, inputs = side.variables(copy)
-        once_ns = elapsed_ns(lambda: exec(side.once, variables))
-        run_ns = elapsed_ns(lambda: exec(side.body, variables), trips)
-        once_ns += elapsed_ns(lambda: exec(side.after, variables))
-        results = {name: variables[name] for name in side.assigned if name in variables}
-        # An attribute that was assigned is a result too.
-        results |= {name: value for name, value in variables.items() if isinstance(value, Owner)}
-        for path, value in inputs.items():
-            if path not in results and variables.get(path) is value:
-                results[path] = value
-        return Checked(
-            variables, results, inputs, copy.is_changed() or _has_grown(inputs, copy), run_ns, once_ns
-        )
-
-    def _once_ns(self, side: Side, copy: Copy, trips: float) -> float:
-        """A second time, without the libraries' own setup. What comes after a loop needs all of its trips."""
-        copy.restore()
-        set_allocator(hands_pages_back=True)
-        variables, _ = side.variables(copy)
-        once_ns = elapsed_ns(lambda: exec(side.once, variables))
-        for _trip in range(int(min(trips, MOST_TRIPS))):
-            exec(side.body, variables)
-        return once_ns + elapsed_ns(lambda: exec(side.after, variables)) * max(1, trips / MOST_TRIPS)
+        if (key := (unit.original, trips)) not in self._originals:
+            self._originals = {key: _checked_original(original, Copy(kept, self._memory), trips)}
+        real = on(self._memory, self._originals[key])
+        if (memory := scrambled(kept, self._memory, candidate.written)) is None:
+            return real
+        other = on(memory, _checked_original(original, Copy(kept, memory), trips))
+        had_no_work = other.changed_parts and not real.changed_parts and not candidate.only_overwrites
+        errors = [it.max_error for it in (real, other) if it.max_error is not None]
+        return (other if had_no_work else real)._replace(max_error=max(errors, default=None))
 
     def _import_ns(self, statement: str) -> float:
         if statement not in self._imports_ns:
@@ -142,11 +146,46 @@ class Trials:
         return self._imports_ns[statement]
 
 
+def _checked(side: Side, copy: Copy, trips: int) -> Checked:
+    variables, inputs = side.variables(copy)
+    once_ns = elapsed_ns(lambda: exec(side.once, variables))
+    run_ns = elapsed_ns(lambda: exec(side.body, variables), trips)
+    once_ns += elapsed_ns(lambda: exec(side.after, variables))
+    results = {name: variables[name] for name in side.written if name in variables}
+    if results.get(RESULT, 0) is None:
+        # `np.copyto(a, b)` is called for its effect, and its replacement may return anything.
+        del results[RESULT]
+    return Checked(
+        variables, results, inputs, copy.changed_parts(), _has_grown(inputs, copy), run_ns, once_ns
+    )
+
+
+def _checked_original(side: Side, copy: Copy, trips: int) -> Checked:
+    try:
+        return _checked(side, copy, trips)
+    except (CannotRun, MemoryError):
+        raise
+    except Exception as error:
+        raise CannotRun(f"in the trial, the original raised {_described(error)}") from None
+
+
+def _once_ns(side: Side, copy: Copy, trips: float) -> float:
+    """A second time, without the libraries' own setup. What comes after a loop needs all of its trips."""
+    copy.restore()
+    set_allocator(hands_pages_back=True)
+    variables, _ = side.variables(copy)
+    once_ns = elapsed_ns(lambda: exec(side.once, variables))
+    for _trip in range(int(min(trips, MOST_TRIPS))):
+        exec(side.body, variables)
+    return once_ns + elapsed_ns(lambda: exec(side.after, variables)) * max(1, trips / MOST_TRIPS)
+
+
 def _max_error(before: Checked, after: Checked, candidate: Candidate, kept: Values) -> float | None:
     results = {
         name: [before.results[name], it] for name, it in after.results.items() if name in before.results
     }
-    if candidate.changes == "meaning" or not results:
+    has_output = results or candidate.written or before.changed_parts or before.has_grown
+    if candidate.changes == "meaning" or not has_output:
         return None
     for name, parts in candidate.parts_read:
         # A partial sort gives less than a full one, which is right if the program reads no more.
