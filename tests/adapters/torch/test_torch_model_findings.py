@@ -45,7 +45,7 @@ def results_of(experiment):
         torch.manual_seed(0)
         names = {}
         exec(f"{experiment.setup}\n{script}", names)
-        yield names["result"].float()
+        yield torch.cat([tensor.detach().float().flatten() for tensor in names["result"]])
 
 
 def line_of(finding):
@@ -65,7 +65,6 @@ def test_an_unfused_optimiser(name):
     slow = taking(dict.fromkeys(("aten::addcdiv_", "aten::sqrt", "aten::_foreach_addcdiv_"), 5e6))
     (finding,) = found("optimizer", steps(), change=slow)
     assert "optimizer.step()" in line_of(finding)
-    assert f"torch.optim.{name}(" in finding.code
     torch.testing.assert_close(*results_of(finding.experiment))
     assert found("optimizer", steps(foreach=True), change=slow)
     assert not found("optimizer", steps(fused=True), change=slow)
@@ -109,9 +108,7 @@ def test_emulated_half_precision_is_named_once(is_autocast):
         return change
 
     (finding,) = found("autocast", run, change=on_cpu(("bfloat16",), 1e7), try_fixes=1)
-    assert finding.code == (
-        'with torch.autocast("cpu", enabled=False):' if is_autocast else "model = model.float()"
-    )
+    assert ("autocast off" if is_autocast else ".float()") in finding.advice
     torch.testing.assert_close(*results_of(finding.experiment), rtol=0.02, atol=0)
     assert not found("autocast", run, change=on_cpu((), 1e7))
     assert not found("autocast", run, change=on_cpu(("bfloat16",), 1e3))

@@ -34,13 +34,15 @@ def prepared(calls):
         yield op, arguments, repeats, [arguments[at].requires_grad_() for at in needs]
 
 def run(calls):
+    outputs = []
     for op, arguments, repeats, inputs in calls:
         for _ in range(repeats):
             output = op(*arguments)
             output = output[0] if isinstance(output, tuple) else output
             if inputs:
                 torch.autograd.grad(output, inputs, output.detach())
-    return output.detach()
+        outputs.append(output.detach())
+    return outputs
 """
 
 

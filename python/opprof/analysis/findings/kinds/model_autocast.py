@@ -1,16 +1,22 @@
 """Products in half precision on a CPU that has to emulate it, under autocast or with such weights."""
 
+import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
+from opprof.analysis.findings.model_code import calls_in, with_keyword, with_rewrite
 from opprof.analysis.findings.replays import replay, specimens_of
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, costliest_first
 from opprof.analysis.traits import TORCH, threads_of
 from opprof.model import units
 from opprof.model.finding import Finding
+from opprof.model.model_run import MODULE
 from opprof.model.record import HOST_DEVICE
+from opprof.model.rewrite import Rewrite
 
 # The part of the float32 peak that PyTorch's kernels reach.
 _REACHED = {"gemm": 0.5, "convolution": 0.4, "attention": 0.2}
@@ -25,6 +31,8 @@ _BATCHED = {
 }
 # With fewer rows a product is bound by memory, where half precision is at no loss.
 _LEAST_ROWS = 32
+
+_AUTOCAST = re.compile(r"torch(\.cpu)?(\.amp)?\.autocast")
 
 _CHANGE = """
 def change(op, arguments):
@@ -43,15 +51,17 @@ def find(search: Search) -> Iterator[Finding]:
         ]
         # The quick ones count too: the change would slow them.
         products = costliest_first([s for s in halves if s.record.category in _REACHED and s.record.flops])
-        times_ns = list(map(_float32_ns, products))
-        time_ns, after_ns = sum(site.time_ns for site in products), sum(filter(None, times_ns))
-        if None in times_ns or time_ns <= _LEAST_RATIO * after_ns:
-            continue
         places = {(site.source, site.record.scope) for site in products}
         casts = [s for s in halves if s.name == "aten::_to_copy" and (s.source, s.record.scope) in places]
         # A cast that a layer's own code makes is of its activations, and has less to move than the product.
         is_autocast = sum(s.traffic_bytes for s in casts) > 0.2 * sum(s.traffic_bytes for s in products)
-        casts = casts if is_autocast else []
+        if not is_autocast:
+            # A product outside any layer is no model's, and `blas` has the fix for it.
+            casts, products = [], [site for site in products if MODULE in site.record.labels]
+        times_ns = list(map(_float32_ns, products))
+        time_ns, after_ns = sum(site.time_ns for site in products), sum(filter(None, times_ns))
+        if None in times_ns or time_ns <= _LEAST_RATIO * after_ns:
+            continue
         claim = search.claim([*products, *casts], time_ns - after_ns + sum(s.time_ns for s in casts))
         if claim is None:
             continue
@@ -60,15 +70,14 @@ def find(search: Search) -> Iterator[Finding]:
             f"Products in {dtype} take {units.duration(time_ns)}, at {rate}: this CPU has to emulate it."
         )
         if is_autocast:
-            advice, code = "Turn autocast off on this machine.", 'with torch.autocast("cpu", enabled=False):'
+            advice = "Turn autocast off on this machine."
         else:
-            advice, code = "Run the model in float32, which doubles its memory.", "model = model.float()"
+            advice = "Give the model and its inputs float32, with .float(), which doubles their memory."
         finding = claim.finding("autocast", evidence, advice, for_caller=advice)
         specimens = [s for s in specimens_of(search.contents, *_BATCHED) if s.arguments[0].dtype == dtype]
         replayed = {specimen.op for specimen in specimens}
         yield replace(
-            finding,
-            code=code,
+            with_rewrite(search, finding, _rewrites) if is_autocast else finding,
             experiment=replay(
                 specimens,
                 _CHANGE,
@@ -78,6 +87,24 @@ def find(search: Search) -> Iterator[Finding]:
                 changes="precision",
             ),
         )
+
+
+def _rewrites(module: Module, line: int) -> list[Rewrite]:
+    """Of the only autocast that is around the line, or else in its file."""
+    blocks = [
+        call
+        for call in calls_in(module, _AUTOCAST.fullmatch)
+        if not any(
+            ast.unparse(it) in ("enabled=False", "'cuda'", "device_type='cuda'") for it in ast.walk(call)
+        )
+    ]
+    around = [it for it in blocks if it.lineno <= line <= (module.statement_of(it).end_lineno or 0)]
+    # `enabled` is the first parameter of `torch.cpu.amp.autocast`, and the third of the others.
+    if len(found := around or blocks) != 1 or len(found[0].args) > 2 * (
+        ".cpu." not in str(module.path_of(found[0].func))
+    ):
+        return []
+    return with_keyword(module, found[0], "enabled", False)
 
 
 def _float32_ns(site: Site) -> float | None:

@@ -1,8 +1,13 @@
 """A convolutional network on the CPU whose images have their channels first."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
+from opprof.analysis.findings.code.draft import Draft
+from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.model_code import calls_in, is_rewritable, maker_of_what_is_used, with_rewrite
 from opprof.analysis.findings.replays import replay, specimens_of
 from opprof.analysis.findings.search import LEAST_SHARE_OF_OP, Search
 from opprof.analysis.findings.sites import costliest_first
@@ -10,6 +15,7 @@ from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.model.model_run import Argument, Specimen
 from opprof.model.record import HOST_DEVICE
+from opprof.model.rewrite import Rewrite
 
 _CONVOLUTION, _NORM, _POOL = "aten::convolution", "aten::native_batch_norm", "aten::max_pool2d_with_indices"
 # The part of each op's time that is saved. A convolution no longer reorders its image and its result, and
@@ -46,14 +52,16 @@ def find(search: Search) -> Iterator[Finding]:
     forward = costliest_first([site for site in sites if site.name == _CONVOLUTION])
     if not forward or not (claim := search.claim(forward, max(saving_ns, LEAST_SHARE_OF_OP * time_ns))):
         return
-    advice = "Put the channels last, which spares reordering them for each op. The last bits may differ."
+    advice = (
+        "Put the channels last with .to(memory_format=torch.channels_last) on the model, which spares "
+        "reordering them for each op. A .view() of an image must become .reshape(). The last bits may differ."
+    )
     evidence = (
         f"Convolutions, norms and pooling take {units.duration(time_ns)} on images with channels first."
     )
-    yield replace(
+    finding = replace(
         claim.finding("channels_last", evidence, advice, for_caller=advice),
         saving_ns=round(saving_ns),
-        code="model = model.to(memory_format=torch.channels_last)",
         needs_trial=is_training or saving_ns < _SURE_SAVING * time_ns,
         experiment=replay(
             specimens,
@@ -63,6 +71,32 @@ def find(search: Search) -> Iterator[Finding]:
             has_backward=is_training,
         ),
     )
+    # A layer's scope has its model's class, after any scopes of the user's own.
+    shared = set.intersection(*(set(site.record.scope) for site in forward))
+    yield with_rewrite(search, finding, partial(_rewrites, shared))
+
+
+def _rewrites(names: set[str], module: Module, line: int) -> list[Rewrite]:
+    """Of the model's constructor. There is none if a `.view()` might then raise."""
+    classes = {node.name for node in ast.walk(module.tree) if isinstance(node, ast.ClassDef)}
+    wanted = (names & classes) | {f"torch.nn.{name}" for name in names}
+    # One that is another's argument, or is made in a class, is a part of a model.
+    makers = [
+        call
+        for call in calls_in(module, wanted.__contains__)
+        if not any(
+            isinstance(outer, ast.ClassDef) or _is_argument(call, outer) for outer in module.ancestors(call)
+        )
+    ]
+    maker = maker_of_what_is_used(module, makers, line)
+    has_views = calls_in(module, lambda name: name.endswith((".view", ".view_as")))
+    if maker is None or has_views or not is_rewritable(module, maker):
+        return []
+    return Draft(module, maker).replace(maker, "X.to(memory_format=torch.channels_last)", X=maker).done()
+
+
+def _is_argument(call: ast.Call, outer: ast.AST) -> bool:
+    return isinstance(outer, ast.Call) and call not in ast.walk(outer.func)
 
 
 def _has_channels_first(convolution: Specimen) -> bool:

@@ -1,18 +1,25 @@
 """A model in eval mode that records a graph for a backward pass that never comes."""
 
+import ast
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
+from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.model_code import calls_in, with_rewrite
 from opprof.analysis.findings.search import LEAST_SAVING_NS, Search
+from opprof.analysis.fixes import syntax
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.finding import Finding
 from opprof.model.model_run import Graph
+from opprof.model.rewrite import Rewrite
 
 # What it takes to make a node, save its tensors and free it again, with cold caches.
 _NODE_NS = 5_000
 _LEAST_UNUSED = 0.8
+_DIFFERENTIATES = re.compile(r"\b(backward|grad)$")
 _NODE_NAME = re.compile(r"\w+Backward\d*|torch::autograd::CopySlices")
 
 
@@ -36,16 +43,37 @@ def find(search: Search) -> Iterator[Finding]:
         )
         if saved_bytes := _saved_bytes(contents, model):
             evidence += f" Its saved activations hold {units.size(saved_bytes)} at the peak."
-        yield Finding(
+        finding = Finding(
             "no_grad",
             model,
             caller.stack[0].source if caller.stack else None,
             nodes * _NODE_NS,
             evidence,
-            "If no gradient is wanted, call it in inference mode, which also frees each activation sooner.",
+            "If no gradient is wanted, call it under torch.no_grad(), which also frees activations sooner.",
             caller.library_frame and caller.library_frame.package_source,
-            code="with torch.inference_mode():",
         )
+        # The same statement may serve for training too.
+        has_trained = any(_NODE_NAME.fullmatch(record.name) for record in contents.records)
+        yield finding if has_trained else with_rewrite(search, finding, _rewrites)
+
+
+def _rewrites(module: Module, line: int) -> list[Rewrite]:
+    statement = module.statement_at(line)
+    if statement is None or syntax.is_compound(statement) or calls_in(module, _DIFFERENTIATES.search):
+        return []
+    first, last = statement.lineno, syntax.last_line(statement)
+    name = next(
+        (name for name, path in module.imports(statement).items() if path == "torch" and name != "*"), "torch"
+    )
+    if (
+        syntax.statements_within(module.tree, first, last) != [statement]
+        or module.line(first)[: statement.col_offset].strip()
+    ):
+        return []
+    if any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Await) for node in ast.walk(statement)):
+        return []
+    code = f"with {name}.no_grad():\n{textwrap.indent(ast.unparse(statement), '    ')}"
+    return [Rewrite(first, last, code, "" if name in module.imports(statement) else "import torch")]
 
 
 def _nodes_run(contents: Contents, model: str) -> float:

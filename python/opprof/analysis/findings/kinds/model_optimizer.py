@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.estimates import ns_per_byte
+from opprof.analysis.findings.model_code import calls_in, maker_of_what_is_used, with_keyword, with_rewrite
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, costliest_first
 from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.model.record import HOST_DEVICE
-from opprof.model.rewrite import Experiment
+from opprof.model.rewrite import Experiment, Rewrite
 
 _STEP = re.compile(r"Optimizer\.step#(Adam|AdamW|Adagrad)\.step")
 # Each of those optimisers ends a parameter's update with one of these.
@@ -23,6 +26,7 @@ _TRIED_TENSORS = 200
 
 _SETUP = """
 import torch
+import torch._dynamo  # An optimiser imports it. Named here, it is loaded before the trial's time begins.
 
 parameters = [torch.nn.Parameter(torch.rand(size, dtype=getattr(torch, {dtype!r}))) for size in {sizes}]
 for parameter in parameters:
@@ -66,12 +70,17 @@ def find(search: Search) -> Iterator[Finding]:
                 advice,
                 for_caller=f"If you can give it an optimiser or name one, choose {name} with fused=True.",
             )
-            yield replace(
-                finding,
-                op=f"{name}.step",
-                code=f"optimizer = torch.optim.{name}(model.parameters(), ..., fused=True)",
-                experiment=_experiment(name, updates, time_ns),
-            )
+            finding = replace(finding, op=f"{name}.step", experiment=_experiment(name, updates, time_ns))
+            yield with_rewrite(search, finding, partial(_rewrites, name))
+
+
+def _rewrites(name: str, module: Module, line: int) -> list[Rewrite]:
+    makers = calls_in(module, re.compile(rf"torch\.optim(\.{name.lower()})?\.{name}").fullmatch)
+    maker = maker_of_what_is_used(module, makers, line)
+    if maker is None or any(keyword.arg == "differentiable" for keyword in maker.keywords):
+        return []
+    # PyTorch refuses `foreach` beside it.
+    return with_keyword(module, maker, "fused", True, "foreach")
 
 
 def _experiment(name: str, updates: Sequence[Site], program_ns: float) -> Experiment | None:
@@ -93,7 +102,7 @@ def _experiment(name: str, updates: Sequence[Site], program_ns: float) -> Experi
     setup = _SETUP.format(name=name, dtype=dtype, sizes=sizes)
     return Experiment(
         setup,
-        "plain.step()\nresult = parameters[0].detach()",
-        "fused.step()\nresult = twins[0].detach()",
+        "plain.step()\nresult = parameters",
+        "fused.step()\nresult = twins",
         program_ns,
     )

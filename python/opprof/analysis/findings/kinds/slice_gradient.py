@@ -1,11 +1,14 @@
 """A loop that slices a tensor, so that autograd makes a gradient of the whole tensor for each slice."""
 
 import ast
+import itertools
+import re
 from collections.abc import Iterator
 
-from opprof.analysis.findings.code.calls import indices_of, is_whole
+from opprof.analysis.findings.code.calls import indices_of, is_same, is_whole
 from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.code.flow import loop_of
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, grouped
 from opprof.analysis.findings.statements import Statement
@@ -18,6 +21,8 @@ LEAST_SLICES = 8
 MOST_EXPERIMENT_BYTES = 1 << 30
 
 _SPREADS = "select_backward", "slice_backward"
+_DIFFERENTIATES = re.compile(r"\b(backward|grad)\(")
+_COUNTS = re.compile(r"((reversed|tqdm)\()*t?range\(")
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -25,6 +30,9 @@ def find(search: Search) -> Iterator[Finding]:
     for line in grouped(backward, lambda site: site.source):
         spreads = [site for site in line if site.op in _SPREADS and _slices(site) >= LEAST_SLICES]
         if not spreads or (worst := max(spreads, key=_whole_bytes)).record.calls < LEAST_CALLS:
+            continue
+        # With a backward pass for every few slices, each pass needs the whole gradient in any case.
+        if worst.record.calls < LEAST_SLICES * _backward_passes(search):
             continue
         # The gradients are then added up.
         passes = [
@@ -79,23 +87,61 @@ def _slices(site: Site) -> float:
     return min((site.record.bytes_out or 0) / (site.record.bytes_in or 1), site.record.calls)
 
 
+def _backward_passes(search: Search) -> float:
+    """`backward()` makes a gradient of ones for its loss."""
+    seeds = [
+        record for record in search.contents.records if record.name == "aten::ones_like" and record.stack
+    ]
+    return max(1, sum(seed.calls for seed in seeds if _DIFFERENTIATES.search(seed.stack[0].text or "")))
+
+
 def _rewrites(statement: Statement) -> list[Rewrite]:
     module, draft = statement.module, statement.draft()
-    found = []
-    for node in statement.nodes:
-        if not isinstance(node, ast.Subscript) or not isinstance(node.ctx, ast.Load):
-            continue
+    reads = [it for it in statement.nodes if isinstance(it, ast.Subscript) and isinstance(it.ctx, ast.Load)]
+    # Of several, some may be lists, and nothing tells which.
+    if len({ast.unparse(node.value) for node in reads}) != 1:
+        return []
+    slices: dict[int, ast.expr] = {}
+    for node in reads:
         indices, loop = indices_of(node), loop_of(module, node)
         moving = [at for at, index in enumerate(indices) if not is_whole(index)]
-        if loop is None or len(moving) != 1 or isinstance(index := indices[moving[0]], ast.Slice):
+        if loop is None or len(moving) != 1 or not _is_integer(module, index := indices[moving[0]]):
             continue
-        if is_fixed_in_loop(module, node.value) and not is_fixed_in_loop(module, index):
-            is_from_end = any(isinstance(before, ast.Constant) for before in indices[: moving[0]])
-            found.append((node, index, moving[0] - len(indices) * is_from_end))
-    # Of several, some may be lists, and nothing tells which.
-    for node, index, dim in found if len({ast.unparse(node.value) for node, _, _ in found}) == 1 else ():
-        draft.replace(node, "X[INDEX]", X=draft.once("slices", f"X.unbind({dim})", X=node.value), INDEX=index)
+        if not is_fixed_in_loop(module, node.value) or _is_guarded(module, node, loop):
+            continue
+        if _DIFFERENTIATES.search(ast.unparse(loop)):
+            continue
+        is_from_end = any(isinstance(before, ast.Constant) for before in indices[: moving[0]])
+        if (dim := moving[0] - len(indices) * is_from_end) not in slices:
+            slices[dim] = draft.once("slices", f"X.unbind({dim})", X=node.value)
+        draft.replace(node, "X[INDEX]", X=slices[dim], INDEX=index)
     return draft.done()
+
+
+def _is_integer(module: Module, index: ast.expr) -> bool:
+    """Whether it is a loop's count. Another variable may hold a tuple or a tensor of indices."""
+    if isinstance(index, ast.BinOp | ast.UnaryOp):
+        return any(
+            _is_integer(module, part) for part in ast.iter_child_nodes(index) if isinstance(part, ast.expr)
+        )
+    loops = [loop for outer in module.ancestors(index) for loop in getattr(outer, "generators", [outer])]
+    for loop in loops:
+        if isinstance(loop, ast.For | ast.comprehension):
+            target, iterable = loop.target, ast.unparse(loop.iter)
+            if iterable.startswith("enumerate(") and isinstance(target, ast.Tuple):
+                target, iterable = target.elts[0], "range()"
+            if is_same(target, index):
+                return bool(_COUNTS.match(iterable))
+        elif isinstance(loop, ast.While):
+            return any(isinstance(it, ast.AugAssign) and is_same(it.target, index) for it in ast.walk(loop))
+    return False
+
+
+def _is_guarded(module: Module, node: ast.Subscript, loop: ast.AST) -> bool:
+    """Under `if x is not None`, `x` may be nothing to take apart."""
+    inside = [*itertools.takewhile(lambda outer: outer is not loop, module.ancestors(node))]
+    tests = [outer.test for outer in inside if isinstance(outer, ast.If | ast.IfExp)]
+    return any(is_same(part, node.value) for test in tests for part in ast.walk(test))
 
 
 def _experiment(site: Site, program_ns: float) -> Experiment | None:

@@ -104,7 +104,7 @@ def _experiment(claim: Claim, had: int, wanted: int) -> Experiment | None:
     site = claim.first
     arrays = site.operands.arrays[-2:]
     if (
-        site.op != "matmul"
+        site.op not in ("matmul", "addmm")
         or len(arrays) != 2
         or (site.record.flops or 0) > MOST_EXPERIMENT_FLOPS * site.record.calls
     ):
