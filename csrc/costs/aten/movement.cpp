@@ -195,7 +195,7 @@ std::vector<Family> movement_families() {
        "upsample_nearest2d_backward "
        "upsample_bilinear2d_backward _linalg_svd _linalg_eigh linalg_eig linalg_qr multinomial",
        opaque, 1, kUnknown},
-      {"glu_backward grid_sampler_2d _cdist_forward linalg_solve_triangular", opaque, 2, kUnknown},
+      {"glu_backward grid_sampler_2d _cdist_forward linalg_solve_triangular isin", opaque, 2, kUnknown},
   };
 }
 // NOLINTEND(readability-trailing-comma)

@@ -56,6 +56,7 @@ def figures(name, function, *arguments):
         ("t", torch.t, (ones(4, 5),), (0, 0, 0)),
         ("empty", torch.empty, (1000,), (0, 0, 0)),
         ("to", torch.Tensor.float, (ones(10),), (0, 0, 0)),
+        ("isin", torch.isin, (ones(10), ones(3)), (52, 10, None)),
         ("sort", torch.sort, (ones(10),), (40, 120, None)),
         ("special_bessel_j0", torch.special.bessel_j0, (ones(10),), (40, 40, None)),
         ("_fft_c2c", torch.fft.fft, (ones(2, 8, dtype=torch.complex64),), (128, 128, 240)),
