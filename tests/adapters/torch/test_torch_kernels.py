@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch")
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 
+from opprof import _native  # noqa: E402
 from profiling import op_named, profiled  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(deprecated|reduce_range)")
@@ -56,6 +57,13 @@ def test_a_quantised_convolution(axes):
     }
 
 
+@needs_int8
+def test_a_quantised_transposed_convolution():
+    layer = torch.ao.nn.quantized.ConvTranspose2d(8, 12, 3, stride=2)
+    x = torch.quantize_per_tensor(torch.rand(1, 8, 5, 5), 0.1, 0, torch.quint8)
+    assert only_kernel(lambda: layer(x), "quantized::conv_transpose2d").flops == 2 * 5 * 5 * 8 * 12 * 3 * 3
+
+
 def matrix_weights(layer):
     return sum(weight.numel() for weight in layer.parameters() if weight.dim() == 2)
 
@@ -91,6 +99,61 @@ def test_a_quantised_recurrent_layer(kind):
     op = only_kernel(lambda: model(x), f"aten::quantized_{kind.__name__.lower()}")
     assert op.flops == 2 * 7 * 3 * matrix_weights(layer)
     assert op.bytes_in == (x.nbytes + 4 * 4 * 3 * 10 + matrix_weights(layer) if kind is nn.LSTM else None)
+
+
+@needs_int8
+@pytest.mark.parametrize(
+    ("kind", "name"), [(nn.LSTMCell, "lstm"), (nn.GRUCell, "gru"), (nn.RNNCell, "rnn_tanh")]
+)
+def test_a_quantised_recurrent_cell(kind, name):
+    cell, x = kind(6, 10), torch.randn(3, 6)
+    model = dynamic(cell)
+    op = only_kernel(lambda: model(x), f"quantized::quantized_{name}_cell_dynamic")
+    assert op.flops == 2 * 3 * matrix_weights(cell)
+
+
+@pytest.mark.parametrize("name", ["_cudnn_rnn", "miopen_rnn"])
+def test_a_gpus_recurrent_layer_by_its_arguments(name):
+    layer = nn.LSTM(6, 10, num_layers=2, bidirectional=True)
+    arguments = [
+        _native.AtenTensor([7, 3, 6], 4, "f"),
+        [_native.AtenTensor(list(weight.shape), 4, "f") for weight in layer.parameters()],
+    ]
+    for suffix, products in [("", 1), ("_backward", 2)]:
+        schema = getattr(torch.ops.aten, name + suffix).default._schema
+        assert [argument.name for argument in schema.arguments[:2]] == ["input", "weight"]
+        flops = _native.aten_cost(schema.name, arguments)["flops"]
+        assert flops == products * 2 * 7 * 3 * matrix_weights(layer)
+
+
+def test_a_bag_of_embeddings_reads_only_its_rows():
+    layer, rows, offsets = nn.EmbeddingBag(1000, 16, mode="sum"), torch.arange(6), torch.tensor([0, 4])
+    op = only_kernel(lambda: layer(rows, offsets), "aten::_embedding_bag")
+    assert (op.flops, op.bytes_in) == (6 * 16, 4 * 6 * 16 + rows.nbytes + offsets.nbytes)
+
+
+def test_a_product_with_int4_weights():
+    x, scales = torch.ones(3, 64, dtype=torch.bfloat16), torch.ones(2, 16, 2, dtype=torch.bfloat16)
+    weights = torch._convert_weight_to_int4pack_for_cpu(torch.ones(16, 64, dtype=torch.int32), 1)
+    op = only_kernel(
+        lambda: torch._weight_int4pack_mm_for_cpu(x, weights, 32, scales), "aten::_weight_int4pack_mm_for_cpu"
+    )
+    assert (op.flops, op.bytes_in) == (2 * 3 * 16 * 64, x.nbytes + 16 * 64 // 2 + scales.nbytes)
+
+
+def test_a_scaled_product():
+    left, right = torch.ones(16, 32).to(torch.float8_e4m3fn), torch.ones(48, 32).to(torch.float8_e4m3fn).t()
+    scales = torch.ones(()), torch.ones(())
+
+    def multiply():
+        return torch._scaled_mm(left, right, *scales, out_dtype=torch.float32)
+
+    try:
+        multiply()
+    except (NotImplementedError, RuntimeError):
+        pytest.skip("this PyTorch has no scaled product on the CPU")
+    op = only_kernel(multiply, "aten::_scaled_mm")
+    assert (op.flops, op.bytes_in, op.bytes_out) == (2 * 16 * 48 * 32, 16 * 32 + 48 * 32 + 8, 4 * 16 * 48)
 
 
 def test_a_product_with_int8_weights():
