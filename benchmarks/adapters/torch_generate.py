@@ -1,56 +1,22 @@
-"""Real models: the time added to `generate()`, beside torch.profiler's, and what a profile accounts for.
-
-It needs `transformers`, which downloads distilgpt2. The other models have random weights.
-"""
+"""The time added to `generate()` on real models, beside torch.profiler's."""
 
 import contextlib
 import gc
 import statistics
-import warnings
 from collections.abc import Callable
 
-from adapters.torch_steps import resnet18_step, share_row, training_step
+import torch
+from adapters.torch_workloads import GENERATIONS, Run
 from harness import BenchmarkError, Estimate, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
 from workloads import time_ns
 
-from opprof import _native, profiler
+from opprof import profiler
 
 TARGET_ADDED_RATIO = 0.4
-TARGET_MODELLED = 0.95
-TARGET_PLACED = 0.99
-NEW_TOKENS = 24
 
 
-def small_decoder():
-    import transformers
-
-    config = transformers.LlamaConfig(
-        hidden_size=384, intermediate_size=1024, num_hidden_layers=12, num_attention_heads=6, vocab_size=4096
-    )
-    return transformers.LlamaForCausalLM(config)
-
-
-def distilgpt2():
-    import transformers
-
-    return transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
-
-
-def generation(model) -> Callable[[], list]:
-    import torch
-
-    prompt = torch.arange(10, 18)[None]
-    options = {"do_sample": False, "pad_token_id": 0, "attention_mask": torch.ones_like(prompt)}
-    model.eval()
-    return lambda: model.generate(
-        prompt, min_new_tokens=NEW_TOKENS, max_new_tokens=NEW_TOKENS, **options
-    ).tolist()
-
-
-def added_time_rows(name: str, generate: Callable[[], list], rounds: int) -> list[Row]:
+def added_time_rows(name: str, generate: Run, rounds: int) -> list[Row]:
     """Each sample is a new session, so it holds the cost of every first call. Stopping is not timed."""
-    import torch
-
     tokens = generate()
 
     def timed(block: Callable[[], contextlib.AbstractContextManager]) -> Callable[[], int]:
@@ -92,59 +58,6 @@ def added_time_rows(name: str, generate: Callable[[], list], rounds: int) -> lis
     ]
 
 
-def share_rows(name: str, work: Callable[[], object]) -> list[Row]:
-    work()
-    with profiler.profile():
-        work()
-    profile = profiler.result()
-    ops_ns = sum(record.program_ns for record in profile.records)
-    modelled_ns = sum(record.program_ns for record in profile.records if _native.aten_has_model(record.name))
-    placed_ns = sum(line.time_ns for line in profile.lines)
-    return [
-        share_row(f"{name}: ops' time with a cost model", modelled_ns / ops_ns, TARGET_MODELLED),
-        share_row(f"{name}: wall time with a kind and a line", placed_ns / profile.wall_ns, TARGET_PLACED),
-    ]
-
-
-def vit_step() -> Callable[[], None]:
-    import torch
-    import transformers
-
-    config = transformers.ViTConfig(hidden_size=384, num_attention_heads=6, intermediate_size=1536)
-    model = transformers.ViTForImageClassification(config)
-    return training_step(model, pixel_values=torch.randn(2, 3, 224, 224), labels=torch.arange(2))
-
-
-def int8_encoder() -> Callable[[], object]:
-    import torch
-    import transformers
-
-    config = transformers.BertConfig(hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        model = torch.ao.quantization.quantize_dynamic(
-            transformers.BertModel(config).eval(), {torch.nn.Linear}
-        )
-    tokens = torch.randint(30_000, (8, 128))
-    return torch.no_grad()(lambda: model(tokens))
-
-
-def lstm_step() -> Callable[[], None]:
-    import torch
-
-    layers, steps = torch.nn.LSTM(256, 512, num_layers=2), torch.randn(64, 16, 256)
-    return lambda: layers(steps)[0].square().mean().backward()
-
-
 def measure(effort: float) -> list[Row]:
-    small, large = generation(small_decoder()), generation(distilgpt2())
-    return [
-        *added_time_rows("12-layer decoder", small, scaled(16, effort)),
-        *added_time_rows("distilgpt2", large, scaled(12, effort)),
-        *share_rows("12-layer decoder, generate()", small),
-        *share_rows("distilgpt2, generate()", large),
-        *share_rows("ViT-S, a step", vit_step()),
-        *share_rows("ResNet-18, a step", resnet18_step()),
-        *share_rows("BERT in int8", int8_encoder()),
-        *share_rows("LSTM, a step", lstm_step()),
-    ]
+    rounds = scaled(16, effort)
+    return [row for name, make in GENERATIONS.items() for row in added_time_rows(name, make(), rounds)]
