@@ -15,7 +15,10 @@ def with_libraries(contents: Contents) -> Contents:
         return contents
     # NumPy's and CuPy's ops are recorded with a Python line, unless the limit on records took it away.
     has_lines = "producer" in contents.meta and "stack" not in contents.session.lost
-    records = [record._replace(library=_guess(record, has_lines)) for record in contents.records]
+    records = [
+        record._replace(library=library) if (library := _guess(record, has_lines)) else record
+        for record in contents.records
+    ]
     return replace(contents, records=tuple(records))
 
 
