@@ -115,10 +115,11 @@ def test_an_op_with_no_model_of_its_work_has_no_headroom():
     assert "compute" not in printed(profile, "Headroom")
 
 
-def test_a_slow_call_on_a_few_numbers_has_no_headroom():
-    assert (
-        judged(calls_of("min", 200_000, 96, 8, 12, calls=1, category="reduction")).ops[0].headroom_ns is None
-    )
+@pytest.mark.parametrize("call_ns", [2_000, 50_000, 50_001, 200_000, 20_000_000])
+def test_one_cold_call_on_a_few_numbers_has_no_headroom(call_ns):
+    profile = judged(calls_of("min", call_ns, 96, 8, 12, calls=1, category="reduction", dtypes=["int64"]))
+    assert profile.ops[0].headroom_ns == (0 if call_ns <= 50_000 else None)
+    assert "L1" not in printed(profile, "Headroom", width=160)
 
 
 def test_a_line_has_the_headroom_of_its_modelled_ops_alone():

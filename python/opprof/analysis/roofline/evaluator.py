@@ -28,7 +28,7 @@ _FEW_BYTES = 256
 LEAST_CALL_NS = 250
 LONGEST_OVERHEAD_NS = 50_000
 # About the least time for which the scheduler gives a CPU to one thread.
-_SPELL_NS = 1_000_000
+_TIME_SLICE_NS = 1_000_000
 # A working set of this many times a cache's size gets next to no help from it.
 _FAR_SIZES = 4
 # Past this share, either the limit or the op's model is wrong, and the record is not judged.
@@ -77,19 +77,13 @@ class RooflineEvaluator:
             if memory_ns < far_ns <= MOST_SHARE * time_ns:
                 level, memory_ns = far_level, far_ns
         work_ns = max(memory_ns, arithmetic_ns)
-        is_loose = not is_fully_modelled(record)
-        if is_bound_by_overhead(record, time_ns, work_ns):
-            quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
-            may_be_work = record.device == HOST_DEVICE and traffic_bytes(record) > _FEW_BYTES * record.calls
-            limit_ns = max(work_ns, quickest_ns)
-            return RooflinePoint(record, OVERHEAD, None, time_ns, limit_ns, is_loose and may_be_work)
+        is_overhead = is_bound_by_overhead(record, time_ns, work_ns)
+        is_loose = _is_loose(record, is_overhead, arithmetic_ns)
+        if is_overhead:
+            limit_ns = max(work_ns, _quickest_ns(record, time_ns))
+            return RooflinePoint(record, OVERHEAD, None, time_ns, limit_ns, is_loose)
         if not work_ns:
             return None
-        # So little data cannot be what made it slow. It may have been a library's first use.
-        is_loose |= (
-            traffic_bytes(record) <= TINY_BYTES * record.calls
-            and arithmetic_ns < LEAST_CALL_NS * record.calls
-        )
         is_costly_maths = is_loose and record.category in ("elementwise", "fft", "linalg", "random", "sort")
         if arithmetic_ns > memory_ns or (is_costly_maths and 2 * memory_ns < time_ns):
             return RooflinePoint(record, ARITHMETIC, None, time_ns, work_ns, is_loose)
@@ -103,9 +97,8 @@ class RooflineEvaluator:
         if record.device != HOST_DEVICE:
             return time_ns
         with_cpu_ns = time_ns * (1 - self.shares_without_cpu.get(record.thread, 0))
-        # The time was lost in a few spells, which the quickest of many calls has escaped.
-        quickest_ns = (record.min_ns or 0) * record.calls if (record.min_ns or 0) < _SPELL_NS else 0
-        return min(time_ns, max(with_cpu_ns, quickest_ns))
+        # The time was lost in a few time slices, which the quickest of many calls has escaped.
+        return max(with_cpu_ns, _quickest_ns(record, time_ns) if (record.min_ns or 0) < _TIME_SLICE_NS else 0)
 
     def _work_ns(self, record: Record, limits: DeviceLimits, threads: int | None) -> tuple[float, float]:
         """The least time for the calls' traffic, and for their arithmetic; 0 where it is not known."""
@@ -180,6 +173,22 @@ def peak_dtype(record: Record, limits: DeviceLimits) -> str | None:
     return None if None in dtypes else min(filter(None, dtypes), default=None)
 
 
+def _is_loose(record: Record, is_overhead: bool, arithmetic_ns: float) -> bool:
+    """Whether the calls' time may hold work that their limit leaves out, so that no code could reach it."""
+    call_bytes = traffic_bytes(record) / record.calls
+    if is_overhead:
+        # The limit is the quickest call, which is fair unless the elements took some of the host's time.
+        return record.device == HOST_DEVICE and call_bytes > _FEW_BYTES and not is_fully_modelled(record)
+    # A tiny call that overhead does not explain was slow for another reason, such as a library's first use.
+    is_tiny = call_bytes <= TINY_BYTES and arithmetic_ns < LEAST_CALL_NS * record.calls
+    return is_tiny or not is_fully_modelled(record)
+
+
+def _quickest_ns(record: Record, time_ns: float) -> float:
+    """The time if every call had been as quick as the quickest."""
+    return min((record.min_ns or 0) * record.calls, time_ns)
+
+
 def _memory_ns(
     limits: DeviceLimits, bytes_in: float, bytes_out: float, threads: int | None, in_place: bool
 ) -> float | None:
@@ -210,8 +219,7 @@ def _may_be_in_place(record: Record) -> bool:
 
 def _transfer_point(record: Record, limits: DeviceLimits, time_ns: float) -> RooflinePoint | None:
     if is_bound_by_overhead(record, time_ns, None):
-        quickest_ns = min((record.min_ns or 0) * record.calls, time_ns)
-        return RooflinePoint(record, OVERHEAD, None, time_ns, quickest_ns, False)
+        return RooflinePoint(record, OVERHEAD, None, time_ns, _quickest_ns(record, time_ns), False)
     limit_ns = 0.0
     for counter, direction in (("to_host_bytes", "device_to_host"), ("to_device_bytes", "host_to_device")):
         if moved_bytes := record.counters.get(counter):
