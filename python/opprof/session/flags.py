@@ -48,8 +48,12 @@ def _geometry(value: Any) -> str | None:
 
 def seconds(value: Any) -> float:
     with contextlib.suppress(TypeError, ValueError, OverflowError):
-        if 0 <= float(value) <= MOST_SECONDS:
-            return float(value)
+        if (
+            0
+            <= (number := float(value.removesuffix("s") if isinstance(value, str) else value))
+            <= MOST_SECONDS
+        ):
+            return number
     raise ValueError(f"give a number of seconds from 0 to {MOST_SECONDS:,}")
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from opprof.cli.options.flag_options import seconds_option
 from opprof.errors import UsageError
 from opprof.system.messages import warn
 
@@ -46,19 +47,10 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
     measuring.add_argument(
         "--seconds",
         metavar="N",
-        type=_seconds,
+        type=seconds_option,
         help="leave out what does not fit in about this time (default: 12 for the CPU, and 5 for the GPUs)",
     )
     parser.set_defaults(handler=_bandwidth)
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 < float(text) <= 1e6:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
 
 
 def _bandwidth(args: argparse.Namespace) -> int:

@@ -4,7 +4,6 @@ A machine's speed drifts. Two runs made one after the other share the drift, so 
 """
 
 import argparse
-import math
 import os
 import re
 import shlex
@@ -12,10 +11,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from opprof.cli.launch.child import run_child
 from opprof.cli.options import input_options
+from opprof.cli.options.flag_options import seconds_option
 from opprof.errors import OpprofError, UsageError
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--time-limit",
         metavar="SECONDS",
+        type=partial(seconds_option, may_be_zero=True),
         help=f"with --run, begin no more runs after this long (default: {DEFAULT_TIME_LIMIT_S})",
     )
 
@@ -101,7 +103,7 @@ class Command(NamedTuple):
 
 
 def compare_in_turns(old: str, new: str, args: argparse.Namespace, compare: Callable[..., "Diff"]) -> "Diff":
-    deadline = time.monotonic() + _checked_seconds(args.time_limit)
+    deadline = time.monotonic() + (DEFAULT_TIME_LIMIT_S if args.time_limit is None else args.time_limit)
     commands = Command.parse(old), Command.parse(new)
     return until_clear(
         lambda side: commands[side].record(args),
@@ -139,13 +141,3 @@ def until_clear(
 def _show_progress(text: str) -> None:
     if sys.stderr.isatty():
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
-
-
-def _checked_seconds(text: str | None) -> float:
-    try:
-        seconds = DEFAULT_TIME_LIMIT_S if text is None else float(text.removesuffix("s"))
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
-        raise UsageError(f'--time-limit is "{text}"; give a number of seconds from 0 up.')
-    return seconds

@@ -1,10 +1,11 @@
 """The flags as options, the same wherever a program is run."""
 
 import argparse
+import contextlib
 from collections.abc import Collection
 from typing import Any
 
-from opprof.session.flags import FLAGS, Flag, Values, implied_by_output
+from opprof.session.flags import FLAGS, MOST_SECONDS, Flag, Values, implied_by_output, seconds
 
 
 def add_flag_options(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
@@ -33,6 +34,15 @@ def flags_with_variables(given: Values) -> Values:
     """Every flag, for another process: as given, or else from this one's variables."""
     flags = {name: given[name] if name in given else flag.from_environment() for name, flag in FLAGS.items()}
     return flags | implied_by_output(flags["output"]) | given
+
+
+def seconds_option(text: str, *, may_be_zero: bool = False) -> float:
+    """The `type` of an option that is a time. It is spelled as the flag `save_every` is."""
+    with contextlib.suppress(ValueError):
+        if (number := seconds(text)) or may_be_zero:
+            return number
+    bounds = f"from 0 to {MOST_SECONDS:,}" if may_be_zero else f"above 0 and up to {MOST_SECONDS:,}"
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds {bounds}")
 
 
 def _option(flag: Flag) -> str:
