@@ -1,15 +1,13 @@
 """Figures for a model as a whole: its operations against the machine's peak, its tokens and its steps."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opprof.analysis.roofline.evaluator import MOST_SHARE, done_flops, peak_dtype
 from opprof.analysis.traits import threads_of
 from opprof.model.contents import Contents
-from opprof.model.frozen import FrozenDict
-from opprof.model.model_run import STAGE, Generation, ModelRun, Step
+from opprof.model.model_run import Generation, Step
 from opprof.model.record import Record
 
 # A CPU's peak is not measured for narrower types.
@@ -82,31 +80,3 @@ def generation_of(contents: Contents) -> Generation | None:
         timed_tokens=sum(part.timed_tokens for part in parts),
         decode_ns=sum(part.decode_ns for part in parts),
     )
-
-
-def with_settled_stages(contents: Contents) -> Contents:
-    """Any pass over tokens is recorded as a prefill. It was none if its model never went on to decode."""
-    generation = generation_of(contents)
-    generating = set(generation.models if generation else ())
-    unstaged: dict[FrozenDict, FrozenDict] = {}
-
-    def settled(record: Record) -> Record:
-        labels = record.labels
-        if STAGE not in labels or record.library != "torch" or generating.intersection(record.scope):
-            return record
-        if labels not in unstaged:
-            unstaged[labels] = FrozenDict({name: value for name, value in labels.items() if name != STAGE})
-        return record._replace(labels=unstaged[labels])
-
-    return replace(contents, records=tuple(map(settled, contents.records)))
-
-
-def merged_model_runs(
-    parts: Sequence[Contents], new_ids: Sequence[Mapping[int | None, int | None]]
-) -> tuple[ModelRun, ...] | None:
-    runs = (
-        replace(run, thread=ids.get(run.thread))
-        for part, ids in zip(parts, new_ids, strict=True)
-        for run in part.models or ()
-    )
-    return tuple(runs) or None

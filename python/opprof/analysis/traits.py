@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from opprof.analysis.categories.assignment import is_unmodelled_call
+from opprof.analysis.categories.assignment import COMPILED, WAS_COMPILED_KEY
 from opprof.model.imported import LAUNCHED_BY
 from opprof.model.record import Record
 
@@ -29,8 +29,9 @@ _NATIVE_DTYPE = re.compile(r"float32|float64|tf32|u?int\d+|bool")
 _HALF_DTYPES = ("float16", "bfloat16")
 
 
-# A compiled call with no cost model: its bytes are its operands' sizes, and say nothing of its work.
-is_unmodelled = is_unmodelled_call
+def is_unmodelled(record: Record) -> bool:
+    """Whether it is a compiled call with no cost model, whose bytes are only its operands' sizes."""
+    return record.category == COMPILED or WAS_COMPILED_KEY in record.extra
 
 
 def package_of(library_source: str) -> str:

@@ -63,9 +63,11 @@ class Samples:
     extra: FrozenDict = field(default_factory=FrozenDict)
 
     @property
-    def thread_ids(self) -> list[int]:
-        """Those that were sampled, even if no sample fell outside their ops."""
-        return list(dict.fromkeys([it.thread for it in self.threads] + [it.thread for it in self.entries]))
+    def threads_by_id(self) -> dict[int, SampledThread]:
+        """All that were sampled, even if no sample fell outside their ops, or `threads` lacks them."""
+        listed = {entry.thread: entry for entry in self.threads}
+        unlisted = dict.fromkeys(it.thread for it in self.entries if it.thread not in listed)
+        return listed | {thread: SampledThread(thread) for thread in unlisted}
 
 
 def _with_whole_spans(samples: Samples) -> Samples:

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from opprof.analysis.model_figures import with_settled_stages
+from opprof.analysis.model_figures import generation_of
 from opprof.model.contents import Contents
-from opprof.model.model_run import ModelRun
-from opprof.model.record import HOST_DEVICE
+from opprof.model.frozen import FrozenDict
+from opprof.model.model_run import STAGE, ModelRun
+from opprof.model.record import HOST_DEVICE, Record
 
 # The features of x86-64 and of aarch64, as Linux names them, that multiply matrices in each dtype.
 _FEATURES = {
@@ -25,7 +26,24 @@ def with_model_facts(contents: Contents) -> Contents:
         run = contents.models[0] if contents.models else ModelRun()
         run = replace(run, thread=contents.session.thread, emulated_dtypes=emulated)
         contents = replace(contents, models=(run,))
-    return with_settled_stages(contents) if records else contents
+    return _without_false_prefills(contents) if records else contents
+
+
+def _without_false_prefills(contents: Contents) -> Contents:
+    """Any pass over tokens is recorded as a prefill. It was none if its model never went on to decode."""
+    generation = generation_of(contents)
+    generating = set(generation.models if generation else ())
+    unstaged: dict[FrozenDict, FrozenDict] = {}
+
+    def corrected(record: Record) -> Record:
+        labels = record.labels
+        if STAGE not in labels or record.library != "torch" or generating.intersection(record.scope):
+            return record
+        if labels not in unstaged:
+            unstaged[labels] = FrozenDict({name: value for name, value in labels.items() if name != STAGE})
+        return record._replace(labels=unstaged[labels])
+
+    return replace(contents, records=tuple(map(corrected, contents.records)))
 
 
 def _cpu_features() -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from opprof.analysis.budget.shares import by_kind, thread_time_ns
-from opprof.analysis.budget.threads import threads_of
+from opprof.analysis.budget.threads import thread_coverages
 from opprof.analysis.table.ops import ops_of
 from opprof.model.budget import OPS, UNSAMPLED, WAIT, Line
 from opprof.model.contents import Contents
@@ -19,9 +19,9 @@ from opprof.model.samples import Sample, Samples
 def lines_of(contents: Contents) -> tuple[Line, ...]:
     """Over all threads, costliest first."""
     section = contents.samples or Samples()
-    threads = threads_of(contents)
+    threads = thread_coverages(contents)
     main = {thread.id for thread in threads if thread.is_main}
-    whole: set[int | None] = set(section.thread_ids)
+    whole: set[int | None] = set(section.threads_by_id)
     whole -= {thread.id for thread in threads if thread.budget and thread.budget.get(UNSAMPLED)}
     whole -= {thread.thread for thread in section.threads if thread.is_part and not section.entries}
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from opprof.analysis.budget.shares import budget_of, summed, thread_time_ns
+from opprof.analysis.table.blocks import Path, with_outer
 from opprof.model.budget import Scope
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.samples import Sample, ScopeTime
-
-Path = tuple[str, ...]
 
 # Ops can bear a scope's name without lying inside it, as a layer's backward pass does.
 _MOST_OPS_SHARE = 1.02
@@ -38,10 +37,10 @@ def scopes_of(contents: Contents) -> tuple[Scope, ...]:
         scopes[time.path][time.thread].times.append(time)
     timed = list(scopes)
     for record in contents.records:
-        for path in _with_outer(record.scope):
+        for path in with_outer(record.scope):
             scopes[path][record.thread].ops_ns += thread_time_ns(record)
     for sample in contents.samples.entries if contents.samples else ():
-        for path in _with_outer(sample.scope):
+        for path in with_outer(sample.scope):
             scopes[path][sample.thread].samples.append(sample)
 
     listed = scopes if contents.scopes is None else timed
@@ -51,13 +50,9 @@ def scopes_of(contents: Contents) -> tuple[Scope, ...]:
     }
 
     def tree_order(scope: Scope) -> list[tuple[float, str]]:
-        return [(-costs_ns.get(path, 0), path[-1]) for path in _with_outer(scope.path)]
+        return [(-costs_ns.get(path, 0), path[-1]) for path in with_outer(scope.path)]
 
     return tuple(sorted(found.values(), key=tree_order))
-
-
-def _with_outer(path: Path) -> list[Path]:
-    return [path[:depth] for depth in range(1, len(path) + 1)]
 
 
 def _scope(path: Path, threads: Sequence[_InThread]) -> Scope:

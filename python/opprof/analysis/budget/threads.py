@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from opprof.analysis.budget.shares import budget_of, is_within_a_sample, summed
+from opprof.analysis.budget.shares import budget_of, is_within_a_sample, summed, thread_time_ns
 from opprof.analysis.table.grouping import thread_names
 from opprof.model.budget import OPS, UNSAMPLED, ThreadCoverage
 from opprof.model.contents import Contents, Thread
@@ -14,14 +14,12 @@ from opprof.model.record import HOST_DEVICE
 from opprof.model.samples import Sample, SampledThread, Samples
 
 
-def threads_of(contents: Contents) -> tuple[ThreadCoverage, ...]:
+def thread_coverages(contents: Contents) -> tuple[ThreadCoverage, ...]:
     section = contents.samples or Samples()
     samples: dict[int, list[Sample]] = defaultdict(list)
     for sample in section.entries:
         samples[sample.thread].append(sample)
-    sampled = {id: SampledThread(id) for id in section.thread_ids} | {
-        entry.thread: entry for entry in section.threads
-    }
+    sampled = section.threads_by_id
     starters = {process.thread: process for process in processes_of(contents)}
     names = thread_names(contents.threads)
     times_ns = _times_in_ops(contents)
@@ -29,7 +27,6 @@ def threads_of(contents: Contents) -> tuple[ThreadCoverage, ...]:
     def described(thread: Thread) -> ThreadCoverage:
         # A record that names no thread may or may not be this one's.
         program_ns = None if None in times_ns else sum_if_known(times_ns.get(thread.id, []))
-        covered_ns = None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0))
         own, entry = samples[thread.id], sampled.get(thread.id)
         ops_ns = program_ns if entry is None or entry.ops_ns is None or not thread.id else entry.ops_ns
         wall_ns = _wall_ns(thread, starters.get(thread.id), entry, ops_ns, own)
@@ -40,13 +37,17 @@ def threads_of(contents: Contents) -> tuple[ThreadCoverage, ...]:
             wall_ns=wall_ns,
             program_ns=program_ns,
             # The sampler also lists threads that ran no op. They have no part in the coverage.
-            covered_ns=covered_ns if entry is None or thread.id in times_ns else None,
+            covered_ns=_measured_ns(thread) if entry is None or thread.id in times_ns else None,
             budget=None if wall_ns is None or ops_ns is None else budget_of(wall_ns, ops_ns, own),
             samples=sum(sample.count for sample in own),
             is_main=thread.id in starters,
         )
 
     return tuple(map(described, contents.threads))
+
+
+def _measured_ns(thread: Thread) -> float | None:
+    return None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0))
 
 
 def _wall_ns(
@@ -61,7 +62,7 @@ def _wall_ns(
         return None
     if process is not None and process.wall_ns is not None:
         return max(0, process.wall_ns - (thread.extra_ns or 0) + (thread.import_ns or 0))
-    measured_ns = None if thread.wall_ns is None else max(0, thread.wall_ns - (thread.extra_ns or 0))
+    measured_ns = _measured_ns(thread)
     if sampled is None or ops_ns is None:
         return measured_ns
     # The measured time begins at the thread's first op. The sampler may have seen it long before that.
@@ -86,7 +87,7 @@ def _times_in_ops(contents: Contents) -> dict[int | None, list[float | None]]:
             # Time on an unknown device may or may not be the thread's own.
             times_ns[record.thread].append(record.program_ns if record.device else None)
         elif "host_ns" in counters:
-            times_ns[record.thread].append(counters["host_ns"] + counters.get("compile_ns", 0))
+            times_ns[record.thread].append(thread_time_ns(record))
     return dict(times_ns)
 
 

@@ -16,7 +16,8 @@ from opprof.model.record import Record
 OTHER = "other"
 # What a compiled call without a cost model is recorded as. A rule may know its kind of work by its name.
 COMPILED = "compiled"
-_WAS_COMPILED_KEY = "unmodelled"
+# The key under which such a record remembers that, once a rule has given it another category.
+WAS_COMPILED_KEY = "unmodelled"
 # The key under which a record remembers which of the user's rules gave its category.
 _RULE_KEY = "category_rule"
 # The built-in rules may replace these.
@@ -30,39 +31,34 @@ _OP = re.compile(
 )
 
 
-class Verdict(NamedTuple):
+class Assignment(NamedTuple):
     category: str
     reason: str
 
 
-_UNMATCHED = Verdict(OTHER, "no rule matches")
+_UNMATCHED = Assignment(OTHER, "no rule matches")
 
 
 def category_of(record: Record) -> str:
-    return verdict_on(record).category
+    return assignment_of(record).category
 
 
-def is_unmodelled_call(record: Record) -> bool:
-    """Whichever category a rule has given it since."""
-    return record.category == COMPILED or _WAS_COMPILED_KEY in record.extra
-
-
-def verdict_on(record: Record) -> Verdict:
+def assignment_of(record: Record) -> Assignment:
     if record.category is not None and _RULE_KEY in record.extra:
-        return Verdict(record.category, str(record.extra[_RULE_KEY]))
+        return Assignment(record.category, str(record.extra[_RULE_KEY]))
     if record.category not in _OPEN:
-        return Verdict(str(record.category), "as recorded")
-    verdict = _built_in_verdict(record.name, record.library, record.category == COMPILED)
+        return Assignment(str(record.category), "as recorded")
+    assignment = _built_in_assignment(record.name, record.library, record.category == COMPILED)
     op = record.labels.get(LAUNCHED_BY)
-    if verdict is _UNMATCHED and isinstance(op, str):
-        by_op = _built_in_verdict(op, None)
+    if assignment is _UNMATCHED and isinstance(op, str):
+        by_op = _built_in_assignment(op, None)
         if by_op.category not in _NO_KERNELS_WORK:
-            return Verdict(by_op.category, f"its op is {op[:60]}; {by_op.reason}")
-    return verdict
+            return Assignment(by_op.category, f"its op is {op[:60]}; {by_op.reason}")
+    return assignment
 
 
 def category_of_name(name: str, rules: Sequence[Rule] = (), library: str | None = None) -> str:
-    return (_first_match(name, library, rules) or _built_in_verdict(name, library)).category
+    return (_first_match(name, library, rules) or _built_in_assignment(name, library)).category
 
 
 def categorised(contents: Contents) -> Contents:
@@ -87,22 +83,22 @@ def with_rules(contents: Contents, rules: Sequence[Rule]) -> Contents:
 
 def _with_category(record: Record, category: str, **extra: object) -> Record:
     if record.category == COMPILED:
-        extra[_WAS_COMPILED_KEY] = True
+        extra[WAS_COMPILED_KEY] = True
     return record._replace(
         category=category, extra=FrozenDict(record.extra, **extra) if extra else record.extra
     )
 
 
 @lru_cache(maxsize=1 << 16)
-def _built_in_verdict(name: str, library: str | None, is_compiled: bool = False) -> Verdict:
+def _built_in_assignment(name: str, library: str | None, is_compiled: bool = False) -> Assignment:
     if is_compiled:
         # The words in GPU kernels' names mean other things in a library's own functions.
         rules = [rule for rule in built_in_rules() if rule.libraries]
-        return _first_match(name, library, rules) or Verdict(COMPILED, "as recorded")
+        return _first_match(name, library, rules) or Assignment(COMPILED, "as recorded")
     return _first_match(name, library, built_in_rules()) or _UNMATCHED
 
 
-def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Verdict | None:
+def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Assignment | None:
     function = function_of(name)
     op = match[1].lower() if (match := _OP.fullmatch(name)) else None
     owner = library and library.lower()
@@ -123,7 +119,7 @@ def _first_match(name: str, library: str | None, rules: Sequence[Rule]) -> Verdi
             in_function and f'the function has "{in_function[0][:40]}"',
             in_name and f'the name has "{in_name[0][:40]}"',
         )
-        return Verdict(rule.category, f"{rule.origin}: {' and '.join(map(str, filter(None, evidence)))}")
+        return Assignment(rule.category, f"{rule.origin}: {' and '.join(map(str, filter(None, evidence)))}")
     return None
 
 

@@ -1,21 +1,21 @@
 """Compares two sets of runs: their wall time and its budget, and their ops row by row."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from opprof.analysis.categories.assignment import categorised
 from opprof.analysis.compare.common_ground import common_ground
-from opprof.analysis.compare.merge_notes import LEFT_OUT, MERGED, differing_flags, differing_kinds, listed
+from opprof.analysis.compare.merge_notes import LEFT_OUT, MERGED, listed, unlike_notes
 from opprof.analysis.compare.moved_lines import new_sources
-from opprof.analysis.compare.token_speeds import model_speeds, part_name, token_time
+from opprof.analysis.compare.token_speeds import Runs, model_speeds, part_name, token_time
 from opprof.analysis.compare.verdicts import SPEEDS_RISK, TOTAL_RISK, WALL_RISK, Verdicts, may_wait_for_gil
 from opprof.analysis.compare.wall_time import RunTime, run_times
-from opprof.analysis.configurations import TEST, paired_parts
+from opprof.analysis.configurations import TEST, Part, paired_parts
 from opprof.analysis.graphs import GRAPH
 from opprof.analysis.ranks.runs import by_run
 from opprof.analysis.table.grouping import group_namer, grouped, records_to_group
 from opprof.analysis.table.selection import KEYS_OF_SAMPLES, as_record
-from opprof.analysis.traits import is_unmodelled
+from opprof.analysis.traits import is_unmodelled, traffic_bytes
 from opprof.model.about import about_of
 from opprof.model.budget import IMPORT, OPS, SAMPLED_KINDS
 from opprof.model.changes import Change, Changes, PartChanges, Side, Verdict, change_of
@@ -26,15 +26,52 @@ from opprof.model.record import Record
 TOTAL, WALL = "total", "wall time"
 
 
+@dataclass(frozen=True)
+class _Pairing:
+    """How any of the old side's records are matched with the new side's, row by row."""
+
+    by: str
+    moved: Mapping[str, str]  # By line, where each old line now stands.
+    old_runs: Runs
+    new_runs: Runs
+
+    def rows(self, old: Contents, new: Contents) -> list[Change]:
+        new_groups = _groups(new, self.by)
+        rows = []
+        for old_name, records in _groups(old, self.by).items():
+            name = self.moved.get(old_name, old_name)
+            # Another line may stand where a removed one did.
+            has_line = bool(records[0].stack and records[0].stack[0].line)
+            is_gone = self.by == "line" and has_line and old_name not in self.moved
+            rows.append(self._row(name, old_name, records, [] if is_gone else new_groups.pop(name, [])))
+        rows += [self._row(name, name, [], records) for name, records in new_groups.items()]
+        return [row for row in rows if row.old.calls or row.new.calls]
+
+    def _row(self, name: str, old_name: str, before: Sequence[Record], after: Sequence[Record]) -> Change:
+        old, new = _side(before, self.old_runs), _side(after, self.new_runs)
+        verdict: Verdict = "too noisy" if old.calls and new.calls else "added" if new.calls else "removed"
+        has_moved = old_name.rpartition("/")[2] != name.rpartition("/")[2]
+        return Change(
+            name,
+            old,
+            new,
+            verdict,
+            change_of(old.call_ns, new.call_ns),
+            old_name=old_name if has_moved else None,
+            total_change=change_of(old.total_ns, new.total_ns),
+        )
+
+
 def compared(old: Contents, new: Contents, by: str = "op", in_turns: bool = False) -> Changes:
     """Each side is a merged profile, so that its records say which run they are of."""
     by = str(grouped(old, by).group_by)
-    grouped(new, by)
+    grouped(new, by)  # Refuses a key that only the old side has.
     old, new, narrowing_notes = common_ground(categorised(old), categorised(new), by)
     old_runs, new_runs = (list(by_run(processes_of(contents))) for contents in (old, new))
     verdicts = Verdicts(in_turns)
     moved = new_sources(old.records, new.records) if by == "line" else {}
-    rows = _op_rows(old, new, by, moved, old_runs, new_runs)
+    pairing = _Pairing(by, moved, old_runs, new_runs)
+    rows = pairing.rows(old, new)
 
     wall, budget, outside = None, [], []
     if (times := run_times(old, new)) is not None:
@@ -64,7 +101,7 @@ def compared(old: Contents, new: Contents, by: str = "op", in_turns: bool = Fals
         budget=tuple(budget),
         outside=largest_first(judged[len(rows) :]),
         in_turns=in_turns,
-        parts=_parts(old, new, by, moved, old_runs, new_runs, verdicts),
+        parts=_parts(old, new, pairing, verdicts),
         about=_about(old, new),
     )
     return replace(changes, notes=(*narrowing_notes, *_notes(old, new, changes)))
@@ -81,32 +118,15 @@ def _about(old: Contents, new: Contents) -> tuple[tuple[str, tuple[str, ...], tu
     )
 
 
-def _parts(
-    old: Contents,
-    new: Contents,
-    by: str,
-    moved: Mapping[str, str],
-    old_runs: Sequence[int | None],
-    new_runs: Sequence[int | None],
-    verdicts: Verdicts,
-) -> tuple[PartChanges, ...]:
+def _parts(old: Contents, new: Contents, pairing: _Pairing, verdicts: Verdicts) -> tuple[PartChanges, ...]:
     has_phases = any(r.name == GRAPH and "phase" in r.labels for side in (old, new) for r in side.records)
     parts = model_speeds(old, new)
     for key, (before, after) in (paired_parts(old, new) if has_phases else {}).items():
         phase, settings = key[0], part_name(key, before, after)
-        time = token_time(": ".join(filter(None, (phase, settings))), before, after, old_runs, new_runs)
-        sides = (
-            replace(whole, records=part.contents.records if part else ())
-            for whole, part in ((old, before), (new, after))
-        )
-        parts.append(
-            PartChanges(
-                phase,
-                settings,
-                time,
-                tuple(_op_rows(next(sides), next(sides), by, moved, old_runs, new_runs)),
-            )
-        )
+        name = ": ".join(filter(None, (phase, settings)))
+        time = token_time(name, before, after, pairing.old_runs, pairing.new_runs)
+        rows = pairing.rows(_narrowed(old, before), _narrowed(new, after))
+        parts.append(PartChanges(phase, settings, time, tuple(rows)))
     risk = SPEEDS_RISK / max(1, sum(part.token_time is not None for part in parts))
     judged = iter(verdicts.of_rows([row for part in parts for row in part.rows]))
     return tuple(
@@ -119,37 +139,19 @@ def _parts(
     )
 
 
-def _op_rows(
-    old: Contents,
-    new: Contents,
-    by: str,
-    moved: Mapping[str, str],
-    old_runs: Sequence[int | None],
-    new_runs: Sequence[int | None],
-) -> list[Change]:
-    new_rows = _rows(new, by)
-    rows = []
-    for old_name, records in _rows(old, by).items():
-        name = moved.get(old_name, old_name)
-        # Another line may stand where a removed one did.
-        is_gone = (
-            by == "line" and old_name not in moved and bool(records[0].stack and records[0].stack[0].line)
-        )
-        sides = _side(records, old_runs), _side([] if is_gone else new_rows.pop(name, []), new_runs)
-        rows.append(_op_row(name, *sides, old_name))
-    rows += [_op_row(name, _side([], old_runs), _side(rs, new_runs), name) for name, rs in new_rows.items()]
-    return [row for row in rows if row.old.calls or row.new.calls]
+def _narrowed(whole: Contents, part: Part | None) -> Contents:
+    return replace(whole, records=part.contents.records if part else ())
 
 
-def _rows(contents: Contents, by: str) -> dict[str, list[Record]]:
+def _groups(contents: Contents, by: str) -> dict[str, list[Record]]:
     name_of = group_namer(contents, by)
-    rows: dict[str, list[Record]] = {}
+    groups: dict[str, list[Record]] = {}
     for record in records_to_group(contents, by):
-        rows.setdefault(name_of(record), []).append(record)
-    return rows
+        groups.setdefault(name_of(record), []).append(record)
+    return groups
 
 
-def _side(records: Sequence[Record], runs: Sequence[int | None], is_total: bool = False) -> Side:
+def _side(records: Sequence[Record], runs: Runs, is_total: bool = False) -> Side:
     """A row's bytes are those of its calls that have any, as in the report."""
     index_of = {run: index for index, run in enumerate(runs)}
     calls, times_ns, traffic = ([0.0] * len(runs) for _ in range(3))
@@ -162,22 +164,8 @@ def _side(records: Sequence[Record], runs: Sequence[int | None], is_total: bool 
         gil_ns += record.counters.get("gil_ns", 0)
         if (record.bytes_in is not None or record.bytes_out is not None) and not is_unmodelled(record):
             has_bytes = True
-            traffic[index] += (record.bytes_in or 0) + (record.bytes_out or 0)
+            traffic[index] += traffic_bytes(record)
     return Side(tuple(calls), tuple(times_ns), tuple(traffic) if has_bytes else None, gil_ns / len(runs))
-
-
-def _op_row(name: str, old: Side, new: Side, old_name: str) -> Change:
-    verdict: Verdict = "too noisy" if old.calls and new.calls else "added" if new.calls else "removed"
-    has_moved = old_name.rpartition("/")[2] != name.rpartition("/")[2]
-    return Change(
-        name,
-        old,
-        new,
-        verdict,
-        change_of(old.call_ns, new.call_ns),
-        old_name=old_name if has_moved else None,
-        total_change=change_of(old.total_ns, new.total_ns),
-    )
 
 
 def _whole(name: str, old: Side, new: Side) -> Change:
@@ -246,10 +234,7 @@ def _notes(old: Contents, new: Contents, changes: Changes) -> tuple[str, ...]:
     old_hosts, new_hosts = ({process.host for process in processes_of(side)} - {None} for side in (old, new))
     if old_hosts and new_hosts and old_hosts != new_hosts:
         notes.append("The two sides ran on different hosts, which may account for a change in time.")
-    if flags := differing_flags((old, new)):
-        notes.append(f"The two sides differ in {listed(flags)}, so their times are not of one kind.")
-    if kinds := differing_kinds((old, new)):
-        notes.append(f"The files are of several kinds, which may not compare: {listed(kinds)}.")
+    notes += unlike_notes((old, new), "The two sides", "may not compare")
     if names := [row.name for row in (changes.total, *changes.rows) if may_wait_for_gil(row)]:
         notes.append(f"Times that may include waiting for the GIL get no verdict: {listed(names)}.")
     for name, side in (("old", old), ("new", new)):

@@ -11,8 +11,7 @@ from itertools import chain, count
 from typing import Any
 
 from opprof.analysis.compare.merge_notes import LEFT_OUT, listed, merge_notes
-from opprof.analysis.compare.merge_samples import merged_samples, merged_scopes
-from opprof.analysis.model_figures import merged_model_runs
+from opprof.analysis.compare.merge_sections import merged_model_runs, merged_samples, merged_scopes
 from opprof.analysis.ranks.runs import number_runs
 from opprof.analysis.timelines import merged_timeline
 from opprof.model.cache import CacheModel

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from opprof.analysis.ranks.runs import absences, by_run, early_ranks
+from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.kernels import GPU_TIMER, gpu_timer
 from opprof.model.processes import WORKERS_NOTE, Absence, Process, process_metas, processes_of
@@ -29,32 +30,33 @@ def merge_notes(parts: Sequence[Contents], processes: Sequence[Process]) -> list
             + ". Counts and times are sums over them."
         )
     if absent := absences(processes):
-        notes.append(missing_note(absent, len(runs) > 1))
+        notes.append(_missing_note(absent, len(runs) > 1))
     for run, peers in runs.items():
         if early := early_ranks(peers):
             where = f" of run {run}" if len(runs) > 1 else ""
-            notes.append(f"{_EARLY}{ranks_phrase(early)}{where}, saved before another rank began.")
-    if flags := differing_flags(parts):
-        notes.append(f"The profiles differ in {listed(flags)}, so their times are not of one kind.")
-    if kinds := differing_kinds(parts):
-        notes.append(f"The files are of several kinds, which may count the same time twice: {listed(kinds)}.")
+            notes.append(f"{_EARLY}{_ranks_phrase(early)}{where}, saved before another rank began.")
+    notes += unlike_notes(parts, "The profiles", "may count the same time twice")
     return notes + _inherited(parts, has_workers=any(process.worker for process in processes))
 
 
-def differing_kinds(parts: Sequence[Contents]) -> list[str]:
-    """What the files hold, such as kernels or API calls, unless it is the same in all."""
-    metas = [meta for part in parts for meta in process_metas(part)]
-    kinds = sorted({str(meta.get("imported", "recorded ops")) for meta in metas})
-    return kinds if len(kinds) > 1 else []
+def unlike_notes(parts: Sequence[Contents], subject: str, consequence: str) -> list[str]:
+    """Says if the parts were timed differently, or hold different things, such as kernels and API calls."""
+    notes = []
+    if flags := _differing_flags(parts):
+        notes.append(f"{subject} differ in {listed(flags)}, so their times are not of one kind.")
+    kinds = {str(meta.get("imported", "recorded ops")) for part in parts for meta in process_metas(part)}
+    if len(kinds) > 1:
+        notes.append(f"The files are of several kinds, which {consequence}: {listed(sorted(kinds))}.")
+    return notes
 
 
-def differing_flags(parts: Sequence[Contents]) -> list[str]:
+def _differing_flags(parts: Sequence[Contents]) -> list[str]:
     flags = [flag for flag in _TIMING_FLAGS if len({part.flags.get(flag) for part in parts} - {None}) > 1]
     # By the timer that was used: `auto` may stand for either.
     return [*flags, GPU_TIMER] if len(set(map(gpu_timer, parts)) - {None}) > 1 else flags
 
 
-def missing_note(absent: Sequence[Absence], name_runs: bool) -> str:
+def _missing_note(absent: Sequence[Absence], name_runs: bool) -> str:
     unnamed: dict[int | None, list[int]] = {}
     phrases = []
     for absence in absent:
@@ -62,7 +64,7 @@ def missing_note(absent: Sequence[Absence], name_runs: bool) -> str:
             unnamed.setdefault(absence.run, []).append(absence.rank)
         else:
             phrases.append((_absence_phrase(absence), absence.run))
-    phrases += [(ranks_phrase(ranks), run) for run, ranks in unnamed.items()]
+    phrases += [(_ranks_phrase(ranks), run) for run, ranks in unnamed.items()]
     who = listed([f"{phrase} of run {run}" if name_runs else phrase for phrase, run in phrases])
     if all(absence.terminated for absence in absent):
         cause = "The parent ended such a worker, perhaps before it had begun to work."
@@ -78,7 +80,7 @@ def _absence_phrase(absence: Absence) -> str:
     return f"rank {absence.rank} ({', '.join(filter(None, (absence.name, pid)))})"
 
 
-def ranks_phrase(ranks: Iterable[int]) -> str:
+def _ranks_phrase(ranks: Iterable[int]) -> str:
     """`rank 3`, or `ranks 0, 1 and 4-7`."""
     spans: list[list[int]] = []
     for rank in sorted(set(ranks)):
@@ -91,9 +93,8 @@ def ranks_phrase(ranks: Iterable[int]) -> str:
 
 
 def listed(words: Sequence[str], most: int = 12) -> str:
-    if len(words) > most:
-        words = [*words[:most], f"{len(words) - most:,} more"]
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+    """As "a, b and c", or past `most` as "a, b and 3 more"."""
+    return units.listed(words, most if len(words) > most else None)
 
 
 def _inherited(parts: Sequence[Contents], has_workers: bool) -> list[str]:
@@ -111,5 +112,5 @@ def _inherited(parts: Sequence[Contents], has_workers: bool) -> list[str]:
         elif None in ranks:
             notes.append(f"In {len(some):,} of the {len(parts):,} profiles: {note}")
         else:
-            notes.append(f"In {ranks_phrase(rank for rank in ranks if rank is not None)}: {note}")
+            notes.append(f"In {_ranks_phrase(rank for rank in ranks if rank is not None)}: {note}")
     return notes

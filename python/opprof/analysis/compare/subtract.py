@@ -7,7 +7,7 @@ from typing import Any
 from opprof.analysis.budget.shares import thread_time_ns
 from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.compare.merge import left_out_notes, shared_cache, shared_limits
-from opprof.analysis.compare.merge_notes import MISSING, differing_flags, differing_kinds, listed
+from opprof.analysis.compare.merge_notes import MISSING, listed, unlike_notes
 from opprof.analysis.compare.subtract_samples import STEP_THREAD, step_samples, step_scopes
 from opprof.analysis.configurations import PartKey, paired_parts
 from opprof.analysis.ranks.runs import by_run
@@ -109,15 +109,9 @@ def steady_step(long: Contents, short: Contents, steps: float = 1) -> Contents:
         *_sample_notes(long, short, step),
         *_warnings(long, short),
     ]
-    return replace(
-        step,
-        notes=(
-            *notes,
-            *left_out_notes(
-                [replace(c, samples=None, scopes=None) for c in (long, short)], step, "a whole run"
-            ),
-        ),
-    )
+    # The notes above say what became of the samples and the scopes.
+    wholes = [replace(contents, samples=None, scopes=None) for contents in (long, short)]
+    return replace(step, notes=(*notes, *left_out_notes(wholes, step, "a whole run")))
 
 
 def _with_budget(
@@ -153,11 +147,7 @@ def _warnings(long: Contents, short: Contents) -> list[str]:
     notes = [note for note in long.notes if note in short.notes and not note.startswith(MISSING)]
     for name, contents in (("long", long), ("short", short)):
         notes += [f"In the {name} run: {note}" for note in contents.notes if note not in notes]
-    if flags := differing_flags((long, short)):
-        notes.append(f"The runs differ in {listed(flags)}, so their times are not of one kind.")
-    if kinds := differing_kinds((long, short)):
-        notes.append(f"The files are of several kinds, which may not subtract: {listed(kinds)}.")
-    return notes
+    return notes + unlike_notes((long, short), "The runs", "may not subtract")
 
 
 def _graph_parts(long: Contents, short: Contents) -> list[dict[int, PartKey]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from opprof.analysis.budget.threads import run_budget, threads_of
+from opprof.analysis.budget.threads import run_budget, thread_coverages
 from opprof.analysis.ranks.runs import by_run
 from opprof.model.budget import IMPORT, UNSAMPLED
 from opprof.model.contents import Contents
@@ -17,7 +17,7 @@ STEP_THREAD = 1
 def step_samples(long: Contents, short: Contents, steps: float) -> tuple[Sample, ...] | None:
     """`None` unless both were sampled throughout. Imports belong to the set-up, and are left out."""
     for contents in (long, short):
-        _, budget = run_budget(contents, threads_of(contents))
+        _, budget = run_budget(contents, thread_coverages(contents))
         if budget is None or UNSAMPLED in budget:
             return None
     gains_ns: dict[Sample, float] = defaultdict(float)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opprof.analysis.budget.shares import thread_time_ns
-from opprof.analysis.budget.threads import process_budgets, threads_of
+from opprof.analysis.budget.threads import process_budgets, thread_coverages
 from opprof.model.budget import IMPORT, OPS, UNSAMPLED
 from opprof.model.contents import Contents
 from opprof.model.samples import Sample
@@ -38,7 +38,7 @@ def _runs(contents: Contents) -> list[RunTime] | None:
     for sample in contents.samples.entries if contents.samples else ():
         samples.setdefault(sample.thread, []).append(sample)
     runs: dict[int | None, list[RunTime]] = {}
-    for process, wall_ns, budget in process_budgets(contents, threads_of(contents)):
+    for process, wall_ns, budget in process_budgets(contents, thread_coverages(contents)):
         if wall_ns is None:
             return None
         time = RunTime(

@@ -12,6 +12,11 @@ Path = tuple[str, ...]
 _NUMBER = re.compile(r"(?<![^.])[0-9]+(?![^.])")
 
 
+def with_outer(path: Path) -> list[Path]:
+    """The scope and those around it, outermost first."""
+    return [path[:depth] for depth in range(1, len(path) + 1)]
+
+
 def block_folder(records: Iterable[Record]) -> Callable[[Path], Path]:
     """The numbered layers of a `Sequential` stay apart if they hold no others and differ in class."""
     classes = {record.scope: record.labels.get(MODULE) for record in records if record.scope}

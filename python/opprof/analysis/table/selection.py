@@ -11,7 +11,7 @@ from opprof.model.contents import Contents
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.processes import SELECTION
 from opprof.model.record import Record
-from opprof.model.samples import Sample, SampledThread, Samples
+from opprof.model.samples import Sample, Samples
 
 _VALUES_LISTED = 12
 
@@ -79,8 +79,7 @@ def _whole_threads(contents: Contents, ids: set[int | None]) -> Contents:
 def _part_of_threads(contents: Contents, is_kept: Callable[[Sample], bool]) -> Contents:
     """The threads' and scopes' wall times are not those of the part."""
     if samples := contents.samples:
-        whole = {id: SampledThread(id) for id in samples.thread_ids} | {t.thread: t for t in samples.threads}
-        parts = tuple(replace(thread, ops_ns=None, is_part=True) for thread in whole.values())
+        parts = tuple(replace(thread, ops_ns=None, is_part=True) for thread in samples.threads_by_id.values())
         samples = replace(_kept_samples(samples, is_kept), threads=parts)
     threads = tuple(
         replace(thread, wall_ns=None, extra_ns=None, import_ns=None) for thread in contents.threads

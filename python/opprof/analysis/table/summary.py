@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from opprof.analysis.budget.threads import run_budget, threads_of
+from opprof.analysis.budget.threads import run_budget, thread_coverages
 from opprof.analysis.traits import is_unmodelled
 from opprof.model.budget import ThreadCoverage
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
 from opprof.model.op import sum_if_known
 from opprof.model.record import HOST_DEVICE
-
-__all__ = ["Summary", "ThreadCoverage", "summarise"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def summarise(contents: Contents) -> Summary:
         if record.device is not None and record.device != HOST_DEVICE:
             device_ns[record.device] = device_ns.get(record.device, 0) + record.share_ns
 
-    threads = threads_of(contents)
+    threads = thread_coverages(contents)
     run_ns, budget = run_budget(contents, threads)
     covered = [thread for thread in threads if thread.coverage is not None]
     wall_ns = sum(thread.covered_ns or 0 for thread in covered)

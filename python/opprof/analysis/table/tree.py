@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from opprof.analysis.table.blocks import Path, block_folder
+from opprof.analysis.table.blocks import Path, block_folder, with_outer
 from opprof.analysis.table.ops import group_summer
 from opprof.analysis.table.view import View
 from opprof.model.op import Op
@@ -44,18 +44,14 @@ def scope_tree(view: View, top: int | None = None) -> Tree:
     for op in view.ops:
         path = fold(op.records[0].scope)
         own[path] = op.records
-        for outer in _with_outer(path):
+        for outer in with_outer(path) or [()]:
             inside[outer] += op.records
             times_ns[outer] += op.share_ns
     kept = sorted(inside, key=lambda path: (-times_ns[path], len(path)))[:top]
-    kept.sort(key=lambda path: [(-times_ns[outer], outer[-1:]) for outer in _with_outer(path)])
+    kept.sort(key=lambda path: [(-times_ns[outer], outer[-1:]) for outer in with_outer(path) or [()]])
     subtotal = group_summer(contents)
     branches = [
         Branch(path, subtotal("/".join(path) or f"(no {contents.group_by})", inside[path]), own.get(path, ()))
         for path in kept
     ]
     return Tree(branches, len(inside) - len(kept))
-
-
-def _with_outer(path: Path) -> list[Path]:
-    return [path[:depth] for depth in range(1, len(path) + 1)] or [()]

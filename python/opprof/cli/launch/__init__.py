@@ -1,1 +1,1 @@
-"""Runs the user's program for `opprof run`, and reports however it ends."""
+"""Runs or joins the user's program for `run`, `diff --run` and `attach`, and reports however it ends."""

@@ -51,6 +51,11 @@ def run_child(
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def saving_quietly(folder: str) -> list[str]:
+    """Options for a child's `opprof run`. `model/about.py` takes them out of the command that it shows."""
+    return ["--quiet", f"--output={folder.replace('%', '%%')}/"]
+
+
 def die_of(number: int) -> int:
     """So that whoever started us sees what the program died of."""
     # A core dump of ours would replace the program's.

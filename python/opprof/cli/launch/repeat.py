@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from opprof.cli.launch.after_run import AfterRun
-from opprof.cli.launch.child import run_child
+from opprof.cli.launch.child import run_child, saving_quietly
 from opprof.errors import UsageError
 from opprof.process.identity import launcher_rank
 from opprof.process.output import output_of
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace, words: Sequence[str]) -> int:
     status = 0
     with tempfile.TemporaryDirectory(prefix="opprof-") as scratch:
         while len(runs) < count:
-            folder = os.path.join(scratch, str(len(runs)), "")
+            folder = os.path.join(scratch, str(len(runs)))
             pid, status = run_child(
                 sys.executable, _command(flags, folder, words, args.python_option), os.environ
             )
@@ -95,5 +95,5 @@ def _command(flags: Values, folder: str, words: Sequence[str], python_option: st
         elif name != "output":
             options.append(f"--{option}={value}")
     python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
-    options += ["--quiet", f"--output={folder.replace('%', '%%')}", *filter(None, [python_option])]
+    options += [*saving_quietly(folder), *filter(None, [python_option])]
     return [*python, "-m", "opprof", "run", *options, "--", *words]

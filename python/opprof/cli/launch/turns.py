@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from opprof.cli.launch.child import run_child
+from opprof.cli.launch.child import run_child, saving_quietly
 from opprof.cli.options import input_options
 from opprof.cli.options.flag_options import seconds_option
 from opprof.errors import OpprofError, UsageError
@@ -85,8 +85,7 @@ class Command(NamedTuple):
         # A comparison does not need the machine's limits, and measuring them would disturb the next run.
         environment = {**os.environ, "OPPROF_LIMITS": "off", **self.variables}
         with tempfile.TemporaryDirectory(prefix="opprof-") as folder, tempfile.TemporaryFile() as output:
-            options = ["--quiet", f"--output={folder.replace('%', '%%')}/"]
-            options += ["--record-shape"] * (args.by.lower() == "shape")
+            options = saving_quietly(folder) + ["--record-shape"] * (args.by.lower() == "shape")
             command = [*self.python, "-m", "opprof", "run", *options, *self.arguments]
             with open(os.devnull, "rb") as nothing:
                 streams = {0: nothing.fileno(), 1: output.fileno(), 2: output.fileno()}

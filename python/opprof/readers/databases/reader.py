@@ -17,8 +17,7 @@ from opprof.readers.databases.totals import kernel_totals
 from opprof.readers.io.numbers import MAX_NUMBER
 from opprof.readers.io.sorted_spool import SortedSpool
 from opprof.readers.io.source import Source
-from opprof.readers.request import CPU_OP, OPS, Request, imported_contents
-from opprof.readers.traces.host_events import OP
+from opprof.readers.request import OPS, Request, imported_contents
 from opprof.readers.traces.trace import BAD_TIMES, Trace
 
 MOST_KERNELS_IN_CONTEXT = 200_000
@@ -87,8 +86,7 @@ def _add_events(trace: Trace, database: Database, schema: Schema) -> None:
             elif isinstance(span := op_or_scope(name_of(name)), str):
                 trace.add_range(span, *times)
             else:
-                trace.kinds.add(CPU_OP)
-                trace.host.add(trace.host.number_of(OP, span), *times)
+                trace.add_op(span, *times)
 
 
 def _timed(database: Database, query: str) -> Iterator[Any]:

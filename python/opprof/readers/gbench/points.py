@@ -46,7 +46,7 @@ def points_of(entries: Sequence[Any]) -> Points:
     return Points([*points, *filter(None, summaries)], +left_out)
 
 
-def numbers_in(name: str) -> list[int]:
+def _numbers_in(name: str) -> list[int]:
     """The whole numbers among a benchmark's arguments."""
     return [int(number) for number in re.findall(r"(?<=[/:])[0-9]{1,20}(?=/|$)", name)]
 
@@ -89,7 +89,7 @@ def _bytes_and_rate(name: str, entry: Entry) -> tuple[float, float] | None:
         return None
     # Old versions round their times, so the product is only near the size in the name.
     size_bytes = rate * time_ns / 1e9
-    return next((n for n in numbers_in(name) if abs(n - size_bytes) <= 0.02 * n), size_bytes), rate
+    return next((n for n in _numbers_in(name) if abs(n - size_bytes) <= 0.02 * n), size_bytes), rate
 
 
 def _from_runs(name: str, runs: Sequence[Entry]) -> Point:

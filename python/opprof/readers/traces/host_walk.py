@@ -4,7 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import repeat, takewhile
 
 import numpy as np
 
@@ -52,23 +52,17 @@ class HostWalk:
             if times_ns:
                 gpus[index].host_in_gap[position] = self._activities(times_ns)[0]
 
+    def activity(self, name: str | None, context: int, time_ns: int) -> Activity:
+        return self.all_contexts[context].activity(name, time_ns)
+
     def _gaps_of(self, gpu: GpuActivity, index: int) -> Iterator[_Gap]:
         waits = np.flatnonzero(gpu.waited_for_host)
         for at in range(0, len(waits), _BLOCK):
             positions = waits[at : at + _BLOCK]
             ends_ns = gpu.starts_ns[positions]
-            starts_ns, threads = (
-                ends_ns - gpu.gaps_ns[positions],
-                self._events.links.threads(gpu.indices[positions]),
-            )
-            yield from zip(
-                starts_ns.tolist(),
-                ends_ns.tolist(),
-                threads,
-                [index] * len(threads),
-                positions.tolist(),
-                strict=True,
-            )
+            starts_ns = ends_ns - gpu.gaps_ns[positions]
+            threads = self._events.links.threads(gpu.indices[positions])
+            yield from zip(starts_ns.tolist(), ends_ns.tolist(), threads, repeat(index), positions.tolist())
 
     def _walk(self, contexts: memoryview, op_events: memoryview) -> None:
         links, threads = self._events.links, self._contexts.threads
@@ -116,7 +110,7 @@ class HostWalk:
         """One for each op and API call, summed over scopes. Code outside ops is told apart by its place."""
         groups: defaultdict[object, list[Activity]] = defaultdict(list)
         for (context, name), time_ns in times_ns.items():
-            part = self.all_contexts[context].activity(name, time_ns)
+            part = self.activity(name, context, time_ns)
             groups[(part.name, part.op) if part.name or part.op else part.source or part.scope].append(part)
         return tuple(sorted(map(_summed, groups.values()), key=lambda it: -it.time_ns)[:ACTIVITIES_KEPT])
 

@@ -5,7 +5,6 @@ import re
 import msgspec
 
 from opprof.model.imported import COPY, KERNEL, RANGE
-from opprof.readers.request import CPU_OP
 from opprof.readers.traces.calls import LEAF, OPEN, Call
 from opprof.readers.traces.chrome import Dialect, Event, Id
 from opprof.readers.traces.host_events import OP
@@ -66,8 +65,7 @@ class JaxDialect(Dialect):
         elif args.correlation_id:
             trace.add_api_call(name, thread, start_ns, end_ns, args.correlation_id)
         elif args.hlo_op:
-            trace.kinds.add(CPU_OP)
-            trace.host.add(trace.host.number_of(OP, _call(args)), thread, start_ns, end_ns)
+            trace.add_op(_call(args), thread, start_ns, end_ns)
         elif not name.startswith(("$", "end: ", "ThreadpoolListener")):
             # The user's annotations cannot be told from XLA's own, and the ops run on other threads.
             trace.add_host_row(RANGE, name, start_ns, end_ns)

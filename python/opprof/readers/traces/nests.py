@@ -66,14 +66,13 @@ class Nests:
         gpu_ns, device, traits = np.zeros((3, events.links.count + 1), np.int64)
         np.add.at(gpu_ns, launchers, on_device.ends_ns - on_device.starts_ns)
         device[:] = _HOST
-        device[launchers] = np.array([devices.setdefault(k.device, len(devices)) for k in on_device.keys])[
-            rows
-        ]
-        of_row = [
+        device_of_row = [devices.setdefault(key.device, len(devices)) for key in on_device.keys]
+        device[launchers] = np.array(device_of_row)[rows]
+        traits_of_row = [
             _TF32 * runs_as_tf32(key.name) + _TRANSFER * is_transfer(key) + _TO_HOST * is_to_host(key)
             for key in on_device.keys
         ]
-        np.bitwise_or.at(traits, launchers, np.array(of_row, np.int64)[rows])
+        np.bitwise_or.at(traits, launchers, np.array(traits_of_row, np.int64)[rows])
         self._gpu_ns, self._device, self._traits = gpu_ns.data, device.data, traits.data
         self._devices = list(devices)
         self._walk(events)

@@ -6,10 +6,8 @@ from typing import Annotated
 import msgspec
 
 from opprof.model.imported import COPY, KERNEL, RANGE
-from opprof.readers.request import CPU_OP
 from opprof.readers.traces.calls import LEAF, OPEN, Call
 from opprof.readers.traces.chrome import Dialect, Event
-from opprof.readers.traces.host_events import OP
 from opprof.readers.traces.trace import Trace
 
 _LIBRARY = "onnxruntime"
@@ -58,9 +56,8 @@ class OnnxDialect(Dialect):
         trace, name, thread = self.trace, str(event.name), (event.pid, event.tid)
         if event.cat == "Node" and name.endswith(_NODE_SUFFIX):
             self._nodes += 1
-            trace.kinds.add(CPU_OP)
             call = self._call(name.removesuffix(_NODE_SUFFIX), event.args)
-            trace.host.add(trace.host.number_of(OP, call), thread, start_ns, end_ns, self._nodes, True)
+            trace.add_op(call, thread, start_ns, end_ns, self._nodes, is_inner_first=True)
         elif event.cat == "Kernel":
             kind = COPY if "memcpy" in name[:12].lower() or "memset" in name[:12].lower() else KERNEL
             op_id = self._nodes if event.args.op_name else None

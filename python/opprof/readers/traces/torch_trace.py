@@ -86,12 +86,8 @@ class TorchDialect(Dialect):
 
     def add(self, event: _Event, start_ns: int, end_ns: int) -> None:
         kind = _KINDS.get(event.cat) if event.cat else CPU_OP if event.pid == _LEGACY_CPU_PID else None
-        trace, name, args, thread = (
-            self.trace,
-            str(event.name),
-            event.args or _NO_ARGS,
-            (event.pid, event.tid),
-        )
+        trace, name, args = self.trace, str(event.name), event.args or _NO_ARGS
+        thread = event.pid, event.tid
         if kind == _PYTHON:
             if not name.startswith("<") and (span := _python_span(name)):
                 trace.host.add(trace.host.number_of(*span), thread, start_ns, end_ns)

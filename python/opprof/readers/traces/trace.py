@@ -12,7 +12,8 @@ from opprof.readers.gpu.timed_calls import TimedCalls
 from opprof.readers.io.sorted_spool import SortedSpool
 from opprof.readers.io.source import Source
 from opprof.readers.request import CPU_OP, OPS, Request, imported_contents
-from opprof.readers.traces.host_events import API_CALL, SCOPE, HostEvents
+from opprof.readers.traces.calls import Call
+from opprof.readers.traces.host_events import API_CALL, OP, SCOPE, HostEvents
 from opprof.readers.traces.host_walk import HostWalk
 from opprof.readers.traces.kernel_records import records_in_context
 from opprof.readers.traces.nests import Nests
@@ -50,6 +51,19 @@ class Trace:
         self.on_device.add(kind, name, device, stream, start_ns, end_ns)
         self.host.links.add_device_work(correlation, op_id)
 
+    def add_op(
+        self,
+        call: Call,
+        thread: ThreadId,
+        start_ns: int,
+        end_ns: int,
+        link: int | None = None,
+        *,
+        is_inner_first: bool = False,
+    ) -> None:
+        self.kinds.add(CPU_OP)
+        self.host.add(self.host.number_of(OP, call), thread, start_ns, end_ns, link, is_inner_first)
+
     def add_api_call(self, name: str, thread: ThreadId, start_ns: int, end_ns: int, link: int | None) -> None:
         self.add_host_row(API, name, start_ns, end_ns)
         self.host.add(self.host.number_of(API_CALL, name), thread, start_ns, end_ns, link)
@@ -79,13 +93,8 @@ class Trace:
         if self.on_device.keys:
             gpus = gpu_activities(self.on_device, self.request.category_of, links.launches_ns())
             walk = HostWalk(self.source, self.host, gpus)
-            more["gpu_time"] = [
-                gpu.gpu_time(
-                    lambda name, context, time_ns: walk.all_contexts[context].activity(name, time_ns)
-                )
-                for gpu in gpus
-            ]
-            del gpus
+            more["gpu_time"] = [gpu.gpu_time(walk.activity) for gpu in gpus]
+            del gpus  # Their columns are large.
         if kind in (KERNEL, COPY):
             records = records_in_context(self.on_device, walk, kind)
             more["notes"] = [_FIRST_LINES] if any(record.stack for record in records) else []

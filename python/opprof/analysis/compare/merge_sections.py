@@ -1,4 +1,4 @@
-"""Pools the sections `samples` and `scopes`. Every entry stays as it is, under its thread's new id."""
+"""Pools the sections `samples`, `scopes` and `models`. Only the ids of their threads change."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import Any
 
 from opprof.model.contents import Contents
 from opprof.model.frozen import FrozenDict
+from opprof.model.model_run import ModelRun
 from opprof.model.samples import Sample, SampledThread, Samples, ScopeTime, SpanTrack
 
 NewIds = Sequence[Mapping[Any, Any]]  # For each part, its threads' new ids by their old ones.
@@ -50,6 +51,15 @@ def merged_samples(
         spans=tuple(tracks),
         dropped_spans=sum(section.dropped_spans for section in sections),
     )
+
+
+def merged_model_runs(parts: Sequence[Contents], new_ids: NewIds) -> tuple[ModelRun, ...] | None:
+    runs = (
+        replace(run, thread=ids.get(run.thread))
+        for part, ids in zip(parts, new_ids, strict=True)
+        for run in part.models or ()
+    )
+    return tuple(runs) or None
 
 
 def merged_scopes(parts: Sequence[Contents], new_ids: NewIds) -> tuple[ScopeTime, ...] | None:
