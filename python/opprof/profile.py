@@ -18,7 +18,6 @@ from opprof.analysis.table.ops import ops_of
 from opprof.analysis.table.selection import selected
 from opprof.analysis.table.summary import Summary, summarise
 from opprof.analysis.table.view import View, checked_top, make_view
-from opprof.errors import UsageError
 from opprof.model.budget import Line, Scope, ThreadCoverage
 from opprof.model.contents import Contents
 from opprof.model.file.reader import read_contents
@@ -36,7 +35,7 @@ from opprof.render.exports import csv_table, frame
 from opprof.render.exports.rows import to_rows
 from opprof.render.text.category_reasons import category_reasons
 from opprof.render.text.screen import screen_of, stream_for
-from opprof.system.files import TRACE_EXTENSION, check_writable, write_atomically
+from opprof.system.files import TRACE_EXTENSION, check_writable, extension_of, write_atomically
 from opprof.system.imports import with_own_modules
 
 __all__ = ["Finding", "Op", "Profile", "check_output_path", "load"]
@@ -158,7 +157,7 @@ class Profile:
         """Each rank's times, the straggler and who is missing. See docs/reference/ranks.md."""
         return ranks_of(self.contents)
 
-    def where(self, **groups: object) -> "Profile":
+    def where(self, /, **groups: object) -> "Profile":
         """Only the records of these groups, as in `where(phase="generation", layer=0)`."""
         contents = self.contents
         for key, value in groups.items():
@@ -268,7 +267,7 @@ class Profile:
         hide_relay: bool | None = None,
     ) -> None:
         """Writes the format that the extension names. The options shape HTML, Markdown and CSV only."""
-        extension = _extension(path)
+        extension = extension_of(path, EXTENSIONS)
         if extension == ".json":
             text = self.to_json()
         elif extension == TRACE_EXTENSION:
@@ -324,13 +323,5 @@ def load(
 
 def check_output_path(path: str | os.PathLike[str]) -> None:
     """Raises now what `Profile.save` would raise for an unknown extension or a folder it cannot write to."""
-    _extension(path)
+    extension_of(path, EXTENSIONS)
     check_writable(os.fsdecode(path))
-
-
-def _extension(path: str | os.PathLike[str]) -> str:
-    name = os.fsdecode(path)
-    for extension in EXTENSIONS:
-        if name.lower().endswith(extension):
-            return extension
-    raise UsageError(f"cannot tell the format of {name!r}; end its name with one of {', '.join(EXTENSIONS)}.")

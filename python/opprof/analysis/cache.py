@@ -7,6 +7,7 @@ from opprof.analysis.table.columns import sorted_ops, title_named
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.op import Op
+from opprof.system.messages import how_to_record
 
 CHECK_TIMES = "CheckTimes"
 
@@ -47,10 +48,7 @@ def has_cache_report(contents: Contents) -> bool:
 def make_cache_view(contents: Contents, ops: Sequence[Op], sort_key: str) -> CacheView:
     """Largest first and unknown last. Ties keep the order of `ops`."""
     if not has_cache_report(contents):
-        raise UsageError(
-            "this profile has no cache report. "
-            "Record it with record_cache=1, --record-cache or PROFILER_RECORD_CACHE=1."
-        )
+        raise UsageError(f"this profile has no cache report. {how_to_record('record_cache')}")
     counted = set().union(*(record.counters for record in contents.records))
     levels = max(1, len(contents.cache.levels) if contents.cache else 0)
     counted.update(list(RATES.values())[: 1 + levels])

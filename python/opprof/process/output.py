@@ -3,8 +3,8 @@
 import os
 from typing import TYPE_CHECKING
 
-from opprof.errors import ProfileFileError
 from opprof.process.identity import identity
+from opprof.system.files import make_folder
 
 if TYPE_CHECKING:
     from opprof import _native
@@ -24,7 +24,7 @@ class Output:
         self._folder = current_folder or os.getcwdb()
         self._claim = b""
         if self._rules().is_folder():
-            _make_folder(os.fsdecode(self._rules().filled()))
+            make_folder(os.fsdecode(self._rules().filled()))
         self._claimed_path = self.path()
         check_output_path(self._claimed_path)
         self._claim = _native.with_claim(b"", os.fsencode(self._claimed_path))
@@ -68,10 +68,3 @@ class Output:
 
 def output_of(pattern: object) -> Output | None:
     return Output(pattern) if isinstance(pattern, str) else None
-
-
-def _make_folder(path: str) -> None:
-    try:
-        os.makedirs(path, exist_ok=True)
-    except OSError as error:
-        raise ProfileFileError(f"cannot make the folder {path}: {error.strerror}.") from None

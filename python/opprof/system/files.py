@@ -1,12 +1,13 @@
-"""Writes files whole or not at all."""
+"""Checks the name of an output file, and writes the file whole or not at all."""
 
 import contextlib
 import os
 import re
 import stat
 import zlib
+from collections.abc import Sequence
 
-from opprof.errors import ProfileFileError
+from opprof.errors import ProfileFileError, UsageError
 
 TRACE_EXTENSION = ".trace.json"
 
@@ -14,6 +15,22 @@ TRACE_EXTENSION = ".trace.json"
 def cache_folder() -> str:
     base = os.environ.get("XDG_CACHE_HOME", "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "opprof")
+
+
+def make_folder(path: str) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise ProfileFileError(f"cannot make the folder {path}: {error.strerror or error}.") from None
+
+
+def extension_of(path: str | os.PathLike[str], known: Sequence[str]) -> str:
+    """The first of the `known` extensions that the name ends in, in any letter case."""
+    name = os.fsdecode(path)
+    for extension in known:
+        if name.lower().endswith(extension):
+            return extension
+    raise UsageError(f"cannot tell the format of {name!r}; end its name with one of {', '.join(known)}.")
 
 
 def check_writable(path: str) -> None:
@@ -60,9 +77,8 @@ def scratch_path(folder: str) -> str:
     prefix = f".opprof-{zlib.crc32(os.fsencode(os.uname().nodename + namespace)):x}"
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
-            if (match := re.fullmatch(rf"\{prefix}-([0-9]{{1,9}})-\w+\.tmp", name)) and _has_ended(
-                int(match[1])
-            ):
+            match = re.fullmatch(rf"\{prefix}-([0-9]{{1,9}})-\w+\.tmp", name)
+            if match and _has_ended(int(match[1])):
                 _remove(os.path.join(folder, name))
     return os.path.join(folder, f"{prefix}-{os.getpid()}-{os.urandom(4).hex()}.tmp")
 

@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def how_to_record(flag: str) -> str:
+    """The way out for an error about something that a profile lacks."""
+    return f"Record it with {flag}=1, --{flag.replace('_', '-')} or PROFILER_{flag.upper()}=1."
+
+
 def warn(message: str) -> None:
     """Not `warnings.warn`: the program may have made warnings errors."""
     if sys.stderr is not None:

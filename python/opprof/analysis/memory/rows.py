@@ -11,6 +11,7 @@ from opprof.model.contents import Contents
 from opprof.model.memory import Memory, Site, Usage
 from opprof.model.model_run import MODULE
 from opprof.model.record import Record
+from opprof.system.messages import how_to_record
 
 NO_OP = "(no op)"
 TENSOR_KEYS = ("kind", "scope", "block", "module")
@@ -41,10 +42,7 @@ def has_memory_report(contents: Contents) -> bool:
 def recorded_memory(contents: Contents) -> Memory:
     """Empty if it was recorded and nothing was allocated."""
     if not has_memory_report(contents):
-        raise UsageError(
-            "this profile has no record of memory. "
-            "Record it with record_memory=1, --record-memory or PROFILER_RECORD_MEMORY=1."
-        )
+        raise UsageError(f"this profile has no record of memory. {how_to_record('record_memory')}")
     return contents.memory or Memory()
 
 

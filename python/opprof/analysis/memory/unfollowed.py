@@ -1,5 +1,6 @@
 """Says which of a profile's libraries have memory that `record_memory` did not follow."""
 
+from opprof.analysis.memory.rows import has_memory_report
 from opprof.analysis.traits import CUPY, NUMPY, TORCH
 from opprof.model import units
 from opprof.model.contents import Contents
@@ -8,7 +9,7 @@ from opprof.model.processes import SELECTION, is_merged
 
 def unfollowed_notes(contents: Contents) -> list[str]:
     is_derived = is_merged(contents) or SELECTION in contents.meta or "steady_step" in contents.meta
-    if is_derived or not (contents.memory or contents.flags.get("record_memory")):
+    if is_derived or not has_memory_report(contents):
         return []
     devices = contents.memory.devices if contents.memory else ()
     with_tensors = {usage.device for usage in devices if any(site.kind for site in usage.sites)}

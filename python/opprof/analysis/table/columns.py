@@ -11,8 +11,9 @@ from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.op import Op
 from opprof.model.roofline import Roofline
+from opprof.system.messages import how_to_record
 
-# Signs that go before a figure.
+# It goes before a figure that is known for only some of a row's calls.
 PARTIAL = "~"
 
 # A terminal keeps columns in order of priority: ALWAYS at any width, and those before SPARE by cutting text.
@@ -22,7 +23,7 @@ NO_LIMITS = (
     "this profile does not carry its machine's limits, and is never judged by another machine's. "
     "A profile that opprof records on one machine has them."
 )
-_NO_PEEK = "this profile has none. Record it with record_peek=1, --record-peek or PROFILER_RECORD_PEEK=1."
+_NO_PEEK = f"this profile has none. {how_to_record('record_peek')}"
 _MODELLED = "modelled work over measured time"
 
 

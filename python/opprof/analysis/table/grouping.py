@@ -12,7 +12,7 @@ from opprof.model.frozen import EMPTY
 from opprof.model.kernels import has_kernels, is_kernel_row, split_into_kernels
 from opprof.model.record import Record, shape_text
 from opprof.model.samples import Sample
-from opprof.system.messages import printable
+from opprof.system.messages import how_to_record, printable
 
 GROUP_KEYS = (
     *("op", "line", "shape", "scope", "block", "module"),
@@ -39,8 +39,7 @@ def grouped(contents: Contents, key: str) -> Contents:
         raise UsageError(f"cannot group by {key!r}; give one of {', '.join(map(printable, valid))}.")
     if matches[0] == "shape" and _shapes_were_off(contents):
         raise UsageError(
-            "cannot group by shape: this profile has no shapes. "
-            "Record it with record_shape=1, --record-shape or PROFILER_RECORD_SHAPE=1."
+            f"cannot group by shape: this profile has no shapes. {how_to_record('record_shape')}"
         )
     return replace(contents, group_by=matches[0])
 

@@ -81,9 +81,6 @@ def _selected(profile: "Profile", args: argparse.Namespace) -> "Profile":
 
 
 def narrowed(profile: "Profile", selections: list[tuple[str, str]]) -> "Profile":
-    from opprof.analysis.table.selection import selected
-    from opprof.profile import Profile
-
     for key, value in selections:
-        profile = Profile(selected(profile.contents, key, value))
+        profile = profile.where(**{key: value})
     return profile

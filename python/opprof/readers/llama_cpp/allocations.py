@@ -10,6 +10,7 @@ from opprof.model.memory import Buffer, Memory, Tensor
 from opprof.readers.io.row import Row
 from opprof.readers.io.source import Source, open_source
 from opprof.readers.io.table import Table, tables_in
+from opprof.system.messages import how_to_record
 
 MAX_TENSORS = 2_000_000
 HEADER = "tensor_id,tensor_view_src_id,tensor_view_offs,tensor_name,buffer_id,buffer_name,offset,size"
@@ -50,10 +51,7 @@ def _from_profile(source: Source) -> Memory:
         return contents.memory
     if contents.flags.get("record_memory"):
         raise source.error("it was recorded with record_memory, but holds no allocation or tensor.")
-    raise source.error(
-        "this profile has no record of memory. "
-        "Record it with record_memory=1, --record-memory or PROFILER_RECORD_MEMORY=1."
-    )
+    raise source.error(f"this profile has no record of memory. {how_to_record('record_memory')}")
 
 
 def _is_header(keys: Sequence[str]) -> bool:

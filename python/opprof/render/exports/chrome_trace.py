@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from opprof.analysis.table.grouping import thread_names
-from opprof.analysis.timelines import lanes_of, track_name
+from opprof.analysis.timelines import track_name
 from opprof.errors import UsageError
 from opprof.model.contents import Contents
 from opprof.model.record import HOST_DEVICE, Record, shape_text
 from opprof.model.samples import Sample, Samples, SpanTrack
 from opprof.model.timeline import Timeline, Track
+from opprof.render.exports.trace_lanes import lanes_of
 from opprof.render.text.heading import selection_text
 from opprof.render.text.opening import KIND_WORDS
+from opprof.system.messages import how_to_record
 
 # A track, its name, and for each slice the start of its JSON object, its start and its end.
 _Lane = tuple[Track | SpanTrack, str, Iterable[tuple[str, int, int]]]
@@ -26,8 +28,7 @@ def to_chrome_trace(contents: Contents) -> str:
     timeline = contents.timeline
     if timeline is None and contents.records:
         raise UsageError(
-            "cannot write a trace: this profile has no timeline. "
-            "Record it with record_timeline=1, --record-timeline or PROFILER_RECORD_TIMELINE=1."
+            f"cannot write a trace: this profile has no timeline. {how_to_record('record_timeline')}"
         )
     timeline = timeline or Timeline()
     about = {"producer": contents.meta.get("producer"), "dropped_events": timeline.dropped}

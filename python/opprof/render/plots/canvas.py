@@ -11,9 +11,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from opprof.errors import OpprofError, UsageError
+from opprof.errors import OpprofError
 from opprof.render.text.escaping import cut_middle
-from opprof.system.files import check_writable, write_atomically
+from opprof.system.files import check_writable, extension_of, write_atomically
 from opprof.system.messages import printable
 
 if TYPE_CHECKING:
@@ -101,12 +101,7 @@ def save_pages(figures: Iterable["Figure"], path: str | os.PathLike[str]) -> Non
 
 
 def _format_of(path: str | os.PathLike[str]) -> str:
-    name = os.fsdecode(path)
-    if not is_plot_path(name):
-        raise UsageError(
-            f"cannot tell the format of {name!r}; end its name with one of {', '.join(PLOT_EXTENSIONS)}."
-        )
-    return name[-3:].lower()
+    return extension_of(path, PLOT_EXTENSIONS).removeprefix(".")
 
 
 def require_matplotlib() -> None:
