@@ -55,7 +55,7 @@ class Saving:
                 import jinja2  # noqa: F401
                 import rich.cells  # noqa: F401
 
-                own_module("render.html.page")
+                own_module("render.html.profile_page")
             own_module("render.exports.chrome_trace")
         self._periodic.set_interval(interval_s)
         if self.unsaved() or self.reports_at_exit:
