@@ -19,10 +19,11 @@ from opprof.model.changes import Changes, Gate, Regression
 from opprof.model.contents import Contents
 from opprof.model.processes import SELECTION, is_merged, processes_of
 from opprof.profile import Profile, load
-from opprof.render.text.diff import diff_sheet, diff_to_csv, gate_lines
+from opprof.render.exports.diff_csv import diff_to_csv
+from opprof.render.text.diff import diff_sheet, gate_lines
 from opprof.render.text.screen import screen_of, stream_for
 from opprof.render.text.sheet import Sheet, sheet_to_markdown, sheet_to_terminal
-from opprof.system.files import check_writable, write_atomically
+from opprof.system.files import check_writable, extension_of, write_atomically
 from opprof.system.imports import with_own_modules
 
 GATES: tuple[Gate, ...] = get_args(Gate)
@@ -112,13 +113,8 @@ class Diff(Changes):
     @with_own_modules
     def save(self, path: Path) -> None:
         """Writes every row, as Markdown, HTML or CSV."""
-        name = check_diff_path(path)
-        writers: dict[str, Callable[[], str]] = {
-            "md": self.to_markdown,
-            "html": self.to_html,
-            "csv": self.to_csv,
-        }
-        write_atomically(name, writers[name.lower().rpartition(".")[2]]())
+        check_diff_path(path)
+        write_atomically(os.fsdecode(path), _WRITERS[extension_of(path, list(_WRITERS))](self))
 
     def __repr__(self) -> str:
         return f"<Diff: {len(self.rows):,} rows by {self.by}; in total, {(self.wall or self.total).verdict}>"
@@ -128,6 +124,13 @@ class Diff(Changes):
             [] if self.fail_over is None else gate_lines(self, self.regressions, self.fail_over, self.gates)
         )
         return diff_sheet(self, checked_top(top), lines)
+
+
+_WRITERS: dict[str, Callable[[Diff], str]] = {
+    ".md": Diff.to_markdown,
+    ".html": Diff.to_html,
+    ".csv": Diff.to_csv,
+}
 
 
 def name_of_files(sources: Sequence[Profile | str]) -> str:
@@ -144,12 +147,9 @@ def _described(side: Contents, name: str) -> str:
     return ", ".join(filter(None, (name, *only)))
 
 
-def check_diff_path(path: Path) -> str:
-    name = os.fsdecode(path)
-    if not name.lower().endswith((".md", ".html", ".csv")):
-        raise UsageError(f"cannot tell the format of {name!r}; end its name with .md, .html or .csv.")
-    check_writable(name)
-    return name
+def check_diff_path(path: Path) -> None:
+    extension_of(path, list(_WRITERS))
+    check_writable(os.fsdecode(path))
 
 
 def checked_limit(value: float | str, spelled: str) -> float:

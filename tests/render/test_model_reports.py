@@ -43,7 +43,8 @@ def test_blocks_print_as_a_tree_with_subtotals():
         (2, "head", "20.0", "20.0"),
         (0, "(no", "5.0", "5.0"),
     ]
-    assert rows[1][2] == "Block"
+    # The MLP ran no op of its own, so the profile does not know its class.
+    assert [row[2] for row in rows[1:4]] == ["Block", "-", "Linear"]
 
 
 def test_rows_stay_flat_and_add_up_to_the_total():

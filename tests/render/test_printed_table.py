@@ -204,6 +204,41 @@ def test_files_of_one_name_keep_their_folders():
     assert "/x/util.py:7" in text and "/y/util.py:7" in text
 
 
+@pytest.mark.parametrize("width", [80, 250])
+def test_files_lose_the_folders_that_tell_nothing(width):
+    paths = ("/home/me/solve.py", "/home/me/old/src/util.py", "/home/me/new/src/util.py")
+    frames = [{"file": path, "line": 7} for path in paths]
+    boxed = record(
+        "multiply",
+        total_ns=200 * MS,
+        dtypes=["object"],
+        bytes_in=8e7,
+        bytes_out=8e7,
+        stack=[2],
+        category="elementwise",
+    )
+    profile = profile_of(record(), record("exp", stack=[1]), boxed, frames=frames)
+    text = printed(profile, width=width)
+    assert " solve.py:7" in text and " …/old/src/util.py:7" in text and "/home" not in text
+    assert "object at …/new/src/util.py:7" in text
+    assert profile.findings()[0].source == profile.rows()[1][1] == "/home/me/new/src/util.py:7"
+
+
+def test_no_line_ends_between_a_number_and_its_unit():
+    note = "It took 1.50 ms and 2 s for 12 MB, at 3.1 GB/s, 40 Gop/s or 25 tokens/s, in 32 KiB of 3 sets."
+    broken = set()
+    for width in range(30, 100):
+        text = printed(profile_of(record(), notes=[note]), width=width).partition("Note:")[2]
+        assert text.split() == note.split()
+        broken.update(re.findall(r"\d\n +(\w+)", text))
+    assert broken == {"sets"}
+
+
+def test_a_shape_is_readable_in_ascii():
+    conv = record("conv", shape=[1, 3, 8, 4, 3, 2, 1], shape_kind="conv")
+    assert "in=1x3x8" in printed(profile_of(conv), stream=io.TextIOWrapper(io.BytesIO(), "ascii"))
+
+
 @pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
 def test_a_narrow_encoding_is_safe(encoding):
     stream = io.TextIOWrapper(io.BytesIO(), encoding)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from opprof.model import units
 from opprof.model.contents import Contents
+from opprof.model.paths import distinct_ends
 from opprof.model.record import Record
 
 MODEL, THREADS, TEST, OPTIONS = "model", "threads", "test", "options"
@@ -49,7 +50,7 @@ def parts_of(contents: Contents) -> list[Part]:
     # Records of calls come in the order of their first use. Those of threads' counters may come anywhere.
     used = dict.fromkeys(values for _, values in (*called, *records))
     positions = {values: position for position, values in enumerate(used)}
-    models = _short_paths({model for _, model, _, _ in positions})
+    models = distinct_ends({model for _, model, _, _ in positions})
 
     def order(key: tuple[str, tuple[str, ...]]) -> tuple[bool, bool, int, int]:
         phase, values = key
@@ -98,19 +99,3 @@ def settings_phrase(settings: Iterable[tuple[str, str]]) -> str:
         return value if name in (TEST, MODEL) else f"{name}={value}"
 
     return ", ".join(phrase(name, value) for name, value in settings)
-
-
-def _short_paths(paths: Collection[str]) -> dict[str, str]:
-    """Each file's name, with as many of its folders as tell it from the others."""
-
-    def end(path: str, count: int) -> str:
-        return "/".join(path.split("/")[-count:])
-
-    def shortest(path: str) -> str:
-        counts = range(1, path.count("/") + 1)
-        is_alone = (
-            n for n in counts if all(end(other, n) != end(path, n) for other in paths if other != path)
-        )
-        return end(path, next(is_alone, 0))
-
-    return {path: shortest(path) for path in paths}

@@ -29,6 +29,15 @@ def size(size_bytes: float | None) -> str:
     return _scaled(size_bytes, _PREFIXES, "B")
 
 
+def binary_size(size_bytes: float) -> str:
+    """For caches and sweeps, whose sizes go by powers of two."""
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
+        if size_bytes < 1024 or unit == "PiB":
+            break
+        size_bytes /= 1024
+    return f"{size_bytes:.4g} {unit}"
+
+
 def byte_rate(bytes_per_second: float | None) -> str:
     return _scaled(bytes_per_second, _PREFIXES, "B/s")
 

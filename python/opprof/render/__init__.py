@@ -1,1 +1,1 @@
-"""Turns a view into rows, a terminal table, Markdown, CSV or a pandas frame."""
+"""Shows what the passes found: as text, a page, a plot, or a form for other programs."""

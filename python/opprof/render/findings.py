@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from opprof.model import units
+from opprof.model.contents import Contents
 from opprof.model.finding import Finding
+from opprof.model.paths import short_sources
 from opprof.render.text.escaping import cut_path, for_markdown
 from opprof.render.text.screen import Screen
 from opprof.system.messages import printable
@@ -15,25 +17,28 @@ TITLE = "What to change"
 WIDE_SCREEN = 100
 
 
-def best_lines(findings: Sequence[Finding], screen: Screen) -> list[str]:
+def best_lines(findings: Sequence[Finding], contents: Contents, screen: Screen) -> list[str]:
     """What goes under the table."""
     if not findings:
         return []
-    lines = ["", *finding_lines(findings[:SHOWN_UNDER_TABLE], screen)]
+    lines = ["", *finding_lines(findings[:SHOWN_UNDER_TABLE], contents, screen)]
     if rest := findings[SHOWN_UNDER_TABLE:]:
         more = f"And {len(rest)} more: see Profile.findings() or 'opprof findings FILE'."
         lines += screen.dim([more])
     return lines
 
 
-def finding_lines(findings: Sequence[Finding], screen: Screen) -> list[str]:
+def finding_lines(findings: Sequence[Finding], contents: Contents, screen: Screen) -> list[str]:
+    # The user must know which file to change, also where its namesake has no finding.
+    users_files = (frame.file for frame in contents.frames if not frame.package_path)
+    sources = short_sources([finding.source or "" for finding in findings], users_files)
     lines = [screen.paint(TITLE, "bold")]
     savings = [screen.text(_saving(finding)) for finding in findings]
     width = max(map(len, savings), default=0) + 1
     indent = " " * (width + 2 if screen.width >= WIDE_SCREEN else 4 if screen.width >= 60 else 2)
-    for finding, saving in zip(findings, savings, strict=True):
+    for finding, saving, short in zip(findings, savings, sources, strict=True):
+        source = screen.text(short or finding.op)
         head = f"{saving.rjust(width)}  {screen.text(finding.kind)}"
-        source = screen.text(finding.source or finding.op)
         if (room := screen.width - len(f"{head} at ")) >= min(20, len(source)):
             source = cut_path(source, room, screen.glyph("…"))
             lines.append(f"{screen.paint(head, 'bold')} at {screen.paint(source, 'cyan')}")
@@ -45,10 +50,7 @@ def finding_lines(findings: Sequence[Finding], screen: Screen) -> list[str]:
             lines += [
                 screen.paint(line, "dim") for line in screen.paragraph(indent, f"in {finding.library_source}")
             ]
-        message = (
-            finding.message if "×".encode(screen.encoding, "ignore") else finding.message.replace("×", "x")
-        )
-        lines += screen.paragraph(indent, message)
+        lines += screen.paragraph(indent, finding.message)
         # Code is not wrapped: it must still run when it is pasted.
         for line in _code_lines(finding):
             lines.append(indent + screen.paint(screen.text(line), "dim" if line.startswith("#") else "green"))

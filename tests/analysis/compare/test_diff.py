@@ -66,7 +66,7 @@ def test_the_paired_interval_is_scipys():
     ids=["one op", "own noise", "shared noise"],
 )
 def test_equal_programs_are_rarely_slower_and_a_slowdown_is_caught(ops, noise):
-    """benchmarks/verdicts.py tries more kinds of noise, more often."""
+    """benchmarks/analysis/verdicts.py tries more kinds of noise, more often."""
     generator, tries = random.Random(1), 200
     false_alarms = caught = 0
     for _ in range(tries):
@@ -158,6 +158,16 @@ def test_lines_are_followed_into_another_checkout_and_down_the_file():
     assert "model.py:4 (was 3)" in printed(found, width=120)
 
 
+def test_a_failed_line_is_named_as_in_the_table():
+    def run(calls):
+        frames = [{"file": f"/ci/{path}", "line": 3} for path in ("model.py", "a/ops.py", "b/ops.py")]
+        return made(*(row("add", calls, stack=[at]) for at in range(3)), frames=frames)
+
+    text = printed(diff(run(10), run(20), by="line", fail_over="10%"), width=200)
+    assert " model.py:3: calls +100%" in text and " …/a/ops.py:3: calls +100%" in text
+    assert "/ci/" not in text
+
+
 def lines_of(*ops, texts=()):
     frames = [
         Frame("a.py", line, "f", text=texts[line - 1] if texts else None) for line in range(1, len(ops) + 1)
@@ -196,7 +206,9 @@ def test_work_in_blocks_is_judged_by_its_total_and_not_by_the_call():
         (141_999, ">1000x"),
         (11, "12x"),
         (8.5, "+850%"),
-        (3e-6, "+<0.1%"),
+        (3e-6, "+0.0003%"),
+        (-4e-4, "-0.04%"),
+        (-6e-4, "-0.1%"),
         (0, "0%"),
         (-0.99999, "-99.9%"),
         (-1, "-100%"),

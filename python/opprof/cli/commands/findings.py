@@ -31,7 +31,7 @@ def _findings(args: argparse.Namespace) -> int:
     findings = profile.findings()
     shown = findings[:top]
     lines = heading_lines(selection_lines(profile.contents), screen)
-    lines += finding_lines(shown, screen) if shown else []
+    lines += finding_lines(shown, profile.contents, screen) if shown else []
     if not findings:
         lines.append("No findings.")
     elif len(shown) < len(findings):

@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from opprof.errors import OpprofError, ProfileFileError, UsageError
+from opprof.errors import OpprofError, UsageError
 from opprof.model.limits import READ_SHARES, Cache
 from opprof.model.sweep import Series, Sweep
+from opprof.model.units import binary_size
 from opprof.render.plots.canvas import label, new_figure, plot_style, save_figure, save_pages
-from opprof.render.text.sweep_table import binary_size
+from opprof.system.files import make_folder
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,10 +42,7 @@ def save_plot(sweep: Sweep, path: str) -> None:
 def save_plots(sweep: Sweep, folder: str, extension: str) -> list[str]:
     """A file for each pattern, named after it."""
     patterns = _patterns(sweep)
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise ProfileFileError(f"cannot make the folder {folder}: {error.strerror or error}.") from None
+    make_folder(folder)
     paths: dict[str, str] = {}
     with plot_style():
         for series in patterns:

@@ -9,7 +9,6 @@ from opprof.render.text.details import name_and_kind
 from opprof.render.text.heading import selection_lines
 from opprof.render.text.marks import MEANINGS, OTHER_LINES, has_other_lines, source_cell
 from opprof.render.text.sheet import Sheet
-from opprof.render.text.sweep_table import binary_size
 
 NOT_MODELLED = "not modelled"
 _SAMPLED = "~"
@@ -80,7 +79,7 @@ def _heading(view: CacheView) -> Iterator[tuple[str, str]]:
 
 
 def _size(size_bytes: int | None) -> str:
-    return units.UNKNOWN if size_bytes is None else binary_size(size_bytes)
+    return units.UNKNOWN if size_bytes is None else units.binary_size(size_bytes)
 
 
 def _traits(level: CacheLevel) -> str:

@@ -1,7 +1,5 @@
 """Words and lays out a comparison."""
 
-import csv
-import io
 import math
 import os
 from collections import Counter
@@ -15,9 +13,9 @@ from opprof.model import units
 from opprof.model.budget import IMPORT, UNSAMPLED
 from opprof.model.changes import Change, Changes, PartChanges, Regression, change_of
 from opprof.model.kernel_names import short_names
-from opprof.render.text.escaping import for_spreadsheet
-from opprof.render.text.sheet import Sheet
-from opprof.render.text.speeds import titled, token_rate
+from opprof.model.paths import short_sources
+from opprof.render.text.sheet import Sheet, titled
+from opprof.render.text.speeds import MOST_ABOUT_TEXTS, token_rate
 
 REGRESSIONS_SHOWN = 10
 MOST_FACTOR = 1000
@@ -68,10 +66,8 @@ def _every_row(changes: Changes) -> Sequence[Change]:
 
 
 def _is_by_part(changes: Changes) -> bool:
-    return sum(bool(part.rows) for part in changes.parts) > 1 and changes.by not in (
-        "phase",
-        *CONFIGURATION_LABELS,
-    )
+    has_several = sum(bool(part.rows) for part in changes.parts) > 1
+    return has_several and changes.by not in ("phase", *CONFIGURATION_LABELS)
 
 
 def _parts_by_row(changes: Changes) -> dict[int, str]:
@@ -117,7 +113,7 @@ def _about_lines(changes: Changes) -> list[tuple[str, str]]:
     for title, old, new in changes.about:
         texts = [text for text in new if text in old]
         texts += [f"old: {text}" for text in old if text not in new]
-        lines += titled(title, texts + [f"new: {text}" for text in new if text not in old])
+        lines += titled(title, texts + [f"new: {text}" for text in new if text not in old], MOST_ABOUT_TEXTS)
     return lines
 
 
@@ -181,6 +177,9 @@ def gate_lines(
         return lines
     lines = [("Failed", f"{units.counted(len(regressions), 'figure')} grew by over {over}")]
     shorts = _short_names(changes)
+    if changes.by == "line":
+        sources = [row.name for row in changes.rows]
+        shorts = dict(zip(sources, short_sources(sources), strict=True))
     lines += [("", _regression(found, changes, shorts)) for found in regressions[:REGRESSIONS_SHOWN]]
     if len(regressions) > REGRESSIONS_SHOWN:
         lines.append(("", f"and {len(regressions) - REGRESSIONS_SHOWN:,} more"))
@@ -247,11 +246,12 @@ def _name(row: Change, by: str, shorts: Mapping[str, str]) -> str:
     if not _is_of_ops(row):
         is_kind = by not in KEYS_OF_SAMPLES or row.name == UNSAMPLED
         return f"({_KINDS.get(row.name, row.name)})" if is_kind else f"{row.name} (outside ops)"
+    name = shorts.get(row.name, row.name)
     if row.old_name is None:
-        return shorts.get(row.name, row.name)
+        return name
     (old_file, _, old_line), new_file = row.old_name.rpartition(":"), row.name.rpartition(":")[0]
     is_same_file = os.path.basename(old_file) == os.path.basename(new_file)
-    return f"{row.name} (was {old_line if is_same_file else os.path.basename(row.old_name)})"
+    return f"{name} (was {old_line if is_same_file else os.path.basename(row.old_name)})"
 
 
 def _range(row: Change) -> str:
@@ -272,33 +272,7 @@ def signed(change: float | None) -> str:
     if abs(change) < 1e-12:
         return "0%"
     if abs(change) < 0.0005:
-        return "+<0.1%" if change > 0 else "-<0.1%"
+        return f"{change:+.{math.ceil(-math.log10(100 * abs(change)))}%}"
     if -1 < change < -0.99:
         return f"{max(change, -0.999):.1%}"
     return f"{change:+.{0 if abs(change) >= 0.0995 else 1}%}"
-
-
-def diff_to_csv(changes: Changes) -> str:
-    """Plain numbers for one run, and changes as fractions. Unknown is an empty cell."""
-    figures = ("Count", "calls"), ("Bytes", "bytes"), ("TotalTime", "total_ns"), ("AvgTime", "call_ns")
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    titles = [side + title for title, _ in figures for side in ("Old", "New")]
-    totals = ["Delta", "TotalChange", "TotalChangeLow", "TotalChangeHigh"]
-    writer.writerow(["Name", *titles, "Change", "ChangeLow", "ChangeHigh", "Verdict", *totals])
-    for row in changes.rows:
-        writer.writerow(
-            [
-                for_spreadsheet(row.name),
-                *(units.plain(getattr(side, name)) for _, name in figures for side in (row.old, row.new)),
-                *map(_fraction, (row.time_change, row.time_low, row.time_high)),
-                row.verdict,
-                round(row.delta_ns),
-                *map(_fraction, (row.total_change, row.total_low, row.total_high)),
-            ]
-        )
-    return output.getvalue()
-
-
-def _fraction(change: float | None) -> str:
-    return "" if change is None or math.isinf(change) else f"{change:.6f}"

@@ -11,6 +11,10 @@ _HTML_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
+_UNIT = r"(?:[nµm]?s|[kMGTPE]?(?:B|op)|[KMGTP]iB|tokens/s)\b"
+_BETWEEN_WORDS = re.compile(rf"(?<!\d) | (?!{_UNIT})")
+
+
 def for_markdown(text: str) -> str:
     return _MARKDOWN_MARKUP.sub(r"\\\g<0>", printable(text)).translate(_HTML_ENTITIES)
 
@@ -74,6 +78,11 @@ def cut_package_path(path: str, width: int, ellipsis: str) -> str:
         return cut_path(path, width, ellipsis)
     room, name = width - width_of(package) - 1, rest.rpartition("/")[2]
     return f"{package}/{ellipsis}{tail(name if name == rest else '/' + name, room - len(ellipsis))}"
+
+
+def words_of(sentence: str) -> list[str]:
+    """The pieces for `wrap`. A number and its unit are one piece."""
+    return _BETWEEN_WORDS.split(sentence)
 
 
 def wrap(pieces: Iterable[str], width: int) -> list[str]:

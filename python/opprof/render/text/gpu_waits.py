@@ -1,5 +1,7 @@
 """Why a trace's GPUs were idle: by stream, by what the host was doing, and the longest gaps."""
 
+from collections.abc import Sequence
+
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.gpu_waits import BACK_TO_BACK_NS, Activity
@@ -43,7 +45,9 @@ def _streams(gpus: list[GpuTime], most: int | None) -> Sheet:
     has_host = any(stream.host_wait_ns is not None for stream in streams)
     times = {"Busy": "busy_ns", "Idle": "idle_ns", "Host": "host_wait_ns"}
     times |= {"Kernel": "kernel_wait_ns", "Other": "other_wait_ns"}
-    left_out = len(pairs) - len(streams)
+    legend = [_CAUSES if has_host else _NO_LAUNCHES]
+    if left_out := len(pairs) - len(streams):
+        legend.insert(0, f"{units.counted(left_out, 'more stream')} left out; --top all shows them.")
     return Sheet(
         heading=[("Idle streams", "what each waited for, between its first kernel and its last")],
         columns={
@@ -58,30 +62,24 @@ def _streams(gpus: list[GpuTime], most: int | None) -> Sheet:
         texts=["Stream"],
         required=["Stream", "Idle", "Host"],
         optional=[["Count"]],
-        legend=[
-            *(
-                [f"{units.counted(left_out, 'more stream')} left out; --top all shows them."]
-                if left_out
-                else []
-            ),
-            _CAUSES if has_host else _NO_LAUNCHES,
-        ],
+        legend=legend,
     )
 
 
 def _host(gpu: GpuTime, most: int | None) -> Sheet:
     activities, waited_ns = gpu.host_activity[:most], gpu.host_wait_ns or 0
+    places = _places(activities)
     return Sheet(
         heading=[
             ("The host", f"what it did in the {units.duration(waited_ns)} that {gpu.name} waited for it")
         ],
         columns={
             "Doing": [activity.host_phrase for activity in activities],
-            **_places(list(activities)),
+            **places,
             "Time": [units.duration(activity.time_ns) for activity in activities],
             "%": [units.percent(each.time_ns / waited_ns if waited_ns else None) for each in activities],
         },
-        texts=["Doing", *_places(list(activities))],
+        texts=["Doing", *places],
         required=["Doing", "Time", "%"],
     )
 
@@ -113,7 +111,7 @@ def _scope_end(scope: str) -> str:
     return both if len(both := "/".join(names[-2:])) <= _SHORT_SCOPE_CHARS else names[-1]
 
 
-def _places(activities: list[Activity | None]) -> dict[str, list[str]]:
+def _places(activities: Sequence[Activity | None]) -> dict[str, list[str]]:
     columns = {
         "Scope": [_scope_end(each.scope) if each and each.scope else "" for each in activities],
         "FileName": [(each and each.source) or "" for each in activities],

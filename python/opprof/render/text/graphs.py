@@ -32,6 +32,7 @@ from opprof.render.text.sheet import (
     markdown_notes,
     markdown_table,
     note_lines,
+    titled,
 )
 from opprof.render.text.speeds import speed_table, token_rate
 from opprof.system.messages import printable
@@ -40,19 +41,8 @@ _THREADS_SHOWN = 8
 # With more, as in a sweep, each is folded under its title.
 _MOST_OPEN_PARTS = 3
 _NOT_IN_MARKDOWN = frozenset(
-    (
-        "#",
-        "LibraryLine",
-        "SelfTime",
-        "AvgTime",
-        "Headroom",
-        "Limit",
-        "Work",
-        "Wait",
-        "Bytes",
-        "Operations",
-        "Inputs",
-    )
+    {"#", "LibraryLine", "SelfTime", "AvgTime", "Headroom", "Limit"}
+    | {"Work", "Wait", "Bytes", "Operations", "Inputs"}
 )
 
 Sentences = list[tuple[str, str]]
@@ -141,7 +131,7 @@ def graph_sentences(part: View, most_threads: int | None = _THREADS_SHOWN) -> Se
     texts = list(map(_thread_phrase, threads[:most_threads]))
     if more := len(threads) - len(texts):
         texts.append(f"and {more:,} more, which are listed when all rows are")
-    return sentences + [("" if index else "Threads", text) for index, text in enumerate(texts)]
+    return sentences + titled("Threads", texts)
 
 
 def _graphs(totals: GraphTotals, has_extra_runs: bool) -> Sentences:

@@ -6,6 +6,7 @@ This does not use `rich.table`, which cannot drop columns and takes seconds for 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from opprof.model.paths import short_sources
 from opprof.model.units import UNKNOWN
 from opprof.render.text.escaping import (
     cut_end,
@@ -14,6 +15,7 @@ from opprof.render.text.escaping import (
     cut_path,
     padded,
     width_of,
+    words_of,
     wrap,
 )
 from opprof.render.text.layout import MARKS, Widths, lay_out, path_widths, text_widths
@@ -97,11 +99,16 @@ def _lost_cells(
         cell = cells[title][index] if title in cells and title not in widths else ""
         if cell not in ("", UNKNOWN) and not (title == LIBRARY_LINE and index in table.minor_rows):
             lost.setdefault(label, []).append(cell)
-    return [(label, "; ".join(parts).split(" ")) for label, parts in lost.items()]
+    return [(label, words_of("; ".join(parts))) for label, parts in lost.items()]
 
 
 def _cells(table: Table, title: str, screen: Screen) -> list[str]:
-    cells = list(map(screen.text, table.columns[title]))
+    column = table.columns[title]
+    if title in table.paths:
+        # A relative path, such as a package's or a scope's, tells more than its last name.
+        pairs = zip(column, short_sources(column), strict=True)
+        column = [short if cell.startswith("/") else cell for cell, short in pairs]
+    cells = list(map(screen.text, column))
     # A space for the missing prefix keeps seconds in line with ms.
     return cells if title in table.texts else [cell.replace(" s", "  s") for cell in cells]
 

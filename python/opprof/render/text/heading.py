@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 
 from opprof.analysis.roofline.evaluator import beating_limits
-from opprof.analysis.table.summary import Summary, ThreadCoverage
+from opprof.analysis.table.summary import Summary
 from opprof.analysis.table.view import View
 from opprof.model import units
+from opprof.model.budget import ThreadCoverage
 from opprof.model.contents import Contents
 from opprof.model.gpu_peaks import peak_notes
 from opprof.model.imported import work_origin
 from opprof.model.op import Op
 from opprof.model.processes import SELECTION
-from opprof.render.text.imported import gpu_lines, source_lines
+from opprof.render.text.imported import gpu_lines, origin_lines
 from opprof.render.text.model_figures import model_lines
+from opprof.render.text.sheet import titled
 
 THREADS_SHOWN = 8
 _LEAST_LOST_SHARE, _LEAST_LOST_NS = 0.1, 50e6
@@ -38,15 +40,14 @@ def heading(view: View, *, with_coverage: bool = True) -> list[tuple[str, str]]:
         ("Memory traffic", traffic),
         *model_lines(view),
         *(coverage(summary) if with_coverage else ()),
+        *titled("Device time", [f"{units.duration(ns)} on {device}" for device, ns in summary.device_ns]),
     ]
-    for index, (device, time_ns) in enumerate(summary.device_ns):
-        lines.append(("" if index else "Device time", f"{units.duration(time_ns)} on {device}"))
     if summary.compile_ns:
         lines.append(
             ("Compilation", f"{units.duration(summary.compile_ns)}, which is not in the time in ops")
         )
     lines = [line for line in lines if not (view.is_brief and line[1] == "unknown")]
-    return [*source_lines(view.contents), *lines, *gpu_lines(view.contents)]
+    return [*origin_lines(view.contents), *lines, *gpu_lines(view.contents)]
 
 
 def selection_text(contents: Contents) -> str:

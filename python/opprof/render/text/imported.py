@@ -4,11 +4,12 @@ from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import GpuTime, gpu_times
 from opprof.model.kernels import timer_sentence
+from opprof.render.text.sheet import titled
 
 GPUS_SHOWN = 16
 
 
-def source_lines(contents: Contents) -> list[tuple[str, str]]:
+def origin_lines(contents: Contents) -> list[tuple[str, str]]:
     """(title, sentence) pairs, as `heading` gives them."""
     meta = contents.meta
     if not isinstance(meta.get("imported"), str):
@@ -26,8 +27,7 @@ def gpu_lines(contents: Contents) -> list[tuple[str, str]]:
     sentences = [sentence for gpu in times[:GPUS_SHOWN] for sentence in _sentences(gpu)]
     if len(times) > GPUS_SHOWN:
         sentences.append(f"and {len(times) - GPUS_SHOWN:,} more")
-    lines = [("" if index else "GPU time", sentence) for index, sentence in enumerate(sentences)]
-    timer = timer_sentence(contents)
+    lines, timer = titled("GPU time", sentences), timer_sentence(contents)
     return [*lines, ("GPU timer", timer)] if timer else lines
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from opprof.model.paths import short_sources
 from opprof.render.text.escaping import width_of
 
 _LINE_NUMBER = re.compile(r":\d{1,31}\+?$")
@@ -81,20 +82,8 @@ def text_widths(title: str, cells: Sequence[str], *, is_name: bool) -> Widths:
 def path_widths(title: str, cells: Sequence[str]) -> Widths:
     paths = set(cells)
     full = max(len(title), *map(width_of, paths))
-    snug = min(full, 30, max(len(title), *map(width_of, telling_ends(paths, ".."))))
+    snug = min(full, 30, max(len(title), *map(width_of, short_sources(list(paths)))))
     # Whatever else is cut, the line number and a few letters of the name stay.
     number_width = max((len(match[0]) for match in map(_LINE_NUMBER.search, paths) if match), default=0)
     least = min(full, max(min(snug, 22), number_width + 5))
     return Widths(least, max(least, snug), full, is_path=True)
-
-
-def telling_ends(paths: Collection[str], ellipsis: str) -> list[str]:
-    """Each path's file name, with its folder too where two files share a name."""
-    parts = [path.rpartition("/") for path in paths]
-    folders: dict[str, set[str]] = {}
-    for folder, _, name in parts:
-        folders.setdefault(name.partition(":")[0], set()).add(folder)
-    return [
-        f"{ellipsis}/{folder.rpartition('/')[2]}/{name}" if len(folders[name.partition(":")[0]]) > 1 else name
-        for folder, _, name in parts
-    ]

@@ -8,7 +8,7 @@ from opprof.model import units
 from opprof.model.memory import Buffer, Memory, Usage
 from opprof.model.record import HOST_DEVICE
 from opprof.render.text.marks import OTHER_LINES
-from opprof.render.text.sheet import Sheet
+from opprof.render.text.sheet import Sheet, titled
 
 NOTHING_ALLOCATED = "no allocation is recorded: there was none, or this profile is merged from several"
 EARLIER = "Earlier"
@@ -42,7 +42,7 @@ def memory_sheets(
         first = replace(first, legend=[words for words in first.legend if words not in sheets[0].legend])
         sheets = [first, replace(sheets[0], heading=heading)]
     if memory.buffers:
-        sheets.append(buffers_sheet(memory.buffers, top, []))
+        sheets.append(_buffers_sheet(memory.buffers, top))
     return [*sheets[:-1], replace(sheets[-1], notes=[*[CUT_SHORT] * bool(memory.cut_short), *notes])]
 
 
@@ -91,9 +91,7 @@ def _usage_sheet(
     if "FileName" in columns and any(row.has_other_lines for row in shown):
         legend.insert(0, f"{OTHER_LINES}  of several lines, the one that allocated most.")
     return Sheet(
-        heading=[
-            ("" if index else "Memory", words) for index, words in enumerate(sentences or [NOTHING_ALLOCATED])
-        ],
+        heading=titled("Memory", sentences or [NOTHING_ALLOCATED]),
         columns=columns,
         texts=[title for title in ("Name", "FileName", "Mostly", "Device") if title in columns],
         required=("Name", "Device", "AtPeak", EARLIER, sort_column),
@@ -104,7 +102,7 @@ def _usage_sheet(
     )
 
 
-def buffers_sheet(buffers: Sequence[Buffer], top: int | None, notes: Sequence[str]) -> Sheet:
+def _buffers_sheet(buffers: Sequence[Buffer], top: int | None) -> Sheet:
     """A buffer's number tells it from others of its name, here and in the map."""
     numbered = sorted(enumerate(buffers, 1), key=lambda entry: -entry[1].size)[:top]
     shown = [buffer for _, buffer in numbered]
@@ -124,7 +122,6 @@ def buffers_sheet(buffers: Sequence[Buffer], top: int | None, notes: Sequence[st
         texts=("Buffer", "Its name"),
         required=("Buffer", "Size"),
         legend=_hidden(len(buffers) - len(shown), "buffer"),
-        notes=notes,
     )
 
 

@@ -10,7 +10,7 @@ from opprof.model.contents import Contents
 from opprof.model.imported import work_origin
 from opprof.model.model_run import MODULE, Generation, Step
 from opprof.model.record import HOST_DEVICE
-from opprof.render.text.sheet import Sheet
+from opprof.render.text.sheet import Sheet, titled
 
 _MOST_STEP_ROWS = 50
 
@@ -20,8 +20,9 @@ def model_lines(view: View) -> list[tuple[str, str]]:
     contents, steps = view.contents, steps_of(view.contents)
     lines = []
     if steps or any(MODULE in record.labels for record in contents.records):
-        sentences = [_operations(each, work_origin(contents)) for each in arithmetic_of(contents)]
-        lines += [("" if index else "Operations", words) for index, words in enumerate(sentences)]
+        lines += titled(
+            "Operations", [_operations(it, work_origin(contents)) for it in arithmetic_of(contents)]
+        )
     if generation := generation_of(contents):
         lines += _generation_lines(generation)
     if steps:

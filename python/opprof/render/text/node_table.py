@@ -69,6 +69,4 @@ def _per_call(op: Op, *amounts: float | None) -> float | None:
 
 
 def few_operations(flops: float | None) -> str:
-    return (
-        f"{flops:.0f} op" if flops is not None and flops < 999.5 else units.op_rate(flops).removesuffix("/s")
-    )
+    return f"{flops:.0f} op" if flops is not None and flops < 999.5 else units.operations(flops)

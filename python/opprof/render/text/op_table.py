@@ -16,6 +16,7 @@ from opprof.render.text.details import (
     shape_phrases,
     stack_phrases,
 )
+from opprof.render.text.escaping import words_of
 from opprof.render.text.grid import LIBRARY_LINE, Detail, Table
 from opprof.render.text.layout import MARKS
 from opprof.render.text.marks import MarkedOp, source_cell
@@ -122,7 +123,7 @@ def _is_minor(view: View, op: Op) -> bool:
 def _details(view: View, row: MarkedOp, arrow: str) -> list[Detail]:
     op = row.op
     phrases = {"first": row.first_phrase, "compile": row.compile_phrase}
-    details: list[Detail] = [(label, phrase.split(" ")) for label, phrase in phrases.items() if phrase]
+    details: list[Detail] = [(label, words_of(phrase)) for label, phrase in phrases.items() if phrase]
     if view.contents.group_by == "shape":
         shapes = []
     elif view.is_brief:

@@ -13,13 +13,13 @@ from opprof.analysis.table.view import View
 from opprof.analysis.traits import package_of
 from opprof.model import units
 from opprof.model.budget import OPS, SAMPLED_KINDS, UNSAMPLED, Line, Scope
+from opprof.model.paths import short_sources
 from opprof.model.processes import processes_of
 from opprof.model.record import HOST_DEVICE
 from opprof.render.names import shown_name
 from opprof.render.text.escaping import cut_end, cut_middle, for_markdown, width_of
 from opprof.render.text.grid import Table, table_lines
 from opprof.render.text.heading import selection_lines
-from opprof.render.text.layout import telling_ends
 from opprof.render.text.screen import Screen
 from opprof.render.text.sheet import heading_lines, markdown_heading, markdown_table
 from opprof.render.text.speeds import about_lines
@@ -49,14 +49,9 @@ def opening_lines(view: View, top: int | None, screen: Screen) -> list[str]:
     """For the terminal, with a blank line after each part."""
     lines, scopes = user_lines(view), timed_scopes(view)
     if top is not None:
-        lines = [line for line in lines if _share(view, line.time_ns) >= _LEAST_SHARE][
-            : min(top, _MOST_PRINTED)
-        ]
-        scopes = (
-            scopes[:top]
-            if view.contents.group_by == "scope"
-            else _telling(view, scopes, min(top, _MOST_PRINTED))
-        )
+        most = min(top, _MOST_PRINTED)
+        lines = [line for line in lines if _share(view, line.time_ns) >= _LEAST_SHARE][:most]
+        scopes = scopes[:top] if view.contents.group_by == "scope" else _telling(view, scopes, most)
     sentence, caveat = run_sentence(view), " ".join(caveats(view, lines))
     parts = [heading_lines(selection_lines(view.contents), screen)]
     parts[0] += [
@@ -89,9 +84,8 @@ def run_sentence(view: View) -> str:
         return ""
     sentence = f"{program if isinstance(program, str) and program else 'The program'} ran for "
     sentence += units.duration(summary.run_ns)
-    if (
-        processes := sum(thread.is_main for thread in summary.threads) or len(processes_of(view.contents))
-    ) > 1:
+    processes = sum(thread.is_main for thread in summary.threads) or len(processes_of(view.contents))
+    if processes > 1:
         sentence += f", summed over {processes:,} processes"
     return sentence + (f": {budget_phrase(summary.budget, summary.run_ns)}" if summary.budget else "")
 
@@ -173,8 +167,10 @@ def _fitted(view: View, lines: Sequence[Line], screen: Screen) -> Table:
     table = lines_table(view, lines)
     ellipsis, columns = screen.glyph("…"), dict(table.columns)
     columns[LINES_TITLE] = [
-        cut_middle(line.frame.package_source, _LONGEST_NAME, ellipsis) if line.frame.package_path else end
-        for line, end in zip(lines, telling_ends(columns[LINES_TITLE], ellipsis), strict=True)
+        cut_middle(line.frame.package_source, _LONGEST_NAME, ellipsis)
+        if line.frame.package_path
+        else screen.text(short)
+        for line, short in zip(lines, short_sources(columns[LINES_TITLE]), strict=True)
     ]
     code = list(map(screen.text, columns.get("Code", ())))
     widths = [max(map(width_of, (title, *cells))) for title, cells in columns.items() if title != "Code"]

@@ -6,15 +6,16 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TextIO
 
-from opprof.render.text.escaping import wrap
+from opprof.render.text.escaping import words_of, wrap
 from opprof.system.messages import printable
 
 DEFAULT_WIDTH = 80
 MIN_WIDTH = 30
 
-_STAND_INS = {"µ": "u", "…": "..", "─": "-", "←": "<-"}
+_STAND_INS = {"µ": "u", "…": "..", "─": "-", "←": "<-", "×": "x", "±": "+-"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,15 @@ class Screen:
         text = printable(text)
         if text.isascii():
             return text
-        text = text.replace("µ", self.glyph("µ"))
-        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
+        return (
+            text.translate(self._missing_glyphs)
+            .encode(self.encoding, "backslashreplace")
+            .decode(self.encoding)
+        )
+
+    @cached_property
+    def _missing_glyphs(self) -> dict[int, str]:
+        return {ord(char): stand_in for char in _STAND_INS if (stand_in := self.glyph(char)) != char}
 
     def paint(self, text: str, style: str) -> str:
         if not (self.styled and style and text.strip()):
@@ -43,7 +51,7 @@ class Screen:
         return Style.parse(style).render(text)
 
     def paragraph(self, prefix: str, sentence: str, prefix_style: str = "") -> list[str]:
-        return self.hanging(prefix, sentence.split(" "), prefix_style)
+        return self.hanging(prefix, words_of(sentence), prefix_style)
 
     def dim(self, sentences: Iterable[str]) -> list[str]:
         return [self.paint(line, "dim") for sentence in sentences for line in self.paragraph("", sentence)]

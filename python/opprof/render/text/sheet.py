@@ -18,6 +18,13 @@ class Sheet(Table):
     notes: Sequence[str] = ()
 
 
+def titled(title: str, texts: Sequence[str], most: int | None = None) -> list[tuple[str, str]]:
+    """Lines of a heading that share one title."""
+    if most is not None and len(texts) > most:
+        texts = [*texts[:most], f"and {len(texts) - most:,} more"]
+    return [("" if index else title, text) for index, text in enumerate(texts)]
+
+
 def sheet_to_terminal(sheet: Sheet, screen: Screen) -> str:
     lines, legend = [*heading_lines(sheet.heading, screen), ""], list(sheet.legend)
     if sheet.columns[sheet.texts[0]]:

@@ -1,27 +1,22 @@
 """The head of an engine's report: what was run, and each configuration's tokens a second."""
 
-from collections.abc import Sequence
-
 from opprof.analysis.configurations import MODEL, TEST, THREADS, parts_of, varying
 from opprof.analysis.graphs import graph_totals
 from opprof.model import units
 from opprof.model.about import about_of
 from opprof.model.contents import Contents
 from opprof.render.text.grid import Table
+from opprof.render.text.sheet import titled
 
-_MOST_TEXTS = 12
+MOST_ABOUT_TEXTS = 12
 _POOLED = "Tokens/s is Tokens over Time; llama-bench averages its repetitions' rates."
 _TITLES = {MODEL: "Model", THREADS: "Threads", TEST: "Test"}
 
 
 def about_lines(contents: Contents) -> list[tuple[str, str]]:
-    return [line for title, texts in about_of(contents).items() for line in titled(title, texts)]
-
-
-def titled(title: str, texts: Sequence[str]) -> list[tuple[str, str]]:
-    if texts[_MOST_TEXTS:]:
-        texts = [*texts[:_MOST_TEXTS], f"and {len(texts) - _MOST_TEXTS:,} more"]
-    return [("" if index else title, text) for index, text in enumerate(texts)]
+    return [
+        line for title, texts in about_of(contents).items() for line in titled(title, texts, MOST_ABOUT_TEXTS)
+    ]
 
 
 def token_rate(tokens_per_second: float) -> str:

@@ -5,20 +5,12 @@ from collections.abc import Iterator, Sequence
 from opprof.model import units
 from opprof.model.limits import READ_SHARES, DeviceLimits
 from opprof.model.sweep import Point, Series, Sweep
+from opprof.model.units import binary_size
 from opprof.render.text.escaping import cut_middle, width_of
 from opprof.render.text.grid import Table, table_lines
 from opprof.render.text.screen import Screen
 
 _GAP = "  "
-
-
-def binary_size(size_bytes: float) -> str:
-    """Sweeps go by powers of two."""
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
-        if size_bytes < 1024 or unit == "PiB":
-            break
-        size_bytes /= 1024
-    return f"{size_bytes:.4g} {unit}"
 
 
 def sweep_lines(sweep: Sweep, screen: Screen) -> Iterator[str]:
@@ -47,7 +39,7 @@ def _rates(title: str, named: Sequence[tuple[str, Series]], screen: Screen) -> I
     keys = sorted({key for row in rows for key in row})
     first = _justified(["Size", *(binary_size(size) for size, _ in keys)])
     room = screen.width - len(first[0])
-    sign = _plus_minus(screen)
+    sign = screen.glyph("±")
     columns = []
     for (name, _), row in zip(named, rows, strict=True):
         head = cut_middle(screen.text(name), room - len(_GAP), screen.glyph("…"))
@@ -116,10 +108,6 @@ def _limits(device: DeviceLimits, screen: Screen) -> Iterator[str]:
     costs = {"": device.fresh_ns_per_byte, " with huge pages": device.fresh_huge_ns_per_byte}
     if fresh := [f"{units.duration(cost * 2**20)} a MiB{how}" for how, cost in costs.items() if cost]:
         yield from screen.paragraph("  ", f"Fresh pages: {', '.join(fresh)}")
-
-
-def _plus_minus(screen: Screen) -> str:
-    return "±" if screen.text("±") == "±" else "+-"
 
 
 def _title(text: str, screen: Screen) -> list[str]:

@@ -31,7 +31,7 @@ def to_terminal(view: View, top: int | None, screen: Screen, head: Sequence[tupl
         lines += [*heading_lines(head or heading.heading(view), screen), "", *table]
     else:
         lines += screen.paragraph("", heading.no_ops(view))
-    lines += best_lines(findings, screen)
+    lines += best_lines(findings, view.contents, screen)
     uses_limits = bool(findings) or any(c.needs_limits and c.title in shown for c in FIGURES)
     # A part of a report leaves them to the whole.
     notes = [] if head else heading.notes(view, with_limits=uses_limits or not view.is_brief)

@@ -9,6 +9,7 @@ from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.model_run import MODULE
 from opprof.render.text.grid import Table
+from opprof.render.text.op_table import is_known
 
 # Past this depth rows are no longer indented, so that a recursion leaves room for its figures.
 _DEEPEST_INDENT = 12
@@ -20,7 +21,7 @@ def as_tree(view: View, table: Table, branches: Sequence[Branch]) -> Table:
     for title, cells in table.columns.items():
         if title == "Name":
             columns[title] = list(map(_indented_name, branches))
-            if any(classes := list(map(_layer_class, branches))):
+            if is_known(classes := list(map(_layer_class, branches))):
                 columns["Class"] = classes
         elif title not in ("Cum%", "SelfTime"):
             columns[title] = list(cells)
@@ -63,5 +64,8 @@ def _indented_name(branch: Branch) -> str:
 
 def _layer_class(branch: Branch) -> str:
     """Empty if the name says it already, as an outermost layer's does."""
+    if branch.depth and not branch.own_records:
+        # The class is a label of the ops that a layer runs itself.
+        return units.UNKNOWN
     classes = {str(record.labels[MODULE]) for record in branch.own_records if MODULE in record.labels}
     return units.listed(sorted(classes.difference(branch.path[-1:])), 1)
