@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 BENCHMARKS_DIR = Path(__file__).resolve().parent
 EXAMPLES_DIR = BENCHMARKS_DIR.parent / "examples"
+TEST_SUPPORT_DIR = BENCHMARKS_DIR.parent / "tests/support"
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 RESULT_PREFIX = "benchmark result: "
 
@@ -78,11 +80,38 @@ def paired_ratio(samples: Mapping[str, list[float]], name: str, baseline: str = 
     return Estimate.of([a / b for a, b in zip(samples[name], samples[baseline], strict=True)])
 
 
-def ratio_row(
-    measure: str, ratio: Estimate, control: Estimate | None = None, target: str = "", verdict: str = ""
+def figure_row(
+    measure: str,
+    figure: Estimate | float,
+    spec: str,
+    unit: str = "",
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
 ) -> Row:
+    """The target and the verdict follow from the limits, if there are any. `spec` formats the figure."""
+    estimate = figure if isinstance(figure, Estimate) else Estimate.of([figure])
+    row = Row(measure, f"{estimate.median:{spec}}{unit}", estimate.spread(spec) if figure is estimate else "")
+    limits = {name: it for name, it in (("at_least", at_least), ("at_most", at_most)) if it is not None}
+    if not limits:
+        return row
+    target = " to ".join(f"{it:.0%}" if spec.endswith("%") else f"{it:g}{unit}" for it in limits.values())
+    sign = "≤ " if at_least is None else "≥ " if at_most is None else ""
+    return row._replace(target=sign + target, verdict=estimate.verdict(**limits))
+
+
+def ratio_row(
+    measure: str,
+    ratio: Estimate,
+    control: Estimate | None = None,
+    target: str = "",
+    verdict: str = "",
+    **limits: float,
+) -> Row:
+    """`limits` are as for `figure_row`. `target` and `verdict` are for what those cannot say."""
+    row = figure_row(measure, ratio, ".3f", "×", **limits)
     noise = f"{control.median:.3f} ({control.low:.3f} to {control.high:.3f})" if control else ""
-    return Row(measure, f"{ratio.median:.3f}×", ratio.spread(".3f"), noise, target, verdict)
+    return row._replace(control=noise, target=target or row.target, verdict=verdict or row.verdict)
 
 
 def format_ns(time_ns: float) -> str:
@@ -90,6 +119,17 @@ def format_ns(time_ns: float) -> str:
         if time_ns >= unit_ns:
             return f"{time_ns / unit_ns:.1f} {unit}"
     return f"{time_ns:.0f} ns"
+
+
+def peak_resident_mib() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def output_of(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    if done.returncode != 0:
+        raise BenchmarkError(f"exit status {done.returncode}\n{done.stderr.strip()}")
+    return done.stdout
 
 
 def child_environment() -> dict[str, str]:

@@ -110,9 +110,12 @@ def case_rows(case: Case, effort: float) -> list[Row]:
         bare_ns = statistics.median(samples[loop])
         tolerance = max(TOLERANCE, TOLERANCE_NS / bare_ns)
         ratio = paired_ratio(samples, "opprof", loop)
-        verdict = ratio.verdict(at_least=1 - tolerance, at_most=1 + tolerance)
         label = f"AvgTime: {case.label} / {loop} ({format_ns(bare_ns)})"
-        rows.append(ratio_row(label, ratio, control, f"1 ± {tolerance:.2f}", verdict))
+        rows.append(
+            ratio_row(
+                label, ratio, control, f"1 ± {tolerance:.2f}", at_least=1 - tolerance, at_most=1 + tolerance
+            )
+        )
     return rows
 
 

@@ -33,6 +33,5 @@ def measure(effort: float) -> list[Row]:
         samples = interleave(variants, scaled(14, effort))
         ratio = paired_ratio(samples, "stopped")
         control = paired_ratio(samples, "control")
-        verdict = ratio.verdict(at_most=TARGET_RATIO)
-        rows.append(ratio_row(f"after stop(): {loop_name}", ratio, control, "1.00×", verdict))
+        rows.append(ratio_row(f"after stop(): {loop_name}", ratio, control, "1.00×", at_most=TARGET_RATIO))
     return rows

@@ -7,7 +7,16 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import BENCHMARKS_DIR, BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, scaled
+from harness import (
+    BENCHMARKS_DIR,
+    BenchmarkError,
+    Estimate,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    scaled,
+)
 
 TURNS = 200_000
 TARGET_ON_NS = 15
@@ -37,18 +46,6 @@ def sample(library: str, rounds: int, threads: int, output: str) -> dict[str, li
     return samples
 
 
-def _row(measure: str, times_ns: list[float], most_ns: float) -> Row:
-    cost = Estimate.of(times_ns)
-    return Row(
-        measure,
-        f"{cost.median:.1f} ns",
-        cost.spread(".1f"),
-        "",
-        f"≤ {most_ns} ns",
-        cost.verdict(at_most=most_ns),
-    )
-
-
 def measure(effort: float) -> list[Row]:
     import opprof
     from opprof.system.installed import installed
@@ -67,7 +64,10 @@ def measure(effort: float) -> list[Row]:
             if (calls := sum(op.calls for op in opprof.load(output).ops)) != threads * (TURNS + 1):
                 raise BenchmarkError(f"{calls} calls were recorded on {where}")
             beyond_ns = [on - clock for on, clock in zip(samples["on"], samples["clock"], strict=True)]
+            on, off = Estimate.of(beyond_ns), Estimate.of(samples["off"])
             clock = f"two clock reads ({statistics.median(samples['clock']):.0f} ns)"
-            rows.append(_row(f"C API op beyond {clock}, {where}", beyond_ns, TARGET_ON_NS))
-            rows.append(_row(f"C API op while off, {where}", samples["off"], TARGET_OFF_NS))
+            rows.append(
+                figure_row(f"C API op beyond {clock}, {where}", on, ".1f", " ns", at_most=TARGET_ON_NS)
+            )
+            rows.append(figure_row(f"C API op while off, {where}", off, ".1f", " ns", at_most=TARGET_OFF_NS))
     return rows

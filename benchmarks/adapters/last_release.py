@@ -43,7 +43,7 @@ def row(library: str, calls: int, other_python: str, effort: float) -> Row:
     measure = (
         f"{library}: time added to x + y ({this_ns:.0f} ns) over the other release's ({other_ns:.0f} ns)"
     )
-    return ratio_row(measure, ratio, target="≤ 1×", verdict=ratio.verdict(at_most=1))
+    return ratio_row(measure, ratio, at_most=1)
 
 
 def measure(effort: float) -> list[Row]:

@@ -5,16 +5,24 @@ The model is OPPROF_GGUF, or else random Q8_0 weights with the dimensions of Smo
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
 
-from harness import BENCHMARKS_DIR, BenchmarkError, Estimate, Row, interleave, paired_ratio, ratio_row, scaled
+from harness import (
+    TEST_SUPPORT_DIR,
+    Estimate,
+    Row,
+    interleave,
+    output_of,
+    paired_ratio,
+    ratio_row,
+    scaled,
+)
 
 import opprof
 
-sys.path.append(str(BENCHMARKS_DIR.parent / "tests/support"))
+sys.path.append(str(TEST_SUPPORT_DIR))
 from gguf_models import M135, write_model
 from llama_build import ABSENT, find_llama_cpp
 
@@ -25,10 +33,7 @@ TOKENS = {"generation": ["-p", "0", "-n", "16"], "prompt": ["-p", "64", "-n", "0
 
 def tokens_per_second(command: list[str]) -> float:
     """Of the fastest repetition, which other work on the machine has disturbed least."""
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchmarkError(done.stderr)
-    return max(json.loads(done.stdout)[0]["samples_ts"])
+    return max(json.loads(output_of(command))[0]["samples_ts"])
 
 
 def case_rows(bench: list[str], phase: str, threads: int, output: str, rounds: int) -> list[Row]:
@@ -47,10 +52,8 @@ def case_rows(bench: list[str], phase: str, threads: int, output: str, rounds: i
     case = f"llama.cpp {phase}, {threads} thread{'s' * (threads > 1)}"
     speed = f"tokens/s ({Estimate.of(samples['baseline']).median:.0f})"
     return [
-        ratio_row(
-            f"{case}: {speed}", ratio, None, f"≥ {TARGET_RATIO}×", ratio.verdict(at_least=TARGET_RATIO)
-        ),
-        ratio_row(f"{case}: nodes over graph", share, None, "0.95× to 1.05×", share.verdict(0.95, 1.05)),
+        ratio_row(f"{case}: {speed}", ratio, at_least=TARGET_RATIO),
+        ratio_row(f"{case}: nodes over graph", share, at_least=0.95, at_most=1.05),
     ]
 
 

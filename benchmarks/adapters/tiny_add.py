@@ -3,7 +3,17 @@
 import statistics
 from functools import partial
 
-from harness import BenchmarkError, Estimate, Row, format_ns, interleave, paired_ratio, ratio_row, scaled
+from harness import (
+    BenchmarkError,
+    Estimate,
+    Row,
+    figure_row,
+    format_ns,
+    interleave,
+    paired_ratio,
+    ratio_row,
+    scaled,
+)
 from whole_programs import other_profilers
 from workloads import add_loop, time_ns
 
@@ -30,13 +40,7 @@ def profiled_ns(**flags: bool) -> int:
 def _timeline_row(samples: dict[str, list[float]]) -> Row:
     pairs = zip(samples["timeline"], samples["opprof"], strict=True)
     added_ns = Estimate.of([(with_ns - without_ns) / CALLS for with_ns, without_ns in pairs])
-    return Row(
-        "x + y: added by record_timeline",
-        f"{added_ns.median:.1f} ns",
-        added_ns.spread(".1f"),
-        target=f"≤ {TIMELINE_TARGET_NS} ns",
-        verdict=added_ns.verdict(at_most=TIMELINE_TARGET_NS),
-    )
+    return figure_row("x + y: added by record_timeline", added_ns, ".1f", " ns", at_most=TIMELINE_TARGET_NS)
 
 
 def measure(effort: float) -> list[Row]:
@@ -50,13 +54,7 @@ def measure(effort: float) -> list[Row]:
     ratio = paired_ratio(samples, "opprof")
     label = f"x + y ({format_ns(statistics.median(samples['baseline']) / CALLS)})"
     return [
-        ratio_row(
-            f"{label}: opprof",
-            ratio,
-            paired_ratio(samples, "control"),
-            f"≤ {TARGET_RATIO}×",
-            ratio.verdict(at_most=TARGET_RATIO),
-        ),
+        ratio_row(f"{label}: opprof", ratio, paired_ratio(samples, "control"), at_most=TARGET_RATIO),
         _timeline_row(samples),
         *other_profilers.rows("add_loop", label, scaled(4, effort)),
     ]

@@ -8,7 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, paired_ratio, ratio_row
+from harness import (
+    BenchmarkError,
+    Estimate,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    paired_ratio,
+    ratio_row,
+)
 
 import opprof
 from opprof import profiler
@@ -63,10 +72,8 @@ def in_memory_s(folder: str) -> dict[str, list[float]]:
     return interleave({"baseline": lambda: merge_s(RANKS // 4), "all": lambda: merge_s(RANKS)}, 4)
 
 
-def _row(measure: str, samples_s: list[float], has_target: bool = True) -> Row:
-    time_s = Estimate.of(samples_s)
-    target = (f"< {TARGET_S} s", time_s.verdict(at_most=TARGET_S)) if has_target else ()
-    return Row(measure, f"{time_s.median:.2f} s", time_s.spread(".2f"), "", *target)
+def _row(measure: str, samples_s: list[float], at_most: float | None = TARGET_S) -> Row:
+    return figure_row(measure, Estimate.of(samples_s), ".2f", " s", at_most=at_most)
 
 
 def measure(effort: float) -> list[Row]:
@@ -79,6 +86,6 @@ def measure(effort: float) -> list[Row]:
     return [
         _row(f"merge {RANKS:,} ranks of {OPS} ops", in_memory["all"]),
         _row("the same, with reading the files", [merge_s for merge_s, _ in from_files]),
-        _row("then print by rank", [report_s for _, report_s in from_files], has_target=False),
-        ratio_row("four times the ranks", growth, None, "about 4×", growth.verdict(at_most=MOST_GROWTH)),
+        _row("then print by rank", [report_s for _, report_s in from_files], at_most=None),
+        ratio_row("four times the ranks", growth, target="about 4×", at_most=MOST_GROWTH),
     ]

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from harness import BenchmarkError, Row, call_in_fresh_process, scaled
+from harness import BenchmarkError, Row, call_in_fresh_process, figure_row, scaled
 from workloads import PROGRAMS, program
 
 from opprof import profiler
@@ -39,6 +39,5 @@ def measure(effort: float) -> list[Row]:
     rows = []
     for name in PROGRAMS:
         share, op = call_in_fresh_process(__name__, "highest_share", name, scaled(2, effort))
-        verdict = "met" if share <= TARGET_SHARE else "missed"
-        rows.append(Row(f"{name}: nearest its limit, {op}", f"{share:.0%}", target="≤ 110%", verdict=verdict))
+        rows.append(figure_row(f"{name}: nearest its limit, {op}", share, ".0%", at_most=TARGET_SHARE))
     return rows

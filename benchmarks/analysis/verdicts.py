@@ -1,6 +1,5 @@
 """How often `opprof diff` calls equal programs slower, and how often it catches a slowdown of 20 %."""
 
-import argparse
 import math
 import random
 import statistics
@@ -11,6 +10,7 @@ from pathlib import Path
 from harness import THREAD_VARIABLES, Row, scaled
 
 import opprof
+from opprof.cli import make_parsers
 from opprof.cli.launch.turns import Command, compare_in_turns
 from opprof.model.contents import Contents
 from opprof.model.record import Record
@@ -110,7 +110,7 @@ def real_rows(tries: int) -> list[Row]:
         program.write_text(PROGRAM)
         start = " ".join([*(f"{name}=1" for name in THREAD_VARIABLES), str(program)])
         plain, one_op, all_ops = f"{start} 1 1", f"{start} {SLOWDOWN} 1", f"{start} 1 {SLOWDOWN}"
-        args = argparse.Namespace(by="op", ops=None, categories=None, phase=None, time_limit=None)
+        args = make_parsers()[1]["diff"].parse_args([])
 
         def in_turns(new: str) -> opprof.Diff:
             return compare_in_turns(plain, new, args, opprof.diff)

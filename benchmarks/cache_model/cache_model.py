@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from harness import BenchmarkError, Estimate, Row, scaled
+from harness import BenchmarkError, Estimate, Row, figure_row, scaled
 
 from opprof import profiler
 
-TARGET_ACCESSES_PER_SECOND = 100e6
+TARGET_MILLION_ACCESSES_PER_SECOND = 100
 TARGET_SAMPLED_MS = 50
 
 
@@ -49,12 +49,11 @@ def measure(effort: float) -> list[Row]:
         if any("cache_sampled_calls" in counters for _, counters in samples):
             raise BenchmarkError(f"{name} was sampled, so it does not show the speed of a replay")
         rate = Estimate.of([counters["cache_accesses"] / seconds / 1e6 for seconds, counters in samples])
-        verdict = rate.verdict(at_least=TARGET_ACCESSES_PER_SECOND / 1e6)
-        figure = f"{rate.median:.0f} million/s"
-        rows.append(Row(f"cache model, {name}", figure, rate.spread(".0f"), "", "≥ 100 million/s", verdict))
+        least = TARGET_MILLION_ACCESSES_PER_SECOND
+        rows.append(figure_row(f"cache model, {name}", rate, ".0f", " million/s", at_least=least))
     for name, call in calls_on(5000).items():
         time_ms = Estimate.of([1e3 * model_seconds(call)[0] for _ in range(scaled(4, effort))])
-        verdict = time_ms.verdict(at_most=TARGET_SAMPLED_MS)
-        figure = f"{time_ms.median:.1f} ms"
-        rows.append(Row(f"cache model, large, {name}", figure, time_ms.spread(".1f"), "", "< 50 ms", verdict))
+        rows.append(
+            figure_row(f"cache model, large, {name}", time_ms, ".1f", " ms", at_most=TARGET_SAMPLED_MS)
+        )
     return rows

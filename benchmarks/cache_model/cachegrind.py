@@ -7,12 +7,11 @@ that calls nothing. Each child's counts include its parent's up to the fork.
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import THREAD_VARIABLES, BenchmarkError, Row
+from harness import THREAD_VARIABLES, Row, output_of
 
 L1_BYTES, L1_WAYS, LAST_BYTES, LAST_WAYS, LINE_BYTES = 32 << 10, 8, 1 << 20, 16, 64
 GEOMETRY = f"L1={L1_BYTES}/{L1_WAYS},L2={LAST_BYTES}/{LAST_WAYS},L3=0,line={LINE_BYTES}"
@@ -83,10 +82,7 @@ print(json.dumps(counts))
 def _printed_by(launcher: list[str], program: str, calls: list[str]) -> list:
     environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "GEOMETRY": GEOMETRY}
     command = [*launcher, sys.executable, "-c", _ARRAYS + program, *calls]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchmarkError(f"exit status {done.returncode}\n{done.stderr.strip()}")
-    return json.loads(done.stdout)
+    return json.loads(output_of(command, environment))
 
 
 def _misses_in(path: Path) -> list[int]:

@@ -14,7 +14,7 @@ import time
 from functools import partial
 
 import numpy as np
-from harness import BenchmarkError, Estimate, Row, interleave, paired_ratio, ratio_row, scaled
+from harness import BenchmarkError, Estimate, Row, figure_row, interleave, paired_ratio, ratio_row, scaled
 from threadpoolctl import threadpool_limits
 
 from opprof import _native
@@ -64,7 +64,7 @@ def likwid_rows(host: Host, threads: int, effort: float) -> list[Row]:
         samples = interleave(variants, scaled(6, effort))
         ratio, rate = paired_ratio(samples, "opprof"), statistics.median(samples["baseline"])
         name = f"{pattern}, {size_bytes >> 20} MiB, threads={threads}: {best} ({rate / 1e9:.0f} GB/s)"
-        rows.append(ratio_row(name, ratio, None, "≥ 0.95×", ratio.verdict(at_least=0.95)))
+        rows.append(ratio_row(name, ratio, at_least=0.95))
     return rows
 
 
@@ -89,7 +89,7 @@ def matmul_rows(host: Host, effort: float) -> list[Row]:
     rows = []
     for (dtype, threads), values in ratios.items():
         ratio, name = Estimate.of(values), f"peak {dtype}, threads={threads}: OpenBLAS matmul"
-        rows.append(ratio_row(name, ratio, None, "≥ 1×", ratio.verdict(at_least=1)))
+        rows.append(ratio_row(name, ratio, at_least=1))
     return rows
 
 
@@ -104,15 +104,7 @@ def duration_row(name: str, arguments: list[str], rounds: int, target_s: float) 
             times.append(time.perf_counter() - start)
             if done.returncode != 0 or not any(f.endswith(".json") for f in os.listdir(f"{folder}/opprof")):
                 raise BenchmarkError(f"{name} kept no limits:\n{done.stderr}")
-    seconds = Estimate.of(times)
-    return Row(
-        name,
-        f"{seconds.median:.2f} s",
-        seconds.spread(".2f"),
-        "",
-        f"< {target_s} s",
-        seconds.verdict(at_most=target_s),
-    )
+    return figure_row(name, Estimate.of(times), ".2f", " s", at_most=target_s)
 
 
 def measure(effort: float) -> list[Row]:

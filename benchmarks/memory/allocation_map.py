@@ -1,7 +1,6 @@
 """`opprof allocs` on large files, from the start of the process to the written image."""
 
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -9,7 +8,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import BenchmarkError, Estimate, Row, interleave, paired_ratio, ratio_row, scaled
+from harness import (
+    Estimate,
+    Row,
+    figure_row,
+    interleave,
+    output_of,
+    paired_ratio,
+    ratio_row,
+    scaled,
+)
 
 from opprof.readers.llama_cpp.allocations import HEADER
 
@@ -40,10 +48,7 @@ def write_csv(path: Path, layout: str, tensors: int) -> Path:
 
 def seconds_for(source: Path) -> float:
     began = time.perf_counter()
-    command = [sys.executable, "-m", "opprof", "allocs", source, "-o", source.with_suffix(".png")]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise BenchmarkError(done.stderr)
+    output_of([sys.executable, "-m", "opprof", "allocs", source, "-o", source.with_suffix(".png")])
     return time.perf_counter() - began
 
 
@@ -58,11 +63,6 @@ def measure(effort: float) -> list[Row]:
             samples = interleave(variants, scaled(2, effort))
             seconds, growth = Estimate.of(samples["large"]), paired_ratio(samples, "large")
             title = f"map of 100,000 tensors, {layout}"
-            verdict = seconds.verdict(at_most=TARGET_SECONDS)
-            rows.append(Row(title, f"{seconds.median:.1f} s", seconds.spread(".1f"), "", "< 10 s", verdict))
-            rows.append(
-                ratio_row(
-                    f"{title}, over 10,000", growth, None, "≤ 15×", growth.verdict(at_most=TARGET_GROWTH)
-                )
-            )
+            rows.append(figure_row(title, seconds, ".1f", " s", at_most=TARGET_SECONDS))
+            rows.append(ratio_row(f"{title}, over 10,000", growth, at_most=TARGET_GROWTH))
     return rows

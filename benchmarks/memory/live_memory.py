@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from harness import Row, interleave, paired_ratio, ratio_row, run_python, scaled
+from harness import Row, figure_row, interleave, paired_ratio, ratio_row, run_python, scaled
 from workloads import PROGRAMS, add_loop, time_ns
 
 from opprof import profiler
@@ -32,9 +32,8 @@ def measure(effort: float) -> list[Row]:
     rows = []
     for program in PROGRAMS:
         ours, traced = run_python(_PEAKS.format(program=program))
-        verdict = "met" if abs(ours / traced - 1) <= 0.01 else "missed"
         title = f"peak over tracemalloc's, {program} ({traced / 1e6:.1f} MB)"
-        rows.append(Row(title, f"{ours / traced:.4f}×", target="within 1 %", verdict=verdict))
+        rows.append(figure_row(title, ours / traced, ".4f", "×", at_least=0.99, at_most=1.01))
     samples = interleave(
         {"baseline": partial(profiled_ns, 0), "memory": partial(profiled_ns, 1)}, scaled(20, effort)
     )

@@ -6,12 +6,11 @@ shows that: it imports a few standard modules in place of starting the profiler.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import THREAD_VARIABLES, BenchmarkError, Row
+from harness import THREAD_VARIABLES, Row, output_of
 
 LOOPS = (
     "np.flatnonzero((s > 0.2) & (s < 0.7))",
@@ -50,12 +49,7 @@ def count_faults(folder: Path, way: str, loop: str, size: int) -> int:
     environment |= dict.fromkeys(THREAD_VARIABLES, "1") | {"OPPROF_LIMITS": "off"}
     # How many huge pages fit in an array depends on its address, which changes from run to run.
     environment["NUMPY_MADVISE_HUGEPAGE"] = "0"
-    child = subprocess.run(
-        [sys.executable, *arguments, script], capture_output=True, text=True, env=environment
-    )
-    if child.returncode != 0:
-        raise BenchmarkError(child.stderr)
-    return int(child.stdout)
+    return int(output_of([sys.executable, *arguments, script], environment))
 
 
 def sweep() -> dict[str, list[int]]:

@@ -3,13 +3,17 @@
 It needs `transformers`. The models have the published sizes and random weights, so nothing is downloaded.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
-from harness import Row, interleave, paired_ratio, ratio_row, scaled
+from harness import TEST_SUPPORT_DIR, Row, figure_row, interleave, paired_ratio, ratio_row, scaled
 from workloads import time_ns
 
 from opprof import profiler
+
+sys.path.append(str(TEST_SUPPORT_DIR))
+from torch_peaks import peak_by_torch_profiler
 
 Run = Callable[[], object]
 
@@ -57,20 +61,6 @@ def resnet18_training() -> Run:
     return training(model, pixel_values=torch.randn(4, 3, 224, 224), labels=torch.arange(4))
 
 
-def peak_by_torch_profiler(run: Run) -> int:
-    """Summed from its events: its own running total keeps blocks of earlier sessions."""
-    import torch
-
-    with torch.profiler.profile(profile_memory=True) as theirs:
-        run()
-    events = [event for event in theirs.profiler.kineto_results.events() if event.name() == "[memory]"]
-    live = peak = 0
-    for event in sorted(events, key=lambda event: event.start_ns()):
-        live += event.nbytes()
-        peak = max(peak, live)
-    return peak
-
-
 def profiled_ns(run: Run, record_memory: int) -> int:
     with profiler.profile(record_memory=record_memory):
         return time_ns(run)
@@ -81,9 +71,7 @@ def peak_row(name: str, run: Run) -> Row:
     profiled_ns(run, record_memory=1)
     ratio = profiler.result().memory.peak_bytes / theirs
     title = f"peak over torch.profiler's, {name} ({theirs / 1e6:,.1f} MB)"
-    return Row(
-        title, f"{ratio:.4f}×", target="within 1 %", verdict="met" if abs(ratio - 1) <= 0.01 else "missed"
-    )
+    return figure_row(title, ratio, ".4f", "×", at_least=0.99, at_most=1.01)
 
 
 def measure(effort: float) -> list[Row]:

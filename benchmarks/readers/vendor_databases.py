@@ -4,14 +4,22 @@ At full effort each database has 5 million kernels. The figure for memory is its
 """
 
 import contextlib
-import re
 import sqlite3
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, paired_ratio, ratio_row
+from harness import (
+    BenchmarkError,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    paired_ratio,
+    peak_resident_mib,
+    ratio_row,
+)
 
 KERNELS = 5_000_000
 # opprof reads a smaller database as a trace, so even the fifth must be larger than that.
@@ -70,8 +78,7 @@ def read(path: str, query: str | None) -> dict[str, float]:
         with contextlib.closing(sqlite3.connect(path)) as database:
             total_ns = sum(row[2] for row in database.execute(query))
     seconds = time.perf_counter() - start_s
-    peak_kib = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    return {"seconds": seconds, "peak_mib": peak_kib / 1024, "total_ns": total_ns}
+    return {"seconds": seconds, "peak_mib": peak_resident_mib(), "total_ns": total_ns}
 
 
 def write(path: Path, script: str) -> None:
@@ -98,19 +105,10 @@ def rows_for(tool: str, path: Path, kernels: int) -> list[Row]:
     if last_runs["opprof"]["total_ns"] != last_runs["baseline"]["total_ns"]:
         raise BenchmarkError("opprof and sqlite3 give different totals")
     peak_mib = last_runs["opprof"]["peak_mib"]
+    growth = f"  peak memory over that for a fifth of them ({peak_mib:.0f} of {small_mib:.0f} MiB)"
     return [
-        ratio_row(
-            f"{tool}, {kernels:,} kernels: time over one GROUP BY's",
-            ratio,
-            target=f"≤ {TIME_TARGET}×",
-            verdict=ratio.verdict(at_most=TIME_TARGET),
-        ),
-        Row(
-            "  peak memory over that for a fifth of them",
-            f"{peak_mib / small_mib:.2f}× ({peak_mib:.0f} of {small_mib:.0f} MiB)",
-            target=f"≤ {MEMORY_TARGET}×",
-            verdict=Estimate.of([peak_mib / small_mib]).verdict(at_most=MEMORY_TARGET),
-        ),
+        ratio_row(f"{tool}, {kernels:,} kernels: time over one GROUP BY's", ratio, at_most=TIME_TARGET),
+        figure_row(growth, peak_mib / small_mib, ".2f", "×", at_most=MEMORY_TARGET),
     ]
 
 

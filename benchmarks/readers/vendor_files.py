@@ -4,13 +4,22 @@ At full effort the CSV has a million rows, and each trace has 1 GB, for which js
 """
 
 import json
-import re
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, paired_ratio, ratio_row
+from harness import (
+    BenchmarkError,
+    Estimate,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    paired_ratio,
+    peak_resident_mib,
+    ratio_row,
+)
 from readers.vendor_inputs import write_dispatches, write_trace
 
 CSV_ROWS = 1_000_000
@@ -42,8 +51,7 @@ def read_with(tool: str, path: str) -> dict[str, float]:
         with open(path) as file:
             _held_until_timed = json.load(file)
     seconds = time.perf_counter() - start_s
-    peak_kib = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    return {"seconds": seconds, "peak_mib": peak_kib / 1024, "total_ns": total_ns}
+    return {"seconds": seconds, "peak_mib": peak_resident_mib(), "total_ns": total_ns}
 
 
 def compare(path: Path, baseline: str, rounds: int) -> tuple[Estimate, dict[str, dict[str, float]]]:
@@ -64,36 +72,24 @@ def csv_rows(path: Path, rows: int) -> list[Row]:
         raise BenchmarkError("opprof and pandas give different totals")
     ours_mib, theirs_mib = runs["opprof"]["peak_mib"], runs["pandas"]["peak_mib"]
     return [
-        ratio_row(
-            f"a CSV of {rows:,} dispatches: time over pandas's",
-            ratio,
-            target=f"≤ {CSV_TIME_TARGET}×",
-            verdict=ratio.verdict(at_most=CSV_TIME_TARGET),
-        ),
-        Row(
-            "  peak memory over pandas's",
-            f"{ours_mib / theirs_mib:.3f}× ({ours_mib:.0f} of {theirs_mib:.0f} MiB)",
-            target=f"≤ {CSV_MEMORY_TARGET}×",
-            verdict=Estimate.of([ours_mib / theirs_mib]).verdict(at_most=CSV_MEMORY_TARGET),
+        ratio_row(f"a CSV of {rows:,} dispatches: time over pandas's", ratio, at_most=CSV_TIME_TARGET),
+        figure_row(
+            f"  peak memory over pandas's ({ours_mib:.0f} of {theirs_mib:.0f} MiB)",
+            ours_mib / theirs_mib,
+            ".3f",
+            "×",
+            at_most=CSV_MEMORY_TARGET,
         ),
     ]
 
 
 def trace_rows(path: Path, contents: str) -> list[Row]:
     ratio, runs = compare(path, "json", TRACE_ROUNDS)
-    peak_mib = runs["opprof"]["peak_mib"]
+    trace = f"a {path.stat().st_size / 1e9:.2f} GB trace of {contents}"
     return [
-        ratio_row(
-            f"a {path.stat().st_size / 1e9:.2f} GB trace of {contents}: time over json.load's",
-            ratio,
-            target="< 1×",
-            verdict=ratio.verdict(at_most=1),
-        ),
-        Row(
-            "  peak memory",
-            f"{peak_mib:.0f} MiB",
-            target=f"< {TRACE_MEMORY_TARGET_MIB} MiB",
-            verdict=Estimate.of([peak_mib]).verdict(at_most=TRACE_MEMORY_TARGET_MIB),
+        ratio_row(f"{trace}: time over json.load's", ratio, at_most=1),
+        figure_row(
+            "  peak memory", runs["opprof"]["peak_mib"], ".0f", " MiB", at_most=TRACE_MEMORY_TARGET_MIB
         ),
     ]
 

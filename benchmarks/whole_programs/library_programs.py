@@ -8,7 +8,17 @@ import statistics
 from functools import partial
 from typing import Any, NamedTuple
 
-from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, paired_ratio, scaled
+from harness import (
+    BenchmarkError,
+    Estimate,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    paired_ratio,
+    ratio_row,
+    scaled,
+)
 from whole_programs.stopwatch import NAMES, Program
 from workloads import time_ns
 
@@ -65,24 +75,16 @@ def figures_of(name: str, rounds: int) -> Figures | str:
 
 
 def share_row(measure: str, share: float, least: float | None) -> Row:
-    if least is None:
-        return Row(measure, f"{share:.1%}")
-    return Row(
-        measure, f"{share:.1%}", target=f"≥ {least:.0%}", verdict="met" if share >= least else "missed"
-    )
-
-
-def slowdown_row(measure: str, ratio: Estimate, most: float) -> Row:
-    verdict = ratio.verdict(at_most=most)
-    return Row(measure, f"{ratio.median:.3f}×", ratio.spread(".3f"), target=f"≤ {most:.2f}×", verdict=verdict)
+    return figure_row(measure, share, ".1%", at_least=least)
 
 
 def rows_of(name: str, found: Figures) -> list[Row]:
-    verdict = "met" if found.worst_error <= MOST_ERROR else "missed"
     compiling = f" (compiling takes {found.compiling:.0%})" if found.compiling else ""
     return [
-        slowdown_row(f"{name} ({found.wall_s:.1f} s): slowdown", Estimate(*found.slowdown), MOST_SLOWDOWN),
-        Row(f"{name}: worst statement", f"{found.worst_error:.1%}", "", "", f"≤ {MOST_ERROR:.0%}", verdict),
+        ratio_row(
+            f"{name} ({found.wall_s:.1f} s): slowdown", Estimate(*found.slowdown), at_most=MOST_SLOWDOWN
+        ),
+        figure_row(f"{name}: worst statement", found.worst_error, ".1%", at_most=MOST_ERROR),
         share_row(f"{name}: with a kind and a line", found.explained, LEAST_EXPLAINED),
         share_row(f"{name}: in ops{compiling}", found.in_ops, None if name in INTERPRETED else LEAST_IN_OPS),
     ]
@@ -101,6 +103,6 @@ def measure(effort: float) -> list[Row]:
     in_ops = statistics.median(found.in_ops for name, found in measured.items() if name not in INTERPRETED)
     return [
         *rows,
-        slowdown_row("median slowdown", slowdowns, MOST_MEDIAN_SLOWDOWN),
+        ratio_row("median slowdown", slowdowns, at_most=MOST_MEDIAN_SLOWDOWN),
         share_row("median in ops", in_ops, LEAST_MEDIAN_IN_OPS),
     ]

@@ -2,7 +2,7 @@
 
 import statistics
 
-from harness import Estimate, Row, call_in_fresh_process, scaled
+from harness import Estimate, Row, call_in_fresh_process, figure_row, scaled
 from workloads import PROGRAMS, program
 
 from opprof import profiler
@@ -26,15 +26,5 @@ def measure(effort: float) -> list[Row]:
             [call_in_fresh_process(__name__, "coverage_of", name) for _ in range(scaled(2, effort))]
         )
         medians.append(coverage.median)
-        rows.append(
-            Row(
-                f"coverage: {name}",
-                f"{coverage.median:.1%}",
-                coverage.spread(".1%"),
-                target=f"≥ {TARGET_EACH:.0%}",
-                verdict=coverage.verdict(at_least=TARGET_EACH),
-            )
-        )
-    median = statistics.median(medians)
-    verdict = "met" if median >= TARGET_MEDIAN else "missed"
-    return [*rows, Row("coverage: median", f"{median:.1%}", target=f"≥ {TARGET_MEDIAN:.0%}", verdict=verdict)]
+        rows.append(figure_row(f"coverage: {name}", coverage, ".1%", at_least=TARGET_EACH))
+    return [*rows, figure_row("coverage: median", statistics.median(medians), ".1%", at_least=TARGET_MEDIAN)]

@@ -33,13 +33,7 @@ def program_rows(name: str, effort: float) -> list[Row]:
     ratio = paired_ratio(samples, "opprof")
     label = f"{name} ({format_ns(statistics.median(samples['baseline']))})"
     return [
-        ratio_row(
-            f"{label}: opprof",
-            ratio,
-            paired_ratio(samples, "control"),
-            f"≤ {TARGET_RATIO}×",
-            ratio.verdict(at_most=TARGET_RATIO),
-        ),
+        ratio_row(f"{label}: opprof", ratio, paired_ratio(samples, "control"), at_most=TARGET_RATIO),
         *other_profilers.rows(name, label, scaled(2, effort)),
     ]
 

@@ -3,7 +3,7 @@
 import importlib
 import time
 
-from harness import Estimate, Row, call_in_fresh_process, scaled
+from harness import Estimate, Row, call_in_fresh_process, figure_row, scaled
 from memory.memory import resident_kib
 from whole_programs.stopwatch import Program
 
@@ -41,16 +41,12 @@ def growth_kib(name: str, is_profiled: bool) -> int:
 
 def measure(effort: float) -> list[Row]:
     first_ms, *later_ms = call_in_fresh_process(__name__, "starts_ms", 1 + scaled(20, effort))
-    start = Estimate.of(later_ms)
-    verdict = start.verdict(at_most=MOST_START_MS)
     plain_kib, profiled_kib = (
         call_in_fresh_process(__name__, "growth_kib", "classifiers", on) for on in (False, True)
     )
     return [
         Row("start() with SciPy, pandas, scikit-learn and PyTorch: the first", f"{first_ms:.0f} ms"),
-        Row(
-            "a later one", f"{start.median:.1f} ms", start.spread(".1f"), "", f"≤ {MOST_START_MS} ms", verdict
-        ),
+        figure_row("a later one", Estimate.of(later_ms), ".1f", " ms", at_most=MOST_START_MS),
         Row(
             "memory of classifiers.py, ten runs against one, less the program's own growth",
             f"{profiled_kib - plain_kib:+} KiB",

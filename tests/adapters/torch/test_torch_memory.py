@@ -19,19 +19,9 @@ from torch import nn  # noqa: E402
 import opprof  # noqa: E402
 from opprof import profiler  # noqa: E402
 from profiling import profiled, run_python  # noqa: E402
+from torch_peaks import peak_by_torch_profiler  # noqa: E402
 
 MB = 1_000_000
-
-
-def peak_by_torch_profiler(function):
-    with torch.profiler.profile(profile_memory=True) as theirs:
-        function()
-    events = [event for event in theirs.profiler.kineto_results.events() if event.name() == "[memory]"]
-    live = peak = 0
-    for event in sorted(events, key=lambda event: event.start_ns()):
-        live += event.nbytes()
-        peak = max(peak, live)
-    return peak
 
 
 def by_kind(profile, figure):
