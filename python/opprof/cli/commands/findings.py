@@ -21,7 +21,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[Any]") -> None:
 
 
 def _findings(args: argparse.Namespace) -> int:
-    from opprof.render.findings import finding_lines
+    from opprof.render.text.findings import finding_lines
     from opprof.render.text.heading import limit_notes, selection_lines
     from opprof.render.text.screen import screen_of
     from opprof.render.text.sheet import heading_lines, note_lines

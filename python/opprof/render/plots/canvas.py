@@ -77,7 +77,7 @@ def plot_style() -> Iterator[None]:
         yield
 
 
-def new_figure(width_inches: float = 8, height_inches: float = 5) -> "Figure":
+def new_figure(width_inches: float, height_inches: float) -> "Figure":
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width_inches, height_inches))

@@ -14,6 +14,7 @@ from opprof.model.budget import IMPORT, UNSAMPLED
 from opprof.model.changes import Change, Changes, PartChanges, Regression, change_of
 from opprof.model.kernel_names import short_names
 from opprof.model.paths import short_sources
+from opprof.render.text.opening import KIND_WORDS
 from opprof.render.text.sheet import Sheet, titled
 from opprof.render.text.speeds import MOST_ABOUT_TEXTS, token_rate
 
@@ -22,8 +23,8 @@ MOST_FACTOR = 1000
 
 _STYLES = {"slower": "bold red", "faster": "bold green", "too noisy": "yellow"}
 _VERDICTS = ("slower", "faster", "same", "too noisy", "added", "removed")
-_KINDS = {"python": "Python", "native": "native code", "gc": "garbage collection", "wait": "waiting"}
-_KINDS |= {"descheduled": "no CPU", "profiler": "opprof", UNSAMPLED: "unsampled time"}
+# Here they name rows, so some are shorter than in a sentence.
+_KINDS = KIND_WORDS | {"native": "native code", "descheduled": "no CPU", UNSAMPLED: "unsampled time"}
 
 
 def diff_sheet(changes: Changes, top: int | None, gate_lines: Sequence[tuple[str, str]] = ()) -> Sheet:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from opprof.analysis.findings import findings_of
 from opprof.analysis.table.view import View
-from opprof.render.findings import findings_markdown
 from opprof.render.text import heading
 from opprof.render.text.escaping import for_markdown
+from opprof.render.text.findings import findings_markdown
 from opprof.render.text.marks import legend, mark
 from opprof.render.text.node_table import is_by_node, node_table
 from opprof.render.text.op_table import meanings, op_table, shown_figures

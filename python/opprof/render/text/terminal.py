@@ -7,8 +7,8 @@ from opprof.analysis.findings import findings_of
 from opprof.analysis.table.columns import FIGURES
 from opprof.analysis.table.tree import is_tree, scope_tree
 from opprof.analysis.table.view import View
-from opprof.render.findings import best_lines
 from opprof.render.text import heading
+from opprof.render.text.findings import best_lines
 from opprof.render.text.grid import table_lines
 from opprof.render.text.marks import MEANINGS, legend, mark
 from opprof.render.text.node_table import is_by_node, node_table
