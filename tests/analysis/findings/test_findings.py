@@ -241,14 +241,14 @@ def test_the_best_three_go_under_the_table_and_the_command_lists_all(tmp_path, c
     assert profile.group_by("line").findings() == profile.findings()
     text = printed(profile)
     assert max(map(len, text.splitlines())) <= 80
-    assert "190 ms, estimated  object at /app/model.py:9" in text
+    assert "190 ms, estimated  object at model.py:9" in text
     assert "overhead at" not in text
     assert "And 1 more" in text
     assert "y = x \\* x" in profile.to_markdown()
 
     profile.save(tmp_path / "run.json")
     assert main(["findings", str(tmp_path / "run.json")]) == 0
-    assert "overhead at /app/model.py:9" in capsys.readouterr().out
+    assert "overhead at model.py:9" in capsys.readouterr().out
 
 
 def test_a_fault_in_one_rule_costs_only_its_findings(monkeypatch):
