@@ -10,7 +10,6 @@ from opprof.model.record import Frame
 
 # Labels of a record: the class of its innermost layer, and its part in generating text.
 MODULE, STAGE = "module", "stage"
-PREFILL, DECODE = "prefill", "decode"
 
 Signed = Annotated[int, Range(least=-MAX_NUMBER)]
 

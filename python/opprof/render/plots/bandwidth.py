@@ -39,20 +39,19 @@ def save_plot(sweep: Sweep, path: str) -> None:
             save_figure(_figure(sweep, patterns), path)
 
 
-def save_plots(sweep: Sweep, folder: str, extension: str) -> list[str]:
+def save_plots(sweep: Sweep, folder: str, extension: str) -> None:
     """A file for each pattern, named after it."""
     patterns = _patterns(sweep)
     make_folder(folder)
-    paths: dict[str, str] = {}
+    taken: set[str] = set()
     with plot_style():
         for series in patterns:
             stem = name = re.sub(r"[^A-Za-z0-9_]+", "-", series[0].pattern).strip("-")[:120] or "pattern"
             # Some file systems ignore case.
-            while name.lower() in paths:
-                name = f"{stem}-{len(paths)}" if name == stem else f"{name}-"
-            paths[name.lower()] = os.path.join(folder, f"{name}.{extension}")
-            save_figure(_figure(sweep, [series]), paths[name.lower()])
-    return list(paths.values())
+            while name.lower() in taken:
+                name = f"{stem}-{len(taken)}" if name == stem else f"{name}-"
+            taken.add(name.lower())
+            save_figure(_figure(sweep, [series]), os.path.join(folder, f"{name}.{extension}"))
 
 
 def _patterns(sweep: Sweep) -> list[list[Series]]:
