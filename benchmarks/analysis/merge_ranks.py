@@ -42,7 +42,7 @@ def write_ranks(folder: Path, ranks: int) -> None:
     document = json.loads(profiler.result().to_json())
     rest = json.dumps({key: value for key, value in document.items() if key != "meta"}, separators=(",", ":"))
     for rank in range(ranks):
-        meta = {"host": f"node{rank // 8}", "pid": rank, "rank": rank, "world_size": ranks}
+        meta = document["meta"] | {"host": f"node{rank // 8}", "pid": rank, "rank": rank, "world_size": ranks}
         (folder / f"rank{rank}.json").write_text(f'{rest[:-1]},"meta":{json.dumps(meta)}}}')
 
 
