@@ -6,6 +6,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
+from made_limits import calls_of
 from made_profiles import VERSION_1, printed, profile_of, record
 from opprof.errors import UsageError
 from opprof.model import units
@@ -40,22 +41,22 @@ def test_a_whole_report():
     ]
     assert printed(profile, width=66).splitlines() == [
         *heading,
-        "Name             FileName        Count  TotalTime     %       Rate",
-        "─" * 66,
-        "add f64 strided  model.py:9         10    6.00 ms  60.0  4.00 GB/s",
-        "add f64          model.py:10        10    3.00 ms  30.0  8.00 GB/s",
-        "add f32          model.py:9         10    1.00 ms  10.0  24.0 GB/s",
-        "─" * 66,
+        "Name             FileName     Count  TotalTime     %       Rate",
+        "─" * 63,
+        "add f64 strided  model.py:9      10    6.00 ms  60.0  4.00 GB/s",
+        "add f64          model.py:10     10    3.00 ms  30.0  8.00 GB/s",
+        "add f32          model.py:9      10    1.00 ms  10.0  24.0 GB/s",
+        "─" * 63,
         "Rate is modelled. --details shows more.",
     ]
     assert printed(profile, width=72, details=True).splitlines() == [
         *heading,
-        "Name             FileName        Count  TotalTime     %  Cum%      InOut",
-        "─" * 72,
-        "add f64 strided  model.py:9         10    6.00 ms  60.0  60.0  4.00 GB/s",
-        "add f64          model.py:10        10    3.00 ms  30.0  90.0  8.00 GB/s",
-        "add f32          model.py:9         10    1.00 ms  10.0   100  24.0 GB/s",
-        "─" * 72,
+        "Name             FileName     Count  TotalTime     %  Cum%      InOut",
+        "─" * 69,
+        "add f64 strided  model.py:9      10    6.00 ms  60.0  60.0  4.00 GB/s",
+        "add f64          model.py:10     10    3.00 ms  30.0  90.0  8.00 GB/s",
+        "add f32          model.py:9      10    1.00 ms  10.0   100  24.0 GB/s",
+        "─" * 69,
         "",
         "InOut is modelled work over measured time.",
         "A wider terminal adds AvgTime, MinTime, MaxTime, Input, Output.",
@@ -208,16 +209,10 @@ def test_files_of_one_name_keep_their_folders():
 def test_files_lose_the_folders_that_tell_nothing(width):
     paths = ("/home/me/solve.py", "/home/me/old/src/util.py", "/home/me/new/src/util.py")
     frames = [{"file": path, "line": 7} for path in paths]
-    boxed = record(
-        "multiply",
-        total_ns=200 * MS,
-        dtypes=["object"],
-        bytes_in=8e7,
-        bytes_out=8e7,
-        stack=[2],
-        category="elementwise",
+    boxed = calls_of(
+        "add", 20 * MS, 14e6, 7e6, dtypes=["object"], counters={"boxed_number_calls": 10}, stack=[2]
     )
-    profile = profile_of(record(), record("exp", stack=[1]), boxed, frames=frames)
+    profile = profile_of(record("log"), record("exp", stack=[1]), boxed, frames=frames)
     text = printed(profile, width=width)
     assert " solve.py:7" in text and " …/old/src/util.py:7" in text and "/home" not in text
     assert "object at …/new/src/util.py:7" in text

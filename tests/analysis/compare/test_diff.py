@@ -258,7 +258,7 @@ def sides(tmp_path, monkeypatch):
         ("old new --gate calls", 2, "needs a limit"),
         ("old new --fail-over 1% --gate speed", 2, "time, calls, bytes"),
         ("old new --by colour", 2, "give one of op"),
-        ("old new -o diff.txt", 2, ".html or .csv"),
+        ("old new -o diff.txt", 2, "one of .md, .html, .csv"),
         ("old absent", 1, "absent: cannot read it"),
     ],
 )
