@@ -16,6 +16,15 @@
 
 namespace opprof::evidence {
 
+// Counters of what no description shows.
+// An argument has ops of its own, as a masked array, a Series or a subclass of Tensor does.
+constexpr const char* kForeignOperands = "operands foreign";
+constexpr const char* kOperandsWithGradients = "operands with gradients";
+constexpr const char* kOperandsUnderAutocast = "operands under autocast";
+// The call has no description. Its operands differ from some that have one only in their lengths, or in more.
+constexpr const char* kOtherLengthsLeftOut = "operands left out, of other lengths";
+constexpr const char* kOtherFormsLeftOut = "operands left out, of other forms";
+
 struct ItemType {
   char kind;  // as in NumPy: b, i, u, f, c, O and so on
   int64_t bytes;
@@ -37,21 +46,29 @@ class OperandDigest {
     add(bits ^ (bits >> 32U));
   }
   void sizes(const int64_t* values, int count) {
-    for (int at = 0; at < count; ++at) add(static_cast<uint64_t>(values[at]));
+    for (int at = 0; at < count; ++at) {
+      add_to(sizes_, static_cast<uint64_t>(values[at]));
+      add(values[at] == 1 ? 1 : 0);
+    }
   }
   void array(ItemType type, const int64_t* dims, const int64_t* strides, int rank) {
     add((static_cast<uint64_t>(type.bytes) << 24U) + (static_cast<uint64_t>(rank) << 16U) +
         (static_cast<uint64_t>(type.foreign_order) << 8U) + static_cast<uint64_t>(type.kind));
     sizes(dims, rank);
-    if (strides != nullptr) sizes(strides, rank);
+    for (int at = 0; strides != nullptr && at < rank; ++at)
+      add_to(sizes_, static_cast<uint64_t>(strides[at]));
   }
 
-  uint64_t value() const { return hash_ | 1U; }
+  uint64_t value() const { return (form_ + (sizes_ * 0xD6E8FEB86659FD93)) | 1U; }
+  // Of all but the strides, and the lengths other than 1.
+  uint64_t form() const { return form_; }
 
  private:
-  void add(uint64_t value) { hash_ = (hash_ + value + 1) * 0x9E3779B97F4A7C15; }
+  static void add_to(uint64_t& hash, uint64_t value) { hash = (hash + value + 1) * 0x9E3779B97F4A7C15; }
+  void add(uint64_t value) { add_to(form_, value); }
 
-  uint64_t hash_ = 0;
+  uint64_t form_ = 0;
+  uint64_t sizes_ = 0;
 };
 
 class OperandText {
@@ -94,17 +111,24 @@ class OperandText {
 class OperandCounters {
  public:
   // `site` tells apart the line, the op and the size class. `describe(writer)` writes the operands, and
-  // `define(name)` makes a counter. Gives 0 once the site, or the process, has had enough descriptions.
+  // `define(name)` makes a counter. Once the site, or the process, has had enough descriptions, the counter
+  // only says that one was left out.
   template <class Describe, class Define>
   uint32_t counter_of(uint64_t site, const Describe& describe, const Define& define) {
     OperandDigest digest;
     describe(digest);
     if (sites_.size() >= kMostSites) sites_.clear();
+    bool is_known_form = false;
     for (Known& known : sites_[site]) {
-      if (known.digest == 0) known = {digest.value(), define_once(digest.value(), describe, define)};
+      if (known.digest == 0)
+        known = {digest.value(), digest.form(), define_once(digest.value(), describe, define)};
+      if (known.counter == 0) break;
       if (known.digest == digest.value()) return known.counter;
+      is_known_form |= known.form == digest.form();
     }
-    return 0;
+    uint32_t& left_out = is_known_form ? other_lengths_ : other_forms_;
+    if (left_out == 0) left_out = define(is_known_form ? kOtherLengthsLeftOut : kOtherFormsLeftOut);
+    return left_out;
   }
 
  private:
@@ -115,6 +139,7 @@ class OperandCounters {
 
   struct Known {
     uint64_t digest;
+    uint64_t form;
     uint32_t counter;
   };
 
@@ -132,6 +157,8 @@ class OperandCounters {
   static inline std::atomic<uint32_t> last_counter{0};
   std::unordered_map<uint64_t, std::array<Known, kMostPerSite>> sites_;
   std::unordered_map<uint64_t, uint32_t> counters_;
+  uint32_t other_lengths_ = 0;
+  uint32_t other_forms_ = 0;
 };
 
 // `line` is any number that tells a source line from others.

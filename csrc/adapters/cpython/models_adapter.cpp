@@ -60,12 +60,19 @@ bool is_torch_parameter(const void* object) {
   return type != nullptr;
 }
 
+bool is_tensor_subclass(const void* object) {
+  const auto* const parameter = reinterpret_cast<PyTypeObject*>(models.parameter_type.get());
+  const PyTypeObject* const type = static_cast<const PyObject*>(object)->ob_type;
+  return type != parameter && type != parameter->tp_base;
+}
+
 // The GPUs' allocators are in libc10_cuda.so and libc10_hip.so.
 bool redirect_in_c10(const char* symbol, void* hook) {
   return models.redirections.emplace_back("libc10", symbol, hook).has_callers();
 }
 
-constexpr pytorch::ModelHost kModelHost{running_model_mode, is_torch_parameter, redirect_in_c10};
+constexpr pytorch::ModelHost kModelHost{running_model_mode, is_torch_parameter, is_tensor_subclass,
+                                        redirect_in_c10};
 
 }  // namespace
 

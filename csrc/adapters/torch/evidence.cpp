@@ -79,6 +79,7 @@ void Evidence::add_to(opprof_work& work, const OpSpec& spec, const Operands& ope
   if (line != 0) {
     // Each session numbers its lines anew.
     add_operands(spec, call, evidence::site_of((uint64_t{opprof_epoch()} << 32U) + line, spec.op, bytes));
+    add_marks(operands);
     follow_results(spec, call, line);
   }
   work.counts = counts_.data();
@@ -107,6 +108,14 @@ void Evidence::add_operands(const OpSpec& spec, const opprof_aten_call& call, ui
   }
 }
 
+void Evidence::add_marks(const Operands& operands) {
+  const c10::DispatchKeySet excluded = c10::impl::tls_local_dispatch_key_set().excluded_;
+  const auto autocast = operands.gpu() ? c10::DispatchKey::AutocastCUDA : c10::DispatchKey::AutocastCPU;
+  if (operands.has_subclass()) count(evidence::kForeignOperands, 1);
+  if (operands.has_gradients()) count(evidence::kOperandsWithGradients, 1);
+  if (!excluded.has(autocast)) count(evidence::kOperandsUnderAutocast, 1);
+}
+
 void Evidence::follow_results(const OpSpec& spec, const opprof_aten_call& call, uint32_t line) {
   const auto adds = [this](const char* name, int64_t amount) { add(name, amount); };
   const evidence::Place place{line, -1};
@@ -120,10 +129,14 @@ void Evidence::follow_results(const OpSpec& spec, const opprof_aten_call& call, 
 }
 
 void Evidence::add(const char* name, int64_t amount) {
+  count(name, amount);
+  may_differ_ = true;
+}
+
+void Evidence::count(const char* name, int64_t amount) {
   opprof_counter& counter = counters_[name];
   if (counter == 0) counter = opprof_define_counter(name);
   counts_.push_back({counter, amount});
-  may_differ_ = true;
 }
 
 }  // namespace opprof::pytorch

@@ -22,6 +22,8 @@ class Evidence {
 
  private:
   void add(const char* name, int64_t amount);
+  void count(const char* name, int64_t amount);  // what a repeat of the call need not add again
+  void add_marks(const Operands& operands);
   void add_operands(const OpSpec& spec, const opprof_aten_call& call, uint64_t site);
   void follow_results(const OpSpec& spec, const opprof_aten_call& call, uint32_t line);
 

@@ -15,6 +15,8 @@ struct ModelHost {
   ModelMode (*running_mode)();
   // Whether a tensor's Python object is an `nn.Parameter`. It needs no GIL.
   bool (*is_parameter)(const void* object);
+  // Whether its class is any but `Tensor` and `nn.Parameter`. It needs no GIL.
+  bool (*is_subclass)(const void* object);
   // Sends the calls that PyTorch's core libraries make of `symbol` to `hook`, until the detach.
   bool (*redirect)(const char* symbol, void* hook);
 };

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <string>
 
+#include "model_calls.h"
 #include "packed_weights.h"
 
 namespace opprof::pytorch {
@@ -38,6 +39,12 @@ void unwrap(const c10::TensorImpl& tensor, opprof_aten_value& described) {
   }
 }
 
+bool is_subclass(const c10::TensorImpl& tensor) {
+  const void* const object = python_object(tensor.pyobj_slot());
+  const ModelHost* const host = model_host.load();
+  return object != nullptr && host != nullptr && host->is_subclass(object);
+}
+
 }  // namespace
 
 void Operands::clear() {
@@ -46,6 +53,7 @@ void Operands::clear() {
   dtypes_ = {};
   keys_ = {};
   form_ = Form::kPlain;
+  has_subclass_ = has_gradients_ = false;
   largest_bytes_ = 0;
   gpu_.reset();
 }
@@ -153,6 +161,8 @@ void Operands::read_tensor(const c10::TensorImpl& tensor, opprof_aten_tensor& de
     return;
   }
 
+  has_subclass_ = has_subclass_ || is_subclass(tensor);
+  has_gradients_ = has_gradients_ || tensor.requires_grad();
   const c10::IntArrayRef sizes = tensor.sizes();
   const c10::IntArrayRef steps = tensor.strides();
   const auto item_bytes = static_cast<int32_t>(tensor.dtype().itemsize());

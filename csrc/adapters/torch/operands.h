@@ -73,6 +73,16 @@ inline uintptr_t address_of(const c10::TensorImpl& plain) {
          (static_cast<uintptr_t>(plain.storage_offset()) * plain.dtype().itemsize());
 }
 
+// A template, since the name differs between versions of PyTorch.
+template <class Slot>
+const void* python_object(Slot* slot) {
+  if constexpr (requires { slot->load_pyobj(); }) {
+    return slot->load_pyobj();
+  } else {
+    return slot->_unchecked_untagged_pyobj();
+  }
+}
+
 class Operands {
  public:
   void clear();
@@ -84,6 +94,8 @@ class Operands {
   c10::DispatchKeySet keys() const { return keys_; }
   Form form() const { return form_; }  // the least ordinary among them
   bool runs_python() const { return keys_.has(c10::DispatchKey::Python); }
+  bool has_subclass() const { return has_subclass_; }  // also one that ATen does not know of
+  bool has_gradients() const { return has_gradients_; }
   int64_t largest_bytes() const { return largest_bytes_; }
   const std::optional<c10::Device>& gpu() const { return gpu_; }
 
@@ -102,6 +114,8 @@ class Operands {
   std::array<opprof_dtype, 4> dtypes_{};
   c10::DispatchKeySet keys_;
   Form form_ = Form::kPlain;
+  bool has_subclass_ = false;
+  bool has_gradients_ = false;
   int64_t largest_bytes_ = 0;
   std::optional<c10::Device> gpu_;
 };

@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include "model_calls.h"
+#include "operands.h"
 #include "tensor_memory.h"
 
 namespace opprof::pytorch {
@@ -31,16 +32,6 @@ void for_each_plain_tensor(c10::ArrayRef<c10::IValue> values, const Visit& visit
   for (const c10::IValue& value : values) {
     if (value.isTensor() && is_plain_tensor(value.toTensor())) visit(value.toTensor());
     if (value.isTensorList()) for_each_plain_tensor(value.toListRef(), visit);
-  }
-}
-
-// A template, since the name differs between versions of PyTorch.
-template <class Slot>
-const void* python_object(Slot* slot) {
-  if constexpr (requires { slot->load_pyobj(); }) {
-    return slot->load_pyobj();
-  } else {
-    return slot->_unchecked_untagged_pyobj();
   }
 }
 

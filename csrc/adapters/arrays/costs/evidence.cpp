@@ -155,6 +155,13 @@ void note_subnormals(const OpCall& call, const AddToRecord& add) {
   if (found) add("subnormal_calls", 1);
 }
 
+// A subclass of ndarray, or as an operand any class that Python code has defined, such as a Series.
+bool is_foreign(PyObject* value, Role role) {
+  if (PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) == 0 || value == np.no_value) return false;
+  if (role == Role::kOther) return PyObject_TypeCheck(value, np.array_type) != 0;
+  return !PyLong_Check(value) && scalar_type_of(value) == nullptr;
+}
+
 // Each session numbers its stacks anew.
 uint64_t line_of(const Description& description) {
   return (static_cast<uint64_t>(Session::instance().began_at_ns()) << 20U) + description.stack;
@@ -171,6 +178,17 @@ void add_operands(const OpCall& call, const Description& description, Record& re
       [&](auto& writer) { OperandDescriber(call, writer).describe(); },
       [](const std::string& name) { return Session::instance().intern_counter(name); });
   if (counter != 0) record.add_counter(counter, 1);
+}
+
+void note_foreign_arguments(const OpCall& call, Record& record) {
+  constexpr size_t kMostItems = 8;
+  bool found = false;
+  call.for_each_argument([&](Role role, PyObject* value) {
+    const Items items = is_sequence(value) ? Items(value) : Items(&value, 1);
+    for (PyObject* item : Items(items.begin(), std::min(items.size(), kMostItems)))
+      found |= is_foreign(item, role);
+  });
+  if (found) AddToRecord{record}(evidence::kForeignOperands, 1);
 }
 
 bool searches_large_table(const OpCall& call) {

@@ -11,6 +11,8 @@ namespace opprof::arrays {
 
 bool add_evidence_of_large_call(const OpCall& call, const Description& description, Record& record);
 void add_operands(const OpCall& call, const Description& description, Record& record);
+// For any call, a relay too.
+void note_foreign_arguments(const OpCall& call, Record& record);
 bool searches_large_table(const OpCall& call);
 
 // For a call that succeeded. False if no call with its OperandHash has any evidence.

@@ -81,7 +81,9 @@ void remember(const OpCall& op, const CallSite& site, const python::Caller& call
   (is_modelled ? op.spec.model : models::opaque)(op, tally);
   tally.finish();
   Record* const record = call.record(description);
-  if (record == nullptr || !is_modelled) return;
+  if (record == nullptr) return;
+  note_foreign_arguments(op, *record);
+  if (!is_modelled) return;
 
   const bool needs_evidence = add_evidence(op, description, *record);
   if (session.options().record_cache.get()) model_cache(op, site.thread, *record);
