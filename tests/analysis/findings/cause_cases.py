@@ -34,12 +34,12 @@ class Case(NamedTuple):
 CASES: dict[str, Case] = {}
 
 
-def case(name, kind, slow, source, code=None, words="", tolerance=1e-9):
+def case(name, kind, slow, source, code=None, words="", tolerance=1e-9, into=CASES):
     source = textwrap.dedent(source).lstrip("\n")
     is_torch = "torch" in source or "tensor(" in source
     tolerance = tolerance and max(tolerance, 1e-4 * is_torch)
-    assert name not in CASES
-    CASES[name] = Case(
+    assert name not in into
+    into[name] = Case(
         kind, tuple(slow.split()), OPENING + TORCH_OPENING * is_torch + source, code, words, tolerance
     )
 
@@ -179,9 +179,9 @@ line("a diagonal that is taken", None, "matmul", M, "result = np.diag(a) @ b")
 
 S = "a = values(150, 150) + 150 * np.eye(150); b = values(4, 150)"
 line("an inverse", "inverse", "inv", S, "result = np.linalg.inv(a + i) @ b[i]", "np.linalg.solve(a + i, b[i])")
-line("an inverse on the right", "inverse", "inv", f"from scipy.linalg import inv; {S}", "result = b.dot(inv(a + i))", "scipy.linalg.solve((a + i).T, b.T).T")
+line("an inverse on the right", "inverse", "inv", f"from scipy.linalg import inv; {S}", "result = b.dot(inv(a + i))", "scipy.linalg.solve((a + i).T, b.T, check_finite=False).T")
 line("torch's inverse", "inverse", "inv", "a = tensor(150, 150) + 150 * torch.eye(150); b = tensor(150)", "result = (a + i).inverse() @ b", "torch.linalg.solve(a + i, b)")
-line("a pseudo-inverse", "inverse", "svd", "a = values(200, 60); b = values(200)", "result = np.linalg.pinv(a + i) @ b", "lstsq(a + i, b, rcond=None)[0]")
+line("a pseudo-inverse", "inverse", "svd", "a = values(200, 60); b = values(200)", "result = np.linalg.pinv(a + i) @ b", "lstsq(a + i, b, rcond=1e-15)[0]")
 case("normal equations", "inverse", "inv", """
     x, y = values(300, 100), values(300)
     inverse = np.linalg.inv(x.T @ x)  # here
@@ -212,7 +212,7 @@ line("the best, in order", "sort", "argsort", X, "result = (-x).argsort()[::-1][
 line("items by rank", "sort", "argsort", f"{X}; items = np.arange(20_000)", "result = items[np.argsort(x)][-k:]", "argpartition(x, -min(k, x.shape[0]))")
 line("neighbours", "sort", "argsort", X, "result = np.argsort(d, axis=1)[:, 1 : k + 1]", "take_along_axis")
 line("the median", "sort", "sort", X, "result = np.sort(x)[len(x) // 2]", "np.partition(x, len(x) // 2)[len(x) // 2]")
-line("torch's best", "sort", "sort", "x = tensor(20_000)", "result = x.sort(descending=True).values[:5]", "x.topk(5, largest=True).values")
+line("torch's best", "sort", "sort", "x = tensor(20_000)", "result = x.sort(descending=True).values[:5]", "x.topk(min(5, x.shape[0]), largest=True).values")
 line("torch's last", "sort", "sort", "x = tensor(8, 2000)", "result = torch.argsort(x)[..., -3:]", "indices.flip(1)")
 case("an order kept in a variable", "sort", "argsort", f"""
     {X}
@@ -283,8 +283,8 @@ case("a package's own loop", None, "", "from scipy import optimize\nresult = opt
 FRAME = "import pandas as pd; df = pd.DataFrame({'k': np.arange(60) % 6, 'x': values(60), 'y': values(60)})"
 line("rows of a frame", "callback", "python", FRAME, "result = df.apply(lambda row: row['x'] * row.y + 1, axis=1)", "df['x'] * df['y'] + 1", "each row")
 line("groups", "callback", "python", FRAME, "result = df.groupby('k')['x'].transform(lambda s: (s - s.mean()) / s.std())", ".transform('std')", "each group")
-line("along an axis", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(lambda v: v.max() - np.min(v), 1, a)", "np.max(a, axis=1, keepdims=True)")
-line("rows scaled", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(lambda v: v / v.sum(), 0, a)", "a / np.sum(a, axis=0, keepdims=True)")
+line("along an axis", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(lambda v: v.max() - np.min(v), 1, a)", "np.max(a_array, axis=1, keepdims=True)")
+line("rows scaled", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(lambda v: v / v.sum(), 0, a)", "a_array / np.sum(a_array, axis=0, keepdims=True)")
 case("a vectorized function", "callback", "python", """
     import math
     def ramp(value, low):
@@ -295,9 +295,9 @@ case("a vectorized function", "callback", "python", """
         return math.exp(gap)
     ramps, x = np.vectorize(ramp), values(100)
     result = ramps(x, 1.0)  # here
-""", "np.where((x - 1.0 < 0) | (x - 1.0 > 9), 0.0, np.exp(x - 1.0))", "calling ramp from Python")
-line("a library's function", "callback", "python", "import math; x = values(100)", "result = np.vectorize(math.atan)(x)", "result = np.arctan(x)", "calling math.atan")
-line("a reduction of each row", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(np.median, 1, a)", "np.median(a, axis=1")
+""", "np.where((x_array - 1.0 < 0) | (x_array - 1.0 > 9), 0.0, np.exp(x_array - 1.0))", "calling ramp from Python")
+line("a library's function", "callback", "python", "import math; x = values(100)", "result = np.vectorize(math.atan)(x)", "x_array = np.asarray(x)\nresult = np.arctan(x_array)", "calling math.atan")
+line("a reduction of each row", "callback", "python", "a = values(50, 8)", "result = np.apply_along_axis(np.median, 1, a)", "np.median(a_array, axis=1")
 line("a dict", None, "python", f"{FRAME}; names = dict.fromkeys(range(6), 'a')", "result = df['k'].map(names)")
 line("a function beyond rewriting", "callback", "python", FRAME, "result = df['x'].map(lambda v: len(str(v)))", None)
 line("a method by name", None, "python", FRAME, "result = df.groupby('k')['x'].transform('mean')")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from made_profiles import printed
-from opprof.analysis.findings.operands import Array, PythonList, parse
+from opprof.analysis.findings.operands import OTHER_FORMS, OTHER_LENGTHS, Array, PythonList, parse
 from profiling import profiled
 
 
@@ -41,6 +41,18 @@ def test_ever_new_shapes_leave_few_descriptions_and_small_calls_none():
     array = np.ones(2000)
     assert len(operands_in(lambda: [array[:size].sum() for size in range(1100, 1900)], "sum")) == 4
     assert operands_in(lambda: array[:100].sum(), "sum") == []
+
+
+@pytest.mark.parametrize(
+    ("last", "counts"),
+    [((1103,), (0, 0)), ((1200,), (1, 0)), ((2, 600), (0, 1))],
+)
+def test_a_record_counts_the_calls_that_it_has_no_description_of(last, counts):
+    arrays = [np.ones(shape) for shape in (1100, 1101, 1102, 1103, last)]
+    records = profiled(lambda: [np.negative(array) for array in arrays]).records
+    assert counts == tuple(
+        sum(it.counters.get(name, 0) for it in records) for name in (OTHER_LENGTHS, OTHER_FORMS)
+    )
 
 
 def test_pytorch_gives_its_schemas_arguments():

@@ -1,91 +1,40 @@
-"""Programs with a real cause, whose obvious fix would be wrong. Any code offered must keep the result."""
+"""Code that is offered keeps the program's result, also where the obvious fix would not.
 
-import textwrap
+As in test_causes.py, the programs really run, and their times are made up.
+"""
 
+import numpy as np
 import pytest
-from cause_cases import OPENING, Case
-from test_causes import assert_close, profile_of, result_of
-
-PROGRAMS = {
-    "a piece that the loop rewrites": (
-        "append",
-        """
-        state, result = np.zeros(200), np.empty((0, 200))
-        for _ in range(300):
-            state += 1.0
-            result = np.append(result, [state], axis=0)
-        """,
-    ),
-    "a growing array that a method reads": (
-        "append",
-        """
-        class Log:
-            rows = np.zeros(1)
-            def last(self):
-                return self.rows[-1]
-            def run(self):
-                for _ in range(300):
-                    chunk = np.full(300, self.last() + 1)
-                    self.rows = np.append(self.rows, chunk)
-                return self.rows
-        result = Log().run()
-        """,
-    ),
-    "a conversion that a method writes to": (
-        "astype",
-        """
-        class Damper:
-            def apply(self, v):
-                v[:1000] *= 0.5
-        damper, raw, result = Damper(), np.ones(100_000, np.float32), 0
-        for _ in range(40):
-            wide = raw.astype(np.float64)
-            damper.apply(wide)
-            result += wide[0]
-        """,
-    ),
-    "a small call with another width": (
-        "sum",
-        """
-        def lengths(p):
-            return p.sum(axis=1)
-        pairs = values(100_000, 2)
-        result = [lengths(pairs) for _ in range(5)] + [lengths(values(10, 3))]
-        """,
-    ),
-    "a sort of fewer than are wanted": (
-        "argsort",
-        """
-        def nearest(d, k=10):
-            return np.argsort(d)[:k]
-        result = [nearest(values(n)) for n in (100_000, 100_000, 100_000, 7)]
-        """,
-    ),
-    "a callback that sums another array": (
-        "python",
-        """
-        a, w = values(2000, 12), values(12)
-        result = np.apply_along_axis(lambda r: (r * w).sum() / w.sum(), 1, a)  # here
-        """,
-    ),
-    "a diagonal from a list": (
-        "matmul",
-        """
-        a, w = values(300, 300), [1 / (i + 1) for i in range(300)]
-        for _ in range(4):
-            result = np.diag(w) @ a
-        """,
-    ),
-}
+from tempting_cases import TEMPTING
+from test_causes import profile_of, result_of
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+def assert_same(actual, expected):
+    assert type(actual) is type(expected)
+    if isinstance(expected, tuple | list):
+        for pair in zip(actual, expected, strict=True):
+            assert_same(*pair)
+        return
+    assert getattr(actual, "name", None) == getattr(expected, "name", None)
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    tolerance = 1e-4 if expected.dtype == np.float32 else 1e-10
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance * np.nanmax(np.abs(expected)))
+
+
+@pytest.mark.parametrize("name", TEMPTING)
 def test_pasted_code_keeps_the_result(name, tmp_path):
-    slow, body = PROGRAMS[name]
-    source = OPENING + textwrap.dedent(body)
-    profile, expected = profile_of(Case(None, (slow,), source, None, "", None), tmp_path / "program.py")
+    case = TEMPTING[name]
+    profile, expected = profile_of(case, tmp_path / "program.py")
     findings = profile.findings()
-    assert findings or "writes to" in name
     for finding in findings:
-        if finding.edits:
-            assert_close(result_of(finding.pasted_into(source)), expected, 1e-9)
+        if finding.code:
+            assert_same(result_of(finding.pasted_into(case.source)), expected)
+    assert case.kind is None or case.kind in [finding.kind for finding in findings]
+    assert case.code is None or any(case.code in (finding.code or "") for finding in findings)
+
+
+@pytest.mark.parametrize("name", ["an axis that is a parameter", "a call that did not run"])
+def test_no_code_that_is_right_only_for_this_run(name, tmp_path):
+    (finding,) = profile_of(TEMPTING[name], tmp_path / "program.py")[0].findings()
+    assert finding.code is None

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable
 
 from opprof.analysis.findings.code.calls import Call, is_plain
-from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.code.draft import Draft
+from opprof.analysis.findings.code.effects import is_for_effect
 from opprof.analysis.findings.operands import Array
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
@@ -32,9 +32,9 @@ def with_operands_converted(
         if statement
         else None
     )
-    if statement is None or call is None or isinstance(call.node, ast.AugAssign) or "out" in call.keywords:
+    if statement is None or call is None or is_for_effect(statement.module, call):
         return []
-    draft = statement.draft()
+    draft = statement.draft(site)
     converted = convert_operands(statement, draft, call, site, suffix, conversion, only_once=only_once)
     for operand, new in converted.items():
         draft.replace(operand, "X", X=new)
@@ -54,13 +54,10 @@ def convert_operands(
     """What each argument becomes. With `only_once`, those that the loop changes are left."""
     by_text: dict[str, ast.expr] = {}
     converted = {}
-    for operand, value in zip(call.arguments, site.operands.inputs, strict=False):
+    for operand, value in statement.operands_of(call, site):
         if not isinstance(value, Array) or (template := conversion(value)) is None:
             continue
-        text, is_fixed = (
-            ast.unparse(operand),
-            is_plain(operand) and is_fixed_in_loop(statement.module, operand),
-        )
+        text, is_fixed = ast.unparse(operand), is_plain(operand) and statement.is_fixed(operand)
         if text not in by_text and is_fixed:
             by_text[text] = draft.once(suffix, template, X=operand)
         elif text not in by_text and not only_once:

@@ -2,11 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 PREFIX = "operands "
+# Counters of what no description shows. csrc/include/opprof_operands.h explains them.
+FOREIGN = "operands foreign"
+WITH_GRADIENTS = "operands with gradients"
+UNDER_AUTOCAST = "operands under autocast"
+OTHER_LENGTHS = "operands left out, of other lengths"
+OTHER_FORMS = "operands left out, of other forms"
 
 _SIZES = r"\[([-\d,]*)\]"
 _ARRAY = re.compile(rf"([<>]?[A-Za-z]\d{{1,9}}){_SIZES}(?:{_SIZES})?")
@@ -95,6 +101,27 @@ class Operands:
     def array(self, position: int) -> Array | None:
         value = self.input(position)
         return value if isinstance(value, Array) and value.rank else None
+
+
+def is_scalar(value: Value | None) -> bool:
+    return (
+        not value.rank if isinstance(value, Array) else isinstance(value, float) or value in ("int", "float")
+    )
+
+
+def described_by(counters: Mapping[str, float]) -> list[Operands]:
+    """Each different set that a record's large calls were seen to have, the commonest first."""
+    counts = sorted(counters.items(), key=lambda item: -item[1])
+    return [operands for name, count in counts if count and (operands := parse(name))]
+
+
+def form_of(value: Value | None, with_numbers: bool) -> Hashable:
+    """All of it but the strides, and the lengths other than 1."""
+    if isinstance(value, tuple):
+        return tuple(form_of(item, with_numbers) for item in value)
+    if isinstance(value, Array | PythonList):
+        return getattr(value, "dtype", "list"), tuple(length == 1 for length in value.shape)
+    return value if with_numbers or not isinstance(value, float) else "int"
 
 
 def axes_of(value: Value | None, rank: int) -> tuple[int, ...] | None:

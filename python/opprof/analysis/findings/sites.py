@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opprof.analysis.categories.assignment import category_of
 from opprof.analysis.findings.code.calls import common_name
-from opprof.analysis.findings.operands import Operands, parse
+from opprof.analysis.findings.operands import OTHER_FORMS, OTHER_LENGTHS, Operands, described_by
 from opprof.analysis.table.caveats import steady_ns
 from opprof.analysis.traits import ARRAY_LIBRARIES, is_unmodelled, package_of, traffic_bytes
 from opprof.model import histogram
@@ -17,7 +17,6 @@ from opprof.model.record import HOST_DEVICE, Record
 LONE_CALL_SETUP_NS = 200_000
 
 SCIPY = "scipy"
-_MOST_OPERAND_SETS = 4  # As in csrc/include/opprof_operands.h.
 _UNKNOWN = Operands((), {}, "_")
 
 
@@ -45,9 +44,7 @@ class Site(NamedTuple):
 
     @property
     def all_operands(self) -> list[Operands]:
-        """Each different set that its large calls were seen to have, the commonest first."""
-        counts = sorted(self.record.counters.items(), key=lambda item: -item[1])
-        return [operands for name, count in counts if count and (operands := parse(name))]
+        return described_by(self.record.counters)
 
     @property
     def operands(self) -> Operands:
@@ -55,9 +52,10 @@ class Site(NamedTuple):
         return next(iter(self.all_operands), _UNKNOWN)
 
     def always(self, holds: Callable[[Operands], object]) -> bool:
-        """False if no operands are known, or if there may have been more than a record keeps."""
+        """False if no operands are known, or if some were left out."""
         known = self.all_operands
-        return 0 < len(known) < _MOST_OPERAND_SETS and all(map(holds, known))
+        is_complete = not self.counter(OTHER_LENGTHS) and not self.counter(OTHER_FORMS)
+        return bool(known) and is_complete and all(map(holds, known))
 
     @property
     def package(self) -> str | None:

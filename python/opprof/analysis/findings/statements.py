@@ -1,15 +1,26 @@
 """Joins the user's costly statements with what was recorded and sampled on their lines."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from opprof.analysis.findings.code.calls import Call, as_call, common_name
+from opprof.analysis.findings.code.calls import Call, as_call, common_name, is_plain
+from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.code.draft import Draft
-from opprof.analysis.findings.code.flow import uses_of
+from opprof.analysis.findings.code.flow import constant_of, uses_of
 from opprof.analysis.findings.code.module import Module, last_own_line, own_parts
-from opprof.analysis.findings.sites import Site
+from opprof.analysis.findings.operands import (
+    FOREIGN,
+    OTHER_FORMS,
+    WITH_GRADIENTS,
+    Array,
+    Value,
+    described_by,
+    form_of,
+)
+from opprof.analysis.findings.sites import SCIPY, Site
+from opprof.analysis.traits import ARRAY_LIBRARIES, TORCH, package_of
 from opprof.model.contents import Contents
 from opprof.model.record import Frame, Record
 from opprof.model.samples import Sample
@@ -18,6 +29,7 @@ from opprof.model.sources import source_lines
 # The kinds of sample that a change to the line can do away with.
 WORKING = ("python", "native")
 _STEPS_FOLLOWED = 2
+_COMMUTING = "add", "multiply", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal"
 
 
 @dataclass
@@ -45,6 +57,22 @@ class Activity:
     @property
     def time_ns(self) -> float:
         return sum(map(paid_ns, self.records)) + self.outside_ns
+
+    @property
+    def has_gradients(self) -> bool:
+        """Whether autograd follows an operand. An optimiser may then change it, unseen by the source."""
+        return self.counts(WITH_GRADIENTS)
+
+    @property
+    def has_backward(self) -> bool:
+        return any(record.labels.get("phase") == "backward" for record in self.records)
+
+    @property
+    def dtypes(self) -> set[str]:
+        return {dtype for record in self.records for dtype in record.dtypes or ()}
+
+    def counts(self, counter: str) -> bool:
+        return any(record.counters.get(counter) for record in self.records)
 
     def only(self, *ops: str) -> "Activity":
         """By their common names."""
@@ -77,8 +105,76 @@ class Statement:
         calls = self.calls(*names)
         return calls[0] if len(calls) == 1 else None
 
-    def draft(self) -> Draft:
-        return Draft(self.module, self.node)
+    def draft(self, *read: Site) -> Draft:
+        """`read` are the sites whose operands the code is made for. It gives no rewrite if those vary."""
+        return Draft(self.module, self.node, is_valid=all(map(self.is_uniform, read)))
+
+    def is_uniform(self, site: Site) -> bool:
+        """Whether each call of the site's op in the source always had operands of one form."""
+        records = [
+            record
+            for record in self.ran.records
+            if record.name == site.name and not record.relay and record.labels.get("phase") != "backward"
+        ]
+        calls = self.calls(site.op)
+        # Of several, one that may not have run leaves room for another to have had two forms.
+        may_skip = len(calls) > 1 and any(isinstance(node, ast.IfExp | ast.BoolOp) for node in self.nodes)
+        if may_skip or Activity(records).counts(OTHER_FORMS):
+            return False
+        return len({form for record in records for form in _forms_of(record)}) <= max(1, len(calls))
+
+    def operands_of(self, call: Call, site: Site) -> list[tuple[ast.expr, Value]]:
+        """Each argument with what was recorded for it. Empty if that cannot be told."""
+        arguments, inputs = call.arguments, site.operands.inputs
+        has_number_last = (
+            len(inputs) > 1 and isinstance(inputs[0], Array) and not isinstance(inputs[1], Array)
+        )
+        if has_number_last and call.name in _COMMUTING and isinstance(call.node, ast.BinOp | ast.Compare):
+            # PyTorch turns `2 * x` round, and so does NumPy if `x` is a temporary.
+            left, right = (constant_of(self.module, side) for side in arguments)
+            if left is not None:
+                arguments = arguments[::-1]
+            elif right is None and (site.library == TORCH or not is_plain(arguments[1])):
+                return []
+        return list(zip(arguments, inputs, strict=False))
+
+    def is_fixed(self, node: ast.expr) -> bool:
+        """Whether it has the same value on each turn of its loop."""
+        return not self.ran.has_gradients and is_fixed_in_loop(self.module, node)
+
+    def has_foreign_operands(self, *expected: str) -> bool:
+        """Whether it met a subclass, or an object of any package but those `expected`, such as a Series.
+
+        Their ops mean other things: they skip masked elements or NaN, align labels, or multiply matrices.
+        """
+        spelled = {call.name for call in self.calls()}
+        for record in self.ran.records:
+            package = record.library_source and package_of(record.library_source)
+            is_spelled = common_name(record.name) in spelled
+            if package not in (None, SCIPY, *ARRAY_LIBRARIES):
+                is_foreign = is_spelled and package not in expected
+            elif is_spelled and record.name in ("array", "asarray"):
+                # The line makes a plain array of it.
+                is_foreign = False
+            else:
+                # PyTorch's dtypes tell of its own kinds of tensor, as in `sparse float32`.
+                is_foreign = bool(record.counters.get(FOREIGN)) or " " in "".join(record.dtypes or ())
+            if is_foreign:
+                return True
+        return False
+
+
+def _forms_of(record: Record) -> list[Hashable]:
+    """Of a small call, only the dtypes are known."""
+    # PyTorch has its axes among the inputs.
+    with_numbers = record.category in ("reduction", "sort")
+    return [
+        (
+            form_of(it.inputs, with_numbers),
+            *(form_of(it.options.get(name), True) for name in ("axis", "axes")),
+        )
+        for it in described_by(record.counters)
+    ] or [record.dtypes]
 
 
 def paid_ns(record: Record) -> float:
@@ -140,6 +236,11 @@ class Statements:
     def holding(self, node: ast.AST, near: Statement) -> Statement:
         """The statement of a node in the same file."""
         return self._statement(near.file, near.module, near.module.statement_of(node))
+
+    def on_lines(self, file: str, lines: Iterable[int]) -> list[Statement]:
+        """Only those that ran an op or were sampled."""
+        found = (self._at((file, line)) for line in lines)
+        return list({statement.node: statement for statement in found if statement}.values())
 
     def ran_at(self, site: Site) -> Activity:
         frame = site.record.stack[0]

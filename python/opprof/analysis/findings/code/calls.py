@@ -77,6 +77,16 @@ class Call:
     def is_binary(self) -> bool:
         return len(self.arguments) == 2 and not self.keywords
 
+    @property
+    def is_in_place(self) -> bool:
+        """Whether its spelling says that it writes to an argument."""
+        method = getattr(getattr(self.node, "func", None), "attr", "")
+        return (
+            isinstance(self.node, ast.AugAssign)
+            or (method.endswith("_") and not method.startswith("_"))
+            or any(name in ("out", "inplace") or name.startswith("overwrite") for name in self.keywords)
+        )
+
 
 def as_call(module: Module, node: ast.AST | None, *names: str) -> Call | None:
     """None if it is no op, or has none of these names."""

@@ -1,28 +1,52 @@
-"""Whether a loop or a function changes a variable, as far as the file shows. Aliases are not followed."""
+"""Whether a loop or a function changes a variable, or another name for it, as far as the file shows."""
 
 import ast
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 from opprof.analysis.findings.code.calls import as_call
+from opprof.analysis.findings.code.effects import (
+    LIBRARIES,
+    READING_BUILTINS,
+    has_effects,
+    is_for_effect,
+    variables_of,
+    viewed_by,
+)
 from opprof.analysis.findings.code.flow import arguments_by_name, calls_of, loop_of, parameters_of
-from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.code.module import Function, Module
+from opprof.analysis.fixes.syntax import overlap
 
 # How many calls deep the user's own functions are followed.
 _MOST_CALLS = 2
-_CHANGING_METHODS = frozenset(
-    "append extend insert pop remove clear update sort fill put resize partition setdiag shuffle copyto "  # noqa: SIM905
-    "fill_diagonal putmask place add.at".split()
-)
-_READING_BUILTINS = frozenset({"len", "range", "float", "int", "print", "min", "max", "sum", "abs", "zip"})
+# These change their object even where their result is used.
+_CHANGING_METHODS = "pop", "popleft", "setdefault"
+# These are called for their effect, and yet only read their arguments.
+_REPORTS = "append", "extend", "write", "info", "debug", "warning", "log", "plot", "imshow", "save", "savez"
 
 
 def is_constant_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
-    """Whether nothing in a loop or a function assigns, or may write to, a variable that `node` reads."""
-    if any(isinstance(part, ast.Call) and not _is_pure(module, part) for part in ast.walk(node)):
-        return False
-    read = {ast.unparse(part) for part in _variables(module, node)}
-    written = {ast.unparse(part) for part in _written(module, region)}
-    return not any(f"{a}.".startswith(f"{b}.") or b.startswith(f"{a}.") for a in read for b in written)
+    """Whether `node` has the same value all through a loop or a function."""
+    is_pure = not any(has_effects(module, part) for part in ast.walk(node))
+    return is_pure and has_same_inputs_in(module, region, node)
+
+
+def has_same_inputs_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
+    """Whether nothing in the region assigns, or may write to, a variable that `node` reads."""
+    changed = {*map(ast.unparse, _written(module, region)), *_written_into(module, region)}
+    return not any(overlap(ast.unparse(read), it) for read in variables_of(module, node) for it in changed)
+
+
+def can_precede_loop(module: Module, loop: ast.AST, node: ast.AST) -> bool:
+    """False if a `try` or a flag guards it, as in `if bias is not None`. Without that it might raise."""
+    around = list(itertools.takewhile(lambda outer: outer is not loop, module.ancestors(node)))
+    jumps = (it for it in ast.walk(loop) if isinstance(it, ast.Continue | ast.Break | ast.Return))
+    guards = [*around, *map(module.parent, jumps)]
+    tests = [it.test for it in guards if isinstance(it, ast.If | ast.IfExp)]
+    tests += [it.values[0] for it in guards if isinstance(it, ast.BoolOp)]
+    return not any(isinstance(it, ast.Try) for it in around) and not any(
+        is_constant_in(module, loop, test) for test in tests
+    )
 
 
 def is_fixed_in_loop(module: Module, node: ast.AST) -> bool:
@@ -40,7 +64,7 @@ def is_repeated(module: Module, node: ast.AST, depth: int = 0) -> bool:
         return False
     passed = arguments_by_name(function, calls[0])
     names = {parameter.arg for parameter in parameters_of(function)}
-    for variable in _variables(module, node):
+    for variable in variables_of(module, node):
         name = ast.unparse(variable).partition(".")[0]
         if name in names:
             is_same = name in passed and is_repeated(module, passed[name], depth + 1)
@@ -54,10 +78,41 @@ def is_repeated(module: Module, node: ast.AST, depth: int = 0) -> bool:
 
 def is_written_in(module: Module, region: ast.AST, node: ast.expr) -> bool:
     """Whether the region may write into the array itself. Giving its name to another does not count."""
-    root = ast.unparse(_root(node))
-    return any(
-        ast.unparse(part) == root and not _is_rebound(module, part) for part in _written(module, region)
-    )
+    written = _written_into(module, region)
+    return any(overlap(ast.unparse(variable), it) for variable in viewed_by(module, node) for it in written)
+
+
+def may_share_memory(module: Module, node: ast.expr, other: ast.expr) -> bool:
+    paths = _with_aliases(module, module.scope(node), set(map(ast.unparse, viewed_by(module, node))))
+    return any(overlap(ast.unparse(variable), it) for variable in viewed_by(module, other) for it in paths)
+
+
+def _written_into(module: Module, region: ast.AST) -> set[str]:
+    written = {ast.unparse(part) for part in _written(module, region) if not _is_rebound(module, part)}
+    return _with_aliases(module, region if isinstance(region, Function) else module.scope(region), written)
+
+
+def _with_aliases(module: Module, scope: ast.AST, written: set[str]) -> set[str]:
+    """With the other names that a function has for the same memory."""
+    groups = list(_aliases(module, scope))
+    while more := [it for it in groups if any(overlap(name, other) for name in it for other in written)]:
+        written = written.union(*more)
+        groups = [it for it in groups if it not in more]
+    return written
+
+
+def _aliases(module: Module, scope: ast.AST) -> Iterator[set[str]]:
+    for node in ast.walk(scope):
+        if isinstance(node, ast.Assign):
+            targets, value = [it for it in node.targets if not isinstance(it, ast.Subscript)], node.value
+        elif isinstance(node, ast.For | ast.comprehension):
+            targets, value = [node.target], node.iter
+        else:
+            continue
+        # `a, b = f()` gives two arrays, and `a = b = f()` one.
+        is_shared = len(targets) > 1 or any(viewed_by(module, value))
+        if is_shared and module.scope(node) is scope:
+            yield {ast.unparse(it) for part in (*targets, value) for it in viewed_by(module, part)}
 
 
 def _is_rebound(module: Module, node: ast.expr) -> bool:
@@ -66,54 +121,26 @@ def _is_rebound(module: Module, node: ast.expr) -> bool:
     )
 
 
-def _is_pure(module: Module, node: ast.Call) -> bool:
-    if getattr(node.func, "id", None) in _READING_BUILTINS:
-        return True
-    call = as_call(module, node)
-    conversions = "astype to float double half long contiguous reshape ravel flatten transpose t tocsc tocsr"
-    if call is None or call.path is None:
-        return call is not None and call.name in conversions.split()
-    return call.library in ("numpy", "scipy", "torch") and "rand" not in call.path
-
-
-def _variables(module: Module, node: ast.AST) -> Iterator[ast.expr]:
-    """`a` and `self.b`, for `a[0] + self.b.sum()`."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        for part in (node.func.value, *node.args, *node.keywords):
-            yield from _variables(module, part)
-    elif isinstance(node, ast.Name | ast.Attribute) and _root(node) is node:
-        if module.path_of(node) is None:
-            yield node
-    else:
-        for child in ast.iter_child_nodes(node):
-            yield from _variables(module, child)
-
-
-def _root(node: ast.expr) -> ast.expr:
-    """The variable that a subscript is a view of."""
-    if isinstance(node, ast.Subscript):
-        return _root(node.value)
-    if isinstance(node, ast.Attribute):
-        inner = _root(node.value)
-        return node if inner is node.value and isinstance(inner, ast.Name | ast.Attribute) else inner
-    return node
-
-
 def _written(module: Module, region: ast.AST, depth: int = 0) -> Iterator[ast.expr]:
     for node in ast.walk(region):
         if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            yield _root(node)
-        if not isinstance(node, ast.Call):
-            continue
-        call = as_call(module, node)
-        yield from (_root(keyword.value) for keyword in node.keywords if keyword.arg == "out")
-        if call is None or (call.path and call.library not in ("numpy", "scipy", "torch", "math")):
-            yield from map(_root, _arguments_written(module, node, depth))
-        elif call.path is None and module.function_named(getattr(node.func, "attr", "")):
-            yield from map(_root, call.arguments)
-        elif call.name in _CHANGING_METHODS or getattr(node.func, "attr", "").endswith("_"):
-            makes_copy = call.path and call.name in ("append", "insert", "sort", "partition")
-            yield from map(_root, () if makes_copy else call.arguments[:1])
+            yield from viewed_by(module, node)
+        elif isinstance(node, ast.Call):
+            for argument in _changed_by(module, node, depth):
+                yield from viewed_by(module, argument)
+
+
+def _changed_by(module: Module, node: ast.Call, depth: int) -> Sequence[ast.expr]:
+    call = as_call(module, node)
+    if call is None or call.library not in (None, *LIBRARIES):
+        return _arguments_written(module, node, depth)
+    if "out" in call.keywords:
+        return [call.keywords["out"]]
+    is_own_method = call.path is None and module.function_named(getattr(node.func, "attr", ""))
+    if not is_own_method and (call.is_in_place or call.name in (*_CHANGING_METHODS, *_REPORTS)):
+        is_changed = call.name not in _REPORTS or (call.path is None and is_for_effect(module, call))
+        return call.arguments[:is_changed]
+    return [*call.arguments, *call.keywords.values()] if is_own_method or is_for_effect(module, call) else ()
 
 
 def _arguments_written(module: Module, call: ast.Call, depth: int) -> list[ast.expr]:
@@ -121,11 +148,13 @@ def _arguments_written(module: Module, call: ast.Call, depth: int) -> list[ast.e
     name = getattr(call.func, "id", None)
     function = module.function_named(name) if name and depth < _MOST_CALLS else None
     if function is None:
-        return [] if name in _READING_BUILTINS else call.args
+        is_reader = name in (*READING_BUILTINS, "enumerate")
+        return [] if is_reader else [*call.args, *(it.value for it in call.keywords)]
     parts = {part: ast.unparse(part).partition(".")[0] for part in _written(module, function, depth + 1)}
     written = {
         name for part, name in parts.items() if not (isinstance(part, ast.Name) and _is_rebound(module, part))
     }
+    written |= {path.partition(".")[0] for path in _with_aliases(module, function, written)}
     passed = arguments_by_name(function, call)
     # What it writes to may also be a global, or a variable of the function around it.
     own = {it.id for it in ast.walk(function) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from opprof.analysis.findings.code.calls import consumer_of, indices_of, is_plain, is_whole, number_of
 from opprof.analysis.findings.code.changes import is_constant_in, is_fixed_in_loop
 from opprof.analysis.findings.code.flow import assigned_name, constant_of, loop_of, reads_of
-from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.code.module import Comprehension, Function, Module
 
 _MOST_STEPS = 4
 
@@ -33,6 +33,11 @@ class End:
     def is_known_at(self, module: Module, sort: ast.AST) -> bool:
         """Whether the count has its value by the time of the sort."""
         first, last = module.statement_of(sort), module.statement_of(self.subscript)
+        # The count may be a variable of a function or a comprehension that the sort is outside of.
+        outside = set(module.ancestors(sort))
+        inner = [it for it in module.ancestors(self.subscript) if it not in outside]
+        if number_of(self.count) is None and any(isinstance(it, Function | Comprehension) for it in inner):
+            return False
         statements = (it for it in ast.walk(module.scope(sort)) if isinstance(it, ast.stmt))
         between = [it for it in statements if first.lineno <= it.lineno <= last.lineno and it is not last]
         return first is last or all(is_constant_in(module, it, self.count) for it in between)
@@ -92,7 +97,8 @@ def _ends(
     ):
         return [None]
     indices = indices_of(parent)
-    if ast.unparse(indices[0]) == "...":
+    # What an order picks from may have further axes.
+    if ast.unparse(indices[0]) == "..." and (rank > 1 or not steps):
         indices = [ast.Slice()] * (rank - len(indices) + 1) + indices[1:]
     if len(indices) != axis + 1 or not all(map(is_whole, indices[:axis])):
         return [None]

@@ -38,6 +38,8 @@ def source_of(module: Module, node: ast.expr) -> ast.expr:
             consumer = consumer_of(module, node)
             fellows = consumer.arguments if consumer else (node,)
             return earlier.value if all(read in fellows for read in reads_of(module, name)) else node
+        if any(isinstance(it.ctx, ast.Store) for it in _named(earlier, node.id)):
+            break
     return node
 
 
@@ -55,30 +57,29 @@ def assigned_name(module: Module, node: ast.expr) -> ast.Name | None:
 
 
 def reads_of(module: Module, target: ast.Name) -> list[ast.expr]:
-    """Those that may see this assignment. Only a later one in the same block ends its reach."""
-    assignment = module.statement_of(target)
-    named = _named(module.scope(target), target.id)
-    ends = [
-        _end(later)
+    """Those that may see this assignment. Only another in the same block ends its reach."""
+    assignment, scope = module.statement_of(target), module.scope(target)
+    declared = (it for it in ast.walk(scope) if isinstance(it, ast.Global | ast.Nonlocal))
+    named = _named(module.tree if any(target.id in it.names for it in declared) else scope, target.id)
+    others = [
+        _end(other)
         for name in named
         if isinstance(name.ctx, ast.Store)
-        and isinstance(later := module.statement_of(name), ast.Assign)
-        and later.lineno > assignment.lineno
-        and module.parent(later) is module.parent(assignment)
+        and isinstance(other := module.parent(name), ast.Assign)
+        and other is not assignment
+        and module.parent(other) is module.parent(assignment)
     ]
-    reads: list[ast.expr] = [
-        name for name in named if isinstance(name.ctx, ast.Load) or _is_updated(module, name)
-    ]
-    if ends:
-        return [read for read in reads if _end(assignment) < _end(read) <= min(ends)]
+    reads = [name for name in named if not isinstance(name.ctx, ast.Store) or _is_updated(module, name)]
+    if later := [end for end in others if end > _end(assignment)]:
+        return [read for read in reads if _end(assignment) < _end(read) <= min(later)]
     # What stands before it sees it only on a loop's next turn, or from another function.
-    loop = loop_of(module, assignment)
+    loops = {it for it in module.ancestors(assignment) if isinstance(it, Loop) and module.scope(it) is scope}
     return [
         read
         for read in reads
         if _end(read) > _end(assignment)
-        or module.scope(read) is not module.scope(target)
-        or (loop in list(module.ancestors(read)) and module.statement_of(read) is not assignment)
+        or module.scope(read) is not scope
+        or (not loops.isdisjoint(module.ancestors(read)) and not any(end < _end(read) for end in others))
     ]
 
 

@@ -65,6 +65,21 @@ class Module:
         scopes = {self.tree, *self.ancestors(node)}
         return {name: path for scope, name, path in self._imports if scope in scopes}
 
+    def binds(self, name: str, node: ast.AST) -> bool:
+        """Whether, where `node` is, the name is a variable, a parameter or a function of the file's own."""
+        scopes = {self.tree, *self.ancestors(node)}
+        return any(self.scope(binding) in scopes for binding in self._bindings.get(name, ()))
+
+    def is_builtin(self, name: str, node: ast.AST) -> bool:
+        imports = self.imports(node)
+        # `from numpy import *` brings its own.
+        is_imported = name in imports or ("*" in imports and name in ("min", "max"))
+        return not is_imported and not self.binds(name, node)
+
+    def lacks_import(self, name: str) -> bool:
+        """For a name with no import in sight. A notebook's cell, or a lone line, uses it without one."""
+        return name not in self.names or any(name == imported for _, imported, _ in self._imports)
+
     def loads(self, module: str) -> bool:
         """Whether the file imports the module, or anything from it."""
         aliases = (node for node in self._parents if isinstance(node, ast.alias))
@@ -96,6 +111,18 @@ class Module:
         for node in ast.walk(self.tree):
             names.update(filter(None, (getattr(node, field, None) for field in ("id", "arg", "name"))))
         return names
+
+    @cached_property
+    def _bindings(self) -> dict[str, list[ast.AST]]:
+        by_name: dict[str, list[ast.AST]] = {}
+        for node in self._parents:
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                by_name.setdefault(node.id, []).append(node)
+            elif isinstance(node, ast.arg):
+                by_name.setdefault(node.arg, []).append(node)
+            elif isinstance(node, ast.FunctionDef) and not isinstance(self.parent(node), ast.ClassDef):
+                by_name.setdefault(node.name, []).append(node)
+        return by_name
 
     @cached_property
     def _statements(self) -> dict[int, list[ast.stmt]]:

@@ -87,7 +87,7 @@ def _rewrites(search: Search, site: Site) -> list[Rewrite]:
     arrays, result = site.operands.arrays, site.operands.result
     if statement is None or call is None or not isinstance(result, Array) or site.library == CUPY:
         return []
-    draft = statement.draft()
+    draft = statement.draft(site)
     if site.op == "einsum" and isinstance(call.node, ast.Call) and result.kind in "fc":
         keywords = [
             *(k for k in call.node.keywords if k.arg != "optimize"),
@@ -110,6 +110,9 @@ def _rewrites(search: Search, site: Site) -> list[Rewrite]:
         if site.library == TORCH
         else result.dtype_name.replace("bool", "bool_")
     )
+    if result.kind in "iu" and result.item_bytes < 8:
+        # A sum that overflows wraps round, which a cast from a float does not.
+        narrow = _CONVERT[site.library].format("int64") + narrow
     a, b = (converted.get(argument, argument) for argument in call.arguments)
     return draft.replace(call.node, f"(A @ B){narrow}", A=a, B=b).done(
         changes="precision" if _is_half(site) else "rounding"

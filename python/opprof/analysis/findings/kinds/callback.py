@@ -32,14 +32,17 @@ _ADVICE = {
     "vectorize": (
         "element",
         "It is only a loop. Write the function with array ops, and np.where for its branches. "
-        "Convert a list with np.asarray first, and widen small integers, which would otherwise wrap.",
+        "That works out both branches, which may warn, and an array's integers wrap where Python's grow.",
     ),
     "apply_along_axis": (
         "row",
         "It is only a loop. Give the ops inside an axis= and call them on the whole array.",
     ),
     "group": ("group", "Use the built-in methods of the groups, by name, as in .transform('mean')."),
-    "row": ("row", "Work on whole columns, with np.where for branches."),
+    "row": (
+        "row",
+        "Work on whole columns, with np.where for branches. They keep their dtypes, so integers may wrap.",
+    ),
     "window": (
         "window",
         "Use a built-in method of the windows, or array ops on np.lib.stride_tricks.sliding_window_view.",
@@ -153,15 +156,62 @@ def _as_lambda(function: ast.expr, place: ast.Call) -> ast.Lambda:
 def _rewrites(statement: Statement, callback: _Callback) -> list[Rewrite]:
     module, node, function = statement.module, callback.node, callback.function
     call, draft = as_call(module, node), statement.draft()
+    if not _is_called_plainly(module, callback):
+        return []
+
+    def as_array(argument: ast.expr) -> ast.expr:
+        """NumPy's loops take a list too."""
+        if number_of(argument) is not None:
+            return argument
+        return draft.before(node, "array", draft.expression("np.asarray(X)", X=argument), like=argument)
+
     whole = None
     if callback.name == "vectorize" and not node.keywords:
-        whole = on_elements(module, draft, function, node.args)
+        whole = on_elements(module, draft, function, node, list(map(as_array, node.args)))
+        draft.absorb(node.func)
     elif call and callback.unit == "apply_along_axis" and len(call.arguments) == 3 and not call.keywords:
-        whole = on_rows(module, draft, function, call.arguments[2], call.arguments[1])
+        whole = on_rows(module, draft, function, node, as_array(call.arguments[2]), call.arguments[1])
+        draft.absorb(call.arguments[0])
     elif call and callback.unit == "group" and call.is_binary and call.name == "transform":
         whole = on_groups(module, draft, function, call.arguments[0])
+        draft.absorb(call.arguments[1])
     elif call and callback.unit == "row" and call.takes(2, "axis") and call.name in ("apply", "map"):
         axis = call.keywords.get("axis")
-        if axis is None or number_of(axis) == 1:
+        if len(call.arguments) == 2 and (axis is None or number_of(axis) == 1):
             whole = on_columns(module, draft, function, call.arguments[0], is_frame=axis is not None)
-    return [] if whole is None else draft.replace(node, "X", X=whole).done()
+            draft.absorb(call.arguments[1])
+    if whole is None or (
+        callback.unit in ("vectorize", "row") and not _keeps_numbers(statement, callback, whole)
+    ):
+        return []
+    draft.absorb(node, with_parts=False)
+    return draft.replace(node, "X", X=whole).done()
+
+
+def _is_called_plainly(module: Module, callback: _Callback) -> bool:
+    """With no other decorator, and no option such as `otypes` or `signature`."""
+    decorators = getattr(callback.function, "decorator_list", ())
+    wrapper = as_call(module, _defined(module, callback.node.func), *_WRAPPERS)
+    is_decorated = any(module.path_of(it) != "numpy.vectorize" for it in decorators)
+    return not is_decorated and (wrapper is None or wrapper.takes(1))
+
+
+def _keeps_numbers(statement: Statement, callback: _Callback, whole: ast.expr) -> bool:
+    """The function got Python's numbers, and the new code gets the arrays'. Their boxing shows the dtypes."""
+    steps = {record.dtypes for record in statement.ran.records if record.dtypes}
+    numbers = statement.ran.dtypes - {"object", "bool"}
+    # Narrow integers would wrap, and booleans would not add up.
+    if ("bool", "object") in steps or numbers - {"int64"} not in (set(), {"float64"}, {"float32"}):
+        return False
+    if callback.name != "vectorize":
+        # A column that needs no boxing holds objects, which array functions do not take.
+        return bool(callback.node.keywords) or any(step[1:] == ("object",) for step in steps)
+    # `vectorize` casts every result to the type of the first, and a branch such as `else 0` may decide that.
+    is_cast = ("object", "int64") in steps and (numbers != {"int64"} or "/" in ast.unparse(whole))
+    return not is_cast or _chooses_integers(whole)
+
+
+def _chooses_integers(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "where":
+        return all(map(_chooses_integers, node.args[1:]))
+    return isinstance(number_of(node), int)

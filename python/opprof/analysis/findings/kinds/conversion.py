@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import Call, is_plain
 from opprof.analysis.findings.code.changes import is_fixed_in_loop
+from opprof.analysis.findings.code.effects import is_for_effect
 from opprof.analysis.findings.estimates import BLAS_INTENSITY, streaming_ns
 from opprof.analysis.findings.operands import Array, Operands, PythonList, Value
 from opprof.analysis.findings.search import Search
@@ -113,7 +114,7 @@ def _table(site: Site, operands: Operands) -> _Cause | None:
     wanted = {"interp": "float64", "take": table.dtype_name}.get(site.op) or _common_dtype(table, keys)
     why = f"converts its table of {table.size:,} {table.dtype_name} elements to {wanted}"
     if wanted != table.dtype_name and site.op == "searchsorted":
-        advice = f"Give the key the table's dtype, if it fits {table.dtype_name}, or convert the table once."
+        advice = f"Convert the table once, or give the key its dtype if {table.dtype_name} holds it exactly."
     elif wanted != table.dtype_name:
         advice = f"Convert the table to {wanted} once."
     elif table.is_swapped or not table.is_row_major:
@@ -123,7 +124,8 @@ def _table(site: Site, operands: Operands) -> _Cause | None:
         advice = "Copy the table once, with np.ascontiguousarray and a native dtype."
     else:
         return None
-    return _Cause(position, why, advice, f"np.ascontiguousarray(X, np.{wanted})", 0.02)
+    dtype = f"np.{wanted}" if table.kind in "iufc" else "X.dtype"
+    return _Cause(position, why, advice, f"np.ascontiguousarray(X, {dtype})", 0.02)
 
 
 def _common_dtype(table: Array, keys: Value | None) -> str:
@@ -228,6 +230,7 @@ def _rewrites(statement: Statement, site: Site, cause: _Cause) -> list[Rewrite]:
     if (
         call is None
         or operand is None
+        or (is_for_effect(statement.module, call) and not isinstance(call.node, ast.AugAssign))
         or (site.library == SCIPY and not is_sparse and not _lines_up(site, call))
     ):
         return []
@@ -238,20 +241,22 @@ def _rewrites(statement: Statement, site: Site, cause: _Cause) -> list[Rewrite]:
         is_whole = keys == "int" or (isinstance(keys, Array) and keys.kind in "iu")
         template = "np.asarray(KEY, X.dtype)" if getattr(keys, "rank", 0) else "X.dtype.type(KEY)"
         if is_whole or table.kind == "f":
-            draft = statement.draft().replace(key, template, KEY=key, X=operand)
+            draft = statement.draft(site).replace(key, template, KEY=key, X=operand)
             rewrites += draft.done(changes="rounding" if table.kind != "f" else "precision")
     # Any other operand of the same sort is converted too.
     sort = _sort_of(site.operands.input(cause.position))
     alike = [
         it for it, value in zip(call.arguments, site.operands.inputs, strict=False) if _sort_of(value) == sort
     ]
-    draft, names = statement.draft(), {}
+    draft, names = statement.draft(site), {}
     for each in dict.fromkeys([operand] if is_sparse else [operand, *alike]):
         if is_fixed_in_loop(statement.module, each):
             if (text := ast.unparse(each)) not in names:
                 names[text] = draft.once("ready", cause.converted, X=each)
             draft.replace(each, "X", X=names[text])
-    return rewrites + draft.done()
+    # Converting the table is right for any key. A Python integer that does not fit at least raises.
+    is_key_safe = site.operands.input(1) == "int" and getattr(table, "kind", "f") != "f"
+    return rewrites + draft.done() if is_key_safe else draft.done() + rewrites
 
 
 def _call_of(statement: Statement, site: Site) -> Call | None:

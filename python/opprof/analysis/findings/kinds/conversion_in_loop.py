@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call
 from opprof.analysis.findings.code.changes import is_repeated, is_written_in
-from opprof.analysis.findings.code.flow import assigned_name, loop_of
+from opprof.analysis.findings.code.effects import is_only_read
+from opprof.analysis.findings.code.flow import assigned_name, loop_of, uses_of
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Activity, Statement, paid_ns
 from opprof.analysis.traits import TORCH
@@ -30,6 +31,9 @@ def find(search: Search) -> Iterator[Finding]:
             if not calls or not all(_is_repeated(statement, call) for call in calls):
                 continue
             ran = statement.ran.only(*ops)
+            # An optimiser changes a tensor that the source shows no write to.
+            if ran.has_gradients and statement.ran.has_backward:
+                continue
             count = sum(record.calls for record in ran.records)
             is_copy = any(record.bytes_out for record in ran.records)
             saving_ns = sum(map(paid_ns, ran.records)) * (1 - len(calls) / max(count, 1))
@@ -46,6 +50,14 @@ def _is_repeated(statement: Statement, call: Call) -> bool:
     return name is None or not is_written_in(module, loop_of(module, node) or module.scope(node), name)
 
 
+def _can_be_shared(statement: Statement, call: Call) -> bool:
+    """Whether one copy can serve all the turns."""
+    module, node = statement.module, call.node
+    if not isinstance(node, ast.expr) or not loop_of(module, node) or "requires_grad" in call.keywords:
+        return False
+    return all(is_only_read(module, use) for use in uses_of(module, node))
+
+
 def _finding(statement: Statement, calls: list[Call], ran: Activity, saving_ns: float) -> Finding:
     draft = statement.draft()
     for call in calls:
@@ -59,5 +71,7 @@ def _finding(statement: Statement, calls: list[Call], ran: Activity, saving_ns: 
         f"{calls[0].name} takes {units.duration(ran.time_ns)} in {units.counted(count, 'call')}, "
         f"each making a {size} {noun} from data that the loop is not seen to change.",
         "Do it once, before the loop.",
-        draft.done() if all(loop_of(statement.module, call.node) for call in calls) else (),
+        draft.done()
+        if not ran.has_gradients and all(_can_be_shared(statement, call) for call in calls)
+        else (),
     )

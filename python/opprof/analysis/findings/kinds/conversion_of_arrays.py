@@ -52,7 +52,8 @@ def _reads_numbers_of_arrays(record: Record) -> bool:
 
 def _rewrites(statement: Statement) -> list[Rewrite]:
     calls = [call for call in statement.calls(*_CONSTRUCTORS) if call.library == TORCH and call.arguments]
-    if len(calls) != 1:
+    # NumPy would make float64 of a list of Python's numbers, where PyTorch makes float32.
+    if len(calls) != 1 or not all(record.bytes_in for record in statement.ran.only(calls[0].name).records):
         return []
     (call,), draft = calls, statement.draft()
     if call.takes(1):

@@ -64,13 +64,28 @@ def _rewrites(statement: Statement, site: Site) -> list[Rewrite]:
     given = call.argument(2, "mode")
     default = "valid" if (call.library, call.name) == ("numpy", "correlate") else "full"
     mode = getattr(given, "value", None) if given else default
-    # The libraries centre and size a result of the `same` size alike only in the usual case.
-    is_usual = data.size >= kernel.size and (
-        call.name == "convolve" or all(length % 2 for length in kernel.shape)
+    # The libraries agree on which operand slides, and on the centre, only in the usual case.
+    is_usual = all(
+        _is_usual(operands, mode == "same" and call.name != "convolve")
+        for other in statement.ran.sites_of(site.op)
+        for operands in other.all_operands
     )
-    if mode not in ("full", "valid") and (mode != "same" or not is_usual):
+    # Each operand is transformed in its own precision, and an integer one in float64.
+    dtypes = {"f8" if array.kind in "biu" else array.dtype for array in (data, kernel)}
+    if (
+        mode not in ("full", "valid", "same")
+        or not is_usual
+        or not (dtypes <= {"f8", "c16"} or data.dtype == kernel.dtype != "f2")
+    ):
         return []
     template = f"scipy.signal.fftconvolve(X, K, {mode!r})"
     if call.name.startswith("correlate"):
         template = f"scipy.signal.correlate(X, K, {mode!r}, method='fft')"
-    return statement.draft().replace(call.node, template, X=call.arguments[0], K=call.arguments[1]).done()
+    return statement.draft(site).replace(call.node, template, X=call.arguments[0], K=call.arguments[1]).done()
+
+
+def _is_usual(operands: Operands, needs_centre: bool) -> bool:
+    if len(operands.arrays) < 2:
+        return False
+    data, kernel = operands.arrays[:2]
+    return all(a >= b and (b % 2 or not needs_centre) for a, b in zip(data.shape, kernel.shape, strict=False))

@@ -3,31 +3,44 @@
 import ast
 from collections.abc import Iterator
 
-from opprof.analysis.findings.code.calls import Call, as_call, is_same
+from opprof.analysis.findings.code.calls import Call, as_call, indices_of, is_same
+from opprof.analysis.findings.code.changes import may_share_memory
+from opprof.analysis.findings.code.draft import MODULE_OF
 from opprof.analysis.findings.estimates import CALL_NS, fresh_pages_ns
 from opprof.analysis.findings.kinds.allocation import TAKES_OUT
-from opprof.analysis.findings.operands import Array, PythonList
+from opprof.analysis.findings.operands import Array, PythonList, is_scalar
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.findings.statements import Statement
-from opprof.analysis.traits import NUMPY, TORCH
+from opprof.analysis.traits import NUMPY
 from opprof.model import units
 from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
 
-_MODULE = {NUMPY: "np", TORCH: "torch"}
+# What takes `out=` under this name in both libraries.
+_WRITES_TO_OUT = frozenset(
+    """add subtract multiply divide negative maximum minimum less less_equal greater greater_equal not_equal
+    abs sqrt square exp log sin cos tanh clip sum mean cumsum matmul concatenate stack""".split()  # noqa: SIM905
+)
 
 
 def find(search: Search) -> Iterator[Finding]:
     for statement in search.costly_statements:
         target, call = _copied(statement)
         copies = statement.ran.sites_of("setitem", "copyto", "copy")
-        if target is None or call is None or not copies or (copy := copies[0]).library not in _MODULE:
+        if target is None or call is None or not copies or (copy := copies[0]).library not in MODULE_OF:
             continue
         value = _value(copy)
         makers = [site for site in statement.ran.sites_of(call.name) if _gives(site, value)]
         # Autograd allows no `out=`.
-        has_gradients = any(site.record.labels.get("phase") == "backward" for site in statement.ran.sites)
-        if value is None or not makers or has_gradients or call.name == "where" or _overlaps(target, call):
+        has_gradients = statement.ran.has_gradients or statement.ran.has_backward
+        if (
+            value is None
+            or not makers
+            or has_gradients
+            or call.name == "where"
+            or _overlaps(statement, target, call)
+        ):
             continue
         # Without the copy to bring it into the cache, the op itself has to write to the target.
         saving_ns = (
@@ -36,18 +49,47 @@ def find(search: Search) -> Iterator[Finding]:
         others = [site for site in statement.ran.sites if site is not copy and search.is_free(site)]
         if saving_ns < 0.2 * statement.ran.time_ns or not (claim := search.claim([copy, *others], saving_ns)):
             continue
-        function = call.node.func if isinstance(call.node, ast.Call) and call.path else None
-        draft = statement.draft()
-        function = function or draft.expression(f"{_MODULE[copy.library]}.{call.name}")
-        keywords = [ast.keyword(name, given) for name, given in (*call.keywords.items(), ("out", target))]
-        direct = ast.Call(function, list(call.arguments), keywords)
         yield claim.finding(
             "copy_into_place",
             f"{claim.op_usage}, "
             f"copying the {units.size(value.size_bytes)} result of {makers[0].name} into place.",
             "Have the op write there itself, with out=.",
-            rewrites=draft.replace(statement.node, "X", X=direct).done(),
+            rewrites=_rewrites(statement, target, call, copy, makers[0]),
         )
+
+
+def _rewrites(statement: Statement, target: ast.expr, call: Call, copy: Site, maker: Site) -> list[Rewrite]:
+    is_ufunc = maker.library == NUMPY and maker.record.category == "elementwise"
+    is_known = call.name in _WRITES_TO_OUT or (is_ufunc and call.path in (None, f"numpy.{maker.name}"))
+    if not is_known or call.is_in_place or copy.is_transfer or not _is_view_of_its_shape(target, copy):
+        return []
+    if call.name == "matmul" and any(array.rank > 2 for array in maker.operands.arrays):
+        return []
+    draft = statement.draft(copy, maker)
+    if isinstance(statement.node, ast.Expr):
+        draft.absorb(statement.node.value, with_parts=False)
+    # `np.dot` would take only a contiguous target.
+    function = getattr(call.node, "func", None) if call.path and call.name != "matmul" else None
+    function = function or draft.expression(f"{MODULE_OF[copy.library]}.{call.name}")
+    keywords = [ast.keyword(name, given) for name, given in (*call.keywords.items(), ("out", target))]
+    return draft.replace(statement.node, "X", X=ast.Call(function, list(call.arguments), keywords)).done()
+
+
+def _is_view_of_its_shape(target: ast.expr, copy: Site) -> bool:
+    """An assignment also broadcasts, and takes a list of indices. `out=` would get a copy for that."""
+    value, arrays = _value(copy), _arrays(copy)
+    if value is None or copy.record.bytes_out != copy.record.calls * value.size_bytes:
+        return False
+    if copy.op != "setitem" or not isinstance(target, ast.Subscript):
+        return arrays[0].shape == value.shape
+    written, index = indices_of(target), copy.operands.input(1)
+    given = index if isinstance(index, tuple) and isinstance(target.slice, ast.Tuple) else (index,)
+    picks = [
+        it
+        for node, it in zip(written, given, strict=False)
+        if not isinstance(node, ast.Slice) and ast.unparse(node) != "..."
+    ]
+    return all(map(is_scalar, picks)) and len(arrays[0].shape) - len(picks) == value.rank
 
 
 def _copied(statement: Statement) -> tuple[ast.expr | None, Call | None]:
@@ -68,8 +110,8 @@ def _copied(statement: Statement) -> tuple[ast.expr | None, Call | None]:
     return target, call if call and not call.keywords.keys() & {"out", "**"} else None
 
 
-def _value(copy: Site) -> Array | None:
-    """What is copied, if it goes to a view as it is: with no index array, and in the same dtype."""
+def _arrays(copy: Site) -> list[Array | PythonList]:
+    """The target first."""
     inputs = copy.operands.inputs
     arrays = [
         it
@@ -79,7 +121,12 @@ def _value(copy: Site) -> Array | None:
     ]
     arrays = [it for it in arrays if it.shape]
     out = copy.operands.options.get("dst")
-    arrays = [out, *arrays] if isinstance(out, Array) else arrays
+    return [out, *arrays] if isinstance(out, Array) else arrays
+
+
+def _value(copy: Site) -> Array | None:
+    """What is copied, if it goes to a view as it is: with no index array, and in the same dtype."""
+    arrays = _arrays(copy)
     if len(arrays) != 2 or not isinstance(arrays[0], Array) or not isinstance(arrays[1], Array):
         return None
     is_whole = (copy.record.bytes_out or 0) <= 2 * copy.record.calls * arrays[1].size_bytes
@@ -94,16 +141,11 @@ def _gives(site: Site, value: Array | None) -> bool:
     return bool(is_alike) and site.record.category in TAKES_OUT
 
 
-def _overlaps(target: ast.expr, call: Call) -> bool:
+def _overlaps(statement: Statement, target: ast.expr, call: Call) -> bool:
     """An op that reads another view of its target has to copy, or else goes wrong."""
-
-    def base(node: ast.expr) -> str:
-        return ast.unparse(node).partition("[")[0].removesuffix(".T")
-
     is_elementwise = call.name not in ("matmul", "concatenate", "stack", "cumsum")
     return any(
-        isinstance(argument, ast.Name | ast.Attribute | ast.Subscript)
-        and base(argument) == base(target)
+        may_share_memory(statement.module, target, argument)
         and not (is_elementwise and is_same(argument, target))
         for argument in call.arguments
     )

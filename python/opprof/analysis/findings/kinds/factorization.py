@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call, as_call
 from opprof.analysis.findings.code.changes import is_repeated
-from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Statement, paid_ns
+from opprof.analysis.traits import CUPY
 from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Rewrite
@@ -21,7 +21,8 @@ def find(search: Search) -> Iterator[Finding]:
     for statement in search.costly_statements:
         call = next(filter(None, (_repeated(statement, call) for call in statement.calls())), None)
         ran = statement.ran.only(*_KERNELS) if call else None
-        if call is None or ran is None or not ran.records:
+        # An optimiser changes a matrix that the source shows no write to.
+        if call is None or ran is None or not ran.records or statement.ran.has_backward:
             continue
         calls = sum(record.calls for record in ran.records if not record.relay)
         arrays = ran.sites[0].operands.arrays if ran.sites else []
@@ -56,7 +57,12 @@ def _repeated(statement: Statement, call: Call) -> Call | None:
 
 def _change(statement: Statement, call: Call, library: str | None) -> tuple[str, list[Rewrite]]:
     advice, factorise, solve = {
-        "sparse": ("scipy.sparse.linalg.splu", "scipy.sparse.linalg.splu(A.tocsc())", "LU.solve(B)"),
+        # `spsolve` gives a vector for a single column.
+        "sparse": (
+            "scipy.sparse.linalg.splu",
+            "scipy.sparse.linalg.splu(A.tocsc())",
+            "LU.solve(B).squeeze()",
+        ),
         "torch": (
             "torch.linalg.lu_factor and lu_solve",
             "torch.linalg.lu_factor(A)",
@@ -70,13 +76,14 @@ def _change(statement: Statement, call: Call, library: str | None) -> tuple[str,
             "scipy.linalg.lu_solve(LU, B, check_finite=False)",
         ),
     )
-    if any(
-        site.operands.arrays and site.operands.arrays[0].rank > 2
-        for site in statement.ran.sites_of(*_KERNELS)
-    ):
+    sites = statement.ran.sites_of(*_KERNELS, "matmul")
+    arrays = [array for site in sites for operands in site.all_operands for array in operands.arrays]
+    # Alone, the matrix would be factorised in its own dtype.
+    is_mixed = sum(dtype.startswith(("float", "complex")) for dtype in statement.ran.dtypes) > 1
+    if library == CUPY or is_mixed or any(array.rank > 2 for array in arrays):
         return advice, []
-    if loop_of(statement.module, call.node) is None:
+    if not statement.is_fixed(call.arguments[0]):
         return advice, []
-    draft = statement.draft()
+    draft = statement.draft(*sites)
     factors = draft.once("lu", factorise, A=call.arguments[0])
     return advice, draft.replace(call.node, solve, LU=factors, B=call.arguments[1]).done()

@@ -106,16 +106,24 @@ def _ratio(site: Site, operands: Operands) -> float:
 def _rewrites(search: Search, site: Site) -> list[Rewrite]:
     statement = search.statement_of(site)
     call = statement.only_call(*_FORWARD, *(f"i{name}" for name in _FORWARD)) if statement else None
-    lengths = {tuple(_lengths(site, operands)) for operands in site.all_operands}
+    alike = statement.ran.sites_of(site.op) if statement else []
+    # The length goes into the code, and would crop a longer signal.
+    lengths = {tuple(_lengths(site, operands)) for it in alike for operands in it.all_operands}
     if statement is None or call is None or call.name not in _FORWARD or len(lengths) != 1:
         return []
-    if len(call.arguments) != 1 or not isinstance(call.node, ast.Call):
+    if (
+        len(call.arguments) != 1
+        or not isinstance(call.node, ast.Call)
+        or not all(it.always(bool) for it in alike)
+    ):
+        return []
+    if call.name[-1] in "2n" and call.keywords.keys() & {"axes", "dim"}:
         return []
     (slow,), rewrites = lengths, []
     powers_of_two = tuple(1 << (length - 1).bit_length() for length in slow)
     for fast in dict.fromkeys((tuple(map(fast_length, slow)), powers_of_two)):
         name, value = ("s", fast) if call.name[-1] in "2n" else ("n", fast[0])
-        draft = statement.draft()
+        draft = statement.draft(site)
         keywords = [keyword for keyword in call.node.keywords if keyword.arg != name]
         padded = ast.Call(
             call.node.func, call.node.args, [*keywords, ast.keyword(name, draft.expression(str(value)))]

@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from opprof.analysis.findings.code.calls import Call, is_same
-from opprof.analysis.findings.code.changes import is_written_in
+from opprof.analysis.findings.code.calls import Call, is_same, number_of
+from opprof.analysis.findings.code.changes import is_constant_in, is_written_in
 from opprof.analysis.findings.code.flow import loop_of
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.sites import Site, by_line, costliest_first
 from opprof.analysis.findings.statements import Statement
@@ -19,6 +20,8 @@ LEAST_CALLS = 20
 LEAST_SIZE_CLASSES = 4
 
 _JOINS = "append", "concatenate", "vstack", "hstack", "dstack", "column_stack", "insert"
+_OPTIONS = {"axis", "dim", "ignore_index", "sort", "format"}
+_COPY = {"torch": "PIECE.clone()", **dict.fromkeys(("pandas", "scipy", "cupy"), "PIECE.copy()")}
 _COLLECT = "Collect the pieces in a list, and join them once after the loop."
 _RESERVE = "If the loop needs all of it on each turn, allocate the full size first and fill it by slices."
 
@@ -89,28 +92,51 @@ def _rewrites(statement: Statement, call: Call) -> list[Rewrite]:
     loop, (whole, *pieces) = loop_of(module, node), _parts(call)
     if not isinstance(node, ast.Assign) or not isinstance(loop, ast.For | ast.While) or len(pieces) != 1:
         return []
-    names = {ast.unparse(it.func).rpartition(".")[2] for it in ast.walk(loop) if isinstance(it, ast.Call)}
-    nodes = [it for root in (loop, *filter(None, map(module.function_named, names))) for it in ast.walk(root)]
-    mentions = [it for it in nodes if isinstance(it, type(whole)) and is_same(it, whole)]
-    leaves_early = any(isinstance(it, ast.Return | ast.Yield) for it in ast.walk(loop))
-    if node.value is not call.node or not is_same(node.targets[0], whole) or call.name == "insert":
-        return []
-    if len(mentions) > 2 or leaves_early or not isinstance(whole, ast.Name | ast.Attribute):
+    if node.value is not call.node or list(map(ast.unparse, node.targets)) != [ast.unparse(whole)]:
         return []
     assert isinstance(call.node, ast.Call)
-    draft = statement.draft()
+    options = [*call.arguments[2 if call.name == "append" else 1 :], *call.keywords.values()]
+    if call.name == "insert" or not call.keywords.keys() <= _OPTIONS or isinstance(pieces[0], ast.Starred):
+        return []
+    if not _can_wait(module, loop, whole) or not all(is_constant_in(module, loop, it) for it in options):
+        return []
+    draft, axis = statement.draft(), call.argument(2, "axis")
     parts = draft.once("parts", "[X]", X=whole)
     if call.name != "append":
         joined: ast.expr = ast.Call(call.node.func, [parts, *call.node.args[1:]], call.node.keywords)
-    elif axis := call.argument(2, "axis"):
+    elif axis and ast.unparse(axis) != "None":
         joined = draft.expression("np.concatenate(PARTS, axis=AXIS)", PARTS=parts, AXIS=axis)
     else:
-        joined = draft.expression("np.concatenate(PARTS, axis=None)", PARTS=parts)
-    # The list holds the piece itself, so one that the loop writes to again must be copied.
-    held = [it for it in ast.walk(pieces[0]) if isinstance(it, ast.Name | ast.Attribute)]
-    is_reused = any(is_written_in(module, loop, it) for it in held)
-    if is_reused and call.library in ("pandas", "scipy"):
-        return []
-    piece = "PIECE" if not is_reused else "PIECE.clone()" if call.library == "torch" else "np.copy(PIECE)"
+        # With `axis=None`, a Python number would take the dtype of the rest.
+        joined = draft.expression("np.concatenate([np.ravel(part) for part in PARTS])", PARTS=parts)
+    # The list holds the piece itself, and only a new one is sure not to be written to again.
+    is_new = isinstance(pieces[0], ast.BinOp) or number_of(pieces[0]) is not None
+    piece = "PIECE" if is_new else _COPY.get(str(call.library), "np.copy(PIECE)")
     draft.replace(node, f"PARTS.append({piece})", PARTS=parts, PIECE=pieces[0])
     return draft.after("X = JOINED", X=whole, JOINED=joined).done()
+
+
+def _can_wait(module: Module, loop: ast.For | ast.While, whole: ast.expr) -> bool:
+    """Whether nothing can look at the array, or change the one that it starts from, until the loop ends."""
+    if not isinstance(whole, ast.Name | ast.Attribute) or is_written_in(module, loop, whole):
+        return False
+    is_caught = any(
+        isinstance(it, ast.Try) and module.scope(it) is module.scope(loop) for it in module.ancestors(loop)
+    )
+    if is_caught or any(
+        isinstance(it, ast.Return | ast.Yield | ast.YieldFrom | ast.Await) for it in ast.walk(loop)
+    ):
+        return False
+    # The functions, methods and properties of this file that the loop names, and those that they name.
+    roots: list[ast.AST] = [loop]
+    for root in roots:
+        named = (module.function_named(_last_name(it)) for it in ast.walk(root))
+        roots += {function for function in named if function and function not in roots}
+    is_local = isinstance(whole, ast.Name) and module.scope(loop) is not module.tree
+    roots = [it for it in roots if not is_local or module.scope(loop) in module.ancestors(it)]
+    nodes = {it for root in roots for it in ast.walk(root) if isinstance(it, type(whole))}
+    return sum(_last_name(it) == _last_name(whole) for it in nodes) == 2
+
+
+def _last_name(node: ast.AST) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")

@@ -14,10 +14,11 @@ from opprof.model.rewrite import Rewrite
 
 _SOLVE = {
     "numpy": "np.linalg.solve({}, {})",
-    "scipy": "scipy.linalg.solve({}, {})",
+    "scipy": "scipy.linalg.solve({}, {}, check_finite=False)",
     "torch": "torch.linalg.solve({}, {})",
 }
-_LEAST_SQUARES = "np.linalg.lstsq({}, {}, rcond=None)[0]"
+# With the cutoff of `pinv`.
+_LEAST_SQUARES = "np.linalg.lstsq({}, {}, rcond=1e-15)[0]"
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -34,7 +35,8 @@ def find(search: Search) -> Iterator[Finding]:
         chain, matrix = _chain(module, uses[0]), sites[0].operands.array(0)
         if chain is None or matrix is None or sites[0].library not in _SOLVE:
             continue
-        products = search.statements.holding(chain.node, statement).ran.sites_of("matmul")
+        user = search.statements.holding(chain.node, statement)
+        products = user.ran.sites_of("matmul")
         sides = [array for site in products for array in site.operands.arrays[:2]]
         if not sides or module.scope(uses[0]) is not module.scope(call.node):
             continue
@@ -50,7 +52,9 @@ def find(search: Search) -> Iterator[Finding]:
                 f"{claim.op_usage} on {matrix} elements, and the inverse is only multiplied by.",
                 f"Use {solve.partition('(')[0]}, which does less work and is more accurate. "
                 "The last bits may differ.",
-                rewrites=_rewrites(statement, call, uses[0], chain, solve, matrix.rank),
+                rewrites=_rewrites(user, call, uses[0], chain, solve, matrix.rank)
+                if statement.is_uniform(sites[0])
+                else (),
             )
 
 
@@ -67,8 +71,24 @@ def _chain(module: Module, use: ast.expr) -> Call | None:
 def _rewrites(
     statement: Statement, call: Call, use: ast.expr, chain: Call, solve: str, rank: int
 ) -> list[Rewrite]:
-    assert isinstance(chain.node, ast.expr)
-    factors = factors_of(statement.module, chain.node)
+    products = statement.ran.sites_of("matmul")
+    ranks = {
+        tuple(getattr(it.array(side), "rank", 0) for side in (0, 1))
+        for s in products
+        for it in s.all_operands
+    }
+    # `solve` reads a stack of matrices as `@` does only if both sides are such stacks.
+    if any(max(pair) > 2 if rank == 2 else pair != (rank, rank) for pair in ranks):
+        return []
+    if rank > 2 and any(site.name == "dot" for site in products):
+        return []
+    # Products can be regrouped only if no vector stands on the left of one. A small call's are not known.
+    if not all(site.always(lambda it: getattr(it.array(0), "rank", 0) > 1) for site in products):
+        chain = consumer_of(statement.module, use) or chain
+        factors = list(chain.arguments)
+    else:
+        assert isinstance(chain.node, ast.expr)
+        factors = factors_of(statement.module, chain.node)
     names, at = [f"M{at}" for at in range(len(factors))], factors.index(use)
     before, after = " @ ".join(names[:at]), names[at + 1 :]
     parts = dict(zip(names, factors, strict=True)) | {"A": call.arguments[0]}
@@ -78,10 +98,13 @@ def _rewrites(
             [functools.reduce(lambda right, name: f"{name} @ ({right})", after[::-1]), " @ ".join(after)]
         )
         templates = [(before and f"{before} @ ") + solve.format("A", side) for side in sides]
+    elif ranks == {(1, 2)}:
+        templates = [solve.format("A.T", before)]
     else:
-        templates = [solve.format("A.T", f"({before}).T") + ".T"] if rank == 2 else []
+        is_array = all(all(pair) for pair in ranks)
+        templates = [solve.format("A.T", f"({before}).T") + ".T"] if rank == 2 and is_array else []
     rewrites = []
     for template in templates:
-        draft = statement.draft().replace(chain.node, template, **parts)
+        draft = statement.draft(*products).replace(chain.node, template, **parts)
         rewrites += draft.done() if use is call.node or draft.inline(call.node, chain.node) else []
     return rewrites

@@ -16,7 +16,8 @@ def find(search: Search) -> Iterator[Finding]:
         yield claim.finding(
             "object",
             f"{claim.op_usage} on an object array, whose numbers are Python objects.{claim.elsewhere}",
-            "Convert it once to a numeric dtype, as with .astype(float), if its values fit one.",
+            "Convert it once to a numeric dtype, if its values fit one. "
+            ".astype(float) makes floats of integers too, and rounds those above 2**53.",
             for_caller="If the data is yours, convert it to a numeric dtype before you pass it in.",
             rewrites=with_operands_converted(
                 search, claim.first, "numbers", _as_floats, "precision", only_once=True

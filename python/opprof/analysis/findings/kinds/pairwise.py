@@ -87,9 +87,12 @@ def _finding(search: Search, statement: Statement, total: Call, steps: list[Call
     template = _CDIST[subtract.library, total.name].format(*((a, b) if pairs.left.axes[0] == 0 else (b, a)))
     if subtract.library == NUMPY and cube.dtype != "f8":
         template += f".astype(np.{cube.dtype_name})"
-    draft = statement.draft().replace(total.node, template, X=x, Y=y)
+    draft = statement.draft(reduce).replace(total.node, template, X=x, Y=y)
     earlier = [step.node for step in steps if isinstance(statement.module.parent(step.node), ast.Assign)]
     is_whole = all(draft.inline(node, total.node) for node in earlier)
+    is_whole &= search.statements.holding(steps[-1].node, statement).is_uniform(subtract)
+    # `torch.cdist` neither promotes dtypes nor takes half precision.
+    is_whole &= subtract.library == NUMPY or (left.dtype == right.dtype and left.item_bytes > 2)
     return claim.finding(
         "pairwise",
         f"The distances take {units.duration(claim.time_ns)} "

@@ -4,13 +4,14 @@ import ast
 import math
 from collections.abc import Iterator, Sequence
 
-from opprof.analysis.findings.code.flow import constant_of
+from opprof.analysis.findings.code.calls import Call, number_of
+from opprof.analysis.findings.code.draft import MODULE_OF
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.estimates import fresh_pages_ns, streaming_ns
-from opprof.analysis.findings.operands import Operands
+from opprof.analysis.findings.operands import Array, Operands
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.findings.statements import Statement
-from opprof.analysis.traits import CUPY, NUMPY, TORCH
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Rewrite
 
@@ -19,8 +20,6 @@ MOST_EXPONENT = 8
 ROOT_NS = 0.8
 # An exponential takes about this much of a power's time.
 EXPONENTIAL_SHARE = 0.45
-
-_MODULE = {NUMPY: "np", CUPY: "np", TORCH: "torch"}
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -37,7 +36,7 @@ def find(search: Search) -> Iterator[Finding]:
             advice = "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power."
         else:
             what = f"the exponent {exponent:g}"
-            advice = f"Write it out, as {_template(exponent, _MODULE[site.library]).lower()}."
+            advice = f"Write it out, as {_template(exponent, MODULE_OF.get(site.library, 'np')).lower()}."
         yield claim.finding(
             "power",
             f"{claim.op_usage}, using the general routine for {what}.",
@@ -50,7 +49,14 @@ def _exponent(operands: Operands) -> float | None:
     base, exponent = operands.array(0), operands.input(1)
     if base is None or not isinstance(exponent, float) or not _can_spell_out(exponent):
         return None
-    return exponent if base.kind in "fc" or getattr(operands.result, "dtype", None) == base.dtype else None
+    return exponent if base.kind in "fc" or _keeps_dtype(operands) else None
+
+
+def _keeps_dtype(operands: Operands) -> bool:
+    result = operands.result
+    return isinstance(result, Array) and all(
+        array.dtype_name == result.dtype_name for array in operands.arrays
+    )
 
 
 def _can_spell_out(exponent: float) -> bool:
@@ -95,26 +101,44 @@ def _template(exponent: float, module: str) -> str:
 
 
 def _rewrites(statement: Statement, sites: Sequence[Site]) -> list[Rewrite]:
-    module, draft = _MODULE[sites[0].library], statement.draft()
-    seen = [operands for site in sites for operands in site.all_operands]
-    exponents, bases = {_exponent(operands) for operands in seen}, {_base(operands) for operands in seen}
+    module, draft = statement.module, statement.draft()
+    ran, calls = statement.ran.only("power"), [it for it in statement.calls("power") if it.is_binary]
+    seen = [operands for site in ran.sites for operands in site.all_operands]
+    slow = {(_base(it), _exponent(it)) for site in sites for it in site.all_operands}
+    if not all(map(_keeps_dtype, seen)):
+        return []
     # A record tells only a few sets of operands, so a long polynomial's last terms may be missing.
-    is_full = any(len(site.all_operands) >= 4 for site in sites)
+    is_complete = all(site.always(bool) for site in sites)
+    literals = [_literals(module, call) for call in calls]
     replaced: set[ast.AST] = set()
-    for call in statement.calls("power"):
-        if not call.is_binary or not replaced.isdisjoint(statement.module.ancestors(call.node)):
+    for call, (base, exponent) in zip(calls, literals, strict=True):
+        if (base is None) == (exponent is None) or not replaced.isdisjoint(module.ancestors(call.node)):
             continue
-        x, y = call.arguments
-        base, exponent = (constant_of(statement.module, side) for side in (x, y))
-        base = math.e if statement.module.path_of(x) in ("numpy.e", "math.e") else base
-        if exponent is not None and base is None and exponent != 2 and _can_spell_out(exponent):
-            if exponent not in exponents and not is_full:
-                continue
-            draft.replace(call.node, _template(exponent, module), X=x)
-        elif base is not None and exponent is None and base in bases:
-            template = {2: "exp2(Y)", math.e: "exp(Y)"}.get(base, f"exp(Y * {math.log(base)!r})")
-            draft.replace(call.node, f"{module}.{template}", Y=y)
+        if exponent is not None and (exponent == 2 or not _can_spell_out(exponent)):
+            continue
+        if isinstance(exponent, int) and exponent > 0:
+            # Multiplying is right for any operand, also for a Python number, which no record shows.
+            is_right = (base, exponent) in slow or not is_complete
         else:
-            continue
-        replaced.add(call.node)
+            is_sure = literals.count((base, exponent)) == 1 and len(ran.dtypes) == 1
+            # The gradient of a root is NaN at 0.
+            is_right = (
+                (base, exponent) in slow and is_sure and not (ran.has_gradients and (exponent or 0) % 1)
+            )
+        if is_right and not (call.is_in_place and ran.has_gradients):
+            template = _template_for(base, exponent, MODULE_OF.get(sites[0].library, "np"))
+            draft.replace(call.node, template, X=call.arguments[exponent is None])
+            replaced.add(call.node)
     return draft.done()
+
+
+def _literals(module: Module, call: Call) -> tuple[float | None, float | None]:
+    """The base and the exponent. A variable's value is not to be written into the code."""
+    base, exponent = call.arguments
+    return math.e if module.path_of(base) in ("numpy.e", "math.e") else number_of(base), number_of(exponent)
+
+
+def _template_for(base: float | None, exponent: float | None, module: str) -> str:
+    if base is None:
+        return _template(exponent or 1, module)
+    return f"{module}." + {2: "exp2(X)", math.e: "exp(X)"}.get(base, f"exp(X * {math.log(base)!r})")

@@ -7,19 +7,18 @@ from typing import NamedTuple
 
 from opprof.analysis.findings.code.calls import Call, as_call, factors_of
 from opprof.analysis.findings.code.changes import is_written_in
+from opprof.analysis.findings.code.draft import MODULE_OF
 from opprof.analysis.findings.code.flow import source_of, value_of
-from opprof.analysis.findings.code.module import Module
-from opprof.analysis.findings.operands import Array
+from opprof.analysis.findings.operands import Array, is_scalar
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.findings.statements import Statement
-from opprof.analysis.traits import NUMPY, TORCH
+from opprof.analysis.traits import TORCH
 from opprof.model.finding import Finding
+from opprof.model.rewrite import Rewrite
 
 # How much smaller the result must be than the matrix that is made for it.
 LEAST_SHRINKING = 4
-
-_MODULE = {NUMPY: "np", TORCH: "torch"}
 
 
 class _Change(NamedTuple):
@@ -28,7 +27,7 @@ class _Change(NamedTuple):
     saving_ns: float
     waste: str
     advice: str
-    template: str
+    template: str | None  # None if the operands do not show that it would be right.
     parts: dict[str, ast.expr]
 
 
@@ -42,16 +41,33 @@ def find(search: Search) -> Iterator[Finding]:
             )
             if change is None or not (claim := search.claim(change.sites, change.saving_ns)):
                 continue
-            draft = statement.draft().replace(call.node, change.template, **change.parts)
-            is_whole = change.inner.node in call.arguments or draft.inline(change.inner.node, call.node)
             yield claim.finding(
                 "product_order",
                 f"{claim.op_usage}, {change.waste}.",
                 f"{change.advice} The last bits may differ.",
-                rewrites=draft.done() if is_whole else (),
+                rewrites=_rewrites(search, statement, call, change),
             )
     for statement in search.costly_statements:
         yield from _scalings(search, statement)
+
+
+def _rewrites(search: Search, statement: Statement, call: Call, change: _Change) -> list[Rewrite]:
+    holder = search.statements.holding(change.inner.node, statement)
+    steps = [
+        (it, site) for it in (holder, statement) for site in it.ran.sites_of("matmul", change.inner.name)
+    ]
+    arrays = [array for _, site in steps for operands in site.all_operands for array in operands.arrays]
+    # In another order, integers overflow and booleans saturate at other steps.
+    if change.template is None or not all(array.kind in "fc" and array.rank <= 2 for array in arrays):
+        return []
+    if not all(it.is_uniform(site) for it, site in steps):
+        return []
+    draft = statement.draft().replace(call.node, change.template, **change.parts)
+    return (
+        draft.done()
+        if change.inner.node in call.arguments or draft.inline(change.inner.node, call.node)
+        else []
+    )
 
 
 def _reordered(search: Search, statement: Statement, product: Call) -> _Change | None:
@@ -61,16 +77,16 @@ def _reordered(search: Search, statement: Statement, product: Call) -> _Change |
         inner = as_call(module, source_of(module, product.arguments[side]), *names)
         if inner is None or not inner.takes(2):
             continue
-        ran = search.statements.holding(inner.node, statement).ran
+        holder = search.statements.holding(inner.node, statement)
         for last in statement.ran.sites_of("matmul"):
             matrix, result = last.operands.array(side), last.operands.result
             if not matrix or matrix.rank != 2 or matrix.size < LEAST_SHRINKING * getattr(result, "size", 1):
                 continue
             ops = ("outer", "multiply") if inner.name == "outer" else (inner.name,)
-            makers = [s for s in ran.sites_of(*ops) if s is not last and _makes(s, matrix)]
+            makers = [s for s in holder.ran.sites_of(*ops) if s is not last and _makes(s, matrix)]
             if inner.name == "matmul" and not _is_only_chain(statement, product, makers, last):
                 continue
-            if makers and (change := _change(product, side, inner, makers, last, matrix, module)):
+            if makers and (change := _change(product, side, inner, makers, last, matrix, holder)):
                 return change
     return None
 
@@ -92,15 +108,15 @@ def _makes(site: Site, matrix: Array) -> bool:
 
 
 def _change(
-    product: Call, side: int, inner: Call, makers: list[Site], last: Site, matrix: Array, module: Module
+    product: Call, side: int, inner: Call, makers: list[Site], last: Site, matrix: Array, holder: Statement
 ) -> _Change | None:
     other, maker = product.arguments[1 - side], makers[0]
     thin = last.operands.array(1 - side)
     time_ns = sum(site.typical_ns for site in makers)
-    if thin is None or thin.rank > 2 or maker.library not in _MODULE:
+    if thin is None or thin.rank > 2 or maker.library not in MODULE_OF:
         return None
     if inner.name == "matmul" and inner.is_binary:
-        factors = [factor for it in inner.arguments for factor in factors_of(module, it)]
+        factors = [factor for it in inner.arguments for factor in factors_of(holder.module, it)]
         factors.insert(0 if side else len(factors), other)
         names = [f"M{at}" for at in range(len(factors))]
         template = (
@@ -116,13 +132,21 @@ def _change(
         parts = dict(zip(names, factors, strict=True))
         return _Change(inner, makers, time_ns - max(0, after_ns), waste, advice, template, parts)
     if inner.name == "outer" and inner.is_binary:
-        outer = f"{_MODULE[maker.library]}.outer({{}}, {{}})" if thin.rank == 2 else "({}) * ({})"
+        outer = f"{MODULE_OF[maker.library]}.outer({{}}, {{}})" if thin.rank == 2 else "({}) * ({})"
         template = outer.format("U", "V @ X") if side == 0 else outer.format("X @ U", "V")
         waste = f"making a {matrix} outer product only to multiply it by {thin} elements"
+        # NumPy's `outer` flattens its operands.
+        has_vectors = maker.library == TORCH or [array.rank for array in maker.operands.arrays] == [1, 1]
         parts = {"U": inner.arguments[0], "V": inner.arguments[1], "X": other}
         saving_ns = time_ns + 0.9 * last.typical_ns
         return _Change(
-            inner, [*makers, last], saving_ns, waste, "Take the inner product first.", template, parts
+            inner,
+            [*makers, last],
+            saving_ns,
+            waste,
+            "Take the inner product first.",
+            template if has_vectors else None,
+            parts,
         )
     places = {
         tuple(at for at in range(2) if operands.array(at)) for s in makers for operands in s.all_operands
@@ -136,10 +160,22 @@ def _change(
     )
     if scaled is None or at >= len(inner.arguments):
         return None
-    parts = {"A": inner.arguments[at], "S": inner.arguments[at - 1], "X": other}
+    operands = holder.operands_of(inner, maker)
+    scale, value = operands[at - 1] if operands else (other, None)
+    # A list would scale each column by itself.
+    is_known = bool(operands) and (inner.name == "negative" or is_scalar(value))
+    parts = {"A": operands[at][0], "S": scale, "X": other} if is_known else {}
     share = min(1, last.record.calls / maker.record.calls)
     waste = f"scaling a {matrix} matrix before a product with a far smaller result"
-    return _Change(inner, makers, 0.9 * share * time_ns, waste, "Scale the result instead.", scaled, parts)
+    return _Change(
+        inner,
+        makers,
+        0.9 * share * time_ns,
+        waste,
+        "Scale the result instead.",
+        scaled if is_known else None,
+        parts,
+    )
 
 
 def _diagonal(search: Search, statement: Statement, call: Call) -> _Change | None:
@@ -158,12 +194,12 @@ def _diagonal(search: Search, statement: Statement, call: Call) -> _Change | Non
             )
         )
     ]
-    if not squares or (site := squares[0]).library not in _MODULE or site.operands.arrays[0].shape[0] < 32:
+    if not squares or (site := squares[0]).library not in MODULE_OF or site.operands.arrays[0].shape[0] < 32:
         return None
     # In a chain, the earlier products may share the record.
     share = 1 / len(holder.calls("matmul")) if len(products) == 1 else 1
     saving_ns = share * site.typical_ns * (1 - 16 / site.operands.arrays[0].shape[0])
-    template = f"{_MODULE[site.library]}.einsum('ij,ji->{'' if call.name == 'trace' else 'i'}', A, B)"
+    template = f"{MODULE_OF[site.library]}.einsum('ij,ji->{'' if call.name == 'trace' else 'i'}', A, B)"
     waste = f"working out a {site.operands.result} product of which only the diagonal is used"
     parts = {"A": inner.arguments[0], "B": inner.arguments[1]}
     return _Change(inner, [site], saving_ns, waste, "Work out just the diagonal.", template, parts)
@@ -171,14 +207,14 @@ def _diagonal(search: Search, statement: Statement, call: Call) -> _Change | Non
 
 def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     """`np.diag(d) @ a`, which scales rows or columns."""
-    module, draft = statement.module, statement.draft()
+    module = statement.module
     products, sites = statement.calls("matmul"), statement.ran.sites_of("matmul")
     found = []
     for product in (product for product in products if product.is_binary):
         for side, factor in enumerate(product.arguments):
             diagonal = as_call(module, value_of(module, factor), "diag", "diagflat")
             is_kept = diagonal and not is_written_in(module, module.tree, factor)
-            if is_kept and diagonal and diagonal.takes(1) and diagonal.library in _MODULE:
+            if is_kept and diagonal and diagonal.takes(1) and diagonal.library in MODULE_OF:
                 found.append((product, side, diagonal))
     # `np.diag` of a matrix is a vector, and so is no such factor.
     if not all(site.always(lambda it: [array.rank for array in it.arrays] == [2, 2]) for site in sites):
@@ -187,17 +223,20 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     if found and (claim := search.claim(sites, 0.9 * share * sum(site.typical_ns for site in sites))):
         product, side, diagonal = found[-1]
         # It may be a list.
-        template = f"{_MODULE[str(diagonal.library)]}.reshape(D, (-1, 1)) * A" if side == 0 else "A * D"
+        template = f"{MODULE_OF[str(diagonal.library)]}.reshape(D, (-1, 1)) * A" if side == 0 else "A * D"
         parts = {"D": diagonal.arguments[0], "A": product.arguments[1 - side]}
+        used = [diagonal]
         if len(found) == 2 and found[0][0].arguments[0] is product.node and (side, found[0][1]) == (0, 1):
             product, template = found[0][0], f"{template} * E"
             parts["E"] = found[0][2].arguments[0]
+            used.append(found[0][2])
+        # One that is made on another line may be of values that have changed since.
+        is_known = all(it.name == "diag" and it.node in statement.nodes for it in used)
         yield claim.finding(
             "product_order",
             f"{claim.op_usage}, multiplying by a diagonal matrix as if it were full.",
             "Scale the rows or the columns by broadcasting.",
-            # One that is made on another line may be of values that have changed since.
-            rewrites=draft.replace(product.node, template, **parts).done()
-            if diagonal.node in statement.nodes
+            rewrites=statement.draft(*sites).replace(product.node, template, **parts).done()
+            if is_known
             else (),
         )

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from opprof.analysis.findings.code.calls import Call
+from opprof.analysis.findings.code.draft import MODULE_OF
 from opprof.analysis.findings.estimates import fresh_pages_ns, streaming_ns
 from opprof.analysis.findings.inner_loops import InnerLoop, short_loop_finder
-from opprof.analysis.findings.operands import Array
+from opprof.analysis.findings.operands import WITH_GRADIENTS, Array
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
 from opprof.analysis.findings.statements import Statement
@@ -36,7 +37,6 @@ _UFUNCS = (
     "greater_equal",
     "not_equal",
 )
-_MODULE = {NUMPY: "np", TORCH: "torch"}
 _STORE = {
     NUMPY: "store the array with a long axis innermost, as np.asfortranarray does",
     TORCH: "store the tensor with a long axis last",
@@ -45,7 +45,7 @@ _STORE = {
 
 def find(search: Search) -> Iterator[Finding]:
     sites = [
-        s for s in search.sites if s.is_on_host and s.library in _MODULE and s.always(short_loop_finder(s))
+        s for s in search.sites if s.is_on_host and s.library in MODULE_OF and s.always(short_loop_finder(s))
     ]
     for claim in search.claim_slow_lines(sites, _by_columns_ns, least_ratio=2):
         site = claim.first
@@ -81,13 +81,15 @@ def _rewrites(statement: Statement, sites: Sequence[Site]) -> list[Rewrite]:
         alike = statement.ran.sites_of(op)
         loops = [short_loop_finder(site)(operands) for site in alike for operands in site.all_operands]
         forms = {loop and (loop.run, loop.reduced, loop.array.rank, loop.array.dtype) for loop in loops}
-        # A small call records no operands, and its axis may have another length.
-        if not all(site.all_operands for site in alike):
+        if not alike or not all(
+            statement.is_uniform(it) and it.always(short_loop_finder(it)) for it in alike
+        ):
             continue
         loop, calls = loops[0], statement.calls(op)
         # Several calls of one op share a record, and nothing tells which had these operands.
         if loop and len(forms) == 1 and (len(calls) == 1 or (loop.reduced and len(alike) == 1)):
             templates = _for_reduction if loop.reduced else _for_broadcast
+            calls = [call for call in calls if _has_same_gradient(call, alike[0])]
             choices += [(call, found) for call in calls if (found := templates(call, alike[0], loop))]
     plans = [[(call, templates[0]) for call, templates in choices]]
     plans += [[(call, template)] for call, templates in choices[:1] for template in templates]
@@ -100,11 +102,16 @@ def _rewrites(statement: Statement, sites: Sequence[Site]) -> list[Rewrite]:
     return list(dict.fromkeys(rewrites))
 
 
+def _has_same_gradient(call: Call, site: Site) -> bool:
+    """A root's is NaN at 0, ties share it in other parts, and a write spoils what autograd has saved."""
+    return not site.counter(WITH_GRADIENTS) or not (call.is_in_place or site.op in ("norm", "max", "min"))
+
+
 def _for_reduction(call: Call, site: Site, loop: InnerLoop) -> list[str]:
-    array, module, op = loop.array, _MODULE[site.library], site.op
+    array, module, op = loop.array, MODULE_OF[site.library], site.op
     axis = call.argument(2 if op == "norm" else 1, "axis", "dim")
     keep = call.keywords.get("keepdims") or call.keywords.get("keepdim")
-    keeps = getattr(keep, "value", None) is True
+    keeps = bool(getattr(keep, "value", None))
     gives_indices = site.name in ("aten::max", "aten::min")
     if not call.takes(1 if op == "norm" else 2, "axis", "dim", "keepdims", "keepdim") or gives_indices:
         return []
@@ -148,11 +155,13 @@ def _for_broadcast(call: Call, site: Site, loop: InnerLoop) -> list[str]:
     arrays = site.operands.arrays[:2]
     if site.op not in _UFUNCS or not call.is_binary or len(arrays) != 2 or not loop.is_along_last_axis:
         return []
-    module = _MODULE[site.library]
+    module = MODULE_OF[site.library]
     left, right = (f"{x}[..., {'j' if a.shape[-1] > 1 else 0}]" for x, a in zip("XY", arrays, strict=True))
     by_column = f"{module}.stack([{module}.{site.op}({left}, {right}) for j in range({loop.run})], -1)"
+    # A vector's column is a scalar, which has less say in the result's dtype.
+    by_columns = [by_column] * (arrays[0].dtype == arrays[1].dtype or min(a.rank for a in arrays) > 1)
     if site.library != NUMPY or loop.array.rank != 2:
-        return [by_column]
+        return by_columns
     # `order` picks the inner loop, and `out` keeps the layout that later lines expect.
     if isinstance(call.node, ast.AugAssign):
         return [f"np.{site.op}(X, Y, out=X, order='F')"]
@@ -161,4 +170,4 @@ def _for_broadcast(call: Call, site: Site, loop: InnerLoop) -> list[str]:
         for x, a in zip("XY", arrays, strict=True)
         if (a.shape, a.dtype) == (loop.array.shape, loop.array.dtype)
     ]
-    return [*(f"np.{site.op}(X, Y, out=np.empty_like({x}), order='F')" for x in whole[:1]), by_column]
+    return [*(f"np.{site.op}(X, Y, out=np.empty_like({x}), order='F')" for x in whole[:1]), *by_columns]

@@ -9,6 +9,7 @@ from opprof.analysis.findings.code.ends import End, ends_used
 from opprof.analysis.findings.code.flow import constant_of
 from opprof.analysis.findings.operands import axes_of
 from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.sites import Site
 from opprof.analysis.findings.statements import Statement
 from opprof.analysis.traits import NUMPY, TORCH
 from opprof.model.finding import Finding
@@ -56,27 +57,31 @@ def find(search: Search) -> Iterator[Finding]:
             yield claim.finding(
                 "sort",
                 f"{claim.op_usage} to order {length:,} elements, of which only {used} used.",
-                _ADVICE[site.library] + " Equal values may come in another order." * (site.name != "sort"),
-                rewrites=_rewrites(statement, call, end, axes[0], array.rank, site.library),
+                _ADVICE[site.library]
+                + " Of equal values, others may be picked, or in another order." * (site.name != "sort"),
+                rewrites=_rewrites(statement, call, end, axes[0], array.rank, site),
                 needs_trial=count is None and not _SMALL_COUNT.search(ast.unparse(end.count)),
             )
 
 
-def _rewrites(
-    statement: Statement, call: Call, end: End, axis: int, rank: int, library: str
-) -> list[Rewrite]:
+def _rewrites(statement: Statement, call: Call, end: End, axis: int, rank: int, site: Site) -> list[Rewrite]:
     """The sort gives way to its used end, in order, so the subscripts after it still hold."""
     module = statement.module
-    if not call.takes(2, "axis", "dim", "descending", "kind", "stable") or not end.is_known_at(
-        module, call.node
-    ):
+    # Indices of equal values would lose the order that a stable sort was asked for.
+    options = ("kind",) * (site.name == "sort") + ("descending",) * (site.library == TORCH)
+    if not call.takes(2, "axis", "dim", *options) or not end.is_known_at(module, call.node):
+        return []
+    if not statement.is_uniform(site):
         return []
     option = "" if rank == 1 else f", {axis}"
-    if library == TORCH:
+    if site.library == TORCH:
         order = call.keywords.get("descending", ast.Constant(False))
         if not isinstance(order, ast.Constant) or end.is_element:
             return []
-        template = f"X.topk(K{option}, largest={bool(order.value) != end.is_last})"
+        # `[-0:]` is all of it.
+        if end.is_last and constant_of(module, end.count) is None:
+            return []
+        template = f"X.topk(min(K, X.shape[{axis}]){option}, largest={bool(order.value) != end.is_last})"
         if call.name == "argsort":
             template += ".indices" + f".flip({axis})" * end.is_last
         elif end.is_last:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from opprof.analysis.findings.code.calls import indices_of, is_whole
+from opprof.analysis.findings.code.calls import consumer_of, indices_of, is_whole
 from opprof.analysis.findings.code.changes import is_fixed_in_loop
 from opprof.analysis.findings.search import Search, statement_finding
 from opprof.analysis.findings.statements import Statement, paid_ns
@@ -48,14 +48,18 @@ def find(search: Search) -> Iterator[Finding]:
 
 
 def _rewrites(statement: Statement) -> list[Rewrite]:
-    found = [
-        (node.value, is_whole(indices_of(node)[0]))
-        for node in statement.nodes
-        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-        if sum(map(is_whole, indices_of(node))) == 1 and len(indices_of(node)) == 2
-    ]
-    if len(found) != 1 or not is_fixed_in_loop(statement.module, found[0][0]):
+    module = statement.module
+    reads = [it for it in statement.nodes if isinstance(it, ast.Subscript) and isinstance(it.ctx, ast.Load)]
+    found = [it for it in reads if sum(map(is_whole, indices_of(it))) == 1 and len(indices_of(it)) == 2]
+    if len(found) != 1 or not is_fixed_in_loop(module, matrix := found[0].value):
         return []
-    (matrix, is_column), draft = found[0], statement.draft()
-    layout = "csc" if is_column else "csr"
-    return draft.replace(matrix, "X", X=draft.once(layout, f"X.to{layout}()", X=matrix)).done()
+    user = consumer_of(module, found[0])
+    # The sparse matrix may be the one that is sliced in another way.
+    has_rivals = len(reads) > 1 or statement.calls("getcol", "getrow")
+    if has_rivals and getattr(user, "name", None) not in ("toarray", "todense"):
+        return []
+    new, old = ("csc", "csr") if is_whole(indices_of(found[0])[0]) else ("csr", "csc")
+    draft = statement.draft()
+    sliced = ast.Subscript(draft.once(new, f"X.to{new}()", X=matrix), found[0].slice, ast.Load())
+    # Code that keeps the slice may go on to read `indices`, whose meaning depends on the format.
+    return draft.replace(found[0], "X" if user else f"X.asformat({old!r})", X=sliced).done()

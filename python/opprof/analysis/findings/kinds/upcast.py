@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opprof.analysis.findings.estimates import (
-    BLAS_INTENSITY,
-)
+from opprof.analysis.findings.estimates import BLAS_INTENSITY
 from opprof.analysis.findings.operand_rewrites import with_operands_converted
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
