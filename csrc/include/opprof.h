@@ -178,10 +178,10 @@ static inline opprof_work opprof_work_of(opprof_op op) {
 }
 
 /* Timing a call
- * ----------------------------------------------------------------------------------------------- An op that
- * was seen before costs no lock and no allocation. Each function takes a NULL call, and then does nothing. A
- * call belongs to its thread; one that ends on another is left out, and so is what its own
- * thread runs until that next begins a call. */
+ * ------------------------------------------------------------------------------------------------
+ * An op that was seen before costs no lock and no allocation. Each function takes a NULL call, and then does
+ * nothing. A call belongs to its thread. One that ends on another is left out, and so is whatever its own
+ * thread runs before it next begins a call. */
 
 typedef struct opprof_call opprof_call;
 
