@@ -14,6 +14,10 @@ std::shared_ptr<PendingRelay> innermost_open(std::shared_ptr<PendingRelay> relay
   return relay;
 }
 
+bool share_a_stream(const Stamps& left, const Stamps& right) {
+  return !left.is_empty() && &left.device() == &right.device() && left.stream() == right.stream();
+}
+
 }  // namespace
 
 void PendingCalls::add(FinishedCall call, Stamps stamps, const std::shared_ptr<PendingRelay>& around) {
@@ -65,8 +69,7 @@ void PendingCalls::settle() {
     // One wait for the last of a stream's calls spares a wait for each.
     const Stamps& oldest = entries_.front().stamps;
     const auto last = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
-      return entry.serial <= last_wanted && !entry.stamps.is_empty() &&
-             &entry.stamps.device() == &oldest.device() && entry.stamps.stream() == oldest.stream();
+      return entry.serial <= last_wanted && share_a_stream(entry.stamps, oldest);
     });
     wait_for(*last, lock);
   }
@@ -102,6 +105,7 @@ void PendingCalls::finish_oldest() {
 // One slow stream must not hold up the calls on the others.
 void PendingCalls::finish_any() {
   std::vector<std::pair<const Device*, Stream>> busy;
+  // Up front: a failure halfway would leave finished calls in the queue.
   busy.reserve(entries_.size());
   const auto finishes = [&](Entry& entry) {
     if (entry.stamps.is_empty()) return try_to_finish(entry);
@@ -122,9 +126,14 @@ void PendingCalls::wait_for(const Entry& entry, Lock& lock) {
   Device& device = entry.stamps.device();
   const Stamp stamp = entry.stamps.last();
   const uint64_t last_awaited = entry.serial;
+  const Stamps oldest = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& other) {
+                          return share_a_stream(other.stamps, entry.stamps);
+                        })->stamps;
   lock.unlock();
   try {
     device.wait_for(stamp);
+    // A driver's records of kernels come in any order, and a call that launched nothing needs none.
+    if (!oldest.has_ended()) device.wait_for(oldest.last());
     lock.lock();
   } catch (const DeviceError& error) {
     session_.note_failure(device.name(), error.what());
