@@ -12,7 +12,9 @@ using namespace std::chrono_literals;
 // only 4,096 pending calls.
 constexpr size_t kBufferBytes = size_t{256} << 10U;
 constexpr size_t kMostSpareBuffers = 16;
-constexpr auto kLongestDeviceWait = 60s;
+// A buffer is overdue when one that was lent this much later is back. Twice as many hold fewer records than
+// a trace keeps launches.
+constexpr uint64_t kMostBuffersBehind = 4;
 
 std::atomic<Collector*> current_collector{nullptr};
 
@@ -87,7 +89,7 @@ void Collector::clear() {
   trace_.swap(fresh);
 }
 
-Collector::Outcome Collector::settle(RunId run) {
+Collector::Outcome Collector::settle(RunId run, std::chrono::milliseconds longest_device_wait) {
   const auto launch_count = [&] { return with_trace([](Trace& trace) { return trace.launch_count(); }); };
   const uint64_t launches = launch_count();
   const uint64_t buffers = with_trace([](Trace& trace) { return trace.buffers_lent(); });
@@ -110,7 +112,7 @@ Collector::Outcome Collector::settle(RunId run) {
     const uint64_t launches_before = launch_count();
     // A wait would ruin a capture.
     is_idle = captures_ == 0 && Session::instance().may_synchronize();
-    has_timed_out = is_idle && !wait_for_gpus(kLongestDeviceWait);
+    has_timed_out = is_idle && !wait_for_gpus(longest_device_wait);
     const bool is_complete = flush(0);
     const bool is_quiet = launch_count() == launches_before;
     if (!is_idle || (is_complete && !is_quiet)) break;
@@ -129,6 +131,12 @@ Collector::Outcome Collector::settle(RunId run) {
   if (run != 0 || is_idle) trace_->settle(launches);
   if (has_timed_out) return Outcome::kTimedOut;
   return is_idle && trace_->has_gone_silent() ? Outcome::kSilent : Outcome::kDone;
+}
+
+void Collector::fetch_buffers() {
+  if (!is_attached_ || captures_ > 0) return;
+  library_->flush.call(0);
+  has_overdue_buffer_ = false;
 }
 
 void Collector::open_run(RunId run, bool is_first_span) {
@@ -271,6 +279,9 @@ void Collector::take_buffer(gpu::Context context, uint32_t stream, uint8_t* buff
     }
     trace_->take_buffer_back(number);
     has_foreign_clock_ = trace_->has_foreign_clock();
+    // Not at every buffer: the overdue one may have work that goes on for long.
+    if (number % kMostBuffersBehind == 0 && !trace_->has_buffers_back(number - kMostBuffersBehind))
+      has_overdue_buffer_ = true;
   }
   lent_.erase(lent);
   spare_.size() < kMostSpareBuffers ? spare_.push_back(buffer) : delete[] buffer;

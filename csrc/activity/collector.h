@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -13,7 +14,7 @@
 namespace opprof::activity {
 
 // CUPTI calls back with its own locks held, so nothing may call it while holding `mutex_`.
-// The caller keeps attach, settle and detach from running side by side.
+// The caller keeps attach, settle, fetch_buffers and detach from running side by side.
 class Collector {
  public:
   // The one that CUPTI calls. It is never destroyed: CUPTI returns buffers while the process exits.
@@ -30,7 +31,13 @@ class Collector {
 
   enum class Outcome : uint8_t { kDone, kTimedOut, kSilent };
   // Waits for the records of one run or, given 0, of all launches so far. Afterwards none is awaited.
-  Outcome settle(RunId run);
+  Outcome settle(RunId run, std::chrono::milliseconds longest_device_wait);
+
+  // CUPTI 13 gives each thread a buffer, and by itself returns only full ones. So the records of a thread
+  // that seldom launches would come after their launches have been forgotten.
+  bool has_overdue_buffer() const { return has_overdue_buffer_; }
+  // Asks for the buffers whose work has ended. It waits for no device.
+  void fetch_buffers();
 
   // The calling thread's launches go to the run between these two.
   void open_run(RunId run, bool is_first_span);
@@ -57,6 +64,7 @@ class Collector {
   std::atomic<bool> is_attached_{false};
   std::atomic<uint32_t> attachment_{0};  // counts them
   std::atomic<bool> has_foreign_clock_{false};
+  std::atomic<bool> has_overdue_buffer_{false};
   std::atomic<int> captures_{0};
   const cupti::Library* library_ = nullptr;
   std::optional<LaunchCalls> calls_;

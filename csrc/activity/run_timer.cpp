@@ -49,9 +49,18 @@ class KernelTimer final : public Device {
   // That the stream has been waited for does not mean that its records have come.
   int64_t elapsed_ns(Stamp start, Stamp /*end*/) override {
     if (!is_first(start)) return 0;
-    wait_for(start);
-    const std::optional<int64_t> ns =
-        Collector::current().with_trace([&](Trace& trace) { return trace.take_time_ns(run_of(start)); });
+    const RunId run = run_of(start);
+    std::optional<int64_t> ns;
+    const auto take_time = [&](Trace& trace) { ns = trace.take_time_ns(run); };
+    const bool has_ended = Collector::current().with_trace([&](Trace& trace) {
+      if (!trace.has_ended(run)) return false;
+      take_time(trace);
+      return true;
+    });
+    if (!has_ended) {
+      wait_(run);
+      Collector::current().with_trace(take_time);
+    }
     if (!ns) throw DeviceError("CUPTI gave no time for a kernel");
     return *ns;
   }

@@ -74,11 +74,18 @@ void Trace::spoil_open_runs() {
   for (const auto& [id, run] : runs_) run->is_spoiled |= run->is_open;
 }
 
+void Trace::forget_oldest_launch() {
+  const Launch& oldest = launches_.front();
+  forgotten_unanswered_ += oldest.is_missing() ? 1 : 0;
+  // A record that is still to come will not find its run, whose time would then be too short.
+  const bool may_have_more = !oldest.is_answered || oldest.kind == LaunchKind::kGraph;
+  if (oldest.run && may_have_more && !has_buffers_back(oldest.last_buffer)) oldest.run->is_spoiled = true;
+  launches_.pop_front();
+  last_found_ -= last_found_ > 0 ? 1 : 0;
+}
+
 Trace::Launch& Trace::add(const ApiLaunch& launch) {
-  if (launches_.size() >= kLaunchesKept) {
-    forgotten_unanswered_ += launches_.front().is_missing() ? 1 : 0;
-    launches_.pop_front();
-  }
+  if (launches_.size() >= kLaunchesKept) forget_oldest_launch();
   // Another thread may have been given a later number, and got here first.
   auto position = launches_.end();
   while (position != launches_.begin() && is_before(launch.correlation, std::prev(position)->correlation))
@@ -93,12 +100,16 @@ Trace::Launch& Trace::add(const ApiLaunch& launch) {
 
 Trace::Launch* Trace::find_launch(Correlation correlation) {
   if (launches_.empty()) return nullptr;
-  auto found = std::prev(launches_.end());
-  if (found->correlation != correlation) {
-    found = std::partition_point(launches_.begin(), found, [&](const Launch& launch) {
-      return is_before(launch.correlation, correlation);
-    });
+  if (launches_.back().correlation == correlation) return &launches_.back();
+  // Records come mostly in order, and a graph's share a launch.
+  for (const size_t at : {last_found_ + 1, last_found_}) {
+    if (at < launches_.size() && launches_[at].correlation == correlation)
+      return &launches_[last_found_ = at];
   }
+  const auto found =
+      std::partition_point(launches_.begin(), std::prev(launches_.end()),
+                           [&](const Launch& launch) { return is_before(launch.correlation, correlation); });
+  last_found_ = static_cast<size_t>(found - launches_.begin());
   return found->correlation == correlation ? &*found : nullptr;
 }
 
@@ -135,6 +146,7 @@ void Trace::end_launch(Correlation correlation, bool has_failed, int64_t host_ns
   if (launch == nullptr) return;
   launch->serial = launch_count_;
   launch->host_ns = host_ns;
+  launch->last_buffer = last_buffer_;
   if (has_failed) answer(*launch);
   if (!launch->run) return;
   launch->run->last_launch = launch_count_;
@@ -195,6 +207,8 @@ void Trace::add_work(const Work& work, int64_t now_ns, bool with_timeline) {
       {work.start_ns, work.end_ns, launch != nullptr ? launch->launched_ns : INT64_MIN, work.stream,
        launch != nullptr ? launch->stretch : stretch_, site, name, rows.is_communication(name),
        work.is_transfer(), work.is_to_host(), work.is_pageable()});
+  // It has no other record. Runs that were kept as long as their launches would fill the processor's cache.
+  if (launch != nullptr && launch->kind == LaunchKind::kKernel && launch->is_answered) launch->run.reset();
 }
 
 void Trace::settle(uint64_t launches) { settled_ = std::max(settled_, launches); }

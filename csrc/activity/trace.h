@@ -105,6 +105,7 @@ class Trace {
     SiteId site = KernelRows::kUnknownSite;
     uint32_t stretch = 0;
     uint64_t serial = 0;  // given when it returns
+    uint64_t last_buffer = 0;
     int64_t launched_ns = 0;
     int64_t host_ns = 0;
     std::shared_ptr<Run> run;
@@ -115,12 +116,14 @@ class Trace {
 
   Run* find_run(RunId id) const;
   Launch& add(const ApiLaunch& launch);
+  void forget_oldest_launch();
   Launch* find_launch(Correlation correlation);
   static void answer(Launch& launch);
 
   Results results_;
   std::unordered_map<RunId, std::shared_ptr<Run>> runs_;
   std::deque<Launch> launches_;  // in order of correlation
+  size_t last_found_ = 0;
   std::set<uint64_t> lent_buffers_;
   uint64_t last_buffer_ = 0;
   uint64_t launch_count_ = 0;

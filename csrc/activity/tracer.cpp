@@ -1,6 +1,7 @@
 // Decides when CUPTI is used and when events are, and says so in the profile.
 #include "activity/tracer.h"
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
@@ -26,6 +27,7 @@ struct State {
   std::atomic<bool> has_traced{false};
   std::atomic<bool> has_used_events{false};
   std::atomic<bool> has_ever_attached{false};
+  std::chrono::milliseconds longest_device_wait = std::chrono::minutes(1);  // guarded by `control`
 
   std::mutex mutex;    // guards the rest
   std::string reason;  // for events
@@ -37,7 +39,16 @@ struct State {
 
 State* process_state = new State;  // NOLINT(bugprone-throwing-static-initialization)
 
-bool is_cuda(const Device& device) { return device.name().compare(0, kCudaPrefix.size(), kCudaPrefix) == 0; }
+bool is_cuda(const Device& device) {
+  return std::string_view(device.name()).substr(0, kCudaPrefix.size()) == kCudaPrefix;
+}
+
+uint32_t ordinal_of(const Device& device) {
+  const std::string& name = device.name();
+  uint32_t ordinal = 0;
+  std::from_chars(name.data() + kCudaPrefix.size(), name.data() + name.size(), ordinal);
+  return ordinal;
+}
 
 // Asks without starting CUDA, which would break it for a later fork.
 bool has_program_started_cuda() {
@@ -81,7 +92,7 @@ void let_go(bool leaves_records_on) {
 }
 
 void settle(State& state, RunId run) {
-  const Collector::Outcome outcome = Collector::current().settle(run);
+  const Collector::Outcome outcome = Collector::current().settle(run, state.longest_device_wait);
   if (outcome == Collector::Outcome::kDone) return;
   const bool is_silent = outcome == Collector::Outcome::kSilent;
   fall_back(state,
@@ -204,10 +215,11 @@ class CudaTracer final : public KernelTracer {
       if (!state.has_used_events) state.has_used_events = true;
       return nullptr;
     }
+    if (Collector::current().has_overdue_buffer())
+      with_control([](State& /*same*/) { Collector::current().fetch_buffers(); });
     if (!is_own_run || options.sync.get() || options.flush_cache.get())
       Collector::current().with_trace([](Trace& trace) { trace.results().has_true_idle_time = false; });
-    const auto ordinal = static_cast<uint32_t>(std::strtoul(&device.name()[kCudaPrefix.size()], nullptr, 10));
-    return make_traced_run(ordinal, is_own_run,
+    return make_traced_run(ordinal_of(device), is_own_run,
                            [](RunId run) { with_control([&](State& same) { settle(same, run); }); });
   }
 
@@ -277,6 +289,10 @@ void set_other_profiler(const std::string& name) {
     process_state->other_profiler = name;
   }
   if (!name.empty()) give_way(name + " needs CUPTI");
+}
+
+void set_longest_device_wait_ms(int64_t wait_ms) {
+  with_control([&](State& state) { state.longest_device_wait = std::chrono::milliseconds(wait_ms); });
 }
 
 std::string check_cupti() {

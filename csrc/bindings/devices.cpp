@@ -43,6 +43,7 @@ void bind_devices(py::module_& module) {
   module.def("hip_driver", [] { return &Driver::of(Vendor::kHip); }, py::return_value_policy::reference);
   module.def("check_cupti", activity::check_cupti);
   module.def("set_other_profiler", activity::set_other_profiler, "name"_a);
+  module.def("set_longest_device_wait_ms", activity::set_longest_device_wait_ms, "wait_ms"_a);
   module.def(
       "set_package_folders",
       [](const std::vector<py::bytes>& folders) {

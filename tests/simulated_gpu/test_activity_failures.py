@@ -1,9 +1,11 @@
 """When CUPTI is missing, taken or faulty, the program goes on and the profile says what happened."""
 
 import ctypes
+import importlib.util
 import io
 import os
 import sys
+import threading
 import types
 
 import pytest
@@ -11,7 +13,7 @@ from activity_profiling import device_ns, foreign_kernel, timer_of, work_ns
 from gpu_profiling import KERNEL_NS, doctors_findings, warm_profile
 
 import opprof
-from opprof import profiler
+from opprof import _native, profiler
 from profiling import op_named, profiled, run_python
 
 pytestmark = [pytest.mark.simulated_gpu("cuda"), pytest.mark.usefixtures("cupti")]
@@ -98,6 +100,41 @@ def test_a_call_with_a_lost_record_is_counted_and_left_out(gpu, a, cupti, fault,
     assert "2 records, so some GPU time is missing" in report_of(profile)
 
 
+def test_a_record_that_comes_after_its_launch_is_forgotten_gives_no_time_of_zero(gpu, cp, a, cupti):
+    launch, b = foreign_kernel(cp), cp.empty_like(a)
+    cupti.set(has_no_thread=1)
+    gpu.set_logging(False)
+    with profiler.profile():
+        cp.copyto(b, a)
+        for _ in range(33_000):
+            launch()
+    profile = profiler.result()
+    assert "copyto" not in {op.name for op in profile.ops}
+    assert "No launch was seen for" in report_of(profile)
+
+
+def test_a_gpu_that_does_not_finish_is_given_up_on(gpu, cp, a, cupti, capfd):
+    """As with a receive of NCCL's whose send comes after `stop`."""
+    may_go_on, released = threading.Event(), []
+    stall = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: released.append(may_go_on.wait(30)))
+    a + a, a * a
+    _native.set_longest_device_wait_ms(50)
+    try:
+        with profiler.profile():
+            a + a
+            gpu.finish()
+            assert ctypes.CDLL("libcuda.so.1").cuLaunchHostFunc(None, stall, None) == 0
+            a * a
+    finally:
+        may_go_on.set()
+        _native.set_longest_device_wait_ms(60_000)
+        cp.cuda.Device().synchronize()
+    profile = profiler.result()
+    assert (released, cupti.subscribers) == ([True], 0)
+    assert [(op.name, op.total_ns) for op in profile.ops if op.total_ns] == [("add", KERNEL_NS)]
+    assert capfd.readouterr().err.count("a GPU did not finish its work within a minute") == 1
+
+
 def test_unknown_records_are_counted_and_work_with_no_launch_has_a_row(gpu, a, cupti, cp):
     launch = foreign_kernel(cp)
     with profiler.profile():
@@ -116,7 +153,7 @@ def test_times_are_right_after_another_profiler_has_changed_cuptis_clock(gpu, a,
 
 @pytest.fixture
 def torch_profiler(monkeypatch, cupti):
-    """Takes CUPTI as Kineto does: with no subscription. `records_bytes` is how much it was given."""
+    """Takes the records with no subscription, as Kineto's daemon does. `records_bytes` is how much it got."""
     module = types.ModuleType("torch.autograd.profiler")
     memory, module.records_bytes = ctypes.create_string_buffer(1 << 16), 0
     size_pointer = ctypes.POINTER(ctypes.c_size_t)
@@ -157,6 +194,35 @@ def test_cupti_is_handed_to_torchs_profiler_and_neither_loses_anything(gpu, a, c
     assert (timer_of(profile)["timer"], timer_of(profile)["reason"]) == ("both", "torch.profiler needs CUPTI")
     assert (torch_profiler.records_bytes, cupti.kinds) == (2 * 216, 1)
     assert torch_profiler._prepare_profiler is prepare
+
+
+@pytest.mark.parametrize(
+    ("theirs", "name"),
+    [("jax.profiler.start_trace('.')", "jax.profiler"), ("import triton.profiler", "Triton's Proton")],
+)
+def test_cupti_is_free_when_another_profiler_subscribes(tmp_path, theirs, name):
+    """JAX is the real one, on the CPU. Proton's package is a stand-in."""
+    if "jax" in theirs and importlib.util.find_spec("jax") is None:
+        pytest.skip("it needs JAX")
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton/__init__.py").touch()
+    (tmp_path / "triton/profiler.py").touch()
+    program = f"""{ADDS}
+from gpu_simulator.cupti import SimulatedCupti
+with profiler.profile():
+    {"import jax" if "jax" in theirs else ""}
+    x + x
+    print(SimulatedCupti().subscribers)
+    {theirs}
+    print(SimulatedCupti().subscribers, SimulatedCupti().kinds)
+    x + x
+profiler.result().save("run.json")
+"""
+    done = run_python("-c", program, env={**FREE, "JAX_PLATFORMS": "cpu"}, cwd=tmp_path)
+    assert done.stdout.split() == ["1", "0", "0"], done.stderr
+    profile = opprof.load(tmp_path / "run.json")
+    assert (timer_of(profile)["timer"], timer_of(profile)["reason"]) == ("both", f"{name} needs CUPTI")
+    assert device_ns(profile) == 2 * KERNEL_NS
 
 
 def test_a_profiler_that_comes_unannounced_is_noticed_and_left_alone(gpu, a, cupti, torch_profiler, capfd):

@@ -5,11 +5,12 @@ import inspect
 import io
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from activity_profiling import device_ns, foreign_kernel, timer_of, work_ns
-from gpu_profiling import device_ops, failed_calls, statement_in, warm_profile
+from gpu_profiling import KERNEL_NS, device_ops, failed_calls, statement_in, warm_profile
 
 import opprof
 from opprof import profiler
@@ -221,6 +222,71 @@ def test_threads_devices_and_late_buffers(gpu, cp, cupti):
     assert sorted(kernel_rows(profile).values()) == [(7_500, 750_000_000), (15_000, 45_000_000)]
     assert [time.calls for time in profile.gpu_time] == [15_000, 7_500]
     assert (profile.notes, cupti.buffers) == ((), 0)
+
+
+@pytest.mark.parametrize("calls", [1, 5_000])
+def test_an_op_that_launches_nothing_does_not_stand_for_those_before_it(gpu, cp, a, calls):
+    """It has ended before they have. With the second count, the queue of unread calls fills."""
+    empty = cp.empty(0)
+    with profiler.profile():
+        a * a
+        for _ in range(calls):
+            empty + empty
+        profile = profiler.result()
+    assert (op_named(profile, "add").calls, device_ns(profile)) == (calls, KERNEL_NS)
+
+
+def test_a_thread_that_seldom_launches_keeps_its_records(gpu, cp, cupti, a):
+    launch, has_copied, may_end = foreign_kernel(cp), threading.Event(), threading.Event()
+
+    def prefetch():
+        a.copy()
+        has_copied.set()
+        may_end.wait()
+
+    copy_ns = device_ns(warm_profile(gpu, a.copy))
+    gpu.set_logging(False)
+    with profiler.profile(), ThreadPoolExecutor() as pool:
+        pool.submit(prefetch)
+        has_copied.wait()
+        # More launches than a trace keeps.
+        for _ in range(40):
+            for _ in range(1_000):
+                launch()
+            gpu.advance(1_001 * KERNEL_NS)
+            cupti.deliver_full_buffers()
+            a + a
+        may_end.set()
+    profile = profiler.result()
+    assert (op_named(profile, "copy").total_ns, profile.notes) == (copy_ns, ())
+
+
+def test_a_copy_between_gpus_is_its_ops(gpu, cupti, names):
+    cupti.set(peer_copies=2)
+    profile = warm_profile(gpu, statement_in(names, "cp.copyto(b, a)"))
+    assert kernel_rows(profile) == {"Memcpy PtoP (Device -> Device)": (1, work_ns(gpu))}
+    assert (op_named(profile, "copyto").total_ns, profile.notes) == (work_ns(gpu), ())
+
+
+def test_past_the_caps_kernels_lose_their_name_or_line_and_no_time(gpu, cp, cupti):
+    most, launch = 16_384, foreign_kernel(cp)
+    gpu.set_logging(False)
+    cupti.set(numbered_names=most + 9)
+    with profiler.profile():
+        for _ in range(most + 9):
+            launch()
+        profiler.result()
+        with profiler.scope("late"):
+            launch()
+    profile = profiler.result()
+    records = [record for record in profile.contents.records if record.device != "cpu"]
+    others = {record.source is None: record.calls for record in records if record.name == "(other kernels)"}
+    assert (len(records), others, device_ns(profile)) == (
+        most + 1,
+        {False: 10, True: 1},
+        (most + 10) * KERNEL_NS,
+    )
+    assert profile.notes == ("There were too many different kernels, so some lost their line or name.",)
 
 
 def test_records_are_folded_on_cuptis_own_thread(gpu, cp, cupti):

@@ -24,6 +24,11 @@ def wheel(cuda):
     return folder
 
 
+@pytest.fixture
+def library(cuda, wheel):
+    return wheel / IN_WHEEL[cuda] / f"lib/libcupti.so.{cuda}"
+
+
 def test_every_declaration_and_layout_is_the_headers(cuda, wheel, tmp_path):
     if reason := places.why_unavailable("cuda"):
         pytest.skip(reason)
@@ -39,7 +44,7 @@ def without_a_driver():
         pytest.skip("it needs a machine without NVIDIA's driver")
 
 
-def test_the_library_loads_with_no_device_and_the_program_goes_on(cuda, wheel, without_a_driver):
+def test_the_library_loads_with_no_device_and_the_program_goes_on(library, without_a_driver):
     program = """
 import numpy
 from opprof import profiler
@@ -47,7 +52,6 @@ with profiler.profile(gpu_timer="activity"):
     numpy.ones(8)
 print([op.name for op in profiler.result().ops])
 """
-    library = wheel / IN_WHEEL[cuda] / f"lib/libcupti.so.{cuda}"
     done = run_python("-c", program, env={"OPPROF_CUPTI": str(library)})
     assert (done.returncode, done.stdout) == (0, "['ones']\n")
     # Subscribing is tried only once every function has been found.
@@ -56,8 +60,25 @@ print([op.name for op in profiler.result().ops])
     )
 
 
-def test_the_copy_in_a_wheel_is_found_unless_the_program_has_one(cuda, wheel, without_a_driver):
-    library = wheel / IN_WHEEL[cuda] / f"lib/libcupti.so.{cuda}"
+def test_callbacks_have_their_functions_names_and_other_numbers_are_refused(library):
+    """opprof asks for every number below 2,048, and knows the launches by their names."""
+    program = f"""
+        import ctypes
+
+        cupti, name = ctypes.CDLL({str(library)!r}), ctypes.c_char_p()
+        for domain in (1, 2):
+            for number in range(1, 2048):
+                if cupti.cuptiGetCallbackName(domain, number, ctypes.byref(name)) == 0 and name.value:
+                    print(name.value.decode())
+    """
+    names = output_of(program).split()
+    assert {"cuLaunchKernel", "cuGraphLaunch", "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020"} <= set(
+        names
+    )
+    assert len(names) < 2048
+
+
+def test_the_copy_in_a_wheel_is_found_unless_the_program_has_one(cuda, wheel, library, without_a_driver):
     program = f"""
         import ctypes, sys
         from opprof import _native

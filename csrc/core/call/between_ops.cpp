@@ -8,7 +8,8 @@ namespace opprof {
 // Idle time is no work, so only a stream that is still busy when the next op comes has a gap worth timing.
 void Call::look_for_gap() {
   const Queue& queue = async_->queue;
-  if (!queue.device->spans_include_idle()) return;
+  const KernelTracer* const tracer = KernelTracer::of(session_);
+  if (!queue.device->spans_include_idle() || (tracer != nullptr && tracer->is_tracing(*queue.device))) return;
   std::optional<StreamEnds::End> end;
   {
     const std::scoped_lock lock(session_.mutex_);
@@ -16,9 +17,7 @@ void Call::look_for_gap() {
     // The ops of a pause have no stamps either.
     if (!end || end->epoch != epoch_ || end->queued_at_ns < session_.current_.resumed_at_ns) return;
   }
-  const KernelTracer* const tracer = KernelTracer::of(session_);
-  if (async_->gap || !session_.may_synchronize() || (tracer != nullptr && tracer->is_tracing(*queue.device)))
-    return;
+  if (async_->gap || !session_.may_synchronize()) return;
   with_device([&](Device& device) {
     if (!device.is_busy(queue.stream)) {
       if (async_->timing == Timing::kWaiting) note_stream_end(end->stamps, end->queued_at_ns);

@@ -13,9 +13,21 @@ State& state() {
   return *instance;
 }
 
+Nanoseconds clock_reading_ns() {
+  static const Nanoseconds least_ns = [] {
+    auto least = std::chrono::nanoseconds::max();
+    for (int attempt = 0; attempt < 1000; ++attempt) {
+      const auto before = std::chrono::steady_clock::now();
+      least = std::min(least, std::chrono::steady_clock::now() - before);
+    }
+    return least.count();
+  }();
+  return least_ns;
+}
+
 void TimedMutex::unlock() {
   if (state().on_return != nullptr) state().on_return();
-  held_ += std::chrono::steady_clock::now() - asked_at_;
+  held_ += std::chrono::steady_clock::now() - asked_at_ + std::chrono::nanoseconds(clock_reading_ns());
   mutex_.unlock();
 }
 

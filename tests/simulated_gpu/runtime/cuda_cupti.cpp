@@ -1,6 +1,6 @@
 // CUPTI's callbacks and activity records. As with the real one, a record is put into a buffer at the launch
 // and is complete only when its work has ended, and buffers come back late, out of order and on another
-// thread.
+// thread. Each thread fills a buffer of its own, as with CUPTI 13.
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -21,7 +21,7 @@ enum Result : int {
   kNoMoreRecords = 12,
   kHasSubscriber = 39
 };
-enum Kind : std::uint32_t { kCopy = 1, kMemset = 2, kMarker = 12, kKernel = 10 };
+enum Kind : std::uint32_t { kCopy = 1, kMemset = 2, kKernel = 10, kMarker = 12, kPeerCopy = 22 };
 enum Domain : std::uint32_t { kDriver = 1, kRuntime = 2 };
 enum Function : std::uint32_t {
   kLaunch = 1,
@@ -56,6 +56,7 @@ using Request = void (*)(std::uint8_t**, std::size_t*, std::size_t*);
 using Return = void (*)(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t);
 
 struct Buffer {
+  int thread = 0;
   std::uint8_t* memory = nullptr;
   std::size_t bytes = 0, used = 0;
   bool is_full = false;
@@ -126,7 +127,7 @@ void call_back(const OpenCall& call, std::uint32_t site) {
       .site = site, .result = site != 0 ? &status : nullptr, .correlation = call.correlation};
   const Nanoseconds began_ns = real_ns();
   callback(nullptr, call.domain, call.function, &data);
-  tracing().callback_ns += real_ns() - began_ns;
+  tracing().callback_ns += real_ns() - began_ns - clock_reading_ns();
 }
 
 // The runtime calls the driver. Whether that inner call has a number of its own is up to the test.
@@ -160,35 +161,45 @@ void on_return() {
 std::size_t record_bytes(std::uint32_t kind) { return kind == kKernel ? 216 : 96; }
 
 // Null if the profiler gives no buffer.
-std::uint8_t* new_record(Tracing& all, std::uint32_t kind) {
-  const std::size_t bytes = record_bytes(kind);
-  if (!all.buffers.empty())
-    all.buffers.back().is_full |= all.buffers.back().used + bytes > all.buffers.back().bytes;
-  if (all.buffers.empty() || all.buffers.back().is_full) {
-    Buffer buffer;
-    std::size_t most_records = 0;
-    all.request(&buffer.memory, &buffer.bytes, &most_records);
-    if (buffer.memory == nullptr) return nullptr;
-    if (const long most = all.setting("buffer_bytes"))
-      buffer.bytes = std::min<std::size_t>(buffer.bytes, most);
-    all.buffers.push_back(std::move(buffer));
+Buffer* buffer_with_room(Tracing& all, int thread, std::size_t bytes) {
+  const auto last = std::ranges::find(all.buffers.rbegin(), all.buffers.rend(), thread, &Buffer::thread);
+  if (last != all.buffers.rend()) {
+    last->is_full |= last->used + bytes > last->bytes;
+    if (!last->is_full) return &*last;
   }
-  Buffer& buffer = all.buffers.back();
-  auto* const record = static_cast<std::uint8_t*>(std::memset(buffer.memory + buffer.used, 0, bytes));
-  buffer.used += bytes;
+  Buffer buffer{.thread = thread};
+  std::size_t most_records = 0;
+  all.request(&buffer.memory, &buffer.bytes, &most_records);
+  if (buffer.memory == nullptr) return nullptr;
+  if (const long most = all.setting("buffer_bytes")) buffer.bytes = std::min<std::size_t>(buffer.bytes, most);
+  return &all.buffers.emplace_back(std::move(buffer));
+}
+
+// Null if there is no buffer for it.
+std::uint8_t* new_record(Tracing& all, std::uint32_t kind, const Call& call) {
+  const std::size_t bytes = record_bytes(kind);
+  Buffer* const buffer = buffer_with_room(all, call.thread, bytes);
+  if (buffer == nullptr) return nullptr;
+  auto* const record = static_cast<std::uint8_t*>(std::memset(buffer->memory + buffer->used, 0, bytes));
+  buffer->used += bytes;
+  buffer->ends.emplace_back(record + 16, call.end_ns);
+  buffer->last_end_ns = std::max(buffer->last_end_ns, call.end_ns);
   std::memcpy(record, &kind, sizeof kind);
   return record;
 }
 
-// The offsets are those of CUpti_ActivityKernel9, CUpti_ActivityMemcpy6 and CUpti_ActivityMemset4.
+// The offsets are those of CUpti_ActivityKernel9, Memcpy6, MemcpyPtoP4 and Memset4.
 void on_work(const Call& call) {
   Tracing& all = tracing();
   const std::scoped_lock lock(all.mutex);
   const std::string_view what = call.kind;
-  const Kind kind = what.starts_with("memcpy") ? kCopy : what == "memset" ? kMemset : kKernel;
+  const Kind kind = what == "memcpy_d2d" && all.take("peer_copies") ? kPeerCopy
+                    : what.starts_with("memcpy")                    ? kCopy
+                    : what == "memset"                              ? kMemset
+                                                                    : kKernel;
   if (!all.kinds.contains(kind) || all.request == nullptr || what == "memcpy_h2h") return;
-  if (all.take("unknown_records")) new_record(all, kMarker);
-  std::uint8_t* const record = all.take("dropped_records") ? nullptr : new_record(all, kind);
+  if (all.take("unknown_records")) new_record(all, kMarker, call);
+  std::uint8_t* const record = all.take("dropped_records") ? nullptr : new_record(all, kind, call);
   if (record == nullptr) {
     ++all.dropped;
     return;
@@ -204,17 +215,18 @@ void on_work(const Call& call) {
   const std::size_t ids = kind == kKernel ? 40 : 32;
   put(ids, static_cast<std::uint32_t>(call.device));
   put(ids + 8, static_cast<std::uint32_t>(call.stream <= 0 ? 7 : call.stream));
-  put(kind == kKernel ? 92 : 44, inner_correlation(call));
-  if (kind == kKernel) put(104, all.names.insert(call.name).first->c_str());
-  if (kind != kKernel) put(8, std::uint64_t{call.bytes});
-  if (kind == kCopy) {
-    // The direction, then the memory at each end: 1 is pageable and 3 the device's.
-    using Bytes = std::array<std::uint8_t, 3>;
-    put(4, what == "memcpy_h2d" ? Bytes{1, 1, 3} : what == "memcpy_d2h" ? Bytes{2, 3, 1} : Bytes{8, 3, 3});
+  put(kind == kKernel ? 92 : kind == kPeerCopy ? 60 : 44, inner_correlation(call));
+  if (kind == kKernel) {
+    const std::string number = all.take("numbered_names") ? std::to_string(call.correlation) : "";
+    put(104, all.names.insert(call.name + number).first->c_str());
+    return;
   }
-  Buffer& buffer = all.buffers.back();
-  buffer.ends.emplace_back(record + 16, call.end_ns);
-  buffer.last_end_ns = std::max(buffer.last_end_ns, call.end_ns);
+  put(8, std::uint64_t{call.bytes});
+  // The direction, then the memory at each end: 1 is pageable and 3 the device's.
+  using Bytes = std::array<std::uint8_t, 3>;
+  if (kind == kPeerCopy) put(4, Bytes{10, 3, 3});
+  if (kind == kCopy)
+    put(4, what == "memcpy_h2d" ? Bytes{1, 1, 3} : what == "memcpy_d2h" ? Bytes{2, 3, 1} : Bytes{8, 3, 3});
 }
 
 enum class Flush { kFullOnes, kCompleteOnes, kForced };
@@ -360,6 +372,8 @@ EXPORT void simulator_set_cupti(const char* name, long value) {
   name != nullptr ? void(all.settings[name] = value) : all.settings.clear();
   all.ticks_per_ns = all.setting("ticks_per_ns");
 }
+
+EXPORT void simulator_deliver_full_buffers() { flush(Flush::kFullOnes); }
 
 EXPORT long simulator_get_cupti(const char* name) {
   TRACING;

@@ -151,6 +151,9 @@ struct Settings {
   Status fatal_status = kSuccess;
 };
 
+// Of the two readings around an interval, one reading's time lies inside it and the other's outside.
+Nanoseconds clock_reading_ns();
+
 // Every entry point holds it, so the real time for which it is held is the driver's share of a benchmark.
 class TimedMutex {
  public:

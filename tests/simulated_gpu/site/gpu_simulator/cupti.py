@@ -15,6 +15,8 @@ _SETTINGS = (
     "enable_error",
     # Each of these applies to so many of the next records or launches.
     *("dropped_records", "untimed_records", "unknown_records", "hidden_launches"),
+    "peer_copies",  # copies between device arrays are recorded as between two GPUs
+    "numbered_names",  # each kernel gets a name that no other has
 )
 _FIGURES = ("subscribers", "kinds", "buffers", "forced_flushes", "buffers_from_thread", "callback_ns")
 
@@ -32,6 +34,10 @@ class SimulatedCupti:
             if name not in _SETTINGS:
                 raise ValueError(f"no setting is called {name!r}")
             self.library.simulator_set_cupti(name.encode(), c_long(value))
+
+    def deliver_full_buffers(self) -> None:
+        """As its own thread does from time to time."""
+        self.library.simulator_deliver_full_buffers()
 
     def __getattr__(self, name: str) -> int:
         if name not in _FIGURES:
