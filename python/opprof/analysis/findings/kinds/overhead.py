@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from opprof.analysis.findings.code.flow import loop_of
 from opprof.analysis.findings.estimates import CALL_NS, ns_per_byte
-from opprof.analysis.findings.search import Search
+from opprof.analysis.findings.search import Claim, Search
 from opprof.analysis.findings.sites import SCIPY, Site, by_line, costliest_first
-from opprof.analysis.roofline.evaluator import is_bound_by_overhead
+from opprof.analysis.launches import is_mostly_launch
+from opprof.analysis.roofline.evaluator import TINY_BYTES, TINY_FLOPS, is_bound_by_overhead
 from opprof.analysis.traits import CUPY, NUMPY, TORCH, is_streaming
 from opprof.model import units
 from opprof.model.finding import Finding
@@ -50,17 +51,25 @@ def find(search: Search) -> Iterator[Finding]:
         saving_ns = sum(_paid_ns(site) + _scalar_ns(site) - _batched_ns(site) for site in tiny)
         saving_ns += 0 if line[0].package else _interpreter_ns(search, tiny)
         if claim := search.claim([*costliest_first(line), *others], saving_ns, saves_launches=True):
-            size = units.size(claim.on_line.total(lambda site: site.traffic_bytes) / claim.on_line.calls)
             yield claim.finding(
                 "overhead",
-                f"A loop spends {claim.usage} on {size} each, "
-                "so the time goes into calling and not into work."
-                f"{claim.elsewhere}",
+                _evidence(claim),
                 "Stack the data and make one call on all of it. "
                 f"If each turn needs the last, {_COMPILE[claim.first.library]}.",
                 for_caller="If your line calls it, or has it call you, once for each item, "
                 "pass it all the data at once.",
             )
+
+
+def _evidence(claim: Claim) -> str:
+    size = units.size(claim.on_line.total(lambda site: site.traffic_bytes) / claim.on_line.calls)
+    sites = [site._replace(time_ns=_paid_ns(site)) if _is_hosts_time(site) else site for site in claim.sites]
+    shown = Claim(sites, claim.saving_ns)
+    whose = " That is the host's time, not the GPU's." if _is_hosts_time(claim.first) else ""
+    return (
+        f"A loop spends {shown.usage} on {size} each, so the time goes into calling and not into work."
+        f"{whose}{shown.elsewhere}"
+    )
 
 
 def _loops(sites: Sequence[Site]) -> list[list[Site]]:
@@ -80,12 +89,20 @@ def _loops(sites: Sequence[Site]) -> list[list[Site]]:
 def _is_tiny(site: Site) -> bool:
     record = site.record
     sizes = (record.bytes_in or 0) / record.calls, (record.bytes_out or 0) / record.calls
+    if is_mostly_launch((record,)):
+        is_known = record.bytes_in is not None and record.bytes_out is not None
+        return is_known and site.call_bytes <= TINY_BYTES and (record.flops or 0) <= TINY_FLOPS * record.calls
     call_ns = site.limits and site.limits.memory_ns(*sizes)
     return is_bound_by_overhead(record, site.typical_ns, call_ns * record.calls if call_ns else None)
 
 
+def _is_hosts_time(site: Site) -> bool:
+    """For a GPU op: whether the host takes longer than the GPU, or the GPU's time is mostly launch."""
+    return is_mostly_launch((site.record,)) or site.counter("host_ns") > site.typical_ns
+
+
 def _paid_ns(site: Site) -> float:
-    return max(site.typical_ns, site.counter("host_ns"))
+    return site.counter("host_ns") if _is_hosts_time(site) else site.typical_ns
 
 
 def _scalar_ns(site: Site) -> float:
@@ -113,6 +130,8 @@ def _interpreter_ns(search: Search, sites: Sequence[Site]) -> float:
     time_ns = 0.0
     for line in by_line(sites):
         ran = search.statements.ran_at(line[0])
+        if is_mostly_launch(ran.records):
+            continue
         share = sum(map(_paid_ns, line)) / max(ran.time_ns - ran.outside_ns, 1)
         time_ns += min(1, share) * ran.outside_ns
     return max(0, time_ns - sum(map(_scalar_ns, sites)))

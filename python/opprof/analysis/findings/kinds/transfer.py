@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, by_line, costliest_first
+from opprof.analysis.launches import is_mostly_launch
 from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.model.record import HOST_DEVICE
@@ -14,19 +15,28 @@ LEAST_CALLS = 8
 def find(search: Search) -> Iterator[Finding]:
     repeated = [s for s in search.sites if s.record.calls >= LEAST_CALLS and s.record.device != HOST_DEVICE]
     kernels = [s for s in repeated if s.time_ns and s.counter("host_ns") and not s.is_transfer]
-    # A copy that the host does not wait for is overlapped already.
-    for line in by_line(s for s in repeated if s.is_transfer and 2 * s.counter("host_ns") >= s.time_ns):
+    for line in by_line(filter(_makes_host_wait, repeated)):
         calls = max(site.record.calls for site in line)
         alongside = [site for site in kernels if 2 * site.record.calls >= calls]
         if not alongside:
             continue
         # Waiting for earlier kernels is no loss. The copy is, and so is the idle time until the next launch.
         launch_ns = min(site.counter("host_ns") / site.record.calls for site in alongside)
-        saving_ns = (1 - 1 / calls) * (sum(site.typical_ns for site in line) + calls * launch_ns)
+        timed = [site for site in line if not is_mostly_launch((site.record,))]
+        saving_ns = (1 - 1 / calls) * (sum(site.typical_ns for site in timed) + calls * launch_ns)
         if claim := search.claim(costliest_first(line), saving_ns, saves_launches=True):
-            yield claim.finding(
-                "transfer", *_evidence_and_advice(claim.first, units.counted(claim.calls, "time"))
-            )
+            evidence, advice = _evidence_and_advice(claim.first, units.counted(claim.calls, "time"))
+            if len(timed) < len(line):
+                evidence += " The saving counts the host's time to launch the next kernel, and not the copy."
+            yield claim.finding("transfer", evidence, advice)
+
+
+def _makes_host_wait(site: Site) -> bool:
+    """A copy that the host does not wait for is overlapped already."""
+    if is_mostly_launch((site.record,)):
+        # Such a time cannot tell a wait from a launch, but a program that fetches a value waits for it.
+        return site.counter("to_host_bytes") > 0
+    return site.is_transfer and 2 * site.counter("host_ns") >= site.time_ns
 
 
 def _evidence_and_advice(site: Site, times: str) -> tuple[str, str]:
