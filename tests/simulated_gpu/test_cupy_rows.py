@@ -88,7 +88,11 @@ def test_a_row(cp, gpu, names, device, statement, expected):
     ("routines", "reductions", "kernel"),
     [([], [], "cupy_sum"), ([], ["cub"], "cupy_cub"), (["cub"], [], "::")],
 )
-def test_a_reduction_is_the_same_row_with_and_without_cub(gpu, a, accelerate, routines, reductions, kernel):
+def test_a_reduction_is_the_same_row_with_and_without_cub(
+    cp, gpu, a, accelerate, routines, reductions, kernel
+):
+    if reductions and cp.__version__.startswith("13.") and cp.cuda.get_nvcc_path() is None:
+        pytest.skip("without nvcc, CuPy 13 does not use CUB's block reductions")
     accelerate(routines, reductions)
     rows = a.reshape(2, 2048)
     (op,) = warm_profile(gpu, lambda: rows.sum(axis=1)).ops
