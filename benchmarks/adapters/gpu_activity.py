@@ -4,90 +4,31 @@ The simulator's own time, which stands for the driver's and CUPTI's, is taken of
 callbacks are not. CUPTI's thread is off while timing, so the folding of records is charged to the op too.
 """
 
-import os
-import statistics
-from collections.abc import Callable
-from typing import Any
-
-from adapters.gpu_overhead import FEW_CALLS, MANY_CALLS, TARGET_NS, places
+from adapters.gpu_overhead import loop_of, measure_on, memory_row, time_row
 from gpu_simulator.control import SimulatedGpu
 from gpu_simulator.cupti import SimulatedCupti
-from gpu_simulator.environment import environment_for
-from harness import BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, scaled
-from memory.memory import TARGET_KIB, resident_kib
-from workloads import time_ns
+from harness import Row, scaled
 
 from opprof import profiler
 
 # More than opprof's windows of launches and intervals, so that they are full while it is timed.
 WARM_CALLS = 40_000
-CALLS = 8_192
 OUTSIDE_OPS = "cupy.cuda.runtime.memsetAsync(pointer, 0, 8, 0)"
 CASES = {"a + a": "a + a", "a @ a": "a @ a", "a.copy()": "a.copy()", "a memset outside ops": OUTSIDE_OPS}
 KERNELS_NS = {"add": 1_600, "multiply": 2_400, "cublas": 9_000}
 
 
-def loop_of(statement: str) -> Callable[[int], None]:
-    import cupy
-
-    gpu = SimulatedGpu()
-    gpu.reset()
-    gpu.set_logging(False)
-    gpu.set_kernel_ns(0)
-    gpu.set_bandwidth(1e18)
-    a = cupy.empty((64, 64))
-    names: dict[str, Any] = {"cupy": cupy, "a": a, "pointer": a.data.ptr}
-    exec(f"def loop(calls):\n    for _ in range(calls): {statement}", names)
-    names["loop"](1)
-    return names["loop"]
-
-
-def require_calls(expected: int) -> None:
-    profile = profiler.result()
-    recorded = sum(op.calls for op in profile.ops if op.device != "cpu")
-    if (recorded, profile.contents.extra["gpu_timer"]["timer"]) != (expected, "activity"):
-        raise BenchmarkError(f"{recorded} of {expected} calls were recorded: {profile.notes}")
-
-
-def time_row(case: str, rounds: int) -> Row:
+def host_time_row(case: str, rounds: int) -> Row:
     loop, gpu, cupti = loop_of(CASES[case]), SimulatedGpu(), SimulatedCupti()
+
+    def loop_and_fold(calls: int) -> None:
+        loop(calls)
+        cupti.library.cuptiActivityFlushAll(0)
+
     cupti.set(has_no_thread=1)
-
-    def outside_driver_ns() -> float:
-        def timed() -> None:
-            loop(CALLS)
-            cupti.library.cuptiActivityFlushAll(0)
-
-        before_ns = gpu.own_real_ns - cupti.callback_ns
-        return time_ns(timed) - (gpu.own_real_ns - cupti.callback_ns - before_ns)
-
-    def profiled_ns() -> float:
-        with profiler.profile():
-            loop(WARM_CALLS)
-            cupti.library.cuptiActivityFlushAll(0)
-            elapsed_ns = outside_driver_ns()
-        require_calls(WARM_CALLS + CALLS)
-        return elapsed_ns
-
-    samples = interleave({"baseline": outside_driver_ns, "opprof": profiled_ns}, rounds)
-    pairs = zip(samples["opprof"], samples["baseline"], strict=True)
-    added = Estimate.of([(profiled - plain) / CALLS for profiled, plain in pairs])
-    label = f"{case} ({statistics.median(samples['baseline']) / CALLS:,.0f} ns)"
-    verdict = added.verdict(at_most=TARGET_NS)
-    return Row(label, f"{added.median:+,.0f} ns", added.spread(",.0f"), "", f"≤ {TARGET_NS:,} ns", verdict)
-
-
-def memory_row() -> Row:
-    loop = loop_of(f"a + a; {OUTSIDE_OPS}")
-    with profiler.profile():
-        loop(FEW_CALLS)
-        few_kib = resident_kib()
-        loop(MANY_CALLS - FEW_CALLS)
-        growth_kib = resident_kib() - few_kib
-    require_calls(2 * MANY_CALLS)
-    label = f"memory, {MANY_CALLS:,} ops and as many launches outside ops, against {FEW_CALLS:,}"
-    verdict = "met" if growth_kib < TARGET_KIB else "missed"
-    return Row(label, f"{growth_kib:+} KiB", target=f"< {TARGET_KIB} KiB", verdict=verdict)
+    return time_row(
+        case, loop_and_fold, lambda: gpu.own_real_ns - cupti.callback_ns, "activity", rounds, WARM_CALLS
+    )
 
 
 def truth_rows() -> list[Row]:
@@ -129,12 +70,10 @@ def truth_rows() -> list[Row]:
 
 def rows_on_simulator(rounds: int) -> list[Row]:
     SimulatedCupti().set(is_free=1)
-    return [*truth_rows(), memory_row(), *(time_row(case, rounds) for case in CASES)]
+    truths = truth_rows()
+    memory = memory_row("an op and a launch outside ops", loop_of(f"a + a; {OUTSIDE_OPS}"), "activity", 2)
+    return [*truths, memory, *(host_time_row(case, rounds) for case in CASES)]
 
 
 def measure(effort: float) -> list[Row]:
-    if reason := places.why_unavailable("cuda"):
-        return [Row("simulated cuda", "not run", verdict=reason)]
-    changed = environment_for("cuda").items() - os.environ.items()
-    launcher = ["env", *map("=".join, changed)]
-    return call_in_fresh_process(__name__, "rows_on_simulator", scaled(10, effort), launcher=launcher)
+    return measure_on("cuda", __name__, scaled(10, effort))
