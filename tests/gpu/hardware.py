@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import statistics
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def timer_of(profile):
 def checked(profile, timer):
     """A fallback or a failed driver call must not pass for the timer that was asked for."""
     assert timer_of(profile) == timer, profile.contents.extra.get("gpu_timer")
-    assert not [note for note in profile.notes if "failed" in note or "left out" in note]
+    assert not [note for note in profile.notes if re.search("failed|left out|CUPTI|No launch", note)]
     return profile
 
 
@@ -63,6 +64,7 @@ def measured_ns(workload, timer, **flags):
 def assert_agrees(record_property, found_ns, reference, timer):
     record_property("opprof_ns", round(found_ns))
     record_property("reference", reference)
+    assert reference["kernels"] > 0, "the reference saw no work"
     if reference["ns"] < SHORTEST_JUDGED_NS:
         assert found_ns > 0
     elif timer == "activity":

@@ -30,7 +30,8 @@ STATEMENTS = [
     "r = cp.argsort(a); a.sort(); b.partition(5)",
     "r = cp.random.rand(1000); cp.random.shuffle(a); b += cp.random.standard_normal(b.shape)",
     "r = cp.random.default_rng(1).random(1000)",
-    "r = a[a > 0.5]; b[i] = a[:16]; b[b < 0.1] = -1; cp.add.at(a, i, 1)",
+    "r = a[a > 0.5]; b[b < 0.1] = -1",
+    "b[i] = a[:16]; cp.add.at(a, i, 1)",
     "b.set(a.get() * 2); r = cp.asarray(np.arange(9.0)); cp.copyto(a, b, where=a > 0.5)",
     "cp.ElementwiseKernel('T x', 'T y', 'y += x', 'add_to')(a, b)",
     "repeatable(cp.ElementwiseKernel('T x', 'T y', 'y += x', 'add_to'))(a, b)",
@@ -41,6 +42,11 @@ STATEMENTS = [
     "with cp.cuda.Stream(non_blocking=True) as s: a += b; r = a @ b; s.synchronize()",
     "with cp.cuda.Stream() as s: s.begin_capture(); a += b; g = s.end_capture(); g.launch(); s.synchronize()",
 ]
+
+NOT_REHEARSED = {
+    "linalg": "the simulator has no cuSOLVER",
+    "a[a >": "a simulated kernel counts nothing, so the result could be of any size",
+}
 
 
 def outcome(cp, statement, **flags):
@@ -58,8 +64,9 @@ def outcome(cp, statement, **flags):
 @pytest.mark.parametrize("flags", FLAGS, ids=str)
 @pytest.mark.parametrize("statement", STATEMENTS)
 def test_results_are_unchanged(cp, statement, flags, timer):
-    if IS_SIMULATED and "linalg" in statement:
-        pytest.skip("the simulator has no cuSOLVER")
+    for part, reason in NOT_REHEARSED.items():
+        if IS_SIMULATED and part in statement:
+            pytest.skip(reason)
     plain = outcome(cp, statement, enable=0)
     profiled = outcome(cp, statement, gpu_timer=timer, **flags)
     assert device_ns(checked(profiler.result(), timer)) > 0

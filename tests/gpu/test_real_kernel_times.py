@@ -32,5 +32,6 @@ def test_the_program_does_not_wait_for_the_device(cp, timer):
     a = cp.ones((4096, 4096), "f4")
     a @ a
     cp.cuda.Device().synchronize()
-    matmul = op_named(profiled(lambda: [a @ a for _ in range(5)], gpu_timer=timer), "matmul")
+    # Each result is dropped, so that the next takes its memory and the host allocates none.
+    matmul = op_named(profiled(lambda: [(a @ a).size for _ in range(5)], gpu_timer=timer), "matmul")
     assert matmul.host_ns < matmul.total_ns / 2

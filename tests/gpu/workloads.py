@@ -2,10 +2,12 @@
 
 import functools
 import json
+import math
 import os
 import statistics
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -122,17 +124,25 @@ def _simulator():
 
 
 def _durations_ns(work, calls):
-    """Of each kernel and copy: by torch.profiler, which sees CuPy's too, or by the simulator's log."""
+    """Each kernel's and copy's name and time, by torch.profiler, which sees CuPy's too, or the simulator."""
     if IS_SIMULATED:
         _simulator().clear()
         work.repeat(calls)
-        return [call.duration_ns for call in _simulator().work()]
+        return [(call.name, call.duration_ns) for call in _simulator().work()]
     import torch
 
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
         work.repeat(calls)
     on_device = (e for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA)
-    return [1000 * event.time_range.elapsed_us() for event in on_device]
+    return [(e.name, 1000 * e.time_range.elapsed_us()) for e in on_device if not e.is_user_annotation]
+
+
+def _call_ns(durations_ns, calls):
+    """torch.profiler may lose a session's first few kernels, so the sum is not simply divided."""
+    by_name = defaultdict(list)
+    for name, duration_ns in durations_ns:
+        by_name[name].append(duration_ns)
+    return round(sum(statistics.mean(each) * math.ceil(len(each) / calls) for each in by_name.values()))
 
 
 def _reference(name, calls=20):
@@ -140,8 +150,12 @@ def _reference(name, calls=20):
     for _ in range(1 if IS_SIMULATED else 3):
         workload(name).warm_up()
         rounds.append(_durations_ns(workload(name), calls))
-    times_ns = [round(sum(durations) / calls) for durations in rounds]
-    return {"ns": statistics.median(times_ns), "rounds_ns": times_ns, "kernels": len(rounds[-1]) / calls}
+    times_ns = [_call_ns(durations, calls) for durations in rounds]
+    return {
+        "ns": statistics.median(times_ns),
+        "rounds_ns": times_ns,
+        "kernels": max(map(len, rounds)) / calls,
+    }
 
 
 if __name__ == "__main__":
