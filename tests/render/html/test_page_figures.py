@@ -21,6 +21,7 @@ from opprof.render.text.cache_table import cache_sheet
 from opprof.render.text.marks import MEANINGS, mark
 from opprof.render.text.node_table import few_operations, node_table
 from opprof.render.text.op_table import op_table
+from opprof.render.text.tree_table import as_tree
 from samples import sample
 
 
@@ -96,7 +97,8 @@ def assert_every_grouping_and_filter(page, profile, filter_keys, ignored=()):
         printed = printed_ops(part.group_by(key) if key else part)
         if key in ("scope", "block"):
             shown, printed = leaves(shown, printed)
-        assert_same(shown, printed, state, ignored)
+        # The terminal's rows are a flat list here. The tests of trees compare those two columns.
+        assert_same(shown, printed, state, (*ignored, "Class", "Own%"))
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
@@ -196,14 +198,43 @@ def test_tensor_memory_by_kind_and_by_layer(show):
     ]
 
 
+def printed_tree(profile):
+    view = view_of(profile)
+    branches = scope_tree(view).branches
+    return printed_rows(as_tree(view, op_table(view, [mark(view, each.op) for each in branches]), branches))
+
+
 @pytest.mark.parametrize("key", ["scope", "block"])
 def test_a_trees_subtotals(show, key):
-    view = view_of(varied(1).group_by(key))
-    branches = scope_tree(view).branches
-    printed = printed_rows(op_table(view, [mark(view, branch.op) for branch in branches]))
     (shown,) = tables_in(show(varied(1)), [{"by": key}])
-    assert [row["Name"] for row in shown] == [row["Name"].rpartition("/")[2] for row in printed]
-    assert_same(shown, printed, key, ignored=["Name"])
+    printed = printed_tree(varied(1).group_by(key))
+    assert [row["Name"] for row in shown] == [row["Name"] for row in printed]
+    assert_same(shown, printed, key)
+
+
+def test_a_tree_has_each_layers_class_and_own_share(show):
+    layers = {
+        "Net": ("Net", 1),
+        "Net/h.0": ("Block", 2),
+        "Net/h.1": ("Block", 3),
+        "Net/h.1/mlp/up": ("Linear", 4),
+    }
+    profile = made(
+        [
+            record("mm", 1, ms * 1e6, scope=path.split("/"), labels={"module": name})
+            for path, (name, ms) in layers.items()
+        ]
+    )
+    page = show(profile, {"by": "block"})
+    assert [(row["Name"], row["Class"], row["%"], row["Own%"]) for row in table(page)] == [
+        ("Net", "", "100", "10.0"),
+        ("h.*", "Block", "90.0", "50.0"),
+        ("mlp", "", "40.0", ""),
+        ("up", "Linear", "40.0", "40.0"),
+    ]
+    assert_same(table(page), printed_tree(profile.group_by("block")), "block")
+    page.get_by_label("Filter").fill("module=net")
+    assert not {"Class", "Own%"} & table(page)[0].keys()
 
 
 def test_a_selected_op_has_the_facts_of_its_op(show):

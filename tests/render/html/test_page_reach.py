@@ -1,6 +1,6 @@
 """The page in a narrow window, and from the keyboard alone."""
 
-from page_reading import THREE_OPS, column, kmeans, made, record
+from page_reading import THREE_OPS, column, kmeans, made, record, table
 
 import opprof
 
@@ -35,7 +35,9 @@ def test_a_diffs_verdict_is_on_screen(show):
     ]
     page = show(opprof.diff(runs[:5], runs[5:]), width=900)
     assert column(page, "Verdict", "#changes") == ["slower"]
-    assert box(page, "#changes td.red")["right"] < 880
+    assert list(table(page, "#changes")[0])[:4] == ["Name", "Verdict", "Change", "%"]
+    assert box(page, "#changes td:nth-child(4)")["right"] < 880
+    assert page.locator("#changes td.red").text_content() == "slower"
 
 
 def test_axis_labels_keep_their_size(show):

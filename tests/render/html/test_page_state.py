@@ -128,6 +128,17 @@ def test_a_findings_line_shows_its_rows_and_source(show):
     assert page.locator("#findings .finding").count() == 0
 
 
+def test_a_kind_of_memory_shows_its_rows_before_its_source(show):
+    sizes = dict.fromkeys(("allocated_bytes", "at_peak_bytes", "at_end_bytes"), 800)
+    counts = dict.fromkeys(("allocated_blocks", "at_peak_blocks", "at_end_blocks"), 1)
+    site = {"op": "matmul", "stack": [0], "kind": "gradients", **sizes, **counts}
+    memory = {"devices": [{"device": "cpu", "peak_bytes": 800, "sites": [site]}]}
+    page = show(made(TWO_LINES, frames=FRAMES, memory=memory))
+    page.locator("#kinds tr.row").click()
+    titles = page.locator("#inspector h3").all_text_contents()
+    assert titles == ["Memory by kind", "Memory", "/app/main.py"]
+
+
 def test_a_line_with_no_op_can_be_selected_and_filtered(show):
     page = show(sampled())
     page.locator("#lines tr.row", has_text="sleep").click()
@@ -149,6 +160,15 @@ def test_it_sorts_by_value_with_the_unknown_last(show):
     ]:
         page.locator("#ops th button", has_text=title).first.click()
         assert column(page, "Name") == names
+
+
+def test_the_first_rows_of_a_long_table_are_those_of_a_whole_sort(show):
+    ops = [(f"op{n}", 1 + n * 7 % 13, 1000 + n * 37 % 300) for n in range(300)]
+    page = show(made([record(*op) for op in ops]))
+    for sign in (-1, 1):
+        page.locator("#ops th button", has_text="Count").click()
+        expected = sorted(ops, key=lambda op: (sign * op[1], -op[2]))
+        assert column(page, "Name") == [name for name, _, _ in expected[:25]]
 
 
 def test_under_one_percent_of_a_limit_sorts_before_one_percent(show):

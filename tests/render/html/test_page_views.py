@@ -138,12 +138,12 @@ def test_an_op_with_a_slow_first_call_has_the_reason_for_its_two_times(show):
 
 
 def test_a_tried_fix_has_its_code_and_says_that_it_was_measured(show, monkeypatch):
-    code = "# <b>\ntotals = pairs[:, 0] + pairs[:, 1]"
+    code = "for pairs in all_pairs:  # <b>\n\ttotals = pairs[:, 0] + pairs[:, 1]"
     tried = Finding("axis", "add", None, 310e6, "It is short.", "Add them.", measured=True, code=code)
     monkeypatch.setattr("opprof.render.html.profile_page.findings_of", lambda _: [tried])
     page = show(made(THREE_OPS))
     assert page.locator(".saving").text_content() == "310 msmeasured saving"
-    assert page.locator(".finding pre").text_content() == code
+    assert page.locator(".finding pre").text_content() == code.replace("\t", "    ")
 
 
 def test_memory_over_time_marks_its_peak_and_can_be_read_off(show):
@@ -204,6 +204,21 @@ def test_the_straggler_of_64_ranks_is_on_the_first_screen(show):
     assert len(notes) == len(set(notes)) > 0
     page.locator("#ranks tr.row").first.click()
     assert "3.00 s" in column(page, "TotalTime", "#inspector")
+
+
+def test_a_jobs_traces_name_the_missing_ranks_once_and_lead_to_a_findings_kernel(show):
+    page = show(opprof.merge([opprof.load(sample(f"kineto/nccl_rank{n}.json.gz")) for n in (0, 1)]))
+    assert page.locator("main").text_content().count("ranks 2-127") == 1
+    page.locator("#findings").get_by_role("button", name="ncclKernel_SendRecv").click()
+    assert "collective" in page.locator("#inspector dd").all_text_contents()
+
+
+def test_a_card_has_the_costliest_in_order_and_the_sum_of_the_rest(show):
+    times_ms = [3, 12, 1, 9, 9, 20, 2, 7, 15, 4, 11, 5]
+    page = show(made([record(f"op{n}_", 1, ms * 1e6) for n, ms in enumerate(times_ms)]))
+    bars = page.locator("#time .card").first.locator(".bar").all_text_contents()
+    assert [text.partition("_")[0] for text in bars[:7]] == [f"op{n}" for n in (5, 8, 1, 10, 3, 4, 7)]
+    assert bars[7:] == ["5 others15.0 ms15.3%"]
 
 
 def test_a_traces_idle_time_is_shown(show):
@@ -268,6 +283,9 @@ def test_ten_thousand_rows_are_small_and_all_there(show):
     assert column(page, "Count") == ["1,235"]
     page.get_by_label("Group by").select_option("line")
     assert column(page, "Name") == ["part34.py:1234"]
+    page = show(html.replace('"use strict";', "delete Uint8Array.fromBase64;"), {"filter": "kernel_1234"})
+    page.wait_for_selector("#ops table")
+    assert column(page, "Count") == ["1,235"]
 
 
 def test_a_notebook_shows_the_page_in_a_sandboxed_frame(show):

@@ -7,7 +7,6 @@ from opprof.analysis.memory.lanes import kind_name, kinds_of, lanes_of
 from opprof.model import units
 from opprof.model.memory import Buffer
 from opprof.render.text.memory_table import buffer_title
-from opprof.system.messages import printable
 
 MOST_LANES = 48
 MOST_BUFFERS = 100
@@ -38,16 +37,16 @@ def _map(number: int, buffer: Buffer) -> dict[str, Any]:
         title += f" (the {hidden:,} that need over {MOST_LANES} lanes are not drawn)"
     return {
         "number": number,
-        "name": printable(name),
-        "title": printable(title),
+        "name": name,
+        "title": title,
         "size": buffer.size,
-        "keys": list(map(printable, keys)),
+        "keys": keys,
         "lanes": len(lanes),
         "tensors": [
             [
                 tensor.offset,
                 tensor.size,
-                printable(tensor.name),
+                tensor.name,
                 colours.get(kind_name(tensor), KINDS_COLOURED),
                 own.get(id(tensor), shared.get(tensor[1:])),
             ]

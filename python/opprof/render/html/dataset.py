@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from opprof.render.html.formulas import Column, Field, Formula
-from opprof.system.messages import printable
+from opprof.render.html.packing import json_text, with_printable_texts
 
 
 class Dimension(NamedTuple):
@@ -46,21 +46,23 @@ class Dataset:
             {
                 "title": column.title,
                 "isText": column.is_text,
-                "meaning": printable(column.meaning),
+                "isOfOwn": column.is_of_own,
+                "meaning": column.meaning,
                 **{part: self.formula(getattr(column, part)) for part in ("value", "text", "signs", "adds")},
             }
             for column in self._columns
         ]
         dimensions = [
             {
-                "key": printable(dimension.key),
+                "key": dimension.key,
                 "field": self._field(dimension.name_of),
                 "isTree": dimension.is_tree,
-                "otherNames": list(map(printable, dimension.other_names)),
+                "otherNames": dimension.other_names,
             }
             for dimension in self.dimensions.values()
         ]
-        fields = list(map(_encoded, self._values))
+        # As texts, so that the page parses a field only when a view first needs it.
+        fields = [json_text(_encoded(values)) for values in self._values]
         return {"count": len(self.records), "fields": fields, "dimensions": dimensions, "columns": columns}
 
     def _field(self, field: Field) -> int:
@@ -77,6 +79,6 @@ def _encoded(values: tuple[object, ...]) -> object:
         return values
     codes = {value: code for code, value in enumerate(distinct)}
     return {
-        "values": [printable(value) if type(value) is str else value for value in distinct],
+        "values": with_printable_texts(list(distinct)),
         "codes": list(map(codes.__getitem__, values)) if len(codes) > 1 else None,
     }

@@ -19,7 +19,6 @@ from opprof.render.html.file_labels import FileLabels
 from opprof.render.text.details import names_and_kinds
 
 ROW, FULL_NAME, SUBLAYER, STACK, NODE = "op and type", "full name", "sublayer", "stack", "graph node"
-NO_LINE = "(no line)"
 MOST_LABELS = 24
 
 TREE_KEYS = ("scope", "block")
@@ -56,7 +55,7 @@ class OpNames:
         return self.ops[self._rows[id(record)]]
 
     def line(self, record: Record) -> str:
-        return self.files.line(record.stack[0]) if record.stack else NO_LINE
+        return self.files.first_line(record.stack)
 
     def dimensions(self) -> Iterator[Dimension]:
         """Those that some record has a value for."""

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from opprof.model.contents import Contents
 from opprof.model.record import Frame
 
+NO_LINE = "(no line)"
 # The line's number, and any remark or mark after it.
 _AFTER_FILE = re.compile(r"(:\d+)?\+?( \(.*\))?$")
 
@@ -37,6 +38,9 @@ class FileLabels:
 
     def line(self, frame: Frame) -> str:
         return self.file(frame.file) + ("" if frame.line is None else f":{frame.line}")
+
+    def first_line(self, stack: Sequence[Frame]) -> str:
+        return self.line(stack[0]) if stack else NO_LINE
 
     def cell(self, text: str) -> str:
         """For a table's cell that begins with a path."""

@@ -7,7 +7,6 @@ from opprof.analysis.table.caveats import steady_ns
 from opprof.model import units
 from opprof.model.finding import Finding
 from opprof.render.html.dimensions import OpNames
-from opprof.system.messages import printable
 
 
 def findings_data(findings: Sequence[Finding], names: OpNames) -> dict[str, Any]:
@@ -16,7 +15,6 @@ def findings_data(findings: Sequence[Finding], names: OpNames) -> dict[str, Any]
 
 def _finding(finding: Finding, names: OpNames) -> dict[str, Any]:
     line = finding.source and names.files.cell(finding.source)
-    is_op = any(record.name == finding.op for record in names.contents.records)
     texts = {
         "kind": finding.kind,
         "saving": units.duration(finding.saving_ns),
@@ -28,11 +26,11 @@ def _finding(finding: Finding, names: OpNames) -> dict[str, Any]:
         "untried": finding.untried,
         "steady": _steady_sentence(finding, names),
     }
-    links = {"line": line, "op": is_op and names.short(finding.op)}
+    links = {"line": line, "op": names.short(finding.op)}
     return {
-        **{name: printable(text) for name, text in texts.items() if text},
-        "code": "\n".join(map(printable, (finding.code or "").splitlines())),
-        "links": [[key, printable(name)] for key, name in links.items() if isinstance(name, str)],
+        **{name: text for name, text in texts.items() if text},
+        "code": (finding.code or "").expandtabs(4).splitlines(),
+        "links": [[key, name] for key, name in links.items() if name],
     }
 
 

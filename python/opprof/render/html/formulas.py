@@ -5,6 +5,7 @@ function that gives one record's value. `None` means unknown, and makes unknown 
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from opprof.model.record import Record
@@ -24,6 +25,7 @@ class Column(NamedTuple):
     is_text: bool = False
     meaning: str = ""
     adds: Formula = 1
+    is_of_own: bool = False  # Only in a tree, and over the row's records that are in none of its children.
 
 
 def figure(title: str, value: Formula, unit: Callable[[Any], str], **more: Any) -> Column:
@@ -111,7 +113,7 @@ def sign(text: str, condition: Formula) -> Formula:
 
 def plus(*terms: Formula) -> Formula:
     """It also joins texts."""
-    return "plus", *terms
+    return reduce(lambda sum_so_far, term: ("plus", sum_so_far, term), terms)
 
 
 def minus(first: Formula, second: Formula) -> Formula:

@@ -10,16 +10,15 @@ from opprof.model.contents import Contents
 from opprof.model.memory import Memory, Site, Usage
 from opprof.render.html import formulas as f
 from opprof.render.html.dataset import Dataset, Dimension
-from opprof.render.html.dimensions import NO_LINE, TREE_KEYS
+from opprof.render.html.dimensions import TREE_KEYS
 from opprof.render.html.file_labels import FileLabels
 from opprof.render.html.formulas import Column
+from opprof.render.html.op_tables import OPS_NAMED
 from opprof.render.html.sections import Section, grouping
 from opprof.render.text.marks import OTHER_LINES
 from opprof.render.text.memory_table import EARLIER, peak_phrase
 from opprof.render.text.sheet import Sheet
-from opprof.system.messages import printable
 
-_OPS_NAMED = 12
 _SIGNS = ((OTHER_LINES, "of several lines, the one that allocated most"),)
 _LEGEND = ("What was allocated before the start, or by a rerun, is no part of the peak.",)
 
@@ -61,13 +60,11 @@ def site_dataset(number: int, contents: Contents, memory: Memory, files: FileLab
         name_of = site_namer(key, contents.records)
         return lambda entry: name_of(entry.site)
 
-    def line(entry: _Entry) -> str:
-        return files.line(entry.site.stack[0]) if entry.site.stack else NO_LINE
-
     def of_new(name_of: Callable[[_Entry], str]) -> f.Field:
         return lambda entry: name_of(entry) if _is_new(entry) else None
 
-    dimensions = [Dimension("op", of_new(named("op"))), Dimension("line", of_new(line))]
+    dimensions = [Dimension("op", of_new(named("op")))]
+    dimensions.append(Dimension("line", of_new(lambda entry: files.first_line(entry.site.stack))))
     dimensions += [Dimension(key, named(key), key in TREE_KEYS) for key in TENSOR_KEYS if has_tensors(memory)]
     dimensions.append(Dimension("device", attrgetter("usage.device")))
     return Dataset(
@@ -78,7 +75,7 @@ def site_dataset(number: int, contents: Contents, memory: Memory, files: FileLab
 def memory_sections(sites: Dataset, sheets: Sequence[Sheet]) -> Iterator[Section]:
     """`sheets` are the terminal's, for their words. Where there are tensors, their kinds come first."""
     names = {key: dimension.name_of for key, dimension in sites.dimensions.items()}
-    ops = f.words("Name", f.listing(names["op"], f.most(attrgetter("site.allocated_bytes")), _OPS_NAMED))
+    ops = f.words("Name", f.listing(names["op"], f.most(attrgetter("site.allocated_bytes")), OPS_NAMED))
     source = f.among(attrgetter("site.stack"), f.costliest(names["line"], _ALLOCATED))
     place = f.words("FileName", source, signs=f.sign(OTHER_LINES, f.varies(names["line"])))
     mostly = [f.words("Mostly", f.when(_HELD, f.costliest(names["kind"], _HELD)))] if "kind" in names else []
@@ -119,8 +116,8 @@ def memory_sections(sites: Dataset, sheets: Sequence[Sheet]) -> Iterator[Section
 def memory_courses(devices: Sequence[Usage]) -> list[dict[str, Any]]:
     return [
         {
-            "device": printable(usage.device),
-            "peak": printable(peak_phrase(usage)),
+            "device": usage.device,
+            "peak": peak_phrase(usage),
             "peakBytes": usage.peak_bytes,
             "peakAtNs": usage.peak_at_ns,
             "stepNs": usage.step_ns,

@@ -8,10 +8,11 @@ from opprof.analysis.table.view import View
 from opprof.model import units
 from opprof.model.contents import Contents
 from opprof.model.imported import KERNEL
+from opprof.model.model_run import MODULE
 from opprof.model.record import Record
 from opprof.render.html import formulas as f
 from opprof.render.html.dataset import Dataset, Dimension
-from opprof.render.html.dimensions import FULL_NAME, NODE, ROW, OpNames
+from opprof.render.html.dimensions import FULL_NAME, NODE, ROW, TREE_KEYS, OpNames
 from opprof.render.html.file_labels import FileLabels
 from opprof.render.html.formulas import Column
 from opprof.render.html.limits import LimitFigures
@@ -24,9 +25,8 @@ from opprof.render.text.details import kind_phrase
 from opprof.render.text.grid import LIBRARY_LINE
 from opprof.render.text.marks import MEANINGS, OTHER_LINES, MarkedOp, legend
 from opprof.render.text.node_table import EXPLANATIONS
-from opprof.system.messages import printable
 
-_OPS_NAMED = 12
+OPS_NAMED = 12
 _IS_ROW = f.some(is_working)
 _OF_FILTERED = f.figure(
     "%Filtered",
@@ -34,6 +34,14 @@ _OF_FILTERED = f.figure(
     units.percent,
     meaning="the share of what passes the filter, where % is the share of all ops",
     adds=f.above(f.over_all(SHARE_NS), f.over_filtered(SHARE_NS)),
+)
+_OWN_SHARE = f.when(SHARE_NS, f.over(SHARE_NS, f.over_all(SHARE_NS)))
+_OWN = Column(
+    "Own%",
+    _OWN_SHARE,
+    f.known_or(f.worded(units.percent, _OWN_SHARE), ""),
+    meaning="the share of a row's own ops, without the rows under it",
+    is_of_own=True,
 )
 
 
@@ -62,10 +70,13 @@ class OpTables:
             if by == NODE:
                 columns = node_columns(columns)
             else:
-                name, *texts = self.text_columns(key)
-                # The figures come early, as they matter most in a narrow window.
-                late = [column for column in texts if column.title in ("Ops", LIBRARY_LINE)]
-                columns = [name, *(c for c in texts if c not in late), *columns[:4], *late, *columns[4:]]
+                texts = self.text_columns(key)
+                # The time and its shares come early, as they matter most in a narrow window.
+                late_titles = ("Ops", "FileName" if key in TREE_KEYS else LIBRARY_LINE)
+                late = [column for column in texts if column.title in late_titles]
+                at = columns.index(_OF_FILTERED) + 1
+                shares = [*columns[:at], _OWN] if key in TREE_KEYS else columns[:at]
+                columns = [*(c for c in texts if c not in late), *shares, *late, *columns[at:]]
             yield self.grouping(
                 key, columns, is_relay=figures.only_hands_on, legend=EXPLANATIONS if by == NODE else ()
             )
@@ -82,6 +93,8 @@ class OpTables:
         time_ns = self.figures[key != ROW].time_ns
         name_of = self.dataset.dimensions["op" if key == ROW else self.dimension_of(key)].name_of
         columns = [f.words("Name", f.first(name_of))]
+        if key in TREE_KEYS:
+            columns.append(_class_column(name_of))
         if key == ROW:
             columns.append(f.words("Type", f.first(self._kind)))
         elif key != "op":
@@ -94,7 +107,7 @@ class OpTables:
         return columns
 
     def op_names(self) -> f.Formula:
-        return f.listing(self.dataset.dimensions["op"].name_of, SHARE_NS, _OPS_NAMED)
+        return f.listing(self.dataset.dimensions["op"].name_of, SHARE_NS, OPS_NAMED)
 
     def file_column(self, time_ns: f.Formula) -> Column:
         source = f.among(is_working, f.costliest(self.source, time_ns))
@@ -117,7 +130,7 @@ class OpTables:
         entries = [(sign, mark.meaning) for sign, mark in MEANINGS.items() if sign != "o"]
         entries += legend(view, ran_once, {}, with_source=False)
         order = list(MEANINGS)
-        return [(sign, printable(text)) for sign, text in sorted(entries, key=lambda e: order.index(e[0]))]
+        return sorted(entries, key=lambda entry: order.index(entry[0]))
 
     def _is_grouping(self, key: str) -> bool:
         if key in (ROW, NODE, FULL_NAME):
@@ -136,6 +149,16 @@ class OpTables:
 
     def _full_name(self, record: Record) -> str | None:
         return record.name if record.name != self.names.op(record) else None
+
+
+def _class_column(path_of: f.Field) -> Column:
+    """Empty if the name says it already, as an outermost layer's does."""
+
+    def layer_class(record: Record) -> str | None:
+        name = record.labels.get(MODULE)
+        return None if name in (None, str(path_of(record)).rpartition("/")[2]) else str(name)
+
+    return f.words("Class", f.known_or(f.listing(layer_class, SHARE_NS, 1), ""), is_of_own=True)
 
 
 def _library_source(record: Record) -> str:

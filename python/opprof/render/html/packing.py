@@ -5,14 +5,25 @@ import gzip
 import json
 from typing import Any
 
+from opprof.system.messages import printable
+
 _MOST_PLAIN_BYTES = 250_000
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+json_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 def script_text(data: Any) -> str:
-    text = _encode(data)
+    text = json_text(with_printable_texts(data))
     if len(text) > _MOST_PLAIN_BYTES:
-        return _encode({"packed": base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()})
+        return json_text({"packed": base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()})
     # With no "<", nothing in it can end the script element.
     return text.replace("<", "\\u003c")
+
+
+def with_printable_texts(data: Any) -> Any:
+    """Any text may be the user's, so control characters are spelled out in all of them."""
+    if isinstance(data, str):
+        return printable(data)
+    if isinstance(data, dict):
+        return {key: with_printable_texts(value) for key, value in data.items()}
+    return list(map(with_printable_texts, data)) if isinstance(data, list | tuple) else data

@@ -24,7 +24,8 @@ _SCRIPTS = (
 
 def diff_page(sheet: Sheet) -> str:
     paths = FileLabels(path_in(cell) for title in sheet.paths for cell in sheet.columns.get(title, ()))
-    section = Section("changes", "Changes", "sheet", sheet_data(sheet, paths))
+    data = sheet_data(sheet, paths, early=("Part", "Verdict", "Change", "%"))
+    section = Section("changes", "Changes", "sheet", data)
     sides = [words for title, words in sheet.heading if title in ("Old", "New")]
     header = Header("Comparison", sheet.heading, sheet.notes, origin=" against ".join(reversed(sides)))
     return page_text(header, [section], [], {"start": {}})
@@ -52,7 +53,7 @@ def page_text(
     data = {
         **common,
         "sections": [
-            {"id": section.id, "title": printable(section.title), "view": section.view, **section.data}
+            {"id": section.id, "title": section.title, "view": section.view, **section.data}
             for section in sections
         ],
         "datasets": [dataset.to_data() for dataset in datasets],

@@ -41,13 +41,13 @@ from opprof.render.text.graphs import graph_sentences
 from opprof.render.text.ranks import STRAGGLER, ranks_sheet
 from opprof.render.text.sheet import Heading
 from opprof.render.text.speeds import speed_table
-from opprof.system.messages import printable
 
 # The groupings that say most, for the cards of "Where the time went".
 _TELLING_KEYS = (ROW, SUBLAYER, "block", "line", "phase", "library", "category", "scope", "device", "thread")
 # Parts of a run that are unlike each other. The table of ops offers a choice among them.
 _PART_KEYS = ("phase", "stage", *CONFIGURATION_LABELS)
 _MOST_OPEN_PARTS = 2
+_LINES_LEGEND = "These count a line's whole time, in ops and outside them."
 
 
 def profile_page(view: View) -> str:
@@ -73,7 +73,7 @@ def profile_page(view: View) -> str:
 
 def _start(view: View, tables: OpTables) -> dict[str, str]:
     """A sweep opens at its first configuration, since a sum over several has rates that no run had."""
-    state = {"by": printable(view.contents.group_by or "")}
+    state = {"by": view.contents.group_by or ""}
     parts = [part for part in parts_of(tables.contents) if part.settings]
     if len(parts) > len({part.phase for part in parts}) and view.contents.group_by not in _PART_KEYS:
         records = tables.contents.records
@@ -82,7 +82,7 @@ def _start(view: View, tables: OpTables) -> dict[str, str]:
             # A key that narrows nothing, as the test within a phase, would only get in the way of a change.
             if name and any(label(record, key) not in (name, "") for record in records):
                 records = tuple(record for record in records if label(record, key) == name)
-                state[f"only.{key}"] = printable(name)
+                state[f"only.{key}"] = name
     return state | ({"relays": "hidden"} if view.hidden_relays else {})
 
 
@@ -95,7 +95,8 @@ def _opening(view: View, lines: Sequence[Line], tables: OpTables) -> Iterator[Se
     if lines:
         names = [files.line(line.frame) for line in lines]
         table = opening.lines_table(view, lines)
-        table = replace(table, columns={**table.columns, opening.LINES_TITLE: names})
+        columns = {**table.columns, opening.LINES_TITLE: names}
+        table = replace(table, columns=columns, legend=[*table.legend, _LINES_LEGEND])
         data = sheet_data(table, files, Links("line", names), rows_at_first=8)
         yield Section("lines", opening.LINES_TITLE, "sheet", data)
     if findings := findings_of(view.contents):
@@ -111,8 +112,10 @@ def _ranks(view: View, files: FileLabels) -> Section:
     sheet = replace(
         sheet, columns={title: [cells[n] for n in order] for title, cells in sheet.columns.items()}
     )
-    data = sheet_data(sheet, files, Links("rank", sheet.columns["Rank"]), rows_at_first=8)
-    return Section("ranks", "Ranks", "sheet", data, sheet.heading)
+    data = sheet_data(sheet, files, Links("rank", sheet.columns["Rank"]), rows_at_first=8, early=["Remark"])
+    notes = set(view.contents.notes)
+    heading = [(title, words) for title, words in sheet.heading if f"{title}: {words}" not in notes]
+    return Section("ranks", "Ranks", "sheet", data, heading)
 
 
 def _ops(view: View, lines: Sequence[Line], all_tables: Sequence[OpTables]) -> Iterator[Section]:
@@ -152,7 +155,7 @@ def _icicle_data(tables: OpTables, scopes: Sequence[Scope]) -> dict[str, Any]:
     outside: dict[str, dict[str, float]] = {key: defaultdict(float) for key in folders}
     for path, time_ns in opening.outside_ops_ns(scopes).items():
         for key, folded in folders.items():
-            outside[key][printable("/".join(folded(path)))] += time_ns
+            outside[key]["/".join(folded(path))] += time_ns
     return {"outside": {key: list(times_ns.items()) for key, times_ns in outside.items()}}
 
 

@@ -15,7 +15,6 @@ from opprof.render.html.op_figures import TOTAL_NS
 from opprof.render.html.op_tables import OpTables
 from opprof.render.html.sections import Section
 from opprof.render.roofs import bandwidth_curves, level_rates, peak_rates
-from opprof.system.messages import printable
 
 _RANKED_BY = ("Headroom", "Limit", "TotalTime")
 _JUDGED = (
@@ -32,16 +31,14 @@ def roofline_section(tables: OpTables, signs: list[tuple[str, str]]) -> Section 
     flops = f.total(limits.field(lambda point: done_flops(point.record)))
     time_ns, placed_ns = f.worded(units.duration, TOTAL_NS), f.worded(units.duration, limits.placed_ns)
     rate = f.over(f.times(moved_bytes, 1e9), limits.placed_ns)
-    verdict = f.plus(
-        *(f.worded(units.percent, limits.share), "% of its limit, which is ", limits.name, "\n"),
-        *(f.worded(units.duration, limits.headroom_ns), " of headroom"),
+    times = f.when(
+        f.differ(time_ns, placed_ns), f.plus(time_ns, " in the table; judged by ", placed_ns), time_ns
     )
-    tip = f.plus(
-        f.when(
-            f.differ(time_ns, placed_ns), f.plus(time_ns, " in the table; judged by ", placed_ns), time_ns
-        ),
-        *(", at ", f.worded(units.byte_rate, rate), "\n"),
+    verdict = f.plus(f.worded(units.percent, limits.share), "% of its limit, which is ", limits.name)
+    tip = (
+        f.plus(times, ", at ", f.worded(units.byte_rate, rate)),
         f.known_or(verdict, "It does more than is modelled, so it has no limit."),
+        f.plus(f.worded(units.duration, limits.headroom_ns), " of headroom"),
     )
     dot = {
         "ns": limits.placed_ns,
@@ -51,19 +48,19 @@ def roofline_section(tables: OpTables, signs: list[tuple[str, str]]) -> Section 
         "byteRate": rate,
         "intensity": f.over(flops, moved_bytes),
         "opRate": f.over(f.times(flops, 1e9), limits.placed_ns),
-        "tip": tip,
     }
     by_title = {column.title: column for column in tables.figures[False].columns()}
     name, *texts = tables.text_columns(ROW)[:3]
     judged = f.figure("Judged", limits.time_ns, units.duration, meaning=_JUDGED)
     columns = [name, *texts, *(by_title[title] for title in _RANKED_BY), judged]
-    ranking = tables.grouping(ROW, columns, is_row=limits.time_ns)
+    ranking = tables.grouping(ROW, columns, is_row=limits.headroom_ns)
     data = {
         "devices": list(map(_roofs, contents.limits.devices)),
         "standing": {"key": ON_ROOFLINE, "plotted": PLOTTED},
         "size": dataset.formula(limits.field(_size_and_limit)),
         "dot": {name: dataset.formula(formula) for name, formula in dot.items()},
-        "ranking": {"groupings": [ranking], "sort": "Headroom", "signs": signs, "rowsAtFirst": 8},
+        "tip": list(map(dataset.formula, tip)),
+        "ranking": {"grouping": ranking, "sort": "Headroom", "signs": signs, "rowsAtFirst": 8},
     }
     return Section("roofline", "Roofline", "roofline", data)
 
@@ -76,10 +73,10 @@ def _size_and_limit(point: RooflinePoint) -> str:
 
 def _roofs(limits: DeviceLimits) -> dict[str, Any]:
     return {
-        "device": printable(limits.device),
-        "title": printable(f"{limits.device}: {limits.name}" if limits.name else limits.device),
+        "device": limits.device,
+        "title": f"{limits.device}: {limits.name}" if limits.name else limits.device,
         "curves": list(bandwidth_curves(limits).items()),
-        "caches": [[printable(cache.name), cache.size_bytes] for cache in limits.caches],
-        "levels": [[printable(name), rate] for name, rate in level_rates(limits).items()],
-        "peaks": [[printable(name), rate] for name, rate in peak_rates(limits).items()],
+        "caches": [[cache.name, cache.size_bytes] for cache in limits.caches],
+        "levels": [[name, rate] for name, rate in level_rates(limits).items()],
+        "peaks": [[name, rate] for name, rate in peak_rates(limits).items()],
     }

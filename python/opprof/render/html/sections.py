@@ -7,7 +7,6 @@ from typing import Any
 from opprof.render.html.dataset import Dataset
 from opprof.render.html.formulas import Column, Formula
 from opprof.render.text.sheet import Heading
-from opprof.system.messages import printable
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,14 @@ def grouping(
     `rank` orders the rows, largest first, before any column sorts them. It is `share` unless given.
     """
     return {
-        "name": printable(name),
+        "name": name,
         "dataset": dataset.number,
-        "keys": list(map(printable, keys or [name])),
+        "keys": keys or [name],
         "columns": dataset.columns(columns),
         "isRow": dataset.formula(is_row),
         "isRelay": dataset.formula(is_relay),
         "share": dataset.formula(share),
         "rank": dataset.formula(rank or share),
         "tieRank": dataset.formula(tie_rank),
-        "legend": list(map(printable, legend)),
+        "legend": legend,
     }

@@ -7,7 +7,6 @@ from opprof.render.html.file_labels import FileLabels
 from opprof.render.html.sections import Section
 from opprof.render.text.grid import Table
 from opprof.render.text.sheet import Sheet
-from opprof.system.messages import printable
 
 # More columns of text would push the figures out of a narrow window.
 _MOST_TEXTS_FIRST = 3
@@ -21,31 +20,33 @@ class Links(NamedTuple):
 
 
 def sheet_data(
-    table: Table, files: FileLabels, links: Links | None = None, rows_at_first: int | None = None
+    table: Table,
+    files: FileLabels,
+    links: Links | None = None,
+    rows_at_first: int | None = None,
+    early: Sequence[str] = (),
 ) -> dict[str, Any]:
+    """The columns in `early` come right after the name, so that they stay in view in a narrow window."""
     titles = list(table.columns)
     texts = [title for title in table.texts if title in titles]
-    # The name, and the verdict that the styles colour, must stay in view in a narrow window.
-    leading = texts[:1] + (texts[-1:] if set(table.styles) & set(table.columns[texts[-1]]) else [])
-    if len(texts) > _MOST_TEXTS_FIRST and not table.styles:
+    leading = [texts[0], *(title for title in early if title in titles)]
+    if len(texts) > _MOST_TEXTS_FIRST:
         leading += [title for title in titles if title not in texts]
     columns = [
         {
-            "title": printable(title or "Marks"),
+            "title": title or "Marks",
             "isText": title in texts,
-            "cells": [
-                printable(files.cell(cell) if title in table.paths else cell) for cell in table.columns[title]
-            ],
+            "cells": [files.cell(cell) if title in table.paths else cell for cell in table.columns[title]],
         }
         for title in dict.fromkeys([*leading, *titles])
     ]
     return {
         "columns": columns,
-        "links": links and {"key": links.key, "names": list(map(printable, links.names))},
+        "links": links and {"key": links.key, "names": links.names},
         "rowsAtFirst": rows_at_first,
         # The terminal's styles end in their colour.
         "tones": {cell: style.rpartition(" ")[2] for cell, style in table.styles.items()},
-        "legend": list(map(printable, table.legend)),
+        "legend": table.legend,
     }
 
 

@@ -11,7 +11,6 @@ from opprof.render.html import formulas as f
 from opprof.render.html.op_tables import OpTables
 from opprof.render.html.sections import Section
 from opprof.render.text.opening import line_time
-from opprof.system.messages import printable
 
 MOST_FILES = 20
 MOST_LINES = 100  # With time, in each file.
@@ -45,7 +44,7 @@ def source_section(view: View, lines: Sequence[Line], tables: OpTables) -> Secti
         else:
             shown = {number: texts[number - 1] for number in _around(list(timed), len(texts))}
         if shown:
-            listing = {"path": printable(file), "label": printable(labels.file(file))}
+            listing = {"path": file, "label": labels.file(file)}
             listing["percent"] = units.percent(times_ns[file] / whole_ns)
             listings.append(listing | {"lines": _lines(shown, files[file], whole_ns)})
 
@@ -70,7 +69,7 @@ def _lines(texts: Mapping[int, str], timed: Mapping[int, Line], whole_ns: float)
     for number, text in texts.items():
         row: dict[str, Any] = {
             "number": number,
-            "text": printable(text.rstrip().expandtabs(4)[:_LONGEST_LINE]),
+            "text": text.rstrip().expandtabs(4)[:_LONGEST_LINE],
         }
         if (line := timed.get(number)) is not None:
             row |= {"time": line_time(line), "share": line.time_ns / whole_ns}

@@ -2,14 +2,22 @@
 const CARDS = 3;
 const BARS = 7;
 
+const byTime = (a, b) => b.ns - a.ns;
+const totalTime = (parts) => parts.reduce((sum, part) => sum + part.ns, 0);
+
+function timedParts(groups) {
+  const parts = [];
+  groups.forEach((records, name) => parts.push({ name, records, ns: page.timeOf(records) }));
+  return parts;
+}
+
 // `showAll` leads to the rest. A bar adds its own group to `pairs`.
 function drawCard(key, groups, showAll, pairs = []) {
   const [ops] = page.datasets;
-  const parts = [...groups]
-    .map(([name, records]) => ({ name, records, ns: page.timeOf(records) }))
-    .sort((a, b) => b.ns - a.ns);
-  const shown = parts.length > BARS + 1 ? parts.slice(0, BARS) : parts;
-  const wholeNs = parts.reduce((sum, { ns }) => sum + ns, 0);
+  const parts = timedParts(groups);
+  const shown = firstBy(parts, byTime, parts.length > BARS + 1 ? BARS : BARS + 1);
+  const restNs = totalTime(parts.filter((part) => !shown.includes(part)));
+  const wholeNs = totalTime(shown) + restNs;
   const bar = (name, ns, attributes) => {
     const share = ns / page.totalNs || 0;
     // A path's end says most, so it is cut at its start.
@@ -21,11 +29,9 @@ function drawCard(key, groups, showAll, pairs = []) {
     const kind = classes("bar", !pairs.length && ops.holdsSelected(records) && "selected");
     return bar(name, ns, { class: kind, ...selecting("card", [...pairs, [key, name]]) });
   });
-  const rest = parts.slice(shown.length);
-  const restNs = rest.reduce((sum, { ns }) => sum + ns, 0);
+  const rest = groups.size - shown.length;
   const others =
-    rest.length > 0 &&
-    bar(`${units.count(rest.length)} others`, restNs, { class: "bar others", ...item(`others ${key}`, showAll) });
+    rest > 0 && bar(`${units.count(rest)} others`, restNs, { class: "bar others", ...item(`others ${key}`, showAll) });
   return withArrows(html("div", { class: "card" }, html("h3", {}, `By ${key}`), bars, others));
 }
 
@@ -42,7 +48,8 @@ views.cards = ({ keys }) => {
     if (cards.length === CARDS) break;
   }
   return [
-    cards.length ? html("div", { class: "cards" }, cards) : legendLine("No op passes the filter."),
+    cards.length > 0 && html("div", { class: "cards" }, cards),
+    legendLine(cards.length ? "These count only the time in ops." : "No op passes the filter."),
     ignoredTerms(ops),
   ];
 };

@@ -2,9 +2,10 @@
 // A term is {key, names}: it holds the records whose name in the dimension `key` is one of `names`.
 class Dataset {
   constructor({ count, fields, dimensions, columns }) {
-    this.all = [...Array(count).keys()];
+    this.all = Array(count)
+      .fill()
+      .map((_, record) => record);
     this.fields = fields;
-    this.decoded = remembered(({ values, codes }) => this.all.map((record) => values[codes?.[record] ?? 0]));
     this.compiled = remembered((formula) => compiled(formula, this));
     this.columnSpecs = columns;
     this.dimensions = new Map(dimensions.map((dimension) => [dimension.key, dimension]));
@@ -14,8 +15,15 @@ class Dataset {
     });
   }
 
+  // Each record's value. A field is JSON text until it is first needed.
   field(number) {
-    return Array.isArray(this.fields[number]) ? this.fields[number] : this.decoded(this.fields[number]);
+    if (typeof this.fields[number] === "string") {
+      const stored = JSON.parse(this.fields[number]);
+      const decoded = ({ values, codes }) =>
+        codes?.map((code) => values[code]) ?? Array(this.all.length).fill(values[0]);
+      this.fields[number] = Array.isArray(stored) ? stored : decoded(stored);
+    }
+    return this.fields[number];
   }
 
   formula(formula) {
@@ -38,12 +46,12 @@ class Dataset {
     return cached(records, this, key, () => splitByField(records, this.nameField(key)));
   }
 
-  // A column as the grid takes it. A row has its `records`.
+  // A column as the grid takes it. A row has its `records`, and in a tree its `own`.
   column(number) {
     const spec = this.columnSpecs[number];
     const part = (name) => {
       const formula = this.formula(spec[name]);
-      return [name, (row) => formula(row.records)];
+      return [name, (row) => formula(spec.isOfOwn ? row.own : row.records)];
     };
     return { ...spec, ...Object.fromEntries(["value", "text", "signs", "adds"].map(part)) };
   }
@@ -91,7 +99,7 @@ function treeOf(groups) {
     for (const path of pathsTo(name)) {
       if (!nodes.has(path)) node.children.push(nodes.set(path, nodeAt(path, node.depth + 1)).get(path));
       node = nodes.get(path);
-      for (const record of records) node.records.push(record);
+      records.forEach((record) => node.records.push(record));
     }
     node.own = records;
   }

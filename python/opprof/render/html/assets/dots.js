@@ -13,7 +13,8 @@ function freePlace(chart, dot, placed) {
 
 // Beside the dot if there is room, or else as near above or below it as can be.
 function drawLabel(chart, { x, y, r, name }, taken) {
-  const text = name.length > 28 ? `${name.slice(0, 27)}…` : name;
+  // Kernels' names often differ only near their ends.
+  const text = name.length > 28 ? `${name.slice(0, 14)}…${name.slice(-13)}` : name;
   const width = text.length * LETTER_PX;
   const boxes = [0, -1, 1, -2, 2, -3, 3].flatMap((rows) =>
     [x + r + 4, x - r - 4 - width].map((left) => ({

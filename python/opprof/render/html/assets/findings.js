@@ -21,7 +21,7 @@ function drawFinding(finding, number) {
         inside && html("span", { class: "dim" }, ` ${inside}`),
       ),
       html("p", {}, `${evidence} `, html("strong", {}, advice), untried && ` ${untried}`),
-      code && html("pre", {}, code),
+      code.length > 0 && html("pre", {}, code.join("\n")),
       steady && legendLine(steady),
     ),
   );

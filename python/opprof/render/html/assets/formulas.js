@@ -3,10 +3,10 @@
 // The records that share each value, in the order in which the values come. Those with none are left out.
 function splitBy(records, valueOf) {
   const parts = new Map();
-  for (const record of records) {
+  records.forEach((record) => {
     const value = valueOf(record);
     if (value !== null) parts.get(value)?.push(record) ?? parts.set(value, [record]);
-  }
+  });
   return parts;
 }
 
@@ -16,7 +16,7 @@ const folding = (combine) => (records, field) => {
   let result = null;
   for (let at = 0; at < records.length; at++) {
     const value = field[records[at]];
-    if (value !== null) result = result === null ? Number(value) : combine(result, value);
+    if (value !== null) result = result === null ? +value : combine(result, value);
   }
   return result;
 };
@@ -61,9 +61,9 @@ const OF_RECORDS = {
   },
 };
 
-// Their operands are values, none of them unknown.
+// Their one or two operands are values, none of them unknown.
 const OF_VALUES = {
-  plus: (...terms) => terms.reduce((a, b) => a + b),
+  plus: (a, b) => a + b,
   minus: (a, b) => a - b,
   times: (a, b) => a * b,
   over: (a, b) => (b ? a / b : null),
@@ -99,8 +99,9 @@ function compiled(formula, dataset) {
   const apply = OF_RECORDS[name] ?? OF_VALUES[name];
   if (name in OF_RECORDS) return (records) => apply(records, first, second, third);
   return (records) => {
-    const values = operands.map((operand) => operand(records));
-    return values.includes(null) ? null : apply(...values);
+    const a = first(records);
+    const b = second?.(records);
+    return a === null || b === null ? null : apply(a, b);
   };
 }
 

@@ -1,11 +1,10 @@
-// Draws rows under sortable headings. A column has functions of a row: value, text, signs and adds.
+// Draws rows under sortable headings. A column has functions of a row: value and text, and perhaps signs and adds.
 // A row may have `pairs`, which a click selects, or else `attributes` of its own. In a tree it has `children`.
 const ROWS_AT_FIRST = 25;
 const ROWS_AT_A_TIME = 500;
 const UNKNOWN = "-";
 // A line's number says more than the start of its file's name, so that is where it is cut.
 const IS_LINE = /:\d+\+?$/;
-const collator = new Intl.Collator("en", { numeric: true });
 
 // In the address, "-Count" is descending and "Count" ascending.
 function sortOf(id, columns, defaultTitle) {
@@ -15,41 +14,50 @@ function sortOf(id, columns, defaultTitle) {
   return { column, isAscending: Boolean(asked) && !text.startsWith("-") };
 }
 
-// What is unknown comes last, and ties keep their order.
-function sorted(rows, { column, isAscending }) {
-  if (!column) return rows;
-  const compare = column.isText ? collator.compare : (a, b) => (a > b) - (a < b);
-  const keyed = rows.map((row) => ({ row, value: column.value(row) }));
-  const isKnown = ({ value }) => value !== null && value !== "";
-  const known = keyed.filter(isKnown).sort((a, b) => (isAscending ? 1 : -1) * compare(a.value, b.value));
-  return known.concat(keyed.filter((entry) => !isKnown(entry))).map(({ row }) => row);
+const isKnown = (value) => value !== null && value !== "";
+
+// Rows with no rank keep their order.
+const byRank = (a, b) => b.rank - a.rank || b.tieRank - a.tieRank || 0;
+
+// The first `count` in a stable sort, without sorting the thousands that are not shown.
+function firstBy(items, compare, count) {
+  const kept = [];
+  let last = null;
+  items.forEach((item) => {
+    if (last && compare(item, last) >= 0) return;
+    if (kept.push(item) <= 2 * count) return;
+    kept.sort(compare).length = count;
+    last = kept.at(-1);
+  });
+  return kept.sort(compare).slice(0, count);
 }
 
-const byRank = (a, b) => b.rank - a.rank || b.tieRank - a.tieRank;
+// What is unknown comes last, and ties go by rank.
+function sorted(rows, { column, isAscending }, count = Infinity) {
+  if (!column) return firstBy(rows, byRank, count);
+  const compare = column.isText ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => (a > b) - (a < b);
+  const sign = isAscending ? 1 : -1;
+  const byValue = (a, b) => (isKnown(a) && isKnown(b) ? sign * compare(a, b) : isKnown(b) - isKnown(a));
+  const keyed = rows.map((row) => ({ row, value: column.value(row) }));
+  return firstBy(keyed, (a, b) => byValue(a.value, b.value) || byRank(a.row, b.row), count).map(({ row }) => row);
+}
 
 // The first `limit` rows, and how many there are. Of a tree they are the costliest, each under its parent.
 function firstRows(rows, sort, limit) {
-  if (!rows[0]?.children) return [sorted(rows, sort).slice(0, limit), rows.length];
+  if (!rows[0]?.children) return [sorted(rows, sort, limit), rows.length];
   const flat = (nodes, arrange) => arrange(nodes).flatMap((node) => [node, ...flat(node.children, arrange)]);
   const all = flat(rows, (nodes) => nodes);
-  const kept = new Set(all.sort((a, b) => byRank(a, b) || a.depth - b.depth).slice(0, limit));
-  return [
-    flat(rows, (nodes) =>
-      sorted(
-        nodes.filter((node) => kept.has(node)),
-        sort,
-      ),
-    ),
-    all.length,
-  ];
+  const kept = new Set(firstBy(all, (a, b) => byRank(a, b) || a.depth - b.depth, limit));
+  const isKept = (node) => kept.has(node);
+  return [flat(rows, (nodes) => sorted(nodes.filter(isKept), sort)), all.length];
 }
 
 function drawGrid({ id, columns, rows, sort: defaultSort, rowsAtFirst, signs = [], legend = [], tones = {} }) {
   const sort = sortOf(id, columns, defaultSort);
-  const limit = Math.max(Number(state.get(`rows.${id}`)) || 0, rowsAtFirst ?? ROWS_AT_FIRST);
+  const limit = Math.max(parseInt(state.get(`rows.${id}`)) || 0, rowsAtFirst ?? ROWS_AT_FIRST);
   const [shownRows, count] = firstRows(rows, sort, limit);
   if (!count) return page.isFiltered && legendLine("No row passes the filter.");
-  const tells = (column) => (row) => ![null, ""].includes(column.value(row)) && column.adds(row);
+  const tells = (column) => (row) => isKnown(column.value(row)) && (!column.adds || column.adds(row));
   const shown = columns.filter((column, at) => !at || column === sort.column || shownRows.some(tells(column)));
   const usedSigns = new Set();
 
@@ -68,7 +76,7 @@ function drawGrid({ id, columns, rows, sort: defaultSort, rowsAtFirst, signs = [
   };
   const cell = (row, column, at) => {
     const known = at === 0 && row.children ? row.step : column.text(row);
-    const marks = known === null ? "" : column.signs(row);
+    const marks = (known !== null && column.signs?.(row)) || "";
     for (const sign of known === null && !column.isText ? UNKNOWN : marks) usedSigns.add(sign);
     if (!column.isText) return html("td", { class: column.title === "%" && "share" }, marks + (known ?? UNKNOWN));
     const text = (known ?? UNKNOWN) + marks;

@@ -42,35 +42,21 @@ views.icicle = ({ outside }, width) => {
     rows = Math.max(rows, depth + 2);
   };
   const scopeBox = (node, kind) => ({ ...node, name: node.step || "everything", kind });
-  const leavesOf = (node) => {
-    const depth = node.depth + 1;
-    const leaves = [...ops.groups(node.own, "op")].map(([name, records]) => {
-      return { name, records, depth, ns: page.timeOf(records), kind: "op", path: node.path, op: name };
-    });
-    const rest = { name: "(outside ops)", ns: node.outsideNs, depth, kind: "outside", path: node.path };
-    return [...leaves, rest].sort((a, b) => b.ns - a.ns);
-  };
   const descend = (node, left, span) => {
     add(scopeBox(node), left, span);
-    const small = [];
-    for (const child of node.depth < DEEPEST ? [...node.children, ...leavesOf(node)] : []) {
-      const part = (span * child.ns) / node.ns;
-      if (part * width < NARROWEST_PX) {
-        if (child.ns) small.push(child);
-        continue;
-      }
-      (child.children ? descend : add)(child, left, part);
-      left += part;
+    if (node.depth >= DEEPEST) return;
+    const spanOf = (part) => (span * part.ns) / node.ns;
+    const isWide = (part) => spanOf(part) * width >= NARROWEST_PX;
+    const leaf = (part) => ({ kind: "outside", depth: node.depth + 1, path: node.path, ...part });
+    const opParts = timedParts(ops.groups(node.own, "op"));
+    const rest = leaf({ name: "(outside ops)", ns: node.outsideNs });
+    const leaves = [...opParts.filter(isWide).map((part) => leaf({ ...part, kind: "op", op: part.name })), rest];
+    const small = node.children.concat(opParts, rest).filter((part) => part.ns && !isWide(part));
+    const others = leaf({ name: `${units.count(small.length)} small ones`, ns: totalTime(small) });
+    for (const part of [...node.children, ...leaves.sort(byTime), others].filter(isWide)) {
+      (part.children ? descend : add)(part, left, spanOf(part));
+      left += spanOf(part);
     }
-    const ns = small.reduce((sum, child) => sum + child.ns, 0);
-    const others = {
-      name: `${units.count(small.length)} small ones`,
-      ns,
-      depth: node.depth + 1,
-      kind: "outside",
-      path: node.path,
-    };
-    if ((span * ns * width) / node.ns >= NARROWEST_PX) add(others, left, (span * ns) / node.ns);
   };
 
   const widest = nodes.get(state.get("zoom"))?.ns ? nodes.get(state.get("zoom")) : root;

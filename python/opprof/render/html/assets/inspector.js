@@ -64,7 +64,7 @@ function drawSelectedSource() {
   const dataset = page.datasets.find(({ selected }) => selected.length);
   const [lines, figures] = [byLine(dataset?.selected ?? [], dataset), byLine(page.datasets[0].selected)];
   const timeOf = (name) => page.timeOf(figures.get(name) ?? []);
-  const costliest = [...lines.keys()].sort((a, b) => timeOf(b) - timeOf(a)).slice(0, LINES_IN_PANEL);
+  const costliest = firstBy([...lines.keys()], (a, b) => timeOf(b) - timeOf(a), LINES_IN_PANEL);
   const wanted = new Set([state.get("pick.line"), ...costliest]);
   const file = (listing) => {
     const table = drawListing(
@@ -77,19 +77,24 @@ function drawSelectedSource() {
     return table && [html("h3", {}, html("code", {}, listing.path)), table];
   };
   const files = contentOf(source?.listings.map(file));
-  return [
-    files,
-    files.length > 0 &&
-      lines.size > LINES_IN_PANEL &&
-      legendLine(`These are ${LINES_IN_PANEL} of its ${units.count(lines.size)} lines. Split it by line for the rest.`),
-  ];
+  const more =
+    lines.size > LINES_IN_PANEL &&
+    `These are ${LINES_IN_PANEL} of its ${units.count(lines.size)} lines. Split it by line for the rest.`;
+  return (
+    files.length > 0 && [files, legendLine("Time and % are the whole line's, and not only the selection's. ", more)]
+  );
 }
 
 function drawInspector() {
   const [ops] = page.datasets;
   const [pairs, records] = [state.pairs("pick"), ops.selected];
   const isOneOp = ops.groups(records, page.rowKey).size === 1;
-  const tables = page.sections.filter(({ view }) => view === "table").map((table) => drawSelectedRows(table, isOneOp));
+  const sections = page.sections.filter(({ view }) => view === "table");
+  const tables = sections.map((table) => drawSelectedRows(table, isOneOp)).filter(Boolean);
+  // The source stands between the ops and their memory, but after the memory if there are no ops, as for a kind.
+  const later = records.length ? tables.splice(1) : [];
+  if (!tables.length)
+    tables.push(legendLine(page.filter.length ? "No op of it passes the filter." : "No op ran here."));
   const card = (key) => {
     const groups = new Map(ops.groups(records, key));
     groups.delete(`(no ${key})`);
@@ -97,9 +102,6 @@ function drawInspector() {
   };
   const only = () =>
     state.change({ ...state.replacing("pick", []), ...state.replacing("only", [...state.pairs("only"), ...pairs]) });
-  const [rows, ...otherTables] = contentOf(tables).length
-    ? tables
-    : [legendLine(page.filter.length ? "No op of it passes the filter." : "No op ran here.")];
   return [
     html(
       "div",
@@ -111,7 +113,7 @@ function drawInspector() {
     html(
       "div",
       { class: "panels", tabindex: -1, "data-scrolls": `inspector ${pairs}` },
-      html("div", {}, rows, drawSelectedSource(), otherTables),
+      html("div", {}, tables, drawSelectedSource(), later),
       records.length > 0 &&
         html("div", {}, drawFacts(records, isOneOp), ["shape", "stack"].filter((key) => ops.has(key)).map(card)),
     ),

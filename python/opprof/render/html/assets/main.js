@@ -77,7 +77,7 @@ function draw() {
       .map((section) => redraw(section.root, views[section.view](section, width))),
   ];
   restorers.forEach((restore) => restore());
-  document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
+  document.documentElement.style.scrollPaddingTop = `${bar.offsetHeight + 8}px`;
   document.documentElement.classList.toggle("inspecting", !inspector.hidden);
   if (anchorTop !== undefined) scrollBy(0, anchor.getBoundingClientRect().top - anchorTop);
   findFocus()?.focus({ preventScroll: true });
@@ -130,10 +130,9 @@ function begin(data) {
 }
 
 function unpacked(text) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  // Browsers from before 2025 lack the quick way.
+  const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 // At once if the data is not packed, so that a small page is whole as soon as it has loaded.

@@ -25,7 +25,7 @@ function paintMap(canvas, buffer, { from, span }, isFound) {
   const [width, height] = [canvas.width / devicePixelRatio, canvas.height / devicePixelRatio];
   const pen = canvas.getContext("2d");
   const style = getComputedStyle(document.body);
-  const colours = [...Array(10).keys()].map((index) => style.getPropertyValue(`--c${index}`));
+  const colours = buffer.keys.map((_, index) => style.getPropertyValue(`--c${index}`));
   const x = (bytes) => ((bytes - from) / span) * width;
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, width, height);
@@ -134,11 +134,7 @@ function drawMap(buffer, width, isFound) {
       thenCommit(() => zoom(factor)),
     ),
   );
-  const range = html(
-    "span",
-    { class: "dim range" },
-    `${units.size(shown.span)} from offset ${units.count(shown.from)}`,
-  );
+  const range = html("span", { class: "dim" }, `${units.size(shown.span)} from offset ${units.count(shown.from)}`);
   return [html("div", { class: "controls" }, zoomButtons, range), canvas];
 }
 
@@ -150,8 +146,6 @@ function drawMatches(buffers, isFound) {
     isText: !text,
     value,
     text: text ? (row) => text(value(row)) : value,
-    signs: () => "",
-    adds: () => true,
   });
   const columns = [
     column("Tensor", ({ tensor }) => tensor[2]),

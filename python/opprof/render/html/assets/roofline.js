@@ -63,7 +63,7 @@ function drawArithmetic({ device, levels, peaks }, dots, width) {
     );
   }
   levels.forEach(([name, rate], index) => {
-    const at = across.least * 2.6 * 1.7 ** (levels.length - 1 - index);
+    const at = across.least * (across.most / across.least) ** (0.1 + 0.055 * (levels.length - 1 - index));
     chart.picture.append(
       chart.line([
         [across.least, across.least * rate],
@@ -91,7 +91,8 @@ function dotsOf(roofline, records) {
         Object.entries(roofline.dot).map(([name, formula]) => [name, ops.formula(formula)(records)]),
       );
       const pairs = keys.map((key, at) => [key, fields[at][records[0]]]);
-      const tip = [...pairs.map(([, name]) => name), dot.tip].join("\n");
+      const figures = contentOf(roofline.tip.map((formula) => ops.formula(formula)(records)));
+      const tip = [...pairs.map(([, name]) => name), ...figures].join("\n");
       return {
         ...dot,
         name: pairs[0][1],
@@ -137,7 +138,7 @@ views.roofline = (roofline, width) => {
       const text = `${counted(ops.groups(records, page.rowKey).size, "op")} ${name} (${share}% of the time)`;
       return html("button", { class: "link", ...selecting("absent", [[key, name]]) }, text);
     });
-  const [ranking] = roofline.ranking.groupings;
+  const ranking = roofline.ranking.grouping;
   const ranked = rowsOf(ranking, ops.filtered);
   return [
     ranked.length > 0 && html("h3", {}, "Farthest from their limits"),

@@ -30,8 +30,6 @@ views.sheet = (sheet) => {
     isText,
     value: ({ at }) => (isText ? cells[at] : numberIn(cells[at])),
     text: ({ at }) => cells[at],
-    signs: () => "",
-    adds: () => true,
   });
   const isNarrowed = page.filter.length > 0 && rows.length > 0;
   const caveat = links

@@ -23,7 +23,7 @@ function groupChoice(label, groupings, chosen, stateName, id = "") {
   );
 }
 
-// Costliest first. A row's `pairs` are `within` and its own group.
+// A row's `pairs` are `within` and its own group.
 function rowsOf(grouping, records, within = []) {
   const dataset = page.datasets[grouping.dataset];
   const formulas = [grouping.isRow, grouping.isRelay, grouping.share, grouping.rank, grouping.tieRank];
@@ -32,10 +32,16 @@ function rowsOf(grouping, records, within = []) {
   const fields = grouping.keys.map((key) => dataset.nameField(key));
   const namesOf = (record) => fields.map((field) => field[record]);
 
-  // Of thousands of rows few are shown, so only what ranks them is worked out at once.
+  // Of thousands of rows few are shown, so nothing is worked out until it is needed.
   class Row {
     constructor(records) {
-      Object.assign(this, { records, rank: rank(records), tieRank: tieRank(records) });
+      this.records = records;
+    }
+    get rank() {
+      return (this.knownRank ??= rank(this.records));
+    }
+    get tieRank() {
+      return tieRank(this.records);
     }
     get share() {
       return share(this.records);
@@ -49,18 +55,16 @@ function rowsOf(grouping, records, within = []) {
     }
   }
   const isShown = ({ records }) => isRow(records) && !(hidesRelays && isRelay(records));
-  const arranged = (rows) => rows.filter(isShown).sort(byRank);
   const branch = (node) =>
-    Object.assign(new Row(node.records), node, { children: arranged(node.children.map(branch)) });
+    Object.assign(new Row(node.records), node, { children: node.children.map(branch).filter(isShown) });
   const joined = (record) => (fields[0][record] === null ? null : namesOf(record).join("\n"));
 
   return cached(records, grouping, `${hidesRelays} ${within}`, () => {
     const [key, otherKey] = grouping.keys;
     const groups = otherKey ? splitBy(records, joined) : dataset.groups(records, key);
     const isTree = !otherKey && dataset.dimensions.get(key).isTree;
-    return arranged(
-      isTree ? treeOf(groups).root.children.map(branch) : [...groups.values()].map((part) => new Row(part)),
-    );
+    const rows = isTree ? treeOf(groups).root.children.map(branch) : [...groups.values()].map((part) => new Row(part));
+    return rows.filter(isShown);
   });
 }
 
@@ -68,7 +72,8 @@ function drawRecords(table, grouping, rows) {
   const dataset = page.datasets[grouping.dataset];
   const isTree = rows.some((row) => row.children?.length);
   const legend = [...(isTree ? ["A row includes those indented under it."] : []), ...grouping.legend];
-  return drawGrid({ ...table, rows, columns: grouping.columns.map((number) => dataset.column(number)), legend });
+  const columns = grouping.columns.map((number) => dataset.column(number));
+  return drawGrid({ ...table, rows, columns: columns.filter((column) => isTree || !column.isOfOwn), legend });
 }
 
 // Such as a phase. It sets the page's filter.
