@@ -59,6 +59,14 @@ HALF = """
     {}
         result = infer().float()
 """
+# Autocast keeps the weights that it has cast, so these casts are few.
+CACHED = """
+    net = nn.Sequential(*(nn.Linear(64, 64) for _ in range(12)))
+    with torch.autocast("cpu"):
+        for _ in range(30):
+            result = net(torch.rand(64, 64))
+    result = result.float()
+"""
 INFERENCE = """
     net = nn.Sequential(*(nn.Linear(4, 4) for _ in range(20))).eval()
     for _ in range(3):
@@ -111,6 +119,7 @@ case("channels_last", IMAGES.replace("reshape", "view"), "net = Net()")
 case("autocast", HALF, "with torch.no_grad(), torch.autocast('cpu'):", code="('cpu', enabled=False):")
 case("autocast", HALF, "with torch.amp.autocast('cpu', enabled=True):", code="('cpu', enabled=False):")
 case("autocast", HALF, "with torch.autocast('cpu', None, True):")
+case("autocast", CACHED, code="enabled=False")
 case("no_grad", INFERENCE, code="with torch.no_grad():\n    result = net(torch.ones(4))")
 case("no_grad", INFERENCE, "if False: result.sum().backward()")
 case("slice_gradient", SLICES, EACH, "        total += x[t].tanh() * x[t - 1]", code="x_slices[t - 1]")

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from opprof.analysis.findings.code.module import Module
@@ -11,6 +11,7 @@ from opprof.analysis.findings.model_code import calls_in, with_keyword, with_rew
 from opprof.analysis.findings.replays import replay, specimens_of
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, costliest_first
+from opprof.analysis.fixes import syntax
 from opprof.analysis.traits import TORCH, threads_of
 from opprof.model import units
 from opprof.model.finding import Finding
@@ -33,6 +34,8 @@ _BATCHED = {
 _LEAST_ROWS = 32
 
 _AUTOCAST = re.compile(r"torch(\.cpu)?(\.amp)?\.autocast")
+_IS_OFF_FOR_CPU = re.compile(r"enabled=False|'cuda'[,)]")
+_PLAIN_LAYER = re.compile(r"Linear|Conv[123]d")
 
 _CHANGE = """
 def change(op, arguments):
@@ -53,8 +56,7 @@ def find(search: Search) -> Iterator[Finding]:
         products = costliest_first([s for s in halves if s.record.category in _REACHED and s.record.flops])
         places = {(site.source, site.record.scope) for site in products}
         casts = [s for s in halves if s.name == "aten::_to_copy" and (s.source, s.record.scope) in places]
-        # A cast that a layer's own code makes is of its activations, and has less to move than the product.
-        is_autocast = sum(s.traffic_bytes for s in casts) > 0.2 * sum(s.traffic_bytes for s in products)
+        is_autocast = _is_autocast(casts, products)
         if not is_autocast:
             # A product outside any layer is no model's, and `blas` has the fix for it.
             casts, products = [], [site for site in products if MODULE in site.record.labels]
@@ -89,22 +91,25 @@ def find(search: Search) -> Iterator[Finding]:
         )
 
 
+def _is_autocast(casts: Sequence[Site], products: Sequence[Site]) -> bool:
+    """PyTorch's own layers cast nothing. Another's casts are of activations, and move less than products."""
+    if any(_PLAIN_LAYER.fullmatch(cast.record.labels.get(MODULE, "")) for cast in casts):
+        return True
+    return sum(site.traffic_bytes for site in casts) > 0.2 * sum(site.traffic_bytes for site in products)
+
+
 def _rewrites(module: Module, line: int) -> list[Rewrite]:
     """Of the only autocast that is around the line, or else in its file."""
     blocks = [
         call
         for call in calls_in(module, _AUTOCAST.fullmatch)
-        if not any(
-            ast.unparse(it) in ("enabled=False", "'cuda'", "device_type='cuda'") for it in ast.walk(call)
-        )
+        if not _IS_OFF_FOR_CPU.search(ast.unparse(call))
     ]
-    around = [it for it in blocks if it.lineno <= line <= (module.statement_of(it).end_lineno or 0)]
-    # `enabled` is the first parameter of `torch.cpu.amp.autocast`, and the third of the others.
-    if len(found := around or blocks) != 1 or len(found[0].args) > 2 * (
-        ".cpu." not in str(module.path_of(found[0].func))
-    ):
+    around = [it for it in blocks if it.lineno <= line <= syntax.last_line(module.statement_of(it))]
+    if len(found := around or blocks) != 1:
         return []
-    return with_keyword(module, found[0], "enabled", False)
+    place_of_enabled = 0 if ".cpu." in (module.path_of(found[0].func) or "") else 2
+    return [] if found[0].args[place_of_enabled:] else with_keyword(module, found[0], "enabled", False)
 
 
 def _float32_ns(site: Site) -> float | None:

@@ -62,18 +62,14 @@ def _rewrites(module: Module, line: int) -> list[Rewrite]:
     if statement is None or syntax.is_compound(statement) or calls_in(module, _DIFFERENTIATES.search):
         return []
     first, last = statement.lineno, syntax.last_line(statement)
-    name = next(
-        (name for name, path in module.imports(statement).items() if path == "torch" and name != "*"), "torch"
-    )
-    if (
-        syntax.statements_within(module.tree, first, last) != [statement]
-        or module.line(first)[: statement.col_offset].strip()
-    ):
+    shares_lines = syntax.statements_within(module.tree, first, last) != [statement]
+    follows_header = module.line(first)[: statement.col_offset].strip()
+    # While it is suspended, other code would run without gradients too.
+    is_suspended = any(isinstance(it, ast.Yield | ast.YieldFrom | ast.Await) for it in ast.walk(statement))
+    if shares_lines or follows_header or is_suspended:
         return []
-    if any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Await) for node in ast.walk(statement)):
-        return []
-    code = f"with {name}.no_grad():\n{textwrap.indent(ast.unparse(statement), '    ')}"
-    return [Rewrite(first, last, code, "" if name in module.imports(statement) else "import torch")]
+    code = f"with torch.no_grad():\n{textwrap.indent(ast.unparse(statement), '    ')}"
+    return [Rewrite(first, last, code, "" if "torch" in module.imports(statement) else "import torch")]
 
 
 def _nodes_run(contents: Contents, model: str) -> float:
