@@ -11,8 +11,11 @@ import pytest
 from made_limits import under_limits
 from opprof import Profile, profiler
 from opprof.analysis.findings import estimates_of, findings_of
+from opprof.trials.capture import capture
 from opprof.trials.job import Failed
 from opprof.trials.worker.comparing import Differs, max_error
+from opprof.trials.worker.copies import Copy
+from opprof.trials.worker.scrambling import scrambled
 from tried_programs import fix, relative_error, tried
 
 PROGRAM = """
@@ -102,6 +105,18 @@ def test_equal_values_in_another_type_are_not_the_same_bits():
     assert max_error(np.arange(3), np.arange(3, dtype=np.int32), "precision") > 0
     with pytest.raises(Differs, match="matrix"):
         max_error(np.eye(2).view(np.matrix), np.eye(2), "rounding")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex64", "int8", "bool"])
+def test_scrambling_changes_a_tensor_and_nothing_beside_it(dtype):
+    torch = pytest.importorskip("torch")
+    whole = torch.zeros(50, 2, dtype=getattr(torch, dtype))
+    variables = {"written": {"column": whole[:, 0], "number": np.zeros(())}, "read": whole[:, 1]}
+    kept, memory, *_ = capture(variables, [variables], 1 << 20)
+    values = Copy(kept, scrambled(kept, memory[:], ["written"])).values()
+    assert values["written"]["column"].view(-1, 1).contiguous().view(torch.uint8).any(1).all()
+    assert values["written"]["number"] != 0
+    assert not values["read"].any() and not whole.any()
 
 
 def test_a_cause_that_loses_gives_way_to_the_next(monkeypatch):

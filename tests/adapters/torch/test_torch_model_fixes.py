@@ -125,6 +125,7 @@ case("no_grad", INFERENCE, "if False: result.sum().backward()")
 case("slice_gradient", SLICES, EACH, "        total += x[t].tanh() * x[t - 1]", code="x_slices[t - 1]")
 case("slice_gradient", SLICES, "total = sum(x[t].tanh() for t in range(40))", code="x_slices[t]")
 case("slice_gradient", SLICES, EACH, "        h = x * t", "        total += scales[t] * h[0]")
+case("slice_gradient", SLICES, EACH, "        if x is not None: total += x[t].tanh()")
 case("slice_gradient", SLICES, "for t in [(i, 0) for i in range(40)]:", "        total += x[t].tanh()")
 
 
