@@ -1,7 +1,6 @@
 """A loop that slices a tensor, so that autograd makes a gradient of the whole tensor for each slice."""
 
 import ast
-import itertools
 import re
 from collections.abc import Iterator
 
@@ -107,9 +106,7 @@ def _rewrites(statement: Statement) -> list[Rewrite]:
         moving = [at for at, index in enumerate(indices) if not is_whole(index)]
         if loop is None or len(moving) != 1 or not _is_integer(module, index := indices[moving[0]]):
             continue
-        if not is_fixed_in_loop(module, node.value) or _is_guarded(module, node, loop):
-            continue
-        if _DIFFERENTIATES.search(ast.unparse(loop)):
+        if not is_fixed_in_loop(module, node.value) or _DIFFERENTIATES.search(ast.unparse(loop)):
             continue
         is_from_end = any(isinstance(before, ast.Constant) for before in indices[: moving[0]])
         if (dim := moving[0] - len(indices) * is_from_end) not in slices:
@@ -135,13 +132,6 @@ def _is_integer(module: Module, index: ast.expr) -> bool:
         elif isinstance(loop, ast.While):
             return any(isinstance(it, ast.AugAssign) and is_same(it.target, index) for it in ast.walk(loop))
     return False
-
-
-def _is_guarded(module: Module, node: ast.Subscript, loop: ast.AST) -> bool:
-    """Under `if x is not None`, `x` may be nothing to take apart."""
-    inside = [*itertools.takewhile(lambda outer: outer is not loop, module.ancestors(node))]
-    tests = [outer.test for outer in inside if isinstance(outer, ast.If | ast.IfExp)]
-    return any(is_same(part, node.value) for test in tests for part in ast.walk(test))
 
 
 def _experiment(site: Site, program_ns: float) -> Experiment | None:
