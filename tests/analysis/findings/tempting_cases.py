@@ -168,6 +168,12 @@ case("an outer loop that writes through a view", "conversion", "astype", f"""
         for i in range(4):
             result = m.astype(float) @ v
 """, "m_ready @ v")
+case("a loop round a comprehension that writes through a view", "conversion", "astype", f"""
+    {M}
+    for row in m[:3]:
+        row *= 2
+        result = [m.astype(float) @ v for i in range(4)]
+""", "m_ready @ v")
 case("an operand that may be None", "conversion", "astype", f"""
     {M}
     def total(m):

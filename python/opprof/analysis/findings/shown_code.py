@@ -57,12 +57,11 @@ def _suits_operands(search: Search, kind: str, file: str, rewrite: Rewrite) -> b
 
 
 def _loops_to_leave(module: Module, placement: Placement) -> list[ast.For | ast.While]:
-    """A rule has looked only at the innermost."""
+    """A rule has looked only at the loop that repeats its op, which may be a comprehension."""
     once, place = ast.parse(placement.once), placement.outer[-1]
+
+    def can_leave(loop: ast.For | ast.While) -> bool:
+        return has_same_inputs_in(module, loop, once) and can_precede_loop(module, loop, place)
+
     loops = placement.loops_to_leave()
-    return loops[:1] + list(
-        itertools.takewhile(
-            lambda loop: has_same_inputs_in(module, loop, once) and can_precede_loop(module, loop, place),
-            loops[1:],
-        )
-    )
+    return loops if placement.rewrite.after else list(itertools.takewhile(can_leave, loops))

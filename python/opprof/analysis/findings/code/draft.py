@@ -225,16 +225,17 @@ class Draft:
     def _can_hoist(self, part: ast.expr) -> bool:
         module = self._module
         loop = loop_of(module, part)
-        if isinstance(loop, Comprehension):
-            # It goes before the statement, which is outside any other comprehension too.
-            statement = module.statement_of(part)
-            outer = [it for it in module.ancestors(loop) if isinstance(it, Comprehension)]
-            is_in_lambda = module.scope(part) is not module.scope(statement)
-            is_fixed = all(is_constant_in(module, it, part) for it in outer)
-            if is_in_lambda or not is_fixed or not self._can_precede(statement):
-                return False
-            loop = statement
-        return loop is None or can_precede_loop(module, loop, part)
+        if not isinstance(loop, Comprehension):
+            return loop is None or can_precede_loop(module, loop, part)
+        # It goes before the statement, which is outside any other comprehension or lambda too.
+        statement = module.statement_of(part)
+        outer = [it for it in module.ancestors(loop) if isinstance(it, Comprehension)]
+        return (
+            module.scope(part) is module.scope(statement)
+            and all(is_constant_in(module, it, part) for it in outer)
+            and self._can_precede(statement)
+            and can_precede_loop(module, statement, part)
+        )
 
     def _is_in_iterable(self, node: Node) -> bool:
         """Python allows no `:=` there."""
