@@ -113,9 +113,9 @@ def test_a_record_that_comes_after_its_launch_is_forgotten_gives_no_time_of_zero
     assert "No launch was seen for" in report_of(profile)
 
 
-def test_a_gpu_that_does_not_finish_is_given_up_on(gpu, cp, a, cupti, capfd):
+def test_a_gpu_that_does_not_finish_is_given_up_on(gpu, a, cupti, capfd):
     """As with a receive of NCCL's whose send comes after `stop`."""
-    may_go_on, released = threading.Event(), []
+    driver, may_go_on, released = ctypes.CDLL("libcuda.so.1"), threading.Event(), []
     stall = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: released.append(may_go_on.wait(30)))
     a + a, a * a
     _native.set_longest_device_wait_ms(50)
@@ -123,12 +123,13 @@ def test_a_gpu_that_does_not_finish_is_given_up_on(gpu, cp, a, cupti, capfd):
         with profiler.profile():
             a + a
             gpu.finish()
-            assert ctypes.CDLL("libcuda.so.1").cuLaunchHostFunc(None, stall, None) == 0
+            assert driver.cuLaunchHostFunc(None, stall, None) == 0
             a * a
     finally:
         may_go_on.set()
         _native.set_longest_device_wait_ms(60_000)
-        cp.cuda.Device().synchronize()
+        # Through ctypes, which releases the GIL: `stall` needs it, and the simulator is locked until then.
+        driver.cuCtxSynchronize()
     profile = profiler.result()
     assert (released, cupti.subscribers) == ([True], 0)
     assert [(op.name, op.total_ns) for op in profile.ops if op.total_ns] == [("add", KERNEL_NS)]
