@@ -25,7 +25,9 @@ Residency::PerLevel Residency::touch(uintptr_t address, int64_t bytes) {
   PerLevel far{};
   const uintptr_t end = address + static_cast<uintptr_t>(bytes);
   for (uintptr_t at = address; at < end;) {
-    const uintptr_t next = std::min(end, (at | (kPieceBytes - 1)) + 1);
+    uintptr_t next = (at | (kPieceBytes - 1)) + 1;
+    // A tail of less than a page is no piece of its own: it would pass for the array that follows it.
+    if (next + (uintptr_t{1} << kPageShift) > end) next = end;
     // A piece goes by its first page, so that small arrays which lie side by side are told apart.
     const uintptr_t page = at >> kPageShift;
     const uintptr_t page_in_piece = (at % kPieceBytes) >> kPageShift;

@@ -30,8 +30,11 @@ def multiply_each(matrices, passes):
 
 @needs_caches
 @pytest.mark.parametrize("rows", [16, 512])
-def test_small_weights_that_are_streamed_come_from_memory(rows):
-    weights = np.zeros((2 * CACHES[3] // (rows * 512), rows, 128), np.float32)
+@pytest.mark.parametrize("offset", [0, 16, 2048, 4112])
+def test_small_weights_that_are_streamed_come_from_memory(rows, offset):
+    count = 2 * CACHES[3] // (rows * 512)
+    buffer = np.zeros(count * rows * 512 + (1 << 17), np.uint8)
+    weights = np.ndarray((count, rows, 128), np.float32, buffer, -buffer.ctypes.data % 65536 + offset)
     profile = profiled(lambda: multiply_each(list(weights), passes=2))
     assert far_share(profile, "matmul", 3) > 0.9
 
