@@ -66,12 +66,15 @@ def test_callbacks_have_their_functions_names_and_other_numbers_are_refused(libr
         import ctypes
 
         cupti, name = ctypes.CDLL({str(library)!r}), ctypes.c_char_p()
+        print(cupti.cuptiGetResultString(0, ctypes.byref(name)))
         for domain in (1, 2):
             for number in range(1, 2048):
                 if cupti.cuptiGetCallbackName(domain, number, ctypes.byref(name)) == 0 and name.value:
                     print(name.value.decode())
     """
-    names = output_of(program).split()
+    status, *names = output_of(program).split()
+    if status != "0":
+        pytest.skip("this CUPTI answers no call without NVIDIA's driver")
     assert {"cuLaunchKernel", "cuGraphLaunch", "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020"} <= set(
         names
     )
