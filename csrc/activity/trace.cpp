@@ -158,6 +158,32 @@ uint64_t Trace::lend_buffer() {
   return last_buffer_;
 }
 
+SiteId Trace::add_to_row(const Work& work, NameId name, Launch* launch) {
+  KernelRows& rows = results_.rows;
+  if (launch == nullptr) {
+    ++results_.without_launch;
+    rows.add_own_row(KernelRows::kUnknownSite, name, work, 0);
+    return KernelRows::kUnknownSite;
+  }
+  Run* const run = launch->run.get();
+  if (run == nullptr) return rows.add_own_row(launch->site, name, work, std::exchange(launch->host_ns, 0));
+  if (run->is_timed) {
+    ++results_.after_their_ops;
+    Site line;
+    if (run->site != KernelRows::kUnlisted) {
+      line.key.stack = rows.site(run->site).key.stack;
+      line.key.scope = rows.site(run->site).key.scope;
+    }
+    return rows.add_own_row(rows.site_id(line), name, work, 0);
+  }
+  if (run->site == KernelRows::kUnlisted) {
+    KernelSum& sum = run->early_sums[name];
+    sum = {sum.calls + 1, sum.time_ns + work.duration_ns()};
+  }
+  rows.add_to_op(run->site, name, {1, work.duration_ns()});
+  return run->site;
+}
+
 void Trace::add_work(const Work& work, int64_t now_ns, bool with_timeline) {
   Launch* launch = find_launch(work.correlation);
   if (launch != nullptr && launch->alias_of) launch = find_launch(*launch->alias_of);
@@ -178,29 +204,7 @@ void Trace::add_work(const Work& work, int64_t now_ns, bool with_timeline) {
 
   KernelRows& rows = results_.rows;
   const NameId name = rows.name_id(work);
-  SiteId site = KernelRows::kUnknownSite;
-  if (is_in_op) {
-    site = run->site;
-    if (site == KernelRows::kUnlisted) {
-      KernelSum& sum = run->early_sums[name];
-      sum = {sum.calls + 1, sum.time_ns + work.duration_ns()};
-    }
-    rows.add_to_op(site, name, {1, work.duration_ns()});
-  } else if (run != nullptr) {
-    ++results_.after_their_ops;
-    Site line;
-    if (run->site != KernelRows::kUnlisted) {
-      line.key.stack = rows.site(run->site).key.stack;
-      line.key.scope = rows.site(run->site).key.scope;
-    }
-    site = rows.add_own_row(rows.site_id(line), name, work, 0);
-  } else if (launch != nullptr) {
-    site = rows.add_own_row(launch->site, name, work, std::exchange(launch->host_ns, 0));
-  } else {
-    ++results_.without_launch;
-    rows.add_own_row(site, name, work, 0);
-  }
-
+  const SiteId site = add_to_row(work, name, launch);
   const std::optional<size_t> event = with_timeline ? rows.add_event(site, name, work) : std::nullopt;
   if (event && is_in_op && site == KernelRows::kUnlisted) run->early_events.push_back(*event);
   results_.gpus[work.device].add(

@@ -119,6 +119,8 @@ class Trace {
   void forget_oldest_launch();
   Launch* find_launch(Correlation correlation);
   static void answer(Launch& launch);
+  // To its op's row while that is open, or else to one of its own. Gives the site that launched it.
+  SiteId add_to_row(const Work& work, NameId name, Launch* launch);
 
   Results results_;
   std::unordered_map<RunId, std::shared_ptr<Run>> runs_;
