@@ -215,8 +215,13 @@ class CudaTracer final : public KernelTracer {
       if (!state.has_used_events) state.has_used_events = true;
       return nullptr;
     }
-    if (Collector::current().has_overdue_buffer())
-      with_control([](State& /*same*/) { Collector::current().fetch_buffers(); });
+    if (Collector::current().has_overdue_buffer()) {
+      gpu::run_wait([&] {
+        // Its holder may be waiting for work that needs this very launch. A later op tries again.
+        if (const std::unique_lock lock{state.control, std::try_to_lock})
+          Collector::current().fetch_buffers();
+      });
+    }
     if (!is_own_run || options.sync.get() || options.flush_cache.get())
       Collector::current().with_trace([](Trace& trace) { trace.results().has_true_idle_time = false; });
     return make_traced_run(ordinal_of(device), is_own_run,
