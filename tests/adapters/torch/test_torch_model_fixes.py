@@ -119,6 +119,17 @@ case("channels_last", IMAGES.replace("reshape", "view"), "net = Net()")
 case("autocast", HALF, "with torch.no_grad(), torch.autocast('cpu'):", code="('cpu', enabled=False):")
 case("autocast", HALF, "with torch.amp.autocast('cpu', enabled=True):", code="('cpu', enabled=False):")
 case("autocast", HALF, "with torch.autocast('cpu', None, True):")
+case(
+    "autocast",
+    HALF + '    def unused():\n        with torch.autocast("cpu"): pass\n',
+    "with torch.autocast('cpu', cache_enabled=False):",
+)
+case(
+    "autocast",
+    HALF,
+    "with torch.autocast('cpu' if net else 'cuda', cache_enabled=False):",
+    code="cache_enabled=False, enabled=False):",
+)
 case("autocast", CACHED, code="enabled=False")
 case("no_grad", INFERENCE, code="with torch.no_grad():\n    result = net(torch.ones(4))")
 case("no_grad", INFERENCE, "if False: result.sum().backward()")
@@ -126,6 +137,8 @@ case("slice_gradient", SLICES, EACH, "        total += x[t].tanh() * x[t - 1]", 
 case("slice_gradient", SLICES, "total = sum(x[t].tanh() for t in range(40))", code="x_slices[t]")
 case("slice_gradient", SLICES, EACH, "        h = x * t", "        total += scales[t] * h[0]")
 case("slice_gradient", SLICES, EACH, "        if x is not None: total += x[t].tanh()")
+case("slice_gradient", SLICES, EACH, "        if x is not None and t < len(x): total += x[t].tanh()")
+case("slice_gradient", SLICES, EACH, "        if not (t > 50 or x is None): total += x[t].tanh()")
 case("slice_gradient", SLICES, "for t in [(i, 0) for i in range(40)]:", "        total += x[t].tanh()")
 
 
@@ -173,6 +186,19 @@ def test_a_half_precision_product_outside_a_model_is_left_to_blas(tmp_path):
     text = "a = torch.rand(128, 128).bfloat16()\nresult = torch.addmm(a, a, a)"
     *_, contents = profiled_program(tmp_path, "autocast", text)
     assert [finding.kind for finding in findings_of(contents)] == ["blas"]
+
+
+def test_a_layer_that_casts_its_own_input_is_not_taken_for_autocast(tmp_path):
+    text = """
+        class Linear(nn.Linear):
+            def forward(self, x):
+                return super().forward(x.to(self.weight.dtype))
+        with torch.no_grad():
+            result = nn.Sequential(Linear(64, 1024)).bfloat16()(torch.rand(32, 64))
+    """
+    *_, contents = profiled_program(tmp_path, "autocast", text)
+    (finding,) = findings_of(contents)
+    assert ".float()" in finding.advice
 
 
 def test_slices_that_each_have_their_own_backward_pass_are_left_alone(tmp_path):

@@ -43,10 +43,17 @@ def can_precede_loop(module: Module, loop: ast.AST, node: ast.AST) -> bool:
     jumps = (it for it in ast.walk(loop) if isinstance(it, ast.Continue | ast.Break | ast.Return))
     guards = [*around, *map(module.parent, jumps)]
     tests = [it.test for it in guards if isinstance(it, ast.If | ast.IfExp)]
-    tests += [it.values[0] for it in guards if isinstance(it, ast.BoolOp)]
+    tests += [value for it in guards if isinstance(it, ast.BoolOp) for value in it.values[:-1]]
     return not any(isinstance(it, ast.Try) for it in around) and not any(
-        is_constant_in(module, loop, test) for test in tests
+        is_constant_in(module, loop, clause) for test in tests for clause in _clauses(test)
     )
+
+
+def _clauses(test: ast.expr) -> list[ast.expr]:
+    """The parts that `and`, `or` and `not` join."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _clauses(test.operand)
+    return [it for value in test.values for it in _clauses(value)] if isinstance(test, ast.BoolOp) else [test]
 
 
 def is_fixed_in_loop(module: Module, node: ast.AST) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -34,7 +35,7 @@ _BATCHED = {
 _LEAST_ROWS = 32
 
 _AUTOCAST = re.compile(r"torch(\.cpu)?(\.amp)?\.autocast")
-_IS_OFF_FOR_CPU = re.compile(r"enabled=False|'cuda'[,)]")
+_IS_OFF_FOR_CPU = re.compile(r"\benabled=False|[(=]'cuda'[,)]")
 _PLAIN_LAYER = re.compile(r"Linear|Conv[123]d")
 
 _CHANGE = """
@@ -92,21 +93,30 @@ def find(search: Search) -> Iterator[Finding]:
 
 
 def _is_autocast(casts: Sequence[Site], products: Sequence[Site]) -> bool:
-    """PyTorch's own layers cast nothing. Another's casts are of activations, and move less than products."""
-    if any(_PLAIN_LAYER.fullmatch(cast.record.labels.get(MODULE, "")) for cast in casts):
+    """PyTorch's own layers cast nothing, and a namesake may cast its input, once for each product.
+
+    Other layers' casts are of activations, and move less than their products.
+    """
+    cast_calls, product_calls = _calls_by_plain_layer(casts), _calls_by_plain_layer(products)
+    if any(calls != product_calls[layer] for layer, calls in cast_calls.items()):
         return True
     return sum(site.traffic_bytes for site in casts) > 0.2 * sum(site.traffic_bytes for site in products)
 
 
+def _calls_by_plain_layer(sites: Sequence[Site]) -> Counter[object]:
+    calls = Counter[object]()
+    for site in sites:
+        if _PLAIN_LAYER.fullmatch(site.record.labels.get(MODULE, "")):
+            calls[site.record.scope] += site.record.calls
+    return calls
+
+
 def _rewrites(module: Module, line: int) -> list[Rewrite]:
     """Of the only autocast that is around the line, or else in its file."""
-    blocks = [
-        call
-        for call in calls_in(module, _AUTOCAST.fullmatch)
-        if not _IS_OFF_FOR_CPU.search(ast.unparse(call))
-    ]
+    blocks = calls_in(module, _AUTOCAST.fullmatch)
     around = [it for it in blocks if it.lineno <= line <= syntax.last_line(module.statement_of(it))]
-    if len(found := around or blocks) != 1:
+    found = [it for it in around or blocks if not _IS_OFF_FOR_CPU.search(ast.unparse(it))]
+    if len(found) != 1:
         return []
     place_of_enabled = 0 if ".cpu." in (module.path_of(found[0].func) or "") else 2
     return [] if found[0].args[place_of_enabled:] else with_keyword(module, found[0], "enabled", False)
