@@ -47,7 +47,7 @@ bool Observer::is_hidden(const at::RecordFunction& function) {
   if (owner.children == Children::kOnlyWork && specs_.of(function).work != OPPROF_ATEN_NO_WORK) return false;
   if (owner.vetting != 0) {
     const OpSpec& inner = specs_.of(function);
-    if (inner.handle && has_python_kernel(*inner.handle)) owner.vetting = 0;
+    if (inner.handle && has_python_kernel(*inner.handle, owner.operands.gpu().has_value())) owner.vetting = 0;
   }
   if (owner.children == Children::kOnlyHooks && is_in_pack_hook() && does_work(specs_.of(function))) {
     if (!owner.operands.gpu()) return false;

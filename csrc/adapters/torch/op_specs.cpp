@@ -138,10 +138,10 @@ uint64_t hash_of_overload(const Function& function) {
 
 // A kernel from `torch.library` has no C++ signature. One may come or go at any time, and only the dump
 // tells.
-bool has_python_kernel(const c10::OperatorHandle& op) {
+bool has_python_kernel(const c10::OperatorHandle& op, bool on_gpu) {
   std::istringstream lines(op.dumpState());
   for (std::string line; std::getline(lines, line);) {
-    const bool is_reached = line.starts_with("CPU:") || line.starts_with("CUDA:") ||
+    const bool is_reached = line.starts_with("CPU:") || (on_gpu && line.starts_with("CUDA:")) ||
                             line.starts_with("Composite") || line.starts_with("BackendSelect:");
     if (is_reached && line.find(":: (none) [") != std::string::npos) return true;
   }

@@ -71,8 +71,8 @@ struct OpSpec {
 // Of a gather: `index_select(source, dim, indices)`, or `embedding(source, indices)`.
 inline size_t indices_at(const OpSpec& spec) { return spec.axis_at.value_or(0) + 1; }
 
-// Whether `torch.library` has given the op a kernel. That takes some microseconds to tell.
-bool has_python_kernel(const c10::OperatorHandle& op);
+// Whether `torch.library` has given the op a kernel that this call can reach. It takes microseconds to tell.
+bool has_python_kernel(const c10::OperatorHandle& op, bool on_gpu);
 
 // Each thread has its own, so that it takes no lock.
 class OpSpecs {

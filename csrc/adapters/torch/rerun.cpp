@@ -71,10 +71,11 @@ Rerun::Rerun(const OpSpec& spec, const Operands& operands, c10::ArrayRef<c10::IV
           .discard = [](void* data) { static_cast<Rerun*>(data)->stack_.clear(); },
           .close = [](void* data) { attempt<&Rerun::close>(data); },
       },
-      arguments_(arguments.vec()) {}
+      arguments_(arguments.vec()),
+      is_on_gpu_(operands.gpu().has_value()) {}
 
 bool Rerun::open() {
-  is_overridden_ = has_python_kernel(*spec_.handle);
+  is_overridden_ = has_python_kernel(*spec_.handle, is_on_gpu_);
   if (is_overridden_) return false;
   // Draws come from a generator of our own, so the program's stays where it is.
   if (spec_.generator_at) generator_ = at::detail::createCPUGenerator();

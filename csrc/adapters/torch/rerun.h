@@ -41,6 +41,7 @@ class Rerun final : private c10::WarningHandler {
   int64_t scratch_bytes_ = 0;
   c10::IValue generator_;
   int runs_ = 0;
+  bool is_on_gpu_;
   bool is_overridden_ = false;
   std::vector<c10::Warning> unrepeated_warnings_;
 };

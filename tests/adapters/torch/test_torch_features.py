@@ -125,9 +125,19 @@ def test_a_custom_op_is_never_rerun():
         calls.append(1)
         return x.sin()
 
-    profile = profiled(lambda: logged_sin(torch.ones(3)), rerun=2)
-    assert (len(calls), op_named(profile, "opprof_tests::logged_sin").relay) == (1, True)
-    assert op_named(profile, "aten::sin").runs == 3
+    # From PyTorch 2.14 on, only the second form goes through the dispatcher.
+    x = torch.ones(3)
+    profile = profiled(lambda: (logged_sin(x), torch.ops.opprof_tests.logged_sin(x)), rerun=2)
+    assert (len(calls), op_named(profile, "opprof_tests::logged_sin").relay) == (2, True)
+    assert op_named(profile, "aten::sin").runs == 6
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*Overriding a previously registered kernel")
+def test_a_python_kernel_for_the_gpu_stops_no_rerun_on_the_cpu():
+    x = torch.ones(3)
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("tan", lambda tensor: tensor, "CUDA")
+        assert op_named(profiled(x.tan, rerun=2), "aten::tan").runs == 3
 
 
 @pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")

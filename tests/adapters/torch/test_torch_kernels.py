@@ -187,7 +187,8 @@ def test_a_custom_op_that_only_allocates_is_no_relay():
         return torch.empty_like(x)
 
     x = torch.ones(3)
-    assert only_kernel(lambda: allocates(x), "opprof_tests::allocates").bytes_out == 12
+    op = only_kernel(lambda: torch.ops.opprof_tests.allocates(x), "opprof_tests::allocates")
+    assert op.bytes_out == 12
 
 
 def test_hide_relay_keeps_a_relay_that_does_the_work_itself():
@@ -197,7 +198,7 @@ def test_hide_relay_keeps_a_relay_that_does_the_work_itself():
         return x.clone()
 
     x = torch.ones(3)
-    profile = profiled(lambda: works(x))
+    profile = profiled(lambda: torch.ops.opprof_tests.works(x))
     assert op_named(profile, "opprof_tests::works").relay
     assert profile.rows(hide_relay=True)[1][0].startswith("opprof_tests::works")
 

@@ -126,6 +126,8 @@ def test_emulated_half_precision_is_named_once(is_autocast):
     ],
 )
 def test_attention_on_its_fallback(make, options, cause):
+    if "operands have 3 axes" in cause and torch.__version__ >= "2.14":
+        pytest.skip("this PyTorch gives such operands to the fused kernel")
     x, slow = make(), taking({"aten::_scaled_dot_product_attention_math": 1e7, "aten::bmm": 3e6})
     with sdpa_kernel(SDPBackend.MATH) if "although" in cause else contextlib.nullcontext():
         (finding,) = found(
