@@ -1,7 +1,5 @@
 """Collectives and the waits for them are rows, and are never rerun."""
 
-import re
-
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -24,7 +22,8 @@ TWO_RANKS = """
         dist.all_reduce(total)
         model(torch.full((1, 3), float(rank))).backward()
     profiler.result().save(f"{rank}.json")
-    print(total.tolist(), model.module.weight.grad.tolist(), flush=True)
+    with open(f"{rank}.txt", "w") as file:
+        print(total.tolist(), model.module.weight.grad.tolist(), file=file)
     dist.barrier()
     os._exit(os.waitpid(child, 0)[1] != 0 if child else 0)
 """
@@ -32,11 +31,9 @@ TWO_RANKS = """
 
 @pytest.mark.skipif(not torch.distributed.is_available(), reason="needs torch.distributed")
 def test_two_ranks(tmp_path):
-    printed = output_of(TWO_RANKS, cwd=tmp_path, env={"GLOO_SOCKET_IFNAME": "lo"})
-    # Some versions of Gloo announce their connections.
-    results = re.findall(r"\[[\d., ]+\] \[\[.*?\]\]", printed)
-    assert results == ["[2.0, 2.0, 2.0, 2.0] [[0.5, 0.5, 0.5]]"] * 2
+    output_of(TWO_RANKS, cwd=tmp_path, env={"GLOO_SOCKET_IFNAME": "lo"})
     for rank in (0, 1):
+        assert (tmp_path / f"{rank}.txt").read_text() == "[2.0, 2.0, 2.0, 2.0] [[0.5, 0.5, 0.5]]\n"
         profile = opprof.load(tmp_path / f"{rank}.json")
         calls = totals(profile, "calls")
         assert [calls[f"c10d::{name}"] for name in ("allreduce_", "wait", "wait_for_gradients")] == [2, 1, 1]
