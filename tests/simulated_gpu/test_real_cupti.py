@@ -60,7 +60,7 @@ print([op.name for op in profiler.result().ops])
     )
 
 
-def test_callbacks_have_their_functions_names_and_other_numbers_are_refused(library):
+def test_callbacks_have_their_functions_names_and_other_numbers_are_refused(cuda, library):
     """opprof asks for every number below 2,048, and knows the launches by their names."""
     program = f"""
         import ctypes
@@ -74,7 +74,9 @@ def test_callbacks_have_their_functions_names_and_other_numbers_are_refused(libr
     """
     status, *names = output_of(program).split()
     if status != "0":
-        pytest.skip("this CUPTI answers no call without NVIDIA's driver")
+        # CUPTI 13.5 refuses every call without NVIDIA's driver. CUPTI 12 must answer.
+        assert (cuda, names) == (13, [])
+        return
     assert {"cuLaunchKernel", "cuGraphLaunch", "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020"} <= set(
         names
     )

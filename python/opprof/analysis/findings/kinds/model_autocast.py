@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -103,8 +103,8 @@ def _is_autocast(casts: Sequence[Site], products: Sequence[Site]) -> bool:
     return sum(site.traffic_bytes for site in casts) > 0.2 * sum(site.traffic_bytes for site in products)
 
 
-def _calls_by_plain_layer(sites: Sequence[Site]) -> Counter[object]:
-    calls = Counter[object]()
+def _calls_by_plain_layer(sites: Sequence[Site]) -> dict[object, float]:
+    calls: dict[object, float] = defaultdict(float)
     for site in sites:
         if _PLAIN_LAYER.fullmatch(site.record.labels.get(MODULE, "")):
             calls[site.record.scope] += site.record.calls
