@@ -1,7 +1,7 @@
 """How much of a real model's time a profile accounts for."""
 
 from adapters.torch_workloads import GENERATIONS, TRAINING_STEPS, Run, int8_encoder, lstm_step
-from harness import Row
+from harness import Row, figure_row
 
 from opprof import _native, profiler
 
@@ -10,9 +10,7 @@ TARGET_PLACED = 0.99
 
 
 def share_row(measure: str, share: float, target: float) -> Row:
-    return Row(
-        measure, f"{share:.1%}", target=f"≥ {target:.0%}", verdict="met" if share >= target else "missed"
-    )
+    return figure_row(measure, share, ".1%", at_least=target)
 
 
 def share_rows(name: str, run: Run) -> list[Row]:

@@ -49,12 +49,7 @@ def added_time_rows(name: str, generate: Run, rounds: int) -> list[Row]:
         ratio_row(f"{label} under opprof", paired_ratio(samples, "opprof")),
         ratio_row(f"{name}: under torch.profiler, bare", paired_ratio(samples, "bare")),
         ratio_row(f"{name}: the same with shapes, operations and stacks", paired_ratio(samples, "full")),
-        ratio_row(
-            f"{name}: opprof's added time over that one's",
-            ratio,
-            target=f"≤ {TARGET_ADDED_RATIO}×",
-            verdict=ratio.verdict(at_most=TARGET_ADDED_RATIO),
-        ),
+        ratio_row(f"{name}: opprof's added time over that one's", ratio, at_most=TARGET_ADDED_RATIO),
     ]
 
 

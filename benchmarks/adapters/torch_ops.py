@@ -72,9 +72,8 @@ def added_time_rows(effort: float) -> list[Row]:
         return f"torch: {measure} ({ours_ns}) over torch.profiler's ({theirs_ns})", ratio
 
     label, ratio = row("ours", "time added to x + y")
-    verdict = ratio.verdict(at_most=TARGET_ADDED_RATIO)
     return [
-        ratio_row(label, ratio, target=f"≤ {TARGET_ADDED_RATIO}×", verdict=verdict),
+        ratio_row(label, ratio, at_most=TARGET_ADDED_RATIO),
         ratio_row(*row("paused", "the same while paused")),
     ]
 

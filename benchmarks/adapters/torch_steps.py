@@ -19,7 +19,7 @@ def slowdown_row(name: str, step: Run, rounds: int) -> Row:
     samples = interleave({"baseline": lambda: time_ns(step), "opprof": profiled_ns}, rounds)
     ratio = paired_ratio(samples, "opprof")
     label = f"{name}: a training step ({format_ns(statistics.median(samples['baseline']))})"
-    return ratio_row(label, ratio, target=f"≤ {TARGET_RATIO}×", verdict=ratio.verdict(at_most=TARGET_RATIO))
+    return ratio_row(label, ratio, at_most=TARGET_RATIO)
 
 
 def measure(effort: float) -> list[Row]:

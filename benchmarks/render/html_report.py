@@ -126,5 +126,5 @@ def measure(effort: float) -> list[Row]:
         ratio, other_s = paired_ratio(samples, "this"), Estimate.of(samples["baseline"]).median
         other = f"{other_s:.2f} s; {sizes_mb['baseline']:.1f} MB, written in {written_s['baseline']:.1f} s"
         measured = f"{label}: opened and sorted, over the other release's ({other})"
-        rows.append(ratio_row(measured, ratio, target="≤ 1×", verdict=ratio.verdict(at_most=1)))
+        rows.append(ratio_row(measured, ratio, at_most=1))
     return rows
