@@ -148,6 +148,25 @@ def test_other_threads_are_sampled_and_outlive_their_end():
     assert (main_kind(profile, sleep), main_kind(profile, hash_slowly)) == ("wait", "native")
 
 
+def test_threads_that_ran_ops_are_listed_before_idle_and_ended_ones():
+    has_added, may_end = threading.Event(), threading.Event()
+    # The system's ids rise, so these two are in the wrong order by those.
+    idle = threading.Thread(target=may_end.wait, name="idle")
+    adder = threading.Thread(target=lambda: (x + x, has_added.set(), may_end.wait()), name="adder")
+    ended = threading.Thread(target=sleep)
+    idle.start()
+    with profiler.profile(sample_rate=1000):
+        x + x
+        adder.start()
+        ended.start()
+        ended.join()
+        has_added.wait()
+    names = [thread.name for thread in profiler.result().threads]
+    may_end.set()
+    assert names[:2] == ["MainThread", "adder"]
+    assert names.index("idle") < names.index("ended threads")
+
+
 def test_a_pause_is_not_sampled():
     with profiler.profile():
         profiler.pause()

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 
 #include "core/session.h"
@@ -12,6 +13,15 @@ void add_summary(Snapshot& snapshot, ThreadSummary summary) {
   const auto listed = std::find_if(snapshot.threads.begin(), snapshot.threads.end(),
                                    [&](const ThreadSummary& thread) { return thread.id == summary.id; });
   (listed != snapshot.threads.end() ? *listed : snapshot.threads.emplace_back()) = std::move(summary);
+}
+
+// Those that ran ops lead, so that an idle thread of some library is never taken for the program's own.
+void sort_threads(std::vector<ThreadSummary>& threads) {
+  const auto rank = [](const ThreadSummary& thread) {
+    return std::tuple(!thread.has_records, thread.id == kEndedThreadsId, thread.id);
+  };
+  std::sort(threads.begin(), threads.end(),
+            [&](const auto& left, const auto& right) { return rank(left) < rank(right); });
 }
 
 }  // namespace
@@ -161,6 +171,7 @@ Snapshot Session::snapshot() {
       save_records(current_.ended_records, kEndedThreadsId, snapshot);
       add_summary(snapshot, current_.ended_threads);
     }
+    sort_threads(snapshot.threads);
     snapshot.wall_ns = wall_ns();
     snapshot.starter_os_id = current_.starter_os_id;
     snapshot.began_at_unix_ns = current_.began_at_unix_ns;
