@@ -40,6 +40,14 @@ def test_small_weights_that_are_streamed_come_from_memory(rows, offset):
 
 
 @needs_caches
+@pytest.mark.parametrize(("name", "call"), [("add.reduce", np.add.reduce), ("negative", np.negative)])
+def test_a_line_that_began_in_the_cache_is_seen_to_leave_it(name, call):
+    rows = list(np.zeros((2 * CACHES[3] // 16384, 2048)))
+    profile = profiled(lambda: [call(row) is None for row in [rows[0]] * 20 + rows])
+    assert far_share(profile, name, 3) > 0.9
+
+
+@needs_caches
 def test_weights_that_fit_a_cache_come_from_it():
     weights = np.zeros((min(4 * CACHES[2], CACHES[3] // 2) // 65536, 128, 128), np.float32)
     profile = profiled(lambda: multiply_each(list(weights), passes=20))

@@ -61,6 +61,12 @@ class Arrays {
   bool is_on_device_ = false;
 };
 
+void note_sources(const Arrays& arrays, const AddToRecord& add) {
+  if (arrays.is_on_device()) return;
+  for (size_t at = 0; at < arrays.with_result(); ++at)
+    evidence::note_source(arrays.data()[at], at < arrays.inputs(), add);
+}
+
 void follow_results(const Arrays& arrays, evidence::Place place, const AddToRecord& add) {
   thread_local evidence::RecentResults recent;
   const Operand* const result = arrays.result();
@@ -191,6 +197,8 @@ void note_foreign_arguments(const OpCall& call, Record& record) {
   if (found) AddToRecord{record}(evidence::kForeignOperands, 1);
 }
 
+void add_sources(const OpCall& call, Record& record) { note_sources(Arrays(call), AddToRecord{record}); }
+
 bool searches_large_table(const OpCall& call) {
   const Dims table(call.argument(call.spec.role_at(0) == Role::kSource ? 0 : 1));
   return table.is_known() && table.elements() * table.leaf_bytes() >= evidence::kLeastCallBytes;
@@ -202,10 +210,7 @@ bool add_evidence_of_large_call(const OpCall& call, const Description& descripti
   add_operands(call, description, record);
   follow_results(arrays, {line_of(description), python::innermost_frame().offset}, add);
   note_blas_threads(call.spec.op, record);
-  if (!arrays.is_on_device()) {
-    for (size_t at = 0; at < arrays.with_result(); ++at)
-      evidence::note_source(arrays.data()[at], at < arrays.inputs(), add);
-  }
+  note_sources(arrays, add);
   switch (call.spec.family) {
     case Family::kPower:
       if (const auto exponent = number_of(call.argument(1))) evidence::note_exponent(*exponent, add);

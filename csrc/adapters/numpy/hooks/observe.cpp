@@ -159,6 +159,7 @@ void repeat(OwnCall& own, ThreadState& thread, ScopeId scope, OperandHash& opera
   if (operands.with_result(own.op.result) == result && quick.elapsed_ns() < kLongCallNs && !gil_was_taken &&
       !quick.has_children(thread)) {
     quick.record(thread, record, cost);
+    if (is_large(cost)) add_sources(own.op, record);
   } else {
     record_changed_call(own.op, thread, scope, quick, gil_was_taken);
   }
