@@ -12,6 +12,7 @@ void bind_code_owners(pybind11::module_& module);
 void bind_blocks(const pybind11::module_& module);
 void bind_processes(pybind11::module_& module);
 void bind_cache(pybind11::module_& module);
+void bind_collector(pybind11::module_& module);
 void bind_numpy(pybind11::module_& module);
 void bind_compiled(pybind11::module_& module);
 void bind_sampler(pybind11::module_& module);

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   opprof::bind_blocks(module);
   opprof::bind_processes(module);
   opprof::bind_cache(module);
+  opprof::bind_collector(module);
   opprof::bind_numpy(module);
   opprof::bind_compiled(module);
   opprof::bind_sampler(module);

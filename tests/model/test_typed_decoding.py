@@ -1,5 +1,6 @@
 """A large file's records, which msgspec parses, end just as a small file's do."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from opprof import Profile, merge
 from opprof.errors import ProfileFileError
 from opprof.model.file import reader
 from opprof.model.record import Record
@@ -35,11 +37,23 @@ def test_any_value_in_a_record_ends_the_same_way(key):
         assert outcome(text, 0) == outcome(text, 1 << 30), value
 
 
-@pytest.mark.parametrize("key", ["format", "version", "meta", "frames", "records", "gpu_time", "unknown"])
+@pytest.mark.parametrize(
+    "key", ["format", "version", "meta", "frames", "records", "limits", "gpu_time", "unknown"]
+)
 def test_any_value_for_a_section_ends_the_same_way(key):
     for value in VALUES:
         text = json.dumps({"format": "opprof", "version": 1, "records": [], key: value})
         assert outcome(text, 0) == outcome(text, 1 << 30), value
+
+
+def test_a_large_files_records_give_the_garbage_collector_no_work():
+    records = [{"name": f"op{at}", "calls": 1, "total_ns": 5, "histogram": [[5, 1]]} for at in range(1000)]
+    profile = Profile.from_json(json.dumps({"format": "opprof", "version": 1, "records": records}))
+    pooled = merge([profile, profile])
+    assert len(pooled.records) == 2000
+    for record in (*profile.records, *pooled.records):
+        assert not gc.is_tracked(record)
+        assert not gc.is_tracked(record.histogram)
 
 
 def test_a_recorded_profile_is_parsed_by_msgspec():

@@ -1,8 +1,10 @@
 """A record: what was measured for one op at one line and size. `None` always means unknown."""
 
-from collections.abc import Mapping
-from typing import Annotated, NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
+from opprof._native import untrack_tuples
 from opprof.model.file.checks import MAX_NUMBER, Range
 from opprof.model.frozen import EMPTY, FrozenDict
 from opprof.model.histogram import Histogram
@@ -93,6 +95,13 @@ class Record(NamedTuple):
     @property
     def library_source(self) -> str | None:
         return None if self.library_frame is None else self.library_frame.package_source
+
+
+def records_from(fields: Iterable[tuple[Any, ...]]) -> tuple[Record, ...]:
+    """Builds many at once. The garbage collector's passes over them would take as long as reading them."""
+    records: tuple[Record, ...] = tuple(map(partial(tuple.__new__, Record), fields))
+    untrack_tuples(records)
+    return records
 
 
 def shape_text(shape: tuple[int, ...], kind: str | None) -> str:

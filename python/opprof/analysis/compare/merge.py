@@ -6,7 +6,6 @@ records (extremes, quantiles, first executions, coverage, what is unknown) stays
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -21,7 +20,7 @@ from opprof.model.imported import GPU_TIME
 from opprof.model.kernels import merged_timer
 from opprof.model.limits import Limits
 from opprof.model.processes import SELECTION, Process, is_merged, process_metas
-from opprof.model.record import Record
+from opprof.model.record import Record, records_from
 
 MAIN = "main"
 
@@ -123,9 +122,11 @@ class _Labeller:
         return self._made[key]
 
 
-def _moved_records(part: Contents, new_ids: Mapping[Any, int | None], labeller: _Labeller) -> list[Record]:
+def _moved_records(
+    part: Contents, new_ids: Mapping[Any, int | None], labeller: _Labeller
+) -> tuple[Record, ...]:
     if not part.records:
-        return []
+        return ()
     of_threads: dict[int | None, FrozenDict] = {thread.id: thread.labels for thread in part.threads}
     unlabelled = {thread: labeller.labels(EMPTY, of_threads.get(thread, EMPTY)) for thread in new_ids}
     # A column at a time: `_replace` on each record would take five times as long.
@@ -135,7 +136,7 @@ def _moved_records(part: Contents, new_ids: Mapping[Any, int | None], labeller: 
         for own, thread in zip(columns[_LABELS], columns[_THREAD], strict=True)
     ]
     columns[_THREAD] = list(map(new_ids.__getitem__, columns[_THREAD]))
-    return list(map(partial(tuple.__new__, Record), zip(*columns, strict=True)))
+    return records_from(zip(*columns, strict=True))
 
 
 def _moved_thread(thread: Thread, new_id: int, labeller: _Labeller) -> Thread:

@@ -46,9 +46,9 @@ def _large_contents(data: str | bytes, origin: str, complete_frame: Completer | 
         from opprof.model.file import structs
 
         with contextlib.suppress(MsgspecError, BadValue, ValueError, LookupError):
-            document, rows = structs.parse(data)
+            document, rows, limits = structs.parse(data)
             contents = _contents(document, origin, complete_frame)
-            return replace(contents, records=structs.records_of(rows, contents.frames))
+            return replace(contents, records=structs.records_of(rows, contents.frames), limits=limits)
     return None
 
 

@@ -4,7 +4,9 @@ The Struct takes only values that the schema would leave as they are. Anything e
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache
+from itertools import repeat
+from operator import add
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -14,7 +16,8 @@ from msgspec import Meta
 from opprof.model.file.checks import TINY
 from opprof.model.file.schema import decode
 from opprof.model.frozen import EMPTY, FrozenDict
-from opprof.model.record import Frame, Record
+from opprof.model.limits import Limits
+from opprof.model.record import Frame, Record, records_from
 
 # A bound must fit 64 bits. Sums of squares outgrow that within seconds, so theirs is checked afterwards.
 _Whole, _Fraction = Annotated[int, Meta(ge=0, le=2**63 - 1)], Annotated[float, Meta(ge=TINY, le=1e29)]
@@ -50,11 +53,19 @@ _Row = msgspec.defstruct(
 _parse_rows = msgspec.json.Decoder(GenericAlias(list, _Row)).decode
 
 
-def parse(data: str | bytes) -> tuple[dict[str, Any], list[Any]]:
-    """The file with no records, and rows for `records_of`."""
+def parse(data: str | bytes) -> tuple[dict[str, Any], list[Any], Limits | None]:
+    """The file's other sections, rows for `records_of`, and the limits."""
     sections = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
     rows = _parse_rows(sections.pop("records"))
-    return {"records": [], **{name: msgspec.json.decode(raw) for name, raw in sections.items()}}, rows
+    limits = _limits(bytes(sections.pop("limits"))) if "limits" in sections else None
+    return {"records": [], **{name: msgspec.json.decode(raw) for name, raw in sections.items()}}, rows, limits
+
+
+# The ranks on one host hold the same hundreds of points.
+@lru_cache(maxsize=16)
+def _limits(text: bytes) -> Limits:
+    limits: Limits = decode(Limits, msgspec.json.decode(text))
+    return limits
 
 
 def records_of(rows: list[Any], frames: Sequence[Frame]) -> tuple[Record, ...]:
@@ -65,5 +76,4 @@ def records_of(rows: list[Any], frames: Sequence[Frame]) -> tuple[Record, ...]:
         row.library_frame = None if row.library_frame is None else frames[row.library_frame]
         row.labels = decode(FrozenDict, row.labels) if row.labels else EMPTY
         row.counters = FrozenDict(row.counters) if row.counters else EMPTY
-    astuple, make = msgspec.structs.astuple, partial(tuple.__new__, Record)
-    return tuple([make((*astuple(row), EMPTY)) for row in rows])
+    return records_from(map(add, map(msgspec.structs.astuple, rows), repeat((EMPTY,))))
