@@ -59,10 +59,9 @@ uint64_t python_kernels(bool on_gpu) {
       const std::string name = PyUnicode_Check(entry.ptr()) ? to_utf8(entry.ptr()) : "";
       if (!starts_with(name, "aten/")) continue;
       const std::string key = name.substr(name.rfind('/') + 1);
-      const bool is_for_any = key.empty() || starts_with(key, "Composite") || key == "BackendSelect";
       const uint64_t hash = std::hash<std::string>()(name);
-      if (is_for_any || key == "CPU") hashes[0] += hash;
-      if (is_for_any || key == "CPU" || key == "CUDA") hashes[1] += hash;
+      if (pytorch::can_reach(key, false)) hashes[0] += hash;
+      if (pytorch::can_reach(key, true)) hashes[1] += hash;
     }
   }
   return hashes.at(on_gpu ? 1 : 0);

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace opprof::pytorch {
 
@@ -64,6 +65,12 @@ struct Module {
   // The scope and the labels that an op would get now. It leaves `place` as it is if it cannot tell.
   void (*locate)(Place* place);
 };
+
+// Whether a call can reach a kernel that is registered for this dispatch key. None means every backend.
+constexpr bool can_reach(std::string_view key, bool on_gpu) {
+  return key.empty() || key == "CPU" || (on_gpu && key == "CUDA") || key == "BackendSelect" ||
+         key.substr(0, 9) == "Composite";
+}
 
 constexpr const char* kEntry = "opprof_torch_module";
 

@@ -141,9 +141,8 @@ uint64_t hash_of_overload(const Function& function) {
 bool has_python_kernel(const c10::OperatorHandle& op, bool on_gpu) {
   std::istringstream lines(op.dumpState());
   for (std::string line; std::getline(lines, line);) {
-    const bool is_reached = line.starts_with("CPU:") || (on_gpu && line.starts_with("CUDA:")) ||
-                            line.starts_with("Composite") || line.starts_with("BackendSelect:");
-    if (is_reached && line.find(":: (none) [") != std::string::npos) return true;
+    if (line.find(":: (none) [") != std::string::npos && can_reach(line.substr(0, line.find(':')), on_gpu))
+      return true;
   }
   return false;
 }
