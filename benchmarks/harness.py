@@ -95,7 +95,9 @@ def figure_row(
     limits = {name: it for name, it in (("at_least", at_least), ("at_most", at_most)) if it is not None}
     if not limits:
         return row
-    target = " to ".join(f"{it:.0%}" if spec.endswith("%") else f"{it:g}{unit}" for it in limits.values())
+    target = " to ".join(
+        f"{it:.0%}" if spec.endswith("%") else f"{it:g}{unit}" for it in dict.fromkeys(limits.values())
+    )
     sign = "≤ " if at_least is None else "≥ " if at_most is None else ""
     return row._replace(target=sign + target, verdict=estimate.verdict(**limits))
 

@@ -7,7 +7,7 @@ callbacks are not. CUPTI's thread is off while timing, so the folding of records
 from adapters.gpu_overhead import loop_of, measure_on, memory_row, time_row
 from gpu_simulator.control import SimulatedGpu
 from gpu_simulator.cupti import SimulatedCupti
-from harness import Row, scaled
+from harness import Row, figure_row, scaled
 
 from opprof import profiler
 
@@ -56,15 +56,8 @@ def truth_rows() -> list[Row]:
     error = max(abs(ops[name].avg_ns / kernel_ns - 1) for name, kernel_ns in pairs)
     share = sum(op.share_ns for op in ops.values()) / sum(call.duration_ns for call in gpu.work())
     return [
-        Row(
-            "an op's time against its kernels', launch-bound, at worst",
-            f"{error:.2%}",
-            target="≤ 2%",
-            verdict="met" if error <= 0.02 else "missed",
-        ),
-        Row(
-            "device time with a row", f"{share:.2%}", target="100%", verdict="met" if share == 1 else "missed"
-        ),
+        figure_row("an op's time against its kernels', launch-bound, at worst", error, ".2%", at_most=0.02),
+        figure_row("device time with a row", share, ".2%", at_least=1, at_most=1),
     ]
 
 

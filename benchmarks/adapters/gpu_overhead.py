@@ -10,7 +10,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from harness import BENCHMARKS_DIR, BenchmarkError, Estimate, Row, call_in_fresh_process, interleave, scaled
+from harness import (
+    BENCHMARKS_DIR,
+    BenchmarkError,
+    Estimate,
+    Row,
+    call_in_fresh_process,
+    figure_row,
+    interleave,
+    scaled,
+)
 from memory.memory import TARGET_KIB, resident_kib
 from workloads import time_ns
 
@@ -80,8 +89,7 @@ def time_row(
     pairs = zip(samples["opprof"], samples["baseline"], strict=True)
     added = Estimate.of([(profiled - plain) / CALLS for profiled, plain in pairs])
     label = f"{label} ({statistics.median(samples['baseline']) / CALLS:,.0f} ns)"
-    verdict = added.verdict(at_most=TARGET_NS)
-    return Row(label, f"{added.median:+,.0f} ns", added.spread(",.0f"), "", f"≤ {TARGET_NS:,} ns", verdict)
+    return figure_row(label, added, "+,.0f", " ns", at_most=TARGET_NS)
 
 
 def memory_row(label: str, loop: Loop, timer: str, calls_a_turn: int = 1) -> Row:
@@ -92,8 +100,7 @@ def memory_row(label: str, loop: Loop, timer: str, calls_a_turn: int = 1) -> Row
         growth_kib = resident_kib() - few_kib
     require_calls(calls_a_turn * MANY_CALLS, timer)
     label = f"{label}: memory, {MANY_CALLS:,} calls against {FEW_CALLS:,}"
-    verdict = "met" if growth_kib < TARGET_KIB else "missed"
-    return Row(label, f"{growth_kib:+} KiB", target=f"< {TARGET_KIB} KiB", verdict=verdict)
+    return figure_row(label, growth_kib, "+.0f", " KiB", at_most=TARGET_KIB)
 
 
 def rows_on_simulator(vendor: str, rounds: int) -> list[Row]:
