@@ -1,5 +1,7 @@
 """The flag `save_every`."""
 
+import contextlib
+import io
 import signal
 import threading
 import time
@@ -20,7 +22,7 @@ def is_unfinished(profile):
 
 
 def test_the_file_follows_the_run_and_the_last_save_stands(tmp_path):
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     with profiler.profile(output="run.json", save_every=0.02):
         for calls in (1, 2):
             x + x
@@ -28,21 +30,22 @@ def test_the_file_follows_the_run_and_the_last_save_stands(tmp_path):
             wait_until(lambda calls=calls: counts(load("run.json")) == {"add": calls})
         assert is_unfinished(load("run.json"))
         x + x
-    wait_until(lambda: threading.active_count() == threads)
+    # A thread that an earlier test left may end meanwhile.
+    wait_until(lambda: set(threading.enumerate()) <= threads)
     assert (counts(load("run.json")), is_unfinished(load("run.json"))) == ({"add": 3}, False)
 
 
-def test_a_failure_is_told_once_and_tried_again(tmp_path, capsys):
+def test_a_failure_is_told_once_and_tried_again(tmp_path):
     (tmp_path / "gone").mkdir()
-    errors = []
-    with profiler.profile(output="gone/run.json"):
+    # `capsys` would lose what the saving thread writes between its reading and its emptying of the buffer.
+    with contextlib.redirect_stderr(io.StringIO()) as errors, profiler.profile(output="gone/run.json"):
         (tmp_path / "gone").rmdir()
         profiler.flags.save_every = 0.01
-        wait_until(lambda: errors.append(capsys.readouterr().err) or any(errors))
+        wait_until(errors.getvalue)
         time.sleep(0.1)
         (tmp_path / "gone").mkdir()
         wait_until((tmp_path / "gone" / "run.json").exists)
-    assert "".join([*errors, capsys.readouterr().err]).count("tried again") == 1
+    assert errors.getvalue().count("tried again") == 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

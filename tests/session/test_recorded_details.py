@@ -126,5 +126,14 @@ def test_an_op_during_which_another_thread_held_the_gil_is_marked():
 
 
 def test_a_thread_that_is_alone_is_never_marked_although_it_gives_up_the_gil():
-    large = np.ones(100_000)
-    assert "gil_calls" not in only_op(lambda: [large + large for _ in range(20)]).counters
+    # Only in a fresh process is it alone: a worker of pytest-xdist has a thread that receives its tests.
+    printed = output_of("""
+        import numpy as np
+        from opprof import profiler
+        large = np.ones(100_000)
+        with profiler.profile():
+            [large + large for _ in range(20)]
+        (add,) = profiler.result().ops
+        print(add.calls, "gil_calls" in add.counters)
+    """)
+    assert printed == "20 False\n"

@@ -3,14 +3,13 @@
 import inspect
 import io
 import threading
-import time
 
 import numpy as np
 import pytest
 from numpy import exp
 from op_costs import calls_by_name, cost, op_of, profile_of
 
-from opprof import profiler
+from opprof import load
 from opprof.analysis.table.caveats import slow_first
 from profiling import only_op, op_named, output_of, profiled
 
@@ -89,15 +88,20 @@ def test_mixed_sizes_keep_the_average_between_min_and_max():
     assert op.min_ns <= op.avg_ns <= op.max_ns
 
 
-def test_a_slow_first_call_is_pointed_out():
-    delays = [0.3] + [0] * 9
-
-    @profiler.op("load")
-    def load(delay):
-        if delay:
-            time.sleep(delay)
-
-    profile = profiled(lambda: [load(delay) for delay in delays])
+def test_a_slow_first_call_is_pointed_out(tmp_path):
+    # In a fresh process, because a call during which any other thread took the GIL is not judged.
+    source = """
+        import time
+        from opprof import profiler
+        @profiler.op("load")
+        def load(delay):
+            if delay:
+                time.sleep(delay)
+        with profiler.profile(output="run.json"):
+            [load(delay) for delay in [0.3] + [0] * 9]
+    """
+    output_of(source, cwd=tmp_path)
+    profile = load(tmp_path / "run.json")
     op = op_named(profile, "load")
     assert op.calls == 10
     assert op.first_ns == op.max_ns > 5 * op.avg_ns

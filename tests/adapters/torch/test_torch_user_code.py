@@ -1,7 +1,5 @@
 """The user's Python code that runs inside an op: hooks for saved tensors, and kernels."""
 
-import threading
-
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -9,7 +7,7 @@ torch = pytest.importorskip("torch")
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from opprof import profiler  # noqa: E402
-from profiling import op_named  # noqa: E402
+from profiling import op_named, output_of  # noqa: E402
 
 X = torch.ones(8, 8, requires_grad=True)
 
@@ -78,28 +76,28 @@ def test_a_kernel_in_python_below_another_op_runs_once():
     assert op_named(profile, "aten::neg").runs == 1 + 2 * 4
 
 
-def calls_that_waited(beside_thread):
-    """The op's kernel takes the GIL back from a thread that is sure to have had it."""
-    asked, answered = threading.Event(), threading.Event()
+WAITS_FOR_THE_GIL = """
+    import threading, torch
+    from opprof import profiler
 
     def kernel(x):
         if beside_thread:
-            asked.set()
-            answered.wait()
+            other = threading.Thread(target=int)
+            other.start()
+            other.join()
         return x.clone()
 
-    other = threading.Thread(target=lambda: (asked.wait(), answered.set()))
-    other.start()
-    with torch.library._scoped_library("aten", "IMPL") as library, profiler.profile():
+    x = torch.ones(8, 8)
+    with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("sinc", kernel, "CPU")
-        torch.sinc(X.detach())
-    asked.set()
-    other.join()
-    return sum(
-        record.counters.get("gil_calls", 0) for record in op_named(profiler.result(), "aten::sinc").records
-    )
+        for beside_thread in (False, True):
+            with profiler.profile():
+                torch.sinc(x)
+            (op,) = (op for op in profiler.result().ops if op.name == "aten::sinc")
+            print(sum(record.counters.get("gil_calls", 0) for record in op.records))
+"""
 
 
-@pytest.mark.filterwarnings("ignore:Warning only once")
 def test_a_wait_for_the_gil_is_marked():
-    assert (calls_that_waited(True), calls_that_waited(False)) == (1, 0)
+    """The kernel takes the GIL back from a thread that has had it. A fresh process has no other thread."""
+    assert output_of(WAITS_FOR_THE_GIL).split() == ["0", "1"]
