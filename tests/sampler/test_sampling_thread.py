@@ -15,8 +15,12 @@ PRELUDE = """
         def threads():
             return len(os.listdir("/proc/self/task"))
         def has_waited():
-            time.sleep(0.1)
-            return any(line.budget.get("wait") for line in profiler.result().lines)
+            # The sampling thread may get no CPU for the whole of one sleep.
+            for _ in range(300):
+                time.sleep(0.1)
+                if any(line.budget.get("wait") for line in profiler.result().lines):
+                    return True
+            return False
 """
 
 

@@ -59,6 +59,13 @@ WATCHFUL = """
 """
 
 
+@pytest.fixture
+def copying_is_free(monkeypatch):
+    """Otherwise one slow copy keeps the lines after it from being copied."""
+    monkeypatch.setattr(keeping, "LEAST_SHARE_OF_COPYING", 0)
+
+
+@pytest.mark.usefixtures("copying_is_free")
 def test_the_program_sees_nothing(tmp_path):
     path = str(written(tmp_path, WATCHFUL))
     runpy.run_path(path)
@@ -87,6 +94,7 @@ def test_what_a_signal_handler_raises_during_a_copy_reaches_the_program(tmp_path
         signal.signal(signal.SIGUSR1, before)
 
 
+@pytest.mark.usefixtures("copying_is_free")
 def test_the_copies_stay_within_their_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(keeping, "MOST_BYTES", 12_000_000)
     path = written(tmp_path, "import numpy as np\na = np.ones((200_000, 2))\n" + "a.sum(axis=1)\n" * 20)

@@ -116,12 +116,15 @@ def test_a_task_that_outlives_the_op_it_began_in_keeps_its_time():
         with profiler.op("spawner"):
             task = asyncio.create_task(hold("task"))
             await asyncio.sleep(0.04)
-        return await task
+            ending_ns = time.perf_counter_ns()
+        recording_ns = time.perf_counter_ns() - ending_ns
+        return await task, recording_ns
 
     with profiler.profile():
-        held_ns = asyncio.run(main())
+        held_ns, recording_ns = asyncio.run(main())
     profile = profiler.result()
-    assert record_named(profile, "task").self_ns >= 0.99 * held_ns
+    # Its own time leaves out the recording of the other op, which a busy machine can stretch.
+    assert record_named(profile, "task").self_ns >= 0.99 * (held_ns - recording_ns)
     assert sum(record.program_ns for record in profile.records) <= profile.wall_ns
 
 

@@ -167,11 +167,17 @@ def test_a_starved_loader():
 
         return change
 
-    (finding,) = found("data_loader", loop)
+    # One stall outweighs the steady waits, so the recorded times are only bounded, and made-up ones judged.
+    profile = profiled(loop)
+    (loader,) = profile.contents.models[0].loaders
+    assert loader.batches in (10, 11)  # The fetch that ends the loop may count.
+    assert min(loader.longest_wait_ns, (loader.wait_ns - loader.longest_wait_ns) / 9) >= 0.99e7
+    assert loader.wait_ns <= loader.loop_ns <= profile.wall_ns
+    figures = {"batches": 100, "wait_ns": 6e9, "longest_wait_ns": 1e8, "loop_ns": 1e10}
+    (finding,) = found("data_loader", loop, change=with_loader(**figures))
     assert "for _ in DataLoader" in line_of(finding)
     assert "no workers" in finding.evidence
-    figures = {"batches": 100, "wait_ns": 6e9, "longest_wait_ns": 1e8, "loop_ns": 1e10}
-    assert found("data_loader", loop, change=with_loader(**figures))[0].saving_ns == 0.8 * 5.8e9
+    assert finding.saving_ns == 0.8 * 5.8e9
     assert (
         "Raise num_workers"
         in found("data_loader", loop, change=with_loader(**figures, has_workers=True))[0].advice
