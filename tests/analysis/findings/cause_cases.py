@@ -173,6 +173,16 @@ line("a chain of dots", "product_order", "matmul", M, "result = np.dot(x, a.dot(
 line("an outer product", "product_order", "outer", M, "result = np.outer(x, x + 1) @ x", "x * ((x + 1) @ x)")
 line("a trace", "product_order", "matmul", M, "result = np.trace(a @ b)", "einsum('ij,ji->', a, b)")
 line("diagonal factors", "product_order", "matmul", M, "result = np.diag(x) @ a @ np.diag(1 / x)", "np.reshape(x, (-1, 1)) * a * (1 / x)")
+case("a diagonal whose name is written elsewhere", "product_order", "matmul", f"""
+{M}
+def clear(x, d):
+    x[0] = d[0] = 0
+def scale():
+    d = np.diag(x)
+    return d @ a @ np.diag(x)  # here
+result = scale()
+""")
+case("a diagonal that is filled in", None, "matmul", f"{M}\nd = np.diag(x)\nd[0] = 1\nresult = d @ a  # here")
 line("torch's chain", "product_order", "matmul", "a = tensor(200, 200); x = tensor(200, 2)", "result = torch.mm(a, a).mm(x)", "a @ (a @ x)")
 line("square products", None, "matmul", M, "result = a @ b @ a, a @ (b @ x)")
 line("a diagonal that is taken", None, "matmul", M, "result = np.diag(a) @ b")

@@ -9,6 +9,7 @@ from opprof.analysis.findings.code.calls import Call, as_call, factors_of
 from opprof.analysis.findings.code.changes import is_written_in
 from opprof.analysis.findings.code.draft import MODULE_OF
 from opprof.analysis.findings.code.flow import source_of, value_of
+from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.operands import Array, is_scalar
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
@@ -205,6 +206,14 @@ def _diagonal(search: Search, statement: Statement, call: Call) -> _Change | Non
     return _Change(inner, [site], saving_ns, waste, "Work out just the diagonal.", template, parts)
 
 
+def _may_be_filled_in(module: Module, factor: ast.expr, made: ast.AST) -> bool:
+    """Whether the matrix may have been written to since it was made."""
+    scope = module.scope(factor)
+    return factor is not made and is_written_in(
+        module, scope if scope is module.scope(made) else module.tree, factor
+    )
+
+
 def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     """`np.diag(d) @ a`, which scales rows or columns."""
     module = statement.module
@@ -213,8 +222,8 @@ def _scalings(search: Search, statement: Statement) -> Iterator[Finding]:
     for product in (product for product in products if product.is_binary):
         for side, factor in enumerate(product.arguments):
             diagonal = as_call(module, value_of(module, factor), "diag", "diagflat")
-            is_kept = diagonal and not is_written_in(module, module.tree, factor)
-            if is_kept and diagonal and diagonal.takes(1) and diagonal.library in MODULE_OF:
+            is_diagonal = diagonal and diagonal.takes(1) and diagonal.library in MODULE_OF
+            if diagonal and is_diagonal and not _may_be_filled_in(module, factor, diagonal.node):
                 found.append((product, side, diagonal))
     # `np.diag` of a matrix is a vector, and so is no such factor.
     if not all(site.always(lambda it: [array.rank for array in it.arrays] == [2, 2]) for site in sites):
