@@ -89,12 +89,10 @@ print(json.dumps([stopwatch, profiler.result().contents.samples.threads[0].share
 
 
 def test_the_share_without_a_cpu_agrees_with_the_thread_clock():
-    def pin():
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=pin) as rival:
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), sys.executable, "-c"]
+    with subprocess.Popen([*pinned, "while True: pass"]) as rival:
         try:
-            output = subprocess.check_output([sys.executable, "-c", SHARES_ONE_CPU], preexec_fn=pin)
+            output = subprocess.check_output([*pinned, SHARES_ONE_CPU])
         finally:
             rival.kill()
     stopwatch, recorded = json.loads(output)

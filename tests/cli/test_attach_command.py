@@ -11,7 +11,7 @@ import pytest
 from opprof import load
 from opprof.cli import main
 from opprof.cli.launch import remote
-from profiling import op_named, run_python
+from profiling import DEFAULT_SIGNALS, op_named, run_python
 from session_helpers import PATIENCE_S, wait_until
 
 # It works until a line comes, runs that line, and goes on.
@@ -47,12 +47,7 @@ class Job:
 @contextlib.contextmanager
 def started(*words):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(
-        [sys.executable, "-u", *words],
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **pipes,
-    ) as process:
+    with subprocess.Popen([*DEFAULT_SIGNALS, sys.executable, "-u", *words], text=True, **pipes) as process:
         try:
             yield process
         finally:

@@ -10,7 +10,7 @@ import zipapp
 import pytest
 
 from opprof import load
-from profiling import op_named, run_python
+from profiling import DEFAULT_SIGNALS, op_named, run_python
 from session_helpers import PATIENCE_S, counts, opprof_run, table_counts, write_program
 
 LOOKS_AROUND = """
@@ -82,12 +82,10 @@ def test_files_beside_the_script_do_not_replace_the_modules_of_the_report(tmp_pa
 def signalled(program, number):
     """Sends the signal once the program has printed a line."""
     with subprocess.Popen(
-        [sys.executable, "-m", "opprof", "run", "-o", "run.json", program],
+        [*DEFAULT_SIGNALS, sys.executable, "-m", "opprof", "run", "-o", "run.json", program],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             assert process.stdout.readline() == "ready\n"

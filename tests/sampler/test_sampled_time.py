@@ -151,8 +151,10 @@ def test_other_threads_are_sampled_and_outlive_their_end():
 def test_threads_that_ran_ops_are_listed_before_idle_and_ended_ones():
     has_added, may_end = threading.Event(), threading.Event()
     # The system's ids rise, so these two are in the wrong order by those.
-    idle = threading.Thread(target=may_end.wait, name="idle")
-    adder = threading.Thread(target=lambda: (x + x, has_added.set(), may_end.wait()), name="adder")
+    idle = threading.Thread(target=may_end.wait, name="idle", daemon=True)
+    adder = threading.Thread(
+        target=lambda: (x + x, has_added.set(), may_end.wait()), name="adder", daemon=True
+    )
     ended = threading.Thread(target=sleep)
     idle.start()
     with profiler.profile(sample_rate=1000):

@@ -7,6 +7,9 @@ import textwrap
 
 from opprof import profiler
 
+# A test run in the background inherits an ignored SIGINT. `preexec_fn` could deadlock beside JAX's threads.
+DEFAULT_SIGNALS = ["env", "--default-signal=INT,TERM"]
+
 
 def profiled(function, **flags):
     """The profile of one call."""

@@ -41,6 +41,8 @@ def caught(function, *arguments, **keywords):
 def with_warnings(program):
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
+        # It comes whenever another test's garbage is collected.
+        warnings.simplefilter("ignore", ResourceWarning)
         result = program()
     return result, [(each.category, str(each.message), each.filename, each.lineno) for each in seen]
 

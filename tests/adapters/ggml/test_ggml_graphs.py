@@ -9,6 +9,7 @@ import pytest
 
 import opprof
 from native_programs import compile_program, opprof_command, run_plain, run_profiled
+from profiling import DEFAULT_SIGNALS
 
 ROOT = Path(__file__).parents[3]
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
@@ -154,10 +155,7 @@ def test_a_program_that_is_told_to_end_is_saved(graphs, tmp_path, number):
         "1",
     ]
     with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        [*DEFAULT_SIGNALS, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         process.stdout.readline()
         process.send_signal(number)

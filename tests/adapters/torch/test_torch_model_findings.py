@@ -170,7 +170,7 @@ def test_a_starved_loader():
     # One stall outweighs the steady waits, so the recorded times are only bounded, and made-up ones judged.
     profile = profiled(loop)
     (loader,) = profile.contents.models[0].loaders
-    assert loader.batches in (10, 11)  # The fetch that ends the loop may count.
+    assert loader.batches == 11  # The fetch that ends the loop counts too.
     assert min(loader.longest_wait_ns, (loader.wait_ns - loader.longest_wait_ns) / 9) >= 0.99e7
     assert loader.wait_ns <= loader.loop_ns <= profile.wall_ns
     figures = {"batches": 100, "wait_ns": 6e9, "longest_wait_ns": 1e8, "loop_ns": 1e10}

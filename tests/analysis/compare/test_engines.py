@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import engine_programs
 import pytest
@@ -151,6 +152,8 @@ def client():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
     with (
+        # Dask leaves its workers' variables, such as one BLAS thread, in this process.
+        mock.patch.dict(os.environ),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
