@@ -52,11 +52,7 @@ void bind_session(py::module_& module) {
       "thread_names"_a);
   module.def("forget_call_sites", python::forget_call_sites);
   module.def(
-      "watch_costly_lines",
-      [](const py::object& keep, unsigned long main_thread) {
-        python::watch_costly_lines(keep.ptr(), main_thread);
-      },
-      "keep"_a, "main_thread"_a);
+      "watch_costly_lines", [](const py::object& keep) { python::watch_costly_lines(keep.ptr()); }, "keep"_a);
 }
 
 }  // namespace opprof

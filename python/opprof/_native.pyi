@@ -457,7 +457,7 @@ def untrack_tuples(value: typing.Any) -> None:
     """
     Hides a tuple, and the tuples in it, from the garbage collector. They must be in no cycle.
     """
-def watch_costly_lines(keep: typing.Any, main_thread: typing.SupportsInt | typing.SupportsIndex) -> None:
+def watch_costly_lines(keep: typing.Any) -> None:
     ...
 def watch_for_termination(last_words: collections.abc.Callable[[], None], lifeline_fd: typing.SupportsInt | typing.SupportsIndex) -> None:
     ...

@@ -90,6 +90,15 @@ def test_it_reports_and_leaves_the_job_as_it_was_each_time(job):
         job.await_clean()
 
 
+def test_a_job_that_gevent_has_patched_and_that_never_yields(job):
+    pytest.importorskip("gevent")
+    job.ask("__import__('gevent.monkey').monkey.patch_all(select=False, aggressive=False)")
+    done = run_python("-m", "opprof", "attach", job.pid, "--seconds", "0.5", "-o", "run.json")
+    assert done.returncode == 0, done.stderr
+    assert op_named(load("run.json"), "add").calls > 0
+    job.await_clean()
+
+
 @pytest.mark.parametrize("end", ["Ctrl-C", "the job's exit"])
 def test_an_early_end_still_gives_the_profile(job, end):
     with attached(job) as command:

@@ -3,12 +3,14 @@
 import contextlib
 import io
 import signal
-import threading
 import time
+from pathlib import Path
 
 import pytest
 
 from opprof import load, profiler
+from opprof.system.threads import thread_names
+from profiling import run_python
 from session_helpers import PATIENCE_S, counts, opprof_run, wait_until, write_program, x
 
 
@@ -22,17 +24,39 @@ def is_unfinished(profile):
 
 
 def test_the_file_follows_the_run_and_the_last_save_stands(tmp_path):
-    threads = set(threading.enumerate())
     with profiler.profile(output="run.json", save_every=0.02):
         for calls in (1, 2):
             x + x
             wait_until((tmp_path / "run.json").exists)
             wait_until(lambda calls=calls: counts(load("run.json")) == {"add": calls})
         assert is_unfinished(load("run.json"))
+        savers = [at for at, name in thread_names.copy().items() if name == "opprof save_every"]
         x + x
-    # A thread that an earlier test left may end meanwhile.
-    wait_until(lambda: set(threading.enumerate()) <= threads)
+    assert savers
+    wait_until(lambda: not any(Path(f"/proc/self/task/{at}").exists() for at in savers))
     assert (counts(load("run.json")), is_unfinished(load("run.json"))) == ({"add": 3}, False)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("order", ["{patch}; {start}", "{start}; {patch}"])
+def test_a_busy_program_is_saved_though_gevent_has_patched_threading(order):
+    pytest.importorskip("gevent")
+    opening = order.format(
+        patch="from gevent import monkey; monkey.patch_all()",
+        start="from opprof import profiler\nprofiler.profile(output='run.json', save_every=0.02).__enter__()",
+    )
+    source = f"""{opening}
+import numpy, opprof, os, time
+until = time.monotonic() + {PATIENCE_S}
+while not (os.path.exists("run.json") and opprof.load("run.json").ops):
+    assert time.monotonic() < until
+    numpy.negative(1.0)
+profiler.stop()
+time.sleep(0.1)
+print([line.source for line in profiler.result().lines if "hub.py" in line.source])
+"""
+    done = run_python("-c", source)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "[]\n", "")
 
 
 def test_a_failure_is_told_once_and_tried_again(tmp_path):

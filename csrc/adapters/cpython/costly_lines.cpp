@@ -27,7 +27,6 @@ struct LineTally {
 // Under the GIL. Never destroyed: Python is gone by then.
 struct LineWatch {
   Ref keep;
-  unsigned long main_thread = 0;
   uint32_t epoch = 0;
   std::map<std::pair<const void*, int>, LineTally> lines;
 };
@@ -58,7 +57,7 @@ void pass_on_interruption() {
   auto error = std::make_unique<HeldError>(HeldError::take());
   const bool is_programs = !error->is_a(PyExc_Exception) ||
                            (!error->is_a(PyExc_RecursionError) && has_users_frame(error->traceback()));
-  if (!is_programs || PyThread_get_thread_ident() != line_watch.main_thread) return;
+  if (!is_programs || !is_main_thread()) return;
   const auto raise = [](void* held) {
     std::unique_ptr<HeldError>(static_cast<HeldError*>(held))->raise();
     return -1;
@@ -108,9 +107,8 @@ void charge_running_line(ThreadState& thread, int64_t elapsed_ns) {
 
 }  // namespace
 
-void watch_costly_lines(PyObject* keep, unsigned long main_thread) {
+void watch_costly_lines(PyObject* keep) {
   line_watch.keep = Ref::share(keep);
-  line_watch.main_thread = main_thread;
   watched_since_ns.set(Session::instance().clock().now_ns());
 }
 

@@ -10,7 +10,7 @@ namespace opprof::python {
 
 // `keep(file, line, time_ns, locals, globals)` is called once a line has taken a millisecond, and returns the
 // time at which to call it again for that line. This needs the GIL.
-void watch_costly_lines(PyObject* keep, unsigned long main_thread);
+void watch_costly_lines(PyObject* keep);
 
 void look_for_costly_line(const Session& session);
 

@@ -119,6 +119,15 @@ bool GilWatch::had_it_last() { return false; }
 
 #endif
 
+// Not `threading.main_thread().ident`, which gevent replaces.
+bool is_main_thread() {
+#ifdef OPPROF_KNOWS_INTERPRETER
+  return _PyOS_IsMainThread() != 0;
+#else
+  return false;
+#endif
+}
+
 bool other_threads_exist() {
   PyThreadState* const newest = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
   return newest != PyThreadState_Get() || PyThreadState_Next(newest) != nullptr;

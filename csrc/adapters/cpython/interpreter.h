@@ -29,6 +29,9 @@ uint64_t hash_of_frames(const RunningFrame& innermost, const void* code, uint64_
 // A value of a context variable, borrowed, or null.
 PyObject* find_in_own_context(bool (*is_wanted)(PyObject*));
 
+// Whether this is the thread that runs signal handlers. It needs the GIL.
+bool is_main_thread();
+
 // Whether the interpreter has another thread. It needs the GIL.
 bool other_threads_exist();
 

@@ -24,6 +24,9 @@
 #endif
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
+#if PY_VERSION_HEX >= 0x030D0000
+#include <internal/pycore_signal.h>
+#endif
 
 #include <cstring>
 

@@ -1,23 +1,23 @@
 """The side of `opprof attach` that runs inside the job: profiles it for a while, and sends the result."""
 
+import _socket
 import atexit
 import contextlib
 import os
-import socket
-import threading
 
 from opprof import _native
 from opprof.errors import OpprofError
 from opprof.process.termination import uninterrupted
 from opprof.session.control import control
 from opprof.session.flags import Values
+from opprof.system.threads import start_thread
 
 # How long the job waits for the command to read its profile.
 SENDING_TIMEOUT_S = 30
 
 
 @uninterrupted
-def serve(connection: socket.SocketType, flags: Values, seconds: float) -> None:
+def serve(connection: _socket.socket, flags: Values, seconds: float) -> None:
     """Sends an empty line once it has started, and later the profile as JSON."""
     if reason := _native.unsupported_interpreter():
         raise OpprofError(reason)
@@ -25,15 +25,16 @@ def serve(connection: socket.SocketType, flags: Values, seconds: float) -> None:
         raise OpprofError("it is being profiled already.")
     attachment = _Attachment(connection, flags)
     try:
-        threading.Thread(target=attachment.wait, args=[seconds], name="opprof attach", daemon=True).start()
+        start_thread("opprof attach", lambda: attachment.wait(seconds))
     except BaseException:
         attachment.end(sends=False)
         raise
 
 
 class _Attachment:
-    def __init__(self, connection: socket.SocketType, flags: Values) -> None:
-        self._command = socket.socket(fileno=os.dup(connection.fileno()))
+    def __init__(self, connection: _socket.socket, flags: Values) -> None:
+        # gevent patches `socket`, but not this.
+        self._command = _socket.socket(fileno=os.dup(connection.fileno()))
         self._block = control.enter(flags)
         _attachments.add(self)
 
@@ -55,7 +56,7 @@ class _Attachment:
         if self not in _attachments:
             return
         _attachments.remove(self)
-        with self._command, contextlib.suppress(OSError, OpprofError):
+        with contextlib.closing(self._command), contextlib.suppress(OSError, OpprofError):
             control.exit(self._block)
             if sends:
                 self._send(control.result(may_measure=False).to_json().encode())
@@ -63,7 +64,7 @@ class _Attachment:
     def _send(self, data: bytes) -> None:
         self._command.settimeout(SENDING_TIMEOUT_S)
         # The job may have chosen to die of SIGPIPE.
-        self._command.sendall(data, socket.MSG_NOSIGNAL)
+        self._command.sendall(data, _socket.MSG_NOSIGNAL)
 
 
 def _end_all(sends: bool) -> None:

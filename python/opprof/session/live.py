@@ -15,6 +15,7 @@ from opprof.process.termination import termination
 from opprof.profile import Profile
 from opprof.session.model_facts import with_model_facts
 from opprof.session.source_text import SourceText
+from opprof.system.threads import thread_names
 
 
 def session_profile(own_packages: tuple[str, ...], may_measure: bool) -> Profile:
@@ -30,7 +31,7 @@ def _final_profile(own_packages: tuple[str, ...], may_measure: bool, _epoch: int
 
 
 def _profile_so_far(own_packages: tuple[str, ...], may_measure: bool) -> Profile:
-    names = {thread.native_id or 0: thread.name for thread in threading.enumerate()}
+    names = thread_names | {thread.native_id or 0: thread.name for thread in threading.enumerate()}
     contents = read_contents(_native.profile_json(names), "the profile", SourceText(own_packages).completed)
     contents = with_model_facts(contents)
     if tags := identity.tags():

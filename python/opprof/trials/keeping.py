@@ -69,7 +69,7 @@ class Keeper:
         if not self.is_watching:
             self.is_watching = True
             self._most_bytes = min(MOST_BYTES, (_native.available_memory_bytes() or 4 * MOST_BYTES) // 4)
-            _native.watch_costly_lines(self._keep, threading.main_thread().ident or 0)
+            _native.watch_costly_lines(self._keep)
 
     def hand_over(self) -> list[Kept]:
         """The copies, which last no longer than the caller holds them."""
