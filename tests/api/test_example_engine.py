@@ -73,11 +73,13 @@ def test_it_obeys_the_variables_with_no_python(engine, tmp_path):
         ("100%%-%r.json", ["100%-0.json", "100%-1.json", "100%-2.json"]),
     ],
 )
-def test_each_rank_saves_a_file_of_its_own(engines, tmp_path, output, files):
+def test_each_rank_saves_a_file_of_its_own(engines, tmp_path, monkeypatch, output, files):
     mpirun = shutil.which("mpirun") or shutil.which("mpirun", path=Path(sys.executable).parent)
     if mpirun is None:
         pytest.skip("mpirun is absent")
-    variables = {"PROFILER_ENABLE": "1", "PROFILER_OUTPUT": f"{tmp_path}/{output}"}
+    # The last number in the path tells which rank keeps it, and the folder's name ends in one.
+    monkeypatch.chdir(tmp_path)
+    variables = {"PROFILER_ENABLE": "1", "PROFILER_OUTPUT": output}
     run_plain([mpirun, "-n", 3, engines / "engine_c"], variables)
     assert sorted(str(file.relative_to(tmp_path)) for file in tmp_path.rglob("*.json")) == files
     ranks = opprof.load((tmp_path / files[0]).parent).ranks()

@@ -1,6 +1,7 @@
 """The order of launches, events and waits, on several streams, devices and threads."""
 
 import threading
+import time
 
 import pytest
 from gpu_profiling import KERNEL_NS, WAITS, device_ops, failed_calls, sequence, warm_profile
@@ -76,7 +77,7 @@ def test_work_from_before_is_no_part_of_an_ops_time(gpu, a):
 
 def test_auto_reruns_until_the_time_is_steady(gpu, a):
     def program():
-        sum(range(1_000_000))  # Its allowance is a share of the program's own time.
+        time.sleep(0.1)  # Its allowance is a share of the program's own time.
         for _ in range(20):
             a + a
 

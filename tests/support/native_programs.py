@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,16 +33,28 @@ def opprof_command(*arguments, **options):
     return run_python("-m", "opprof", *arguments, errors="replace", **options)
 
 
+def _succeeded(run, command):
+    """llama-completion prints from a thread that it does not wait for, so under load its output is cut."""
+    is_completion = any(str(word).endswith("llama-completion") for word in command)
+    for _ in range(10):
+        done = run()
+        assert done.returncode == 0, done.stderr
+        if not is_completion or "graphs reused" in done.stderr:
+            break
+    return done
+
+
 def run_profiled(folder, command, *options, env=None):
     """The finished process and its profile. It must succeed."""
     path = folder / "run.json"
-    done = opprof_command("run", "-o", path, *options, "--", *command, env=env, stdin=subprocess.DEVNULL)
-    assert done.returncode == 0, done.stderr
+    words = "run", "-o", path, *options, "--", *command
+    done = _succeeded(partial(opprof_command, *words, env=env, stdin=subprocess.DEVNULL), command)
     return done, opprof.load(path)
 
 
 def run_plain(command, env=None):
-    done = subprocess.run(
+    run = partial(
+        subprocess.run,
         list(map(str, command)),
         env={**os.environ, **(env or {})},
         stdin=subprocess.DEVNULL,
@@ -50,5 +63,4 @@ def run_plain(command, env=None):
         errors="replace",
         timeout=300,
     )
-    assert done.returncode == 0, done.stderr
-    return done
+    return _succeeded(run, command)

@@ -1,5 +1,7 @@
 """Ops that write to an argument write to it once."""
 
+import time
+
 import numpy as np
 import pytest
 from unchanged import assert_once, assert_rerun, rows_named, unchanged
@@ -43,13 +45,15 @@ def test_write(name, rerun):
 
 def test_auto_reruns_a_call_that_writes_its_input():
     def program():
-        total = np.zeros(100)
-        for _ in range(2000):
+        # Each size has its own allowance, a share of the time so far, and one stall can use that up.
+        time.sleep(0.3)
+        totals = [np.zeros(size) for size in (10, 100, 1000)]
+        for total in 500 * totals:
             total += 0.1
-        return total
+        return totals
 
     (add,) = rows_named(unchanged(program, rerun="auto"), "add")
-    assert add.runs > add.calls == 2000
+    assert add.runs > add.calls == 1500
 
 
 @pytest.mark.parametrize(
