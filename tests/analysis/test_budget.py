@@ -94,6 +94,16 @@ def test_a_scope_keeps_its_time_without_any_op():
     assert (loading.name, loading.ops_ns, in_ms(loading.budget)) == ("step/load", 0, {"wait": 100})
 
 
+@pytest.mark.parametrize(
+    ("count", "expected"), [(9, {"python": 1000}), (1, {"python": 100, "unsampled": 900})]
+)
+def test_few_samples_do_not_stand_for_a_scope_that_was_mostly_suspended(count, expected):
+    entries = [sample("python", 0, 100 * count, scope=["task"]) | {"count": 10 * count}]
+    scopes = [{"path": ["task"], "thread": 1, "calls": 1, "wall_ns": 1000 * MS}]
+    (task,) = sampled(samples={"entries": entries}, scopes=scopes).scopes
+    assert in_ms(task.budget) == expected
+
+
 def test_an_older_file_names_no_kind_that_it_does_not_know():
     profile = load(VERSION_1_RECORDED)
     wall_ns = 1313118 - 126628

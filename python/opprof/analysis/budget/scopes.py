@@ -1,5 +1,6 @@
 """Each scope's wall time, and how much of it was ops and how much all else."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from opprof.model.samples import Sample, ScopeTime
 
 # Ops can bear a scope's name without lying inside it, as a layer's backward pass does.
 _MOST_OPS_SHARE = 1.02
+_LEAST_GAP_SHARE = 0.1
 
 
 @dataclass
@@ -27,7 +29,13 @@ class _InThread:
         wall_ns = sum(time.wall_ns for time in self.times)
         if self.ops_ns > _MOST_OPS_SHARE * wall_ns:
             return None
-        return budget_of(wall_ns, self.ops_ns, self.samples, fill=True)
+        return budget_of(wall_ns, self.ops_ns, self.samples, fill=self._is_sampled_all_through(wall_ns))
+
+    def _is_sampled_all_through(self, wall_ns: float) -> bool:
+        """Whether chance explains what the samples lack. A suspended task's scope gets none."""
+        rest_ns, sampled_ns = max(0, wall_ns - self.ops_ns), sum(sample.ns for sample in self.samples)
+        period_ns = sampled_ns / max(1, sum(sample.count for sample in self.samples))
+        return rest_ns - sampled_ns <= max(_LEAST_GAP_SHARE * rest_ns, 3 * math.sqrt(rest_ns * period_ns))
 
 
 def scopes_of(contents: Contents) -> tuple[Scope, ...]:
