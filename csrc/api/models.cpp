@@ -39,6 +39,10 @@ void opprof_add_step(int64_t wall_ns, int64_t data_ns, int continues) {
   });
 }
 
+int opprof_is_starter_thread() {
+  return guarded([] { return Session::instance().was_started_by(ApiThread::current().state()) ? 1 : 0; });
+}
+
 void opprof_add_batch(uint32_t stack, int has_workers, int64_t began_ns, int64_t ended_ns) {
   update_figures([&](ModelFigures& figures) {
     ModelFigures::Loader* const loader = entry_of(figures.loaders, {stack, has_workers != 0});
@@ -60,13 +64,12 @@ void opprof_add_prefill(const char* model, int64_t tokens, int64_t wall_ns) {
   });
 }
 
-void opprof_add_decoding(const char* model, int64_t tokens, int64_t wall_ns) {
+void opprof_add_decoding(const char* model, int64_t tokens, int64_t timed_tokens, int64_t wall_ns) {
   update_figures([&](ModelFigures& figures) {
     note_generating(figures.generation, model);
     figures.generation.decoded_tokens += tokens;
-    if (wall_ns < 0) return;
-    figures.generation.timed_tokens += tokens;
-    figures.generation.decode_ns += wall_ns;
+    figures.generation.timed_tokens += timed_tokens;
+    figures.generation.decode_ns += std::max<int64_t>(wall_ns, 0);
   });
 }
 

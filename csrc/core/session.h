@@ -108,6 +108,7 @@ class Session {
     for (const ThreadState* thread : threads_) visit(*thread);
   }
 
+  bool was_started_by(const ThreadState& thread);
   bool has_records() const { return record_count_.get() > 0; }
 
   // The time since the start, less pauses.

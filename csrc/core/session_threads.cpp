@@ -132,4 +132,9 @@ std::shared_ptr<Track> Session::add_track(const ThreadState& thread, DeviceId de
   return track;
 }
 
+bool Session::was_started_by(const ThreadState& thread) {
+  const std::scoped_lock lock(mutex_);
+  return thread.os_id() == current_.starter_os_id;
+}
+
 }  // namespace opprof

@@ -16,11 +16,14 @@ OPPROF_EXPORT int64_t opprof_program_ns(void);
 
 /* With `continues`, the time belongs to the step before, as a second optimiser's does. */
 OPPROF_EXPORT void opprof_add_step(int64_t wall_ns, int64_t data_ns, int continues);
+OPPROF_EXPORT int opprof_is_starter_thread(void);
 OPPROF_EXPORT void opprof_add_batch(uint32_t stack, int has_workers, int64_t began_ns, int64_t ended_ns);
 
-/* `model` is the name of the outermost layer. A pass with no known time has OPPROF_UNKNOWN. */
+/* `model` is the name of the outermost layer. A pass of decoding gives its own tokens, and the tokens and
+ * time of the one before it, or zeros. */
 OPPROF_EXPORT void opprof_add_prefill(const char* model, int64_t tokens, int64_t wall_ns);
-OPPROF_EXPORT void opprof_add_decoding(const char* model, int64_t tokens, int64_t wall_ns);
+OPPROF_EXPORT void opprof_add_decoding(const char* model, int64_t tokens, int64_t timed_tokens,
+                                       int64_t wall_ns);
 
 /* Autograd nodes that a model made. `stack` is that of the model's caller. */
 OPPROF_EXPORT void opprof_add_graph_nodes(const char* model, int is_training, uint32_t stack, int64_t nodes);

@@ -35,6 +35,7 @@ Watch watch_of(std::string_view name) {
 }
 
 void ModelCalls::enter(const char* model) {
+  if (model != nullptr) note_model_entered();
   model_ = model;
   stage_ = Stage::kNone;
   sequence_ = -1;
@@ -83,8 +84,12 @@ void ModelCalls::note_embedding(c10::ArrayRef<c10::IValue> arguments) {
   pass.began_ns = opprof_program_ns();
   if (continues(pass, tokens)) {
     const int64_t wall_ns = pass.began_ns - pass_.began_ns;
-    if (pass_.stage == Stage::kPrefill) opprof_add_prefill(pass_.model, pass_.batch * pass_.length, wall_ns);
-    opprof_add_decoding(model_, pass.batch, pass_.stage == Stage::kDecode ? wall_ns : OPPROF_UNKNOWN);
+    if (pass_.stage == Stage::kPrefill) {
+      opprof_add_prefill(pass_.model, pass_.batch * pass_.length, wall_ns);
+      opprof_add_decoding(model_, pass.batch, 0, 0);
+    } else {
+      opprof_add_decoding(model_, pass.batch, pass_.batch, wall_ns);
+    }
     pass.stage = Stage::kDecode;
   } else if (pass.length > 1) {
     // It is known to be a prefill only once decoding follows. If none ever does, the label is taken off.
@@ -99,8 +104,9 @@ void ModelCalls::note_embedding(c10::ArrayRef<c10::IValue> arguments) {
 bool ModelCalls::continues(Pass& pass, const at::Tensor& tokens) const {
   pass.hash = hash_of_tokens(tokens, 0, pass.length);
   pass.tail_hash = hash_of_tokens(tokens, 1, pass.length);
-  // Beam search widens the batch after an encoder.
-  if (pass_.stage == Stage::kNone || pass.table != pass_.table || pass.batch % pass_.batch != 0) return false;
+  if (pass_.stage == Stage::kNone || pass.table != pass_.table) return false;
+  // Beam search widens the batch after an encoder. Later, sequences may end or join.
+  if (pass_.stage == Stage::kPrefill && pass.batch % pass_.batch != 0) return false;
   if (pass.length == 1) return true;
   const uint64_t head_hash = hash_of_tokens(tokens, 0, pass.length - 1);
   // A window that slides is no proof by itself: a text is also scored that way.

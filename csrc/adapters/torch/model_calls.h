@@ -40,6 +40,7 @@ bool is_plain_tensor(const at::Tensor& tensor);
 
 // A training step may begin here. It has no effect once the thread's first one has begun.
 void note_step_may_begin();
+void note_model_entered();
 // The next optimiser step is a new one, even if no autograd node is made before it.
 void note_graph_replay();
 // True between an optimiser's ops too.

@@ -19,6 +19,8 @@ struct OpenStep {
 
 thread_local OpenStep open_step;
 thread_local int optimizer_depth = 0;
+thread_local int loader_depth = 0;
+thread_local bool runs_model = false;  // a layer inside a loader is only a transform
 at::CallbackHandle steps_callback = at::INVALID_CALLBACK_HANDLE;
 
 struct LoopRange final : at::ObserverContext {
@@ -42,6 +44,7 @@ std::unique_ptr<at::ObserverContext> on_loop_range_begin(const at::RecordFunctio
   if (!is_batch) return nullptr;
   auto range = std::make_unique<LoopRange>();
   range->is_batch = true;
+  ++loader_depth;
   range->has_workers = name.find("MultiProcessing") != std::string_view::npos;
   range->place = opprof_here();
   range->began_ns = opprof_program_ns();
@@ -51,13 +54,15 @@ std::unique_ptr<at::ObserverContext> on_loop_range_begin(const at::RecordFunctio
 void on_loop_range_end(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
   const auto* const range = static_cast<LoopRange*>(context);
   if (range == nullptr) return;
-  if (!range->is_batch) --optimizer_depth;
+  --(range->is_batch ? loader_depth : optimizer_depth);
   if (range->place.epoch != opprof_epoch()) return;
   const int64_t now_ns = opprof_program_ns();
   if (open_step.epoch != range->place.epoch) open_step = {range->place.epoch, 0, 0, std::nullopt};
   if (range->is_batch) {
     open_step.first_node.reset();
     open_step.data_ns += now_ns - range->began_ns;
+    // No loop waits for a thread that only fetches batches ahead.
+    if (!runs_model && opprof_is_starter_thread() == 0) return;
     return opprof_add_batch(range->place.stack, range->has_workers ? 1 : 0, range->began_ns, now_ns);
   }
   const uint64_t next_node = at::sequence_number::peek();
@@ -89,6 +94,8 @@ constexpr ModelModule kModelModule{attach_models, detach_models, follow_model_fl
 }  // namespace
 
 bool is_in_optimizer_step() { return optimizer_depth > 0; }
+
+void note_model_entered() { runs_model = runs_model || loader_depth == 0; }
 
 void note_graph_replay() { open_step.first_node.reset(); }
 

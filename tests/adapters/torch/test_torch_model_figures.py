@@ -58,6 +58,19 @@ def test_prefill_and_decoding_are_told_apart(reads_all):
     assert profile.where(stage="decode").generation is None
 
 
+def test_decoding_goes_on_when_sequences_end():
+    model, tokens = models.SmallGpt().eval(), torch.randint(200, (7, 12))
+
+    @torch.no_grad()
+    def decode():
+        model(tokens)
+        for left in (7, 7, 5, 4, 1):
+            model(tokens[:left, -1:])
+
+    generation = profiled(decode).generation
+    assert (generation.prompt_tokens, generation.decoded_tokens, generation.timed_tokens) == (84, 24, 23)
+
+
 def test_passes_that_lead_to_no_decoding_have_no_stage():
     class Scorer(models.SmallGpt):
         pass

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -69,6 +70,20 @@ def test_an_unfused_optimiser(name):
     assert found("optimizer", steps(foreach=True), change=slow)
     assert not found("optimizer", steps(fused=True), change=slow)
     assert not found("optimizer", steps(), change=taking({}))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "is_sparse"), [("Adam", torch.cfloat, False), ("Adagrad", torch.float, True)]
+)
+def test_an_optimiser_that_cannot_be_fused_is_left_alone(name, dtype, is_sparse):
+    weights = [nn.Parameter(torch.ones(300, 300, dtype=dtype)) for _ in range(2)]
+    weights[0].grad = torch.ones_like(weights[0])
+    weights[1].grad = weights[0].grad.to_sparse() if is_sparse else weights[0].grad
+    with pytest.raises(RuntimeError):
+        getattr(torch.optim, name)(weights, fused=True).step()
+    optimizer = getattr(torch.optim, name)(weights)
+    slow = taking(dict.fromkeys(("aten::addcdiv_", "aten::sqrt"), 5e6))
+    assert not found("optimizer", lambda: [optimizer.step() for _ in range(3)], change=slow)
 
 
 def test_channels_first():
@@ -186,6 +201,20 @@ def test_a_starved_loader():
         assert not found("data_loader", loop, change=with_loader(**figures | sound))
 
 
+@pytest.mark.parametrize("runs_model", [False, True])
+def test_a_thread_that_only_fetches_ahead_keeps_no_loop_waiting(runs_model):
+    layer = nn.ReLU()
+
+    def fetch():
+        for batch in DataLoader(range(10), collate_fn=lambda _: layer(torch.ones(1))):
+            if runs_model:
+                layer(batch + 1)
+
+    with ThreadPoolExecutor(1) as pool:
+        contents = profiled(lambda: pool.submit(fetch).result()).contents
+    assert any(run.loaders for run in contents.models or ()) == runs_model
+
+
 def test_gradients_recorded_in_inference():
     training = models.small_gpt()
     model, tokens = training.model, training.inputs
@@ -209,3 +238,7 @@ def test_gradients_recorded_in_inference():
     # A saliency map needs its graph, and a profile may cover only the forward pass of training.
     assert not found("no_grad", lambda: [model.eval()(tokens).sum().backward() for _ in range(3)])
     assert not found("no_grad", lambda: [model.train()(tokens) for _ in range(3)])
+    head = list(model.parameters())[-1]
+    assert not found(
+        "no_grad", lambda: [torch.autograd.grad(model.eval()(tokens).sum(), head) for _ in range(3)]
+    )

@@ -42,14 +42,15 @@ def maker_of_what_is_used(module: Module, makers: Sequence[ast.Call], line: int)
     named = [
         maker
         for maker in makers
-        if any(syntax.is_within(path, name) for name in _variables_given(module, maker) for path in used)
+        if any(syntax.is_within(path, name) for name in variables_given(module, maker) for path in used)
     ]
     return found[0] if len(found := named or makers) == 1 else None
 
 
 def with_keyword(module: Module, call: ast.Call, name: str, value: bool, *dropped: str) -> list[Rewrite]:
-    """No rewrite if `**options` may hold the keyword too."""
-    if any(keyword.arg is None for keyword in call.keywords) or not is_rewritable(module, call):
+    """No rewrite if it has that keyword already, or `**options` may hold it."""
+    has_it = f"{name}={value}" in map(ast.unparse, call.keywords)
+    if has_it or any(keyword.arg is None for keyword in call.keywords) or not is_rewritable(module, call):
         return []
     keywords = [keyword for keyword in call.keywords if keyword.arg not in (name, *dropped)]
     changed = ast.Call(call.func, call.args, [*keywords, ast.keyword(name, ast.Constant(value))])
@@ -61,7 +62,7 @@ def is_rewritable(module: Module, call: ast.Call) -> bool:
     return module.statement_of(call).lineno <= call.lineno
 
 
-def _variables_given(module: Module, call: ast.Call) -> set[str]:
+def variables_given(module: Module, call: ast.Call) -> set[str]:
     statement = module.statement_of(call)
     targets = getattr(statement, "targets", [getattr(statement, "target", statement)])
     return set(filter(None, map(syntax.path_of, targets)))

@@ -1,6 +1,7 @@
 """A convolutional network on the CPU whose images have their channels first."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,8 @@ _SAVED = {_CONVOLUTION: 0.15, _POOL: 0.8, _NORM: 0.0}
 _LEAST_CHANNELS = 16
 # Below this part of those ops' time, the gain on one processor may be a loss on another.
 _SURE_SAVING = 0.17
+
+_NEEDS_CONTIGUOUS = re.compile(r"\.view(_as)?$|^safetensors\..*save|parameters_to_vector$")
 
 _CHANGE = """
 def change(op, arguments):
@@ -54,7 +57,8 @@ def find(search: Search) -> Iterator[Finding]:
         return
     advice = (
         "Put the channels last with .to(memory_format=torch.channels_last) on the model, which spares "
-        "reordering them for each op. A .view() of an image must become .reshape(). The last bits may differ."
+        "reordering them for each op. A .view() of an image must become .reshape(), and safetensors "
+        "saves a weight only after .contiguous(). The last bits may differ."
     )
     evidence = (
         f"Convolutions, norms and pooling take {units.duration(time_ns)} on images with channels first."
@@ -77,7 +81,7 @@ def find(search: Search) -> Iterator[Finding]:
 
 
 def _rewrites(names: set[str], module: Module, line: int) -> list[Rewrite]:
-    """Of the model's constructor. There is none if a `.view()` might then raise."""
+    """Of the model's constructor. There is none if a call might then raise for lack of contiguity."""
     classes = {node.name for node in ast.walk(module.tree) if isinstance(node, ast.ClassDef)}
     wanted = (names & classes) | {f"torch.nn.{name}" for name in names}
     # One that is another's argument, or is made in a class, is a part of a model.
@@ -89,8 +93,7 @@ def _rewrites(names: set[str], module: Module, line: int) -> list[Rewrite]:
         )
     ]
     maker = maker_of_what_is_used(module, makers, line)
-    has_views = calls_in(module, lambda name: name.endswith((".view", ".view_as")))
-    if maker is None or has_views or not is_rewritable(module, maker):
+    if maker is None or calls_in(module, _NEEDS_CONTIGUOUS.search) or not is_rewritable(module, maker):
         return []
     return Draft(module, maker).replace(maker, "X.to(memory_format=torch.channels_last)", X=maker).done()
 

@@ -37,7 +37,10 @@ def find(search: Search) -> Iterator[Finding]:
         if first.has_workers:
             advice = "Raise num_workers, and keep them between epochs with persistent_workers=True."
         else:
-            advice = "Give it num_workers=2 or more, so that batches are made while the model runs."
+            advice = (
+                "Give it num_workers=2 or more, so that batches are made while the model runs. An "
+                "IterableDataset must then split its items by get_worker_info(), or each worker repeats them."
+            )
         if host and host.threads < 4:
             advice += (
                 f" With {units.counted(host.threads, 'core')}, that helps most if loading waits for I/O."

@@ -28,7 +28,11 @@ def find(search: Search) -> Iterator[Finding]:
     graphs = [graph for run in contents.models or () for graph in run.graphs]
     for model in dict.fromkeys(graph.model for graph in graphs if not graph.is_training):
         own = [graph for graph in graphs if graph.model == model]
-        unused = sum(graph.nodes for graph in own) - _nodes_run(contents, model)
+        nodes_run = _nodes_run(contents, model)
+        # The gradient of a feature map, or of a head on a frozen body, runs few of the nodes and needs them.
+        if nodes_run and not any(graph.is_training for graph in own):
+            continue
+        unused = sum(graph.nodes for graph in own) - nodes_run
         by_line: Counter[Graph] = Counter()
         for graph in own:
             if not graph.is_training:

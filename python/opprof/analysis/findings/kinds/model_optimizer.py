@@ -7,7 +7,13 @@ from functools import partial
 
 from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.estimates import ns_per_byte
-from opprof.analysis.findings.model_code import calls_in, maker_of_what_is_used, with_keyword, with_rewrite
+from opprof.analysis.findings.model_code import (
+    calls_in,
+    maker_of_what_is_used,
+    variables_given,
+    with_keyword,
+    with_rewrite,
+)
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, costliest_first
 from opprof.model import units
@@ -18,6 +24,8 @@ from opprof.model.rewrite import Experiment, Rewrite
 _STEP = re.compile(r"Optimizer\.step#(Adam|AdamW|Adagrad)\.step")
 # Each of those optimisers ends a parameter's update with one of these.
 _UPDATES = ("aten::addcdiv_", "aten::_foreach_addcdiv_")
+# The step calls these for complex parameters and sparse gradients, which the fused kernel refuses.
+_REFUSED = re.compile(r"view_as_real|sparse|coalesce")
 # The fused kernel reads the parameter, its gradient and two moments, and writes three of them.
 _FUSED_PASSES = 7
 _MOST_SAVED = 0.7
@@ -43,8 +51,10 @@ fused.step()
 
 def find(search: Search) -> Iterator[Finding]:
     steps: dict[tuple[str, str, str | None], list[Site]] = {}
+    refused = {(r.scope[-1:], r.source) for r in search.contents.records if _REFUSED.search(r.name)}
     for site in search.sites:
-        if site.record.scope and (match := _STEP.fullmatch(site.record.scope[-1])):
+        step = site.record.scope[-1:]
+        if step and (step, site.record.source) not in refused and (match := _STEP.fullmatch(step[0])):
             steps.setdefault((match[1], site.source, site.record.library_source), []).append(site)
     for (name, *_), sites in steps.items():
         updates = costliest_first([site for site in sites if site.name in _UPDATES and site.record.bytes_out])
@@ -62,7 +72,8 @@ def find(search: Search) -> Iterator[Finding]:
         ordered = [updates[0], *(site for site in sites if site is not updates[0])]
         if claim := search.claim(ordered, min(_MOST_SAVED * time_ns, time_ns - fused_ns)):
             advice = (
-                "Make the optimiser with fused=True, which updates each in one. The last bits may differ."
+                "Make the optimiser with fused=True, which updates each in one. A checkpoint that it loads "
+                "brings back its own setting. The last bits may differ."
             )
             finding = claim.finding(
                 "optimizer",
@@ -78,6 +89,8 @@ def _rewrites(name: str, module: Module, line: int) -> list[Rewrite]:
     makers = calls_in(module, re.compile(rf"torch\.optim(\.{name.lower()})?\.{name}").fullmatch)
     maker = maker_of_what_is_used(module, makers, line)
     if maker is None or any(keyword.arg == "differentiable" for keyword in maker.keywords):
+        return []
+    if calls_in(module, {f"{name}.load_state_dict" for name in variables_given(module, maker)}.__contains__):
         return []
     # PyTorch refuses `foreach` beside it.
     return with_keyword(module, maker, "fused", True, "foreach")
