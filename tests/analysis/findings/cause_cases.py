@@ -312,4 +312,23 @@ line("a dict", None, "python", f"{FRAME}; names = dict.fromkeys(range(6), 'a')",
 line("a function beyond rewriting", "callback", "python", FRAME, "result = df['x'].map(lambda v: len(str(v)))", None)
 line("a method by name", None, "python", FRAME, "result = df.groupby('k')['x'].transform('mean')")
 line("another library's map", None, "python", "from concurrent.futures import ThreadPoolExecutor as Pool", "with Pool(1) as pool: result = list(pool.map(lambda v: v, [1]))")
+
+STEPPER = """
+    class Heat:
+        def __init__(self):
+            self.a, self.u = values(300, 300) + 300 * np.eye(300), values(300)
+        def step(self):
+            self.u = np.linalg.solve(self.a, self.u)  # here
+        def stiffen(self):
+            {}
+    heat, others = Heat(), [Heat() for _ in range(8)]
+    for {} in others:
+        heat.step()
+        heat.stiffen()
+    result = heat.u
+"""
+case("a matrix that a method solves with", "factorization", "solve", STEPPER.format("self.u += 1", "_"))
+case("a matrix that another method changes", None, "solve", STEPPER.format("self.a += 1", "_"))
+case("a matrix that another method changes by a view", None, "solve", STEPPER.format("row = self.a[0]; row[0] += 1", "_"))
+case("the matrices of several objects", None, "solve", STEPPER.format("pass", "heat"))
 # fmt: on

@@ -284,4 +284,40 @@ line("rows of one column", "callback", "python", FLOATS, "result = df.apply(lamb
 line("branches on a column", "callback", "python", FLOATS, "result = df['y'].map(lambda v: v if v > 1 else 0.0)", "name=", turns=1)
 line("branches on a whole frame", "callback", "python", FLOATS, "result = df.map(lambda v: v if v > 1 else 0.0)", turns=1)
 line("groups with a missing key", "callback", "python", f"{FLOATS}; df['k'] = [1.0, np.nan, 2.0] * 200", "result = df.groupby('k')['y'].transform(lambda s: s * 2)", turns=1)
+SYSTEM = "a = values(300, 300) + 300 * np.eye(300); result = values(300)"
+for spelling in ("np.multiply(a, 1.01, a)", "np.clip(a, 0, 200 - i, a)", "np.dot(a.copy(), np.eye(300) / 2, a)", "a.clip(0, 200 - i, a)"):
+    case(f"a write by {spelling}", None, "solve", f"{SYSTEM}\nfor i in range(8):\n    result = np.linalg.solve(a, result)\n    out = {spelling}")
+case("a matrix that is a property", None, "solve", f"""
+    {SYSTEM}
+    class Model:
+        t = 0
+        @property
+        def matrix(self):
+            return a + self.t
+        def run(self, x):
+            for _ in range(8):
+                self.t += 1
+                x = np.linalg.solve(self.matrix, x)
+            return x
+    result = Model().run(result)
+""")
+case("a buffer that a method fills", None, "astype", """
+    import io
+    stream, frame, result = io.BytesIO(rng.bytes(4_000_000)), np.zeros(200_000, np.uint8), 0
+    for _ in range(20):
+        count = stream.readinto(frame)
+        result += frame.astype(np.float64).sum()
+""")
+case("a sparse right-hand side", "factorization", "gssv", """
+    import scipy.sparse as sp
+    from scipy.sparse.linalg import spsolve
+    a, sides = sp.csc_matrix(values(200, 200) + 200 * np.eye(200)), sp.eye(200, format="csc")
+    for i in range(8):
+        result = spsolve(a, sides[:, [i]])
+""")
+case("a negative power of integers", "callback", "python", """
+    import pandas as pd
+    scores = pd.Series(rng.integers(1, 5, 5000))
+    result = scores.apply(lambda q: 10 ** -q)  # here
+""")
 # fmt: on

@@ -1,7 +1,9 @@
 """Questions about the user's source: where its statements are, and which variables they read and write."""
 
 import ast
+import inspect
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 LOOPS = (ast.For, ast.While)
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -137,6 +139,27 @@ def only_overwrites(nodes: Sequence[ast.AST]) -> bool:
     )
 
 
+def positional_output(function: str, arguments: Sequence[ast.expr]) -> ast.expr | None:
+    """The argument that NumPy's function of that name takes for `out`, as `c` in `add(a, b, c)`."""
+    at = _output_position(function) if len(arguments) > 1 else None
+    return arguments[at] if at is not None and at < len(arguments) and _holder_of(arguments[at]) else None
+
+
+@cache
+def _output_position(name: str) -> int | None:
+    import numpy as np
+
+    function = vars(np).get(name)
+    if isinstance(function, np.ufunc):
+        return function.nin
+    try:
+        parameters = inspect.signature(function).parameters if callable(function) else {}
+    except ValueError:  # Before NumPy 2.4, compiled functions have no signature.
+        return {"dot": 2, "concatenate": 2}.get(name)
+    is_positional = "out" in parameters and parameters["out"].kind != inspect.Parameter.KEYWORD_ONLY
+    return list(parameters).index("out") if is_positional else None
+
+
 def _array_targets(tree: ast.AST) -> Iterator[ast.AST]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
@@ -148,6 +171,7 @@ def _array_targets(tree: ast.AST) -> Iterator[ast.AST]:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             # PyTorch's `x.add_(y)`.
             yield from [node.func.value] if node.func.attr.endswith("_") else []
+            yield from filter(None, [positional_output(node.func.attr, node.args)])
         elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
             # A call whose result is dropped is made for its effect, as `a.sort()` and `np.copyto(a, b)` are.
             parts = [*call.args[:1], *([call.func.value] if isinstance(call.func, ast.Attribute) else [])]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from opprof.analysis.findings.code.module import Module
+from opprof.analysis.fixes.syntax import positional_output
 
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -37,6 +38,7 @@ _SYNONYMS = {
     "solve_ex": "solve",
 }
 _UFUNC_METHODS = ("reduce", "accumulate", "at", "outer")
+_METHODS_WITH_OUTPUT = ("clip", "dot", "take", "cumsum", "round")
 _MODULES = ("numpy", "cupy", "torch", "linalg")
 
 
@@ -110,10 +112,15 @@ def _as_call(module: Module, node: ast.AST | None) -> Call | None:
     if path is None and isinstance(node.func, ast.Name) and (whole := module.imports(node).get("*")):
         path = f"{whole}.{node.func.id}"
     if path is not None:
-        return Call(common_name(path), node, tuple(node.args), keywords, path)
-    if isinstance(node.func, ast.Attribute):
-        return Call(common_name(node.func.attr), node, (node.func.value, *node.args), keywords)
-    return None
+        name, arguments = path, tuple(node.args)
+    elif isinstance(node.func, ast.Attribute):
+        name, arguments = node.func.attr, (node.func.value, *node.args)
+    else:
+        return None
+    is_numpys = path.rpartition(".")[0] in ("numpy", "cupy") if path else name in _METHODS_WITH_OUTPUT
+    if is_numpys and (output := positional_output(name.rpartition(".")[2], arguments)):
+        arguments, keywords["out"] = tuple(it for it in arguments if it is not output), output
+    return Call(common_name(name), node, arguments, keywords, path)
 
 
 def _operator(node: ast.expr | ast.AugAssign, operator: ast.AST, *operands: ast.expr) -> Call | None:

@@ -21,14 +21,23 @@ from opprof.analysis.fixes.syntax import overlap
 _MOST_CALLS = 2
 # These change their object even where their result is used.
 _CHANGING_METHODS = "pop", "popleft", "setdefault"
+# These only read their arguments, though they may answer differently each time.
+_QUERIES = "choice", "permutation", "get", "index", "take", "predict", "transform", "score"
 # These are called for their effect, and yet only read their arguments.
 _REPORTS = "append", "extend", "write", "info", "debug", "warning", "log", "plot", "imshow", "save", "savez"
 
 
 def is_constant_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
     """Whether `node` has the same value all through a loop or a function."""
-    is_pure = not any(has_effects(module, part) for part in ast.walk(node))
-    return is_pure and has_same_inputs_in(module, region, node)
+    return _is_pure(module, node) and has_same_inputs_in(module, region, node)
+
+
+def _is_pure(module: Module, node: ast.AST) -> bool:
+    """A property may work its value out from anything."""
+    return not any(
+        has_effects(module, part) or (isinstance(part, ast.Attribute) and module.has_property(part.attr))
+        for part in ast.walk(node)
+    )
 
 
 def has_same_inputs_in(module: Module, region: ast.AST, node: ast.AST) -> bool:
@@ -66,6 +75,8 @@ def is_repeated(module: Module, node: ast.AST, depth: int = 0) -> bool:
     function = module.scope(node)
     if loop_of(module, node) or not isinstance(function, ast.FunctionDef) or depth > _MOST_CALLS:
         return is_fixed_in_loop(module, node)
+    if isinstance(module.parent(function), ast.ClassDef):
+        return _is_repeated_by_method(module, function, node)
     calls = calls_of(module, function)
     if len(calls) != 1 or not is_constant_in(module, function, node):
         return False
@@ -81,6 +92,24 @@ def is_repeated(module: Module, node: ast.AST, depth: int = 0) -> bool:
         if not is_same:
             return False
     return True
+
+
+def _is_repeated_by_method(module: Module, method: ast.FunctionDef, node: ast.AST) -> bool:
+    """Whether a loop calls it on one object, and `node` reads only attributes that `__init__` alone sets."""
+    uses = [it for it in ast.walk(module.tree) if isinstance(it, ast.Attribute) and it.attr == method.name]
+    loop = loop_of(module, uses[0]) if len(uses) == 1 and module.function_named(method.name) else None
+    if loop is None or not isinstance(owner := uses[0].value, ast.Name) or not _is_pure(module, node):
+        return False
+    if any(_is_rebound(module, it) for it in _written(module, loop) if ast.unparse(it) == owner.id):
+        return False
+    written: dict[ast.AST, set[str]] = {}
+    for part in _written(module, module.tree):
+        if getattr(scope := module.scope(part), "name", "") != "__init__":
+            written.setdefault(scope, set()).add(ast.unparse(part))
+    paths = (path for scope, own in written.items() for path in _with_aliases(module, scope, own))
+    changed = {attribute for path in paths for attribute in path.split(".")[1:]}
+    read = (ast.unparse(variable).split(".") for variable in variables_of(module, node))
+    return all(name == "self" and rest and changed.isdisjoint(rest) for name, *rest in read)
 
 
 def is_written_in(module: Module, region: ast.AST, node: ast.expr) -> bool:
@@ -147,7 +176,12 @@ def _changed_by(module: Module, node: ast.Call, depth: int) -> Sequence[ast.expr
     if not is_own_method and (call.is_in_place or call.name in (*_CHANGING_METHODS, *_REPORTS)):
         is_changed = call.name not in _REPORTS or (call.path is None and is_for_effect(module, call))
         return call.arguments[:is_changed]
-    return [*call.arguments, *call.keywords.values()] if is_own_method or is_for_effect(module, call) else ()
+    arguments = [*call.arguments, *call.keywords.values()]
+    if is_own_method or is_for_effect(module, call):
+        return arguments
+    # An unknown method may fill what it is given, as `readinto` does.
+    is_unknown = call.path is None and call.name not in _QUERIES and has_effects(module, node)
+    return arguments[1:] if is_unknown else ()
 
 
 def _arguments_written(module: Module, call: ast.Call, depth: int) -> list[ast.expr]:

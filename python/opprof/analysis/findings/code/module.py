@@ -100,6 +100,10 @@ class Module:
         found = [function for function in self._functions if function.name == name]
         return found[0] if len(found) == 1 else None
 
+    def has_property(self, name: str) -> bool:
+        named = (function for function in self._functions if function.name == name)
+        return any("property" in map(ast.unparse, function.decorator_list) for function in named)
+
     @cached_property
     def _functions(self) -> list[ast.FunctionDef]:
         return [node for node in self._parents if isinstance(node, ast.FunctionDef)]

@@ -196,6 +196,8 @@ class _Translator:
             # Python adds truth values as numbers, and NumPy does not.
             if _is_truth(left) and _is_truth(right) and not isinstance(node.op, ast.BitAnd | ast.BitOr):
                 raise _Unknown
+            if isinstance(node.op, ast.Pow) and self._may_be_negative_integer_power(node):
+                raise _Unknown
             return ast.BinOp(left, node.op, right)
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             if _is_truth(operand := self.visit(node.operand, names)):
@@ -216,6 +218,11 @@ class _Translator:
         if isinstance(node, ast.Call) and not node.keywords:
             return self._call(node, names)
         raise _Unknown
+
+    def _may_be_negative_integer_power(self, power: ast.BinOp) -> bool:
+        """Python gives a float for one, and NumPy raises."""
+        base, exponent = (constant_of(self._module, side) for side in (power.left, power.right))
+        return float not in (type(base), type(exponent)) and (exponent is None or exponent < 0)
 
     def _free(self, node: ast.expr) -> ast.expr:
         """A name from outside the function must mean the same at the place."""

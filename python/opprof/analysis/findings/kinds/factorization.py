@@ -80,7 +80,9 @@ def _change(statement: Statement, call: Call, library: str | None) -> tuple[str,
     arrays = [array for site in sites for operands in site.all_operands for array in operands.arrays]
     # Alone, the matrix would be factorised in its own dtype.
     is_mixed = sum(dtype.startswith(("float", "complex")) for dtype in statement.ran.dtypes) > 1
-    if library == CUPY or is_mixed or any(array.rank > 2 for array in arrays):
+    # `spsolve` makes a sparse right-hand side dense, and `splu` refuses one.
+    has_sparse_side = any("todense" in record.name for record in statement.ran.records)
+    if library == CUPY or is_mixed or has_sparse_side or any(array.rank > 2 for array in arrays):
         return advice, []
     if not statement.is_fixed(call.arguments[0]):
         return advice, []
