@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from adapters.torch_workloads import GENERATIONS, Run
@@ -13,6 +13,14 @@ from workloads import time_ns
 from opprof import profiler
 
 TARGET_ADDED_RATIO = 0.4
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """PyTorch still hands over each call's arguments, so this is the least that an observer can cost."""
+    with profiler.profile():
+        profiler.pause()
+        yield
 
 
 def added_time_rows(name: str, generate: Run, rounds: int) -> list[Row]:
@@ -33,6 +41,7 @@ def added_time_rows(name: str, generate: Run, rounds: int) -> list[Row]:
 
     full = {"record_shapes": True, "with_flops": True, "with_stack": True}
     variants = {
+        "paused": timed(paused),
         "bare": timed(torch.profiler.profile),
         "opprof": timed(lambda: profiler.profile(record_shape=True)),
         "baseline": timed(contextlib.nullcontext),
@@ -47,6 +56,7 @@ def added_time_rows(name: str, generate: Run, rounds: int) -> list[Row]:
     label = f"{name}: generate() ({format_ns(statistics.median(samples['baseline']))})"
     return [
         ratio_row(f"{label} under opprof", paired_ratio(samples, "opprof")),
+        ratio_row(f"{name}: the same, paused", paired_ratio(samples, "paused")),
         ratio_row(f"{name}: under torch.profiler, bare", paired_ratio(samples, "bare")),
         ratio_row(f"{name}: the same with shapes, operations and stacks", paired_ratio(samples, "full")),
         ratio_row(f"{name}: opprof's added time over that one's", ratio, at_most=TARGET_ADDED_RATIO),
