@@ -32,6 +32,13 @@ def test_samples_are_no_ops_and_an_idle_thread_lowers_no_coverage(pool):
     assert ([op.name for op in profile.ops], profile.total_ns, profile.coverage) == (["gesv"], 600 * MS, 0.6)
 
 
+def test_an_idle_thread_comes_last_with_no_coverage_and_renames_no_other():
+    threads = [{"id": 2, "name": "worker"}, {"id": 1, "name": "worker", "wall_ns": 1000 * MS}]
+    profile = sampled(threads=threads)
+    assert [(it.name, it.coverage) for it in profile.threads] == [("worker", 0.6), ("worker 2", 0)]
+    assert profile.where(thread="worker").records == profile.records
+
+
 def test_extra_runs_are_no_wall_time_but_an_import_that_opprof_made_early_is():
     main = {"id": 1, "wall_ns": 1500 * MS, "extra_ns": 700 * MS, "import_ns": 200 * MS}
     profile = sampled(session={"wall_ns": 1500 * MS, "thread": 1}, threads=[main, {"id": 2}])

@@ -158,11 +158,11 @@ def test_threads_that_ran_ops_are_listed_before_idle_and_ended_ones():
     ended = threading.Thread(target=sleep)
     idle.start()
     with profiler.profile(sample_rate=1000):
-        x + x
         adder.start()
         ended.start()
         ended.join()
         has_added.wait()
+        x + x
     names = [thread.name for thread in profiler.result().threads]
     may_end.set()
     assert names[:2] == ["MainThread", "adder"]

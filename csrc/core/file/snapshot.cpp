@@ -16,9 +16,10 @@ void add_summary(Snapshot& snapshot, ThreadSummary summary) {
 }
 
 // Those that ran ops lead, so that an idle thread of some library is never taken for the program's own.
-void sort_threads(std::vector<ThreadSummary>& threads) {
-  const auto rank = [](const ThreadSummary& thread) {
-    return std::tuple(!thread.has_records, thread.id == kEndedThreadsId, thread.id);
+void sort_threads(std::vector<ThreadSummary>& threads, int64_t starter_os_id) {
+  const auto rank = [&](const ThreadSummary& thread) {
+    return std::tuple(!thread.has_records, thread.id == kEndedThreadsId, thread.os_id != starter_os_id,
+                      thread.id);
   };
   std::sort(threads.begin(), threads.end(),
             [&](const auto& left, const auto& right) { return rank(left) < rank(right); });
@@ -171,7 +172,7 @@ Snapshot Session::snapshot() {
       save_records(current_.ended_records, kEndedThreadsId, snapshot);
       add_summary(snapshot, current_.ended_threads);
     }
-    sort_threads(snapshot.threads);
+    sort_threads(snapshot.threads, current_.starter_os_id);
     snapshot.wall_ns = wall_ns();
     snapshot.starter_os_id = current_.starter_os_id;
     snapshot.began_at_unix_ns = current_.began_at_unix_ns;

@@ -28,7 +28,14 @@ class ThreadCoverage:
     is_main: bool = False  # It started the profiler.
 
     @property
+    def is_idle(self) -> bool:
+        """Whether it ran no op, and is listed only because it was sampled."""
+        return self.covered_ns is None and self.program_ns == 0 and self.budget is not None
+
+    @property
     def coverage(self) -> float | None:
+        if self.is_idle:
+            return 0.0
         return self.program_ns / self.covered_ns if self.covered_ns and self.program_ns is not None else None
 
 

@@ -43,7 +43,7 @@ def thread_coverages(contents: Contents) -> tuple[ThreadCoverage, ...]:
             is_main=thread.id in starters,
         )
 
-    return tuple(map(described, contents.threads))
+    return tuple(sorted(map(described, contents.threads), key=lambda thread: thread.is_idle))
 
 
 def _measured_ns(thread: Thread) -> float | None:

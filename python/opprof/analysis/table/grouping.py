@@ -91,9 +91,11 @@ def group_namer(contents: Contents, key: str) -> Callable[[Record], str]:
 def thread_names(threads: tuple[Thread, ...]) -> dict[int, str]:
     """A distinct name for each thread id. Python lets threads share one."""
     uses = Counter(thread.name for thread in threads)
+    # Only a thread that ran ops has a wall time. An idle namesake must not rename its rows.
+    active = Counter(thread.name for thread in threads if thread.wall_ns is not None)
     return {
         thread.id: thread.name
-        if thread.name and uses[thread.name] == 1
+        if thread.name and (uses if thread.wall_ns is None else active)[thread.name] == 1
         else f"{thread.name or 'thread'} {thread.id}"
         for thread in threads
     }

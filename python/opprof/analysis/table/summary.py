@@ -47,7 +47,7 @@ def summarise(contents: Contents) -> Summary:
 
     threads = thread_coverages(contents)
     run_ns, budget = run_budget(contents, threads)
-    covered = [thread for thread in threads if thread.coverage is not None]
+    covered = [thread for thread in threads if thread.coverage is not None and not thread.is_idle]
     wall_ns = sum(thread.covered_ns or 0 for thread in covered)
     return Summary(
         calls=sum(record.calls for record in records),

@@ -73,8 +73,7 @@ def coverage(summary: Summary) -> list[tuple[str, str]]:
     if summary.coverage is None:
         return [("Coverage", "unknown")]
     whole = f"{units.percent(summary.coverage)}% of {units.duration(summary.wall_ns)} wall time"
-    # The sampler also lists threads that ran no op.
-    threads = [t for t in summary.threads if t.coverage is not None or t.program_ns != 0 or not t.samples]
+    threads = [thread for thread in summary.threads if not thread.is_idle]
     if len(threads) == 1 and threads[0].count == 1:
         # The opening sentence gives the share of ops in the thread that started the profiler.
         return [] if threads[0].is_main and summary.budget else [("Coverage", whole)]
