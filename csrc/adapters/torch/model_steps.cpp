@@ -38,6 +38,7 @@ std::unique_ptr<at::ObserverContext> on_loop_range_begin(const at::RecordFunctio
     auto range = std::make_unique<LoopRange>();
     range->place.epoch = opprof_epoch();
     ++optimizer_depth;
+    runs_model = true;
     return range;
   }
   note_step_may_begin();

@@ -330,5 +330,24 @@ STEPPER = """
 case("a matrix that a method solves with", "factorization", "solve", STEPPER.format("self.u += 1", "_"))
 case("a matrix that another method changes", None, "solve", STEPPER.format("self.a += 1", "_"))
 case("a matrix that another method changes by a view", None, "solve", STEPPER.format("row = self.a[0]; row[0] += 1", "_"))
+HOLDER = """
+    class Holder:
+        def __init__(self, a):
+            self.a = a
+            self.diagonal = self.a.reshape(-1)[::301]
+        def heat(self):
+            self.diagonal += 1
+        def step(self, x):
+            return np.linalg.solve(self.a, x)
+    a, result = values(300, 300) + 300 * np.eye(300), values(300)
+    holder = Holder(a)
+    for i in range(8):
+        {}
+        result = holder.step(result)
+"""
+case("a held matrix that changes by a view", None, "solve", HOLDER.format("holder.heat()"))
+for change in ("a += 1", "setattr(holder, 'a', a + i)", "holder.__init__(a + i)"):
+    case(f"a held matrix and {change}", None, "solve", HOLDER.replace("self.diagonal += 1", "pass").format(change))
+case("a held matrix that stays", "factorization", "solve", HOLDER.replace("self.diagonal += 1", "pass").replace("a, x)", "a, x)  # here").format("pass"))
 case("the matrices of several objects", None, "solve", STEPPER.format("pass", "heat"))
 # fmt: on

@@ -13,7 +13,7 @@ from opprof.analysis.findings.code.effects import (
     variables_of,
     viewed_by,
 )
-from opprof.analysis.findings.code.flow import arguments_by_name, calls_of, loop_of, parameters_of
+from opprof.analysis.findings.code.flow import arguments_by_name, calls_of, loop_of, parameters_of, value_of
 from opprof.analysis.findings.code.module import Function, Module
 from opprof.analysis.fixes.syntax import overlap
 
@@ -100,16 +100,38 @@ def _is_repeated_by_method(module: Module, method: ast.FunctionDef, node: ast.AS
     loop = loop_of(module, uses[0]) if len(uses) == 1 and module.function_named(method.name) else None
     if loop is None or not isinstance(owner := uses[0].value, ast.Name) or not _is_pure(module, node):
         return False
-    if any(_is_rebound(module, it) for it in _written(module, loop) if ast.unparse(it) == owner.id):
+    # The object may hold the very arrays that it was made from.
+    made = value_of(module, owner)
+    given = [*made.args, *made.keywords] if isinstance(made, ast.Call) else []
+    if not _is_only_used_by_attribute(module, loop, owner.id) or not all(
+        has_same_inputs_in(module, loop, argument) for argument in given
+    ):
         return False
-    written: dict[ast.AST, set[str]] = {}
-    for part in _written(module, module.tree):
-        if getattr(scope := module.scope(part), "name", "") != "__init__":
-            written.setdefault(scope, set()).add(ast.unparse(part))
-    paths = (path for scope, own in written.items() for path in _with_aliases(module, scope, own))
-    changed = {attribute for path in paths for attribute in path.split(".")[1:]}
+    changed = _attributes_changed(module)
     read = (ast.unparse(variable).split(".") for variable in variables_of(module, node))
     return all(name == "self" and rest and changed.isdisjoint(rest) for name, *rest in read)
+
+
+def _is_only_used_by_attribute(module: Module, loop: ast.AST, name: str) -> bool:
+    """So it is not rebound, made again, or handed to a function such as `setattr`."""
+    users = (module.parent(it) for it in ast.walk(loop) if isinstance(it, ast.Name) and it.id == name)
+    return all(isinstance(user, ast.Attribute) and not user.attr.startswith("__") for user in users)
+
+
+def _attributes_changed(module: Module) -> set[str]:
+    """Of any object, after its `__init__`."""
+    written: dict[ast.AST, set[str]] = {}
+    for part in _written(module, module.tree):
+        written.setdefault(module.scope(part), set()).add(ast.unparse(part))
+    constructors = [scope for scope in written if getattr(scope, "name", "") == "__init__"]
+    paths = {
+        path
+        for scope in written.keys() - constructors
+        for path in _with_aliases(module, scope, written[scope])
+    }
+    for constructor in constructors:
+        paths |= _with_aliases(module, constructor, {path for path in paths if "." in path})
+    return {attribute for path in paths for attribute in path.split(".")[1:]}
 
 
 def is_written_in(module: Module, region: ast.AST, node: ast.expr) -> bool:
