@@ -191,7 +191,8 @@ S = "a = values(150, 150) + 150 * np.eye(150); b = values(4, 150)"
 line("an inverse", "inverse", "inv", S, "result = np.linalg.inv(a + i) @ b[i]", "np.linalg.solve(a + i, b[i])")
 line("an inverse on the right", "inverse", "inv", f"from scipy.linalg import inv; {S}", "result = b.dot(inv(a + i))", "scipy.linalg.solve((a + i).T, b.T, check_finite=False).T")
 line("torch's inverse", "inverse", "inv", "a = tensor(150, 150) + 150 * torch.eye(150); b = tensor(150)", "result = (a + i).inverse() @ b", "torch.linalg.solve(a + i, b)")
-line("a pseudo-inverse", "inverse", "svd", "a = values(200, 60); b = values(200)", "result = np.linalg.pinv(a + i) @ b", "lstsq(a + i, b, rcond=1e-15)[0]")
+line("an inverse times a number", None, "inv", S, "result = np.dot(np.linalg.inv(a + i), 2.0)")
+line("a pseudo-inverse", "inverse", "svd", "a = values(200, 60); b = values(200)", "result = np.linalg.pinv(a + i) @ b", "lstsq(a + i, b, rcond=None)[0]")
 case("normal equations", "inverse", "inv", """
     x, y = values(300, 100), values(300)
     inverse = np.linalg.inv(x.T @ x)  # here
@@ -217,6 +218,7 @@ case("a global converted in a function", "conversion", "array", """
 line("a matrix that changes", None, "solve", S, "result = np.linalg.solve(a, b[i]); a[i, i] += 1")
 
 X = "x = values(20_000); d = values(20, 2000); k = 5"
+case("a count that may be None", None, "argsort", "def ranked(x, top_k=None):\n    return np.argsort(x)[:top_k]\nresult = ranked(values(20_000))")
 line("the least ten", "sort", "sort", X, "result = np.sort(x)[:10]", "np.sort(np.partition(x, min(10, x.shape[0] - 1))[:10])", "only 10 are")
 line("the best, in order", "sort", "argsort", X, "result = (-x).argsort()[::-1][:k]", "argpartition(keys, -min(k, keys.shape[0]))")
 line("items by rank", "sort", "argsort", f"{X}; items = np.arange(20_000)", "result = items[np.argsort(x)][-k:]", "argpartition(x, -min(k, x.shape[0]))")
@@ -264,6 +266,7 @@ line("zeros and small numbers", None, "multiply", "x = values(50_000) * 1e-300; 
 P = "result = p = values(200, 200); q = values(200, 200)"
 line("a minimum", "copy_into_place", "setitem", P, "p[:] = np.minimum(p, q)", "np.minimum(p, q, out=p)")
 line("a product into a row", "copy_into_place", "setitem", "result = values(4, 50_000); x = values(50_000)", "result[i] = x * i", "np.multiply(x, i, out=result[i])")
+line("a stack into place", "copy_into_place", "setitem", "result = values(2, 50_000); x = values(50_000)", "result[:] = np.vstack([x, x])", None, "so use np.concatenate")
 line("torch's copy", "copy_into_place", "copy", "result = p = tensor(200, 200); q = tensor(200, 200)", "p.copy_(p + q)", "torch.add(p, q, out=p)")
 line("a shifted view of the target", None, "setitem", P, "p[1:] = p[:-1] + q[1:]")
 line("an index array", None, "setitem", f"{P}; rows = np.arange(200)", "p[rows] = p + q")

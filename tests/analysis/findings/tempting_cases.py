@@ -251,7 +251,7 @@ line("a stable sort", "sort", "argsort", "x = rng.integers(0, 9, 20_000)", "resu
 case("counts of a comprehension", "sort", "argsort", "order = np.argsort(values(20_000))\nresult = [order[:k] for k in (2, 5)]")
 line("rows picked by a short list", "copy_into_place", "setitem", "result = values(3, 30_000); q = values(2, 30_000); rows = [0, 2]", "result[rows] = q + i")
 line("a product into a block", "copy_into_place", "setitem", "result = values(200, 400); a = values(200, 2); b = values(2, 200)", "result[:, :200] = np.dot(a, b)", "np.matmul(a, b, out=")
-line("a norm into place", "copy_into_place", "setitem", "result = values(50_000); a = values(9, 50_000)", "result[:] = np.linalg.norm(a, axis=0)")
+line("a norm into place", None, "setitem", "result = values(50_000); a = values(9, 50_000)", "result[:] = np.linalg.norm(a, axis=0)")
 line("a join that reads its target", None, "setitem", "result = values(50_000); q = values(9)", "result[:] = np.concatenate([q, result[:-9]])")
 line("values in a list", "scatter", "add.at", "rows = rng.integers(0, 50, 20_000); w = values(20_000).tolist(); result = np.zeros(50)", "np.add.at(result, rows, w)")
 line("indices that are bytes", "scatter", "add.at", "rows = rng.integers(0, 250, 20_000, 'u1'); result = np.zeros(300)", "np.add.at(result, rows, 1)")
@@ -284,6 +284,9 @@ line("rows of one column", "callback", "python", FLOATS, "result = df.apply(lamb
 line("branches on a column", "callback", "python", FLOATS, "result = df['y'].map(lambda v: v if v > 1 else 0.0)", "name=", turns=1)
 line("branches on a whole frame", "callback", "python", FLOATS, "result = df.map(lambda v: v if v > 1 else 0.0)", turns=1)
 line("groups with a missing key", "callback", "python", f"{FLOATS}; df['k'] = [1.0, np.nan, 2.0] * 200", "result = df.groupby('k')['y'].transform(lambda s: s * 2)", turns=1)
+line("a pseudo-inverse of collinear columns", "inverse", "svd", "a = np.c_[np.ones(3000), np.eye(3)[rng.integers(0, 3, 3000)], values(3000, 296)]; b = values(3000)", "result = np.linalg.pinv(a * (i + 1)) @ b", "lstsq", turns=1)
+line("a batch times torch's inverse", "inverse", "inv", "a = tensor(150, 150) + 150 * torch.eye(150); b = tensor(4, 8, 150)", "result = b @ torch.linalg.inv(a + i)", ".mT")
+line("as many inverses as rows", "inverse", "inv", "a = tensor(40, 40, 40) + 40 * torch.eye(40); b = tensor(40, 40)", "result = torch.linalg.inv(a + i) @ b")
 SYSTEM = "a = values(300, 300) + 300 * np.eye(300); result = values(300)"
 for spelling in ("np.multiply(a, 1.01, a)", "np.clip(a, 0, 200 - i, a)", "np.dot(a.copy(), np.eye(300) / 2, a)", "a.clip(0, 200 - i, a)"):
     case(f"a write by {spelling}", None, "solve", f"{SYSTEM}\nfor i in range(8):\n    result = np.linalg.solve(a, result)\n    out = {spelling}")

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cause_cases import CASES
+from cause_cases import CASES, OPENING
 
 import opprof
 from made_limits import judged
@@ -121,6 +121,14 @@ def test_the_cause_is_named_and_its_rewrites_give_the_same_result(name, tmp_path
 def test_a_near_miss_gets_no_finding_however_slow(name, tmp_path):
     profile, _ = profile_of(CASES[name], tmp_path / "program.py")
     assert estimates_of(profile.contents) == []
+
+
+@pytest.mark.parametrize(("count", "is_shown"), [("int(0.8 * len(x))", False), ("min(5, len(x))", True)])
+def test_a_sort_of_which_a_share_is_kept_needs_a_trial(count, is_shown, tmp_path):
+    source = f"{OPENING}x = values(20_000); top = {count}\nresult = np.argsort(x)[:top]  # here\n"
+    profile, _ = profile_of(CASES["the best, in order"]._replace(source=source), tmp_path / "program.py")
+    assert [finding.kind for finding in estimates_of(profile.contents)] == ["sort"]
+    assert bool(profile.findings()) == is_shown
 
 
 @pytest.mark.parametrize("name", ["sum of pairs", "an inverse", "the least ten", "scaled first", "append"])

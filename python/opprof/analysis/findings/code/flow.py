@@ -126,14 +126,18 @@ def _given_to(module: Module, store: ast.Name) -> ast.expr | None:
 
 def _passed_for(module: Module, function: Function, name: str) -> ast.expr | None:
     """The argument or default that every call in this file gives to a parameter."""
+    passed = [arguments_by_name(function, call).get(name) for call in calls_of(module, function)] or [None]
+    passed = [value or defaults_of(function).get(name) for value in passed]
+    return passed[0] if len({value and ast.unparse(value) for value in passed}) == 1 else None
+
+
+def defaults_of(function: Function) -> dict[str, ast.expr | None]:
     positional = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
     defaults: dict[str, ast.expr | None] = dict(
         zip(positional[::-1], function.args.defaults[::-1], strict=False)
     )
     defaults |= zip((a.arg for a in function.args.kwonlyargs), function.args.kw_defaults, strict=True)
-    passed = [arguments_by_name(function, call).get(name) for call in calls_of(module, function)] or [None]
-    passed = [value or defaults.get(name) for value in passed]
-    return passed[0] if len({value and ast.unparse(value) for value in passed}) == 1 else None
+    return defaults
 
 
 def calls_of(module: Module, function: Function) -> list[ast.Call]:

@@ -1,16 +1,24 @@
 """A large result that is allocated, faulted in and dropped on each turn of a loop."""
 
+import inspect
 from collections.abc import Iterator
+from functools import cache
+from operator import attrgetter
 
 from opprof.analysis.findings.estimates import HUGE_PAGE_BYTES, MAPPED_BYTES, PAGE_BYTES, fresh_pages_ns
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, by_line, costliest_first
+from opprof.analysis.traits import NUMPY
 from opprof.model import units
 from opprof.model.finding import Finding
 
 LEAST_REPEATS = 3
 # These make a new array each time, and have a form that fills a given one.
-TAKES_OUT = ("elementwise", "reduction", "gemm", "concat")
+_TAKES_OUT = ("elementwise", "reduction", "gemm", "concat")
+_STAND_INS = {
+    "where": "np.copyto with where=",
+    **dict.fromkeys(("hstack", "vstack", "dstack", "column_stack"), "np.concatenate"),
+}
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -29,8 +37,31 @@ def find(search: Search) -> Iterator[Finding]:
                 "allocation",
                 f"{claim.first.name} takes {claim.usage}, with {faults}: "
                 f"each {size} result gets fresh pages.",
-                "Allocate the result once, outside the loop, and pass it as out=.",
+                "Allocate the result once, outside the loop, and pass it as out=."
+                + stand_in_words(claim.first),
             )
+
+
+def can_fill(site: Site) -> bool:
+    """Whether the op, or one that can stand in for it, writes into an array that it is given."""
+    lacks_out = site.library == NUMPY and site.name not in _STAND_INS and _numpy_lacks_out(site.name)
+    return site.record.category in _TAKES_OUT and not lacks_out
+
+
+def stand_in_words(site: Site) -> str:
+    other = _STAND_INS.get(site.name) if site.library == NUMPY else None
+    return f" np.{site.name} has no out=, so use {other}." if other else ""
+
+
+@cache
+def _numpy_lacks_out(name: str) -> bool:
+    import numpy as np
+
+    try:
+        parameters = inspect.signature(attrgetter(name)(np)).parameters
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return "out" not in parameters and "kwargs" not in parameters
 
 
 def _is_from_heap(site: Site) -> bool:
@@ -43,7 +74,7 @@ def _allocates_again(site: Site) -> bool:
     # Some faults now and then are the heap finding its size. Past a huge page, few faults may be all of them.
     least_bytes = min(site.counter("new_bytes"), HUGE_PAGE_BYTES * record.calls) / 2
     return (
-        record.category in TAKES_OUT
+        can_fill(site)
         and (site.page_faults * PAGE_BYTES >= least_bytes or not _is_from_heap(site))
         and record.calls >= LEAST_REPEATS
         and site.counter("reallocated_bytes") >= 0.3 * site.counter("new_bytes") > 0

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from opprof.analysis.findings.code.module import Module
 from opprof.analysis.findings.estimates import MAPPED_BYTES, fresh_pages_ns
-from opprof.analysis.findings.kinds.allocation import TAKES_OUT
+from opprof.analysis.findings.kinds.allocation import can_fill
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site, costliest_first
 from opprof.model import units
@@ -66,7 +66,7 @@ def _edits(module: Module) -> tuple[Edit, ...]:
 def _is_mended_by_out(sites: Sequence[Site]) -> bool:
     """Whether one op meets all the faults, so that `allocation` has the smaller change."""
     only = sites[0]
-    return len(sites) == 1 and only.record.category in TAKES_OUT and not only.counter("temporaries")
+    return len(sites) == 1 and can_fill(only) and not only.counter("temporaries")
 
 
 def _faults_again(site: Site) -> bool:

@@ -7,7 +7,7 @@ from opprof.analysis.findings.code.calls import Call, as_call, indices_of, is_sa
 from opprof.analysis.findings.code.changes import may_share_memory
 from opprof.analysis.findings.code.draft import MODULE_OF
 from opprof.analysis.findings.estimates import CALL_NS, fresh_pages_ns
-from opprof.analysis.findings.kinds.allocation import TAKES_OUT
+from opprof.analysis.findings.kinds.allocation import can_fill, stand_in_words
 from opprof.analysis.findings.operands import Array, PythonList, is_scalar
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
@@ -53,7 +53,7 @@ def find(search: Search) -> Iterator[Finding]:
             "copy_into_place",
             f"{claim.op_usage}, "
             f"copying the {units.size(value.size_bytes)} result of {makers[0].name} into place.",
-            "Have the op write there itself, with out=.",
+            f"Have the op write there itself, with out=.{stand_in_words(makers[0])}",
             rewrites=_rewrites(statement, target, call, copy, makers[0]),
         )
 
@@ -138,7 +138,7 @@ def _gives(site: Site, value: Array | None) -> bool:
     is_alike = (
         value and isinstance(result, Array) and (result.shape, result.dtype) == (value.shape, value.dtype)
     )
-    return bool(is_alike) and site.record.category in TAKES_OUT
+    return bool(is_alike) and can_fill(site)
 
 
 def _overlaps(statement: Statement, target: ast.expr, call: Call) -> bool:

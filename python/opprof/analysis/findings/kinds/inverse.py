@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from opprof.analysis.findings.code.calls import Call, consumer_of, factors_of
 from opprof.analysis.findings.code.flow import loop_of, uses_of
 from opprof.analysis.findings.code.module import Module
+from opprof.analysis.findings.operands import Array, is_scalar
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.statements import Statement
+from opprof.analysis.traits import TORCH
 from opprof.model.finding import Finding
 from opprof.model.rewrite import Rewrite
 
@@ -17,8 +19,8 @@ _SOLVE = {
     "scipy": "scipy.linalg.solve({}, {}, check_finite=False)",
     "torch": "torch.linalg.solve({}, {})",
 }
-# With the cutoff of `pinv`.
-_LEAST_SQUARES = "np.linalg.lstsq({}, {}, rcond=1e-15)[0]"
+# At the cutoff of `pinv`, 1e-15, it would take the rounding noise of collinear columns for a singular value.
+_LEAST_SQUARES = "np.linalg.lstsq({}, {}, rcond=None)[0]"
 
 
 def find(search: Search) -> Iterator[Finding]:
@@ -40,6 +42,8 @@ def find(search: Search) -> Iterator[Finding]:
         sides = [array for site in products for array in site.operands.arrays[:2]]
         if not sides or module.scope(uses[0]) is not module.scope(call.node):
             continue
+        if any(is_scalar(factor) for site in products for factor in site.operands.inputs[:2]):
+            continue
         # Inverting takes 2 n³ operations, and solving ⅔ n³ and what the product took.
         is_thin = 4 * min(array.size for array in sides) <= matrix.size
         if is_pseudo and not (is_thin and matrix.rank == 2):
@@ -51,11 +55,16 @@ def find(search: Search) -> Iterator[Finding]:
                 "inverse",
                 f"{claim.op_usage} on {matrix} elements, and the inverse is only multiplied by.",
                 f"Use {solve.partition('(')[0]}, which does less work and is more accurate. "
-                "The last bits may differ.",
+                f"The last bits may differ{', and more if the matrix is nearly singular' * is_pseudo}.",
                 rewrites=_rewrites(user, call, uses[0], chain, solve, matrix.rank)
-                if statement.is_uniform(sites[0])
+                if statement.is_uniform(sites[0]) and not _may_be_read_as_vectors(claim.first.library, matrix)
                 else (),
             )
+
+
+def _may_be_read_as_vectors(library: str, matrix: Array) -> bool:
+    """PyTorch's `solve` takes one n × n right-hand side of n such matrices for a vector for each."""
+    return library == TORCH and matrix.rank > 2 and matrix.shape[-3] == matrix.shape[-2]
 
 
 def _chain(module: Module, use: ast.expr) -> Call | None:
@@ -102,7 +111,9 @@ def _rewrites(
         templates = [solve.format("A.T", before)]
     else:
         is_array = all(all(pair) for pair in ranks)
-        templates = [solve.format("A.T", f"({before}).T") + ".T"] if rank == 2 and is_array else []
+        # PyTorch folds a batch into one matrix before the product that is recorded.
+        turn = ".mT" if products[0].library == TORCH else ".T"
+        templates = [solve.format("A.T", f"({before}){turn}") + turn] if rank == 2 and is_array else []
     rewrites = []
     for template in templates:
         draft = statement.draft(*products).replace(chain.node, template, **parts)

@@ -30,7 +30,11 @@ def find(search: Search) -> Iterator[Finding]:
         site = claim.first
         exponent, statement = _exponent(site.operands), search.statement_of(site)
         if _base(site.operands):
-            what, advice = "a fixed base", "Use exp: b ** x is exp(x * log(b)), and 2 ** x is exp2(x)."
+            what = "a fixed base"
+            advice = (
+                "Use exp: b ** x is exp(x * log(b)), and 2 ** x is exp2(x). "
+                "With exp, 10 ** 2 is no longer exactly 100."
+            )
         elif exponent is None or (exponent > 0 and exponent.is_integer()):
             what = "a small whole exponent"
             advice = "Multiply instead: y = x * x, then y *= x for a cube or y *= y for a fourth power."

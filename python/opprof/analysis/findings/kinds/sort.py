@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from opprof.analysis.findings.code.calls import Call
 from opprof.analysis.findings.code.ends import End, ends_used
-from opprof.analysis.findings.code.flow import constant_of
+from opprof.analysis.findings.code.flow import constant_of, defaults_of, value_of
+from opprof.analysis.findings.code.module import Function, Module
 from opprof.analysis.findings.operands import axes_of
 from opprof.analysis.findings.search import Search
 from opprof.analysis.findings.sites import Site
@@ -20,6 +21,7 @@ MOST_SHARE_KEPT = 0.1
 
 # A count that the source does not fix is taken for a small one if it is named like one.
 _SMALL_COUNT = re.compile(r"\bk\b|top|best|neighb", re.IGNORECASE)
+_SHARE_OF_LENGTH = re.compile(r"^(?!min\().*(\blen\(|\.size\b|\.shape\b)")
 _ADVICE = {
     NUMPY: "Use np.partition or np.argpartition, and sort only what is kept.",
     TORCH: "Use torch.topk.",
@@ -49,6 +51,8 @@ def find(search: Search) -> Iterator[Finding]:
         count = 1 if end.is_element else constant_of(module, end.count)
         if count is not None and not 0 < count <= MOST_SHARE_KEPT * length:
             continue
+        if count is None and _defaults_to_none(module, end.count):
+            continue
         # NumPy sorts values with vector instructions, so there is less to gain on them.
         share_left = 0.25 if site.name == "sort" else 0.15
         claim = search.claim(sites, (1 - share_left) * sum(site.typical_ns for site in sites))
@@ -60,8 +64,20 @@ def find(search: Search) -> Iterator[Finding]:
                 _ADVICE[site.library]
                 + " Of equal values, others may be picked, or in another order." * (site.name != "sort"),
                 rewrites=_rewrites(statement, call, end, axes[0], array.rank, site),
-                needs_trial=count is None and not _SMALL_COUNT.search(ast.unparse(end.count)),
+                needs_trial=count is None and not _looks_small(module, end.count),
             )
+
+
+def _looks_small(module: Module, count: ast.expr) -> bool:
+    is_share = _SHARE_OF_LENGTH.search(ast.unparse(value_of(module, count)))
+    return bool(_SMALL_COUNT.search(ast.unparse(count))) and not is_share
+
+
+def _defaults_to_none(module: Module, count: ast.expr) -> bool:
+    """Then the slice may be all of it."""
+    function = module.scope(count)
+    default = defaults_of(function).get(ast.unparse(count)) if isinstance(function, Function) else None
+    return any(isinstance(it, ast.Constant) and it.value is None for it in (default, value_of(module, count)))
 
 
 def _rewrites(statement: Statement, call: Call, end: End, axis: int, rank: int, site: Site) -> list[Rewrite]:
