@@ -69,7 +69,7 @@ struct Module {
 // Whether a call can reach a kernel that is registered for this dispatch key. None means every backend.
 constexpr bool can_reach(std::string_view key, bool on_gpu) {
   return key.empty() || key == "CPU" || (on_gpu && key == "CUDA") || key == "BackendSelect" ||
-         key.substr(0, 9) == "Composite";
+         key.find("Composite") != std::string_view::npos;
 }
 
 constexpr const char* kEntry = "opprof_torch_module";
