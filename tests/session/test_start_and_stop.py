@@ -193,9 +193,10 @@ def test_report_prints_the_top_and_returns_every_row(capsys):
         "Name FileName Count TotalTime AvgTime MinTime MaxTime Input Output InOut Compute"
     )
     assert [(row[0], row[2]) for row in rows] == [("add", "2"), ("multiply", "1")]
-    printed = capsys.readouterr().out
-    assert "add" in printed
-    assert "multiply" not in printed
+    # Above the table, a line is named with whichever op took longest.
+    table = capsys.readouterr().out.partition("TotalTime")[2]
+    assert "add" in table
+    assert "multiply" not in table
 
 
 def test_an_unknown_sort_key_lists_the_valid_ones_and_profiling_goes_on():

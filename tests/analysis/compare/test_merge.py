@@ -64,7 +64,7 @@ def test_live_profiles_keep_their_threads_lines_and_coverage():
 
     first, second = profiled(work), profiled(lambda: x + x)
     pooled = merge(first, second)
-    threads = (*first.threads, *second.threads)
+    threads = sorted((*first.threads, *second.threads), key=lambda thread: thread.is_idle)
     assert calls_by(pooled, "run") == {("add", 1): 1, ("multiply", 1): 1, ("add", 2): 1}
     assert [thread.coverage for thread in pooled.threads] == [thread.coverage for thread in threads]
     assert pooled.coverage == sum(t.program_ns or 0 for t in threads) / sum(

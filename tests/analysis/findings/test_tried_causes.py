@@ -18,8 +18,9 @@ from opprof.analysis.findings import estimates_of
 from tried_programs import AMPLE_TIME, relative_error, written
 
 # These gain tenfold or more, so that they win on a busy machine too.
-QUICK = ("sum of pairs", "append")
+QUICK = ("sum of pairs", "append to a long array")
 SLOW = (
+    "append",
     "an inverse",
     "column means",
     "two lists",
