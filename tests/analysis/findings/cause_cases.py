@@ -112,7 +112,7 @@ case("vstack of a reused row on an attribute", "growth", "vstack", """
     result = Log().fill()
 """, "rows_parts.append(np.copy(row))")
 line("cat", "growth", "concatenate", "result = tensor(1, 500); x = tensor(2, 500)", "result = torch.cat((result, x * i), dim=0)", "torch.cat(result_parts, dim=0)", turns=60)
-line("append to a long array", "growth", "append", "result = values(300_000); chunk = values(500)", "result = np.append(result, chunk + i)", "result_parts.append(chunk + i)", turns=60)
+line("append to a long array", "growth", "append", "result = values(60_000); chunk = values(2000)", "result = np.append(result, chunk + i)", "result_parts.append(chunk + i)", turns=300)
 line("growth that the loop reads", "growth", "append", "result = values(500)", "result = np.append(result, result[-500:] + 1)", None, "allocate the full size", turns=60)
 line("growth by r_", "growth", "concatenate", "result = values(1); chunk = values(500)", "result = np.r_[result, chunk]", turns=60)
 line("a frame that grows", "growth", "concatenate", "import pandas as pd; result = rows = pd.DataFrame(values(200, 3))", "result = pd.concat([result, rows + i], ignore_index=True)", "pd.concat(result_parts, ignore_index=True)", turns=30)
