@@ -44,8 +44,8 @@ def profile_process(pid: int, flags: Values, seconds: float) -> Profile:
             answer = stream.readline()
             if answer != b"\n":
                 raise OpprofError(answer.decode().strip() or "it ended.")
-            warn(f"profiling process {pid} for {seconds:g} s.")
             try:
+                warn(f"profiling process {pid} for {seconds:g} s.")
                 stream.peek(1)
             except KeyboardInterrupt:
                 job.sendall(b"\n")
