@@ -100,7 +100,8 @@ def memory_row(label: str, loop: Loop, timer: str, calls_a_turn: int = 1) -> Row
         growth_kib = resident_kib() - few_kib
     require_calls(calls_a_turn * MANY_CALLS, timer)
     label = f"{label}: memory, {MANY_CALLS:,} calls against {FEW_CALLS:,}"
-    return figure_row(label, growth_kib, "+.0f", " KiB", at_most=TARGET_KIB)
+    verdict = "met" if growth_kib < TARGET_KIB else "missed"
+    return Row(label, f"{growth_kib:+} KiB", target=f"< {TARGET_KIB} KiB", verdict=verdict)
 
 
 def rows_on_simulator(vendor: str, rounds: int) -> list[Row]:
